@@ -1,0 +1,52 @@
+/* A stored winner. Its encoding is one line of JSON, the same in LMDB and in exports. */
+#ifndef CACHE_RECORD_H
+#define CACHE_RECORD_H
+
+#include "base/arena.h"
+#include "base/buffer.h"
+
+typedef struct {
+    const char *name;
+    const char *value;
+} Setting;
+
+typedef struct {
+    /* The key. */
+    const char *op;
+    const char *gpu;
+    int cc, sms;
+    /* The bounds of each keyed axis: "dtype=i32,n=16385..131072,bins=8193..". Empty for an op with
+     * one bucket. Where `exact`, it is each axis of one call: "dtype=i32,n=1000,bins=7". */
+    const char *bucket;
+    bool exact;
+
+    const Setting *params;
+    size_t param_count;
+    uint64_t fingerprint;
+    int space_version;
+
+    /* How it was measured. Times are on the winner's slowest data set, and 0 where there is none.
+     */
+    const char *tuned_at; /* a shape, written like an exact bucket */
+    double time_us, default_us, baseline_us;
+    double noise;  /* the relative standard error of time_us */
+    double joules; /* for each launch, where the objective is energy */
+    int64_t bytes; /* of the arguments, at that shape */
+    int trials;
+    uint64_t search_id;    /* of the parameters' values and constraints when it was searched */
+    int budget;            /* the trials that the search was allowed */
+    const char *objective; /* "time" or "energy" */
+    const char *timer;     /* "cupti", "events" or "replay" */
+    const char *l2;        /* "cold" or "warm" */
+    const char *checked;   /* "reference", "files", "default" or "replay" */
+    const char *warning;   /* such as "throttled"; or empty */
+    const char *driver, *compiler;
+    const char *date; /* UTC: 2026-01-31T12:00:00Z */
+} Record;
+
+/* Appends the line, without a newline. A NULL string is written as an empty one. */
+int record_encode(const Record *record, Buffer *line);
+/* SEGOPS_ERR_CACHE names the cause. No string in the result is NULL. */
+int record_decode(const char *line, size_t length, Arena *arena, Record *record);
+
+#endif

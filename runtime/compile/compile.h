@@ -1,0 +1,27 @@
+/* Source to cubin, by NVRTC or nvcc. Needs no GPU and never loads the driver. */
+#ifndef RUNTIME_COMPILE_COMPILE_H
+#define RUNTIME_COMPILE_COMPILE_H
+
+#include "base/buffer.h"
+#include "runtime/space/source.h"
+
+typedef struct {
+    const Source *source;
+    const char *const *defines; /* "NAME=value" */
+    size_t define_count;
+    /* A template instance or qualified name to compile, or NULL for the file's plain kernels. */
+    const char *instance;
+    int cc;
+} CompileRequest;
+
+/* Appends a binary: the instance's lowered name (or nothing), a NUL, padding to a multiple of 8
+ * bytes, then the cubin. SEGOPS_ERR_COMPILE has the log's first errors. Thread-safe. */
+int compile_binary(const CompileRequest *request, Buffer *binary);
+/* As 1000 * major + 10 * minor. Loads the compiler, or fails with SEGOPS_ERR_NO_COMPILER. */
+int compiler_version(Compiler compiler, int *version);
+
+/* compile_binary() through the user's cache folder, where there is one that can be used. `key`
+ * must determine the request. A damaged file is compiled again. `reused` may be NULL. */
+int compile_cached(const CompileRequest *request, uint64_t key, Buffer *binary, bool *reused);
+
+#endif

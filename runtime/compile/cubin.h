@@ -1,0 +1,36 @@
+/* What a cubin says about its kernels. Any bytes are safe to pass. */
+#ifndef RUNTIME_COMPILE_CUBIN_H
+#define RUNTIME_COMPILE_CUBIN_H
+
+#include "base/buffer.h"
+#include "runtime/cuda/gpu.h"
+
+enum { CUBIN_MAX_PARAMS = 64 };
+
+/* Pointers lead into the bytes that were passed. */
+typedef struct {
+    const void *cubin;
+    size_t cubin_bytes;
+    const char *symbol;
+    int registers;
+    int static_shared; /* as the driver counts it: without what the system reserves */
+    int local_bytes;
+    int max_threads; /* from launch bounds, or 0 */
+    int param_count;
+    int param_bytes[CUBIN_MAX_PARAMS];
+} KernelInfo;
+
+/* Calls `visit` for each kernel until it returns an error. */
+int cubin_each_kernel(const void *cubin, size_t bytes, int (*visit)(const KernelInfo *, void *user),
+                      void *user);
+/* Finds a kernel in a binary from compile_binary(): the instance if it has one, else the
+ * extern "C" or plain C++ kernel called `name`. SEGOPS_ERR_COMPILE lists the kernels there are. */
+int binary_find_kernel(const void *binary, size_t bytes, const char *name, KernelInfo *kernel);
+
+/* The largest block that registers and launch bounds allow, by the driver's rounding. */
+int kernel_max_threads(const KernelInfo *kernel, const Gpu *gpu);
+/* SEGOPS_ERR_RESOURCES, with the numbers, if the driver would refuse this launch:
+ * "66 registers (allocated as 72) x 1024 threads > 65536". */
+int kernel_check_fit(const KernelInfo *kernel, const Gpu *gpu, int threads, int dynamic_shared);
+
+#endif

@@ -1,0 +1,76 @@
+/* Expressions: a subset of Python's, parsed once and evaluated without allocation. */
+#ifndef RUNTIME_EXPR_EXPR_H
+#define RUNTIME_EXPR_EXPR_H
+
+#include "base/buffer.h"
+#include "runtime/cuda/gpu.h"
+
+enum { MAX_AXES = 16, MAX_PARAMS = 64, MAX_LETS = 128 };
+
+/* Truth is an integer. */
+typedef enum { VALUE_INT, VALUE_FLOAT, VALUE_TYPE, VALUE_SYMBOL } ValueKind;
+
+typedef struct {
+    ValueKind kind;
+    union {
+        int64_t integer; /* also a segops_type */
+        double real;
+        const char *symbol; /* interned: equal symbols of one op have one address */
+    };
+} Value;
+
+static inline Value value_int(int64_t integer) {
+    return (Value){.kind = VALUE_INT, .integer = integer};
+}
+bool value_equal(Value a, Value b);
+/* Appends the value as a space would write it, in any locale. */
+void value_print(Value value, Buffer *text);
+
+/* The part of a list that one launch of a batched step gets. */
+typedef struct {
+    int64_t first, count, start, total, longest;
+} Batch;
+
+/* What names stand for. After changing any of it, call env_changed(). */
+typedef struct {
+    const Gpu *gpu;
+    Value axes[MAX_AXES];
+    Value params[MAX_PARAMS];
+    Batch batch;
+    /* A `let` is evaluated on first use. It cannot name `batch`. */
+    uint64_t lets_known[MAX_LETS / 64];
+    Value lets[MAX_LETS];
+} Env;
+
+static inline void env_changed(Env *env) { env->lets_known[0] = env->lets_known[1] = 0; }
+
+typedef struct {
+    const char *file;
+    int line, column; /* from 1 */
+} Place;
+
+/* What an expression depends on, also through `let` names. */
+typedef struct {
+    uint64_t params; /* a bit for each */
+    uint32_t axes;
+    bool gpu, batch;
+} Uses;
+
+typedef struct {
+    const struct expr_node *root;
+    const char *text;
+    Place place;
+    Uses uses;
+    uint64_t hash; /* of its meaning: names and structure, with `let` names expanded */
+} Expr;
+
+/* These fail with SEGOPS_ERR_SPACE and "file:line:column: cause": overflow, division by zero or
+ * the wrong kind of value. */
+int expr_eval(const Expr *expr, Env *env, Value *value);
+int expr_int(const Expr *expr, Env *env, int64_t *integer);
+int expr_real(const Expr *expr, Env *env, double *real); /* takes an integer too */
+int expr_type(const Expr *expr, Env *env, segops_type *type);
+/* A NULL `expr` is true, as an absent `when` is. */
+int expr_holds(const Expr *expr, Env *env, bool *holds);
+
+#endif

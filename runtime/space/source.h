@@ -1,0 +1,46 @@
+/* An op's CUDA source, with the headers that it includes by quotes or from its include folders. */
+#ifndef RUNTIME_SPACE_SOURCE_H
+#define RUNTIME_SPACE_SOURCE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A file in memory, followed by a NUL. */
+typedef struct {
+    const char *path;
+    const char *text;
+    size_t length;
+} MemoryFile;
+
+/* Files that stand in for the disk. Paths have no "." or inner ".." parts. */
+typedef struct {
+    const MemoryFile *files;
+    size_t count;
+} Bundle;
+
+/* Everything under spaces/ and kernels/, by its path in the checkout. */
+extern const Bundle shipped_files;
+
+typedef struct {
+    const char *spelling; /* as #include writes it */
+    MemoryFile file;
+} Header;
+
+typedef enum { COMPILER_NVRTC, COMPILER_NVCC } Compiler;
+
+typedef struct {
+    MemoryFile file; /* text is UTF-8; NULL where the file is missing and the reader allowed that */
+    const Header *headers;
+    size_t header_count;
+    const char *const *options;
+    size_t option_count;
+    const char *const *include_folders;
+    size_t include_count;
+    Compiler compiler;
+    bool on_disk; /* false if it came from a bundle */
+    /* Of the source, headers, options and compiler; not of comments, white space or paths. */
+    uint64_t hash;
+} Source;
+
+#endif

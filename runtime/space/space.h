@@ -1,0 +1,217 @@
+/* A space as read from its file (docs/spaces.md). It never changes, so threads may share it.
+ * An Expr pointer is NULL where its key is absent, unless a comment gives a default. */
+#ifndef RUNTIME_SPACE_SPACE_H
+#define RUNTIME_SPACE_SPACE_H
+
+#include "runtime/expr/expr.h"
+#include "runtime/space/source.h"
+
+enum {
+    MAX_ARGS = 48, /* arguments and scratch together */
+    MAX_STEPS = 32,
+    MAX_KERNEL_ARGS = 32,
+    MAX_DATA_SETS = 16,
+    MAX_AXIS_VALUES = 64, /* values or edges */
+    MAX_PARAM_VALUES = 4096,
+    MAX_BUCKETS = 1 << 20,
+    MAX_NAME_BYTES = 64 /* of any name, with its NUL; names are C identifiers */
+};
+
+typedef struct {
+    const char *name;
+    bool keyed;
+    const Expr *from; /* derived; may use the axes that a call brings and earlier derived ones */
+    /* A choice has values, all of one kind. Otherwise it is a size. */
+    const Value *values;
+    int value_count;
+    uint64_t tuned; /* a bit for each value */
+    /* A size. Edges use only gpu.*; `at` uses only keyed axes, choices and gpu.*. */
+    const Expr *const *edges;
+    int edge_count;
+    const Expr *at;                /* always set for a size that is neither keyed nor derived */
+    int64_t min, max, multiple_of; /* 0, INT64_MAX and 1 by default */
+} Axis;
+
+typedef struct {
+    const char *name;
+    const Value *values;
+    const char *const *texts; /* value_print() of each */
+    int value_count;
+    const Expr *when; /* uses only earlier parameters */
+} Param;
+
+/* A value for each parameter, by its position in `values`. Unused entries are 0. */
+typedef struct {
+    uint16_t at[MAX_PARAMS];
+} Config;
+
+typedef struct {
+    Config config;
+    const Expr *when; /* uses no parameter */
+} Preset;
+
+typedef struct {
+    const Expr *that; /* uses no parameter */
+    const char *message;
+} Requirement;
+
+typedef enum {
+    ARG_IN,
+    ARG_OUT,
+    ARG_INOUT,
+    ARG_CONSTANT,
+    ARG_SCALAR,
+    ARG_LIST,
+    ARG_SCRATCH
+} ArgRole;
+
+/* Only the expressions of scratch may use parameters. */
+typedef struct {
+    const char *name;
+    ArgRole role;
+    const Expr *type;
+    const Expr *count; /* arrays and scratch */
+    const Expr *when, *align;
+    bool optional;
+    const char *symbol;                         /* a constant */
+    const Expr *value;                          /* a scalar */
+    const Expr *items, *total, *repeat, *equal; /* a list; an op has one at most */
+} Arg;
+
+/* -Dname=value */
+typedef struct {
+    const char *name;
+    const Expr *value; /* a flag such as TUNE_STRATEGY_SMEM is a comparison */
+} Macro;
+
+/* A kernel's name: each piece is text, then perhaps a value. */
+typedef struct {
+    const char *text;
+    const Expr *value;
+} NamePiece;
+
+typedef struct {
+    int arg;           /* a position in Op.args, or -1 */
+    const Expr *value; /* where arg is -1 */
+} KernelArg;
+
+typedef enum { STEP_ZERO, STEP_KERNEL } StepKind;
+
+/* Only grid, block, shared and args may use batch.*. */
+typedef struct {
+    StepKind kind;
+    Place place;
+    const Expr *when;
+    int target; /* what a zero step clears: a position in Op.args */
+    const NamePiece *name;
+    int name_pieces;
+    const KernelArg *args;
+    int arg_count;
+    const Expr *grid[3], *block[3], *cluster[3]; /* NULL is 1 */
+    const Expr *shared, *overlap;
+    const Expr *batch; /* set exactly when `args` names the list */
+} Step;
+
+/* Steps, with the source that holds their kernels. */
+typedef struct {
+    const Source *source;
+    const Macro *macros; /* those that the source mentions, sorted by name */
+    int macro_count;
+    const Step *steps;
+    int step_count;
+} Program;
+
+typedef enum {
+    FILL_DEFAULT,
+    FILL_UNIFORM,
+    FILL_NORMAL,
+    FILL_ZIPF,
+    FILL_RAMP,
+    FILL_CONSTANT,
+    FILL_BITS,
+    FILL_FILE
+} FillKind;
+
+typedef enum { LENGTHS_RANDOM, LENGTHS_EQUAL, LENGTHS_SKEWED } Lengths;
+
+typedef struct {
+    FillKind kind;
+    const Expr *first, *second; /* the generator's numbers, in order */
+    const Expr *power, *run, *scale, *special;
+    bool jitter;
+    Lengths lengths;
+    const char *path; /* resolved against the space's folder */
+} Fill;
+
+/* Uses no parameter. */
+typedef struct {
+    const char *name;
+    const Expr *when;
+    bool timed, expect_nan;
+    const Expr *shape[MAX_AXES]; /* new values for axes that a call brings */
+    const Fill *fills;           /* one for each of Op.args */
+    Program setup;
+} DataSet;
+
+typedef enum { REFERENCE_DEFAULT, REFERENCE_STEPS, REFERENCE_FILES } ReferenceKind;
+
+typedef struct {
+    ReferenceKind kind;
+    Program program;          /* uses no parameter */
+    const char *const *files; /* one for each of Op.args; set for every output */
+    const Expr *relative, *absolute;
+} Reference;
+
+typedef struct {
+    const char *name;
+    int version, budget;
+    const Axis *axes;
+    int axis_count, call_axis_count; /* all, and those without `from` */
+    const Requirement *requirements;
+    int requirement_count;
+    const Expr *tune_if;
+    const Param *params;
+    int param_count;
+    const Expr *const *constraints;
+    int constraint_count;
+    const Preset *defaults, *baselines;
+    int default_count, baseline_count; /* at least one default */
+    const Arg *args;                   /* the call's, then scratch */
+    int arg_count, call_arg_count;
+    Program launch;
+    Reference reference;
+    const DataSet *data; /* at least one, and one that is timed */
+    int data_count;
+    /* Of the source's hash, the launch steps, the macros and the scratch sizes. */
+    uint64_t fingerprint;
+    const struct scope *scope; /* its names, for op_parse_filter() */
+} Op;
+
+typedef struct {
+    const char *path;
+    const Op *ops;
+    int op_count;
+    /* The space's own file first, then each source and header that was read. Reading the first
+     * from this bundle gives an equal space. Paths are relative, and name no folder above those
+     * that the files share. */
+    Bundle files;
+    struct space_memory *memory;
+} Space;
+
+typedef struct {
+    const Bundle *bundle; /* NULL: the disk */
+    const char *text;     /* if set, stands in for the file at `path` */
+    bool missing_source_ok;
+} SpaceOptions;
+
+/* Reads YAML or T1 JSON. `options` may be NULL. SEGOPS_ERR_SPACE has "file:line:column: cause". */
+int space_read(const char *path, const SpaceOptions *options, Space **space);
+void space_free(Space *space);
+
+/* Parses a condition on the op's shape, such as --only's. It may also use `op`, the op's name as a
+ * symbol. The result lives as long as the space. SEGOPS_ERR_NOT_FOUND if it names an axis that this
+ * op lacks. Not thread-safe. */
+int op_parse_filter(Space *space, const Op *op, const char *text, const char *origin,
+                    const Expr **filter);
+
+#endif

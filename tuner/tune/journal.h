@@ -1,0 +1,57 @@
+/* The trial log: CACHE.trials, a line of JSON for each trial, appended as the trial ends. */
+#ifndef TUNER_TUNE_JOURNAL_H
+#define TUNER_TUNE_JOURNAL_H
+
+#include "cache/record.h"
+
+typedef enum {
+    VERDICT_OK,
+    VERDICT_SCREENED, /* right but far too slow on a small input; its times are extrapolated */
+    VERDICT_CONSTRAINT,
+    VERDICT_COMPILE_ERROR,
+    VERDICT_OUT_OF_RESOURCES,
+    VERDICT_WRONG_RESULT,
+    VERDICT_FAULT,
+    VERDICT_TIMEOUT,
+    VERDICT_COUNT
+} Verdict;
+
+/* "ok", "screened", "constraint", "compile error", "out of resources", "wrong result", ... */
+const char *verdict_name(Verdict verdict);
+
+typedef struct {
+    const char *data_set;
+    double us;     /* the larger of GPU time and host time */
+    double gpu_us; /* first start to last end */
+    double joules; /* 0 unless the objective is energy */
+    int samples;
+} Timing;
+
+typedef struct {
+    const char *op, *gpu;
+    int cc, sms;
+    const char *bucket;
+    bool exact;
+    /* Of all that makes two trials comparable: fingerprint, shape, data, checks and method. */
+    uint64_t setup;
+    const Setting *params;
+    size_t param_count;
+    bool is_default, is_baseline;
+    Verdict verdict;
+    const char *reason;
+    /* A clear loser is dropped before it has run on every timed data set: then it is `partial`. */
+    const Timing *timings;
+    size_t timing_count;
+    bool partial;
+    double compile_ms;
+    const char *date;
+} Trial;
+
+/* Appends the trial to the log of the cache at `cache_path`, in one write. Safe between threads
+ * and processes, and after a line that a crash cut short. */
+int journal_append(const char *cache_path, const Trial *trial);
+/* Reads the trials in order; a later one with the same key, setup and parameters replaces the
+ * earlier. A missing log is empty, and damaged lines are skipped. No string is NULL. */
+int journal_read(const char *cache_path, Arena *arena, Trial **trials, size_t *count);
+
+#endif
