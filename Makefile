@@ -26,14 +26,14 @@ $(BUILD)/internal.a: $(LIBRARY_OBJECTS) $(TUNER_OBJECTS)
 	rm -f $@ && $(AR) rcsT $@ $^
 
 $(BUILD)/segtune: $(BUILD)/obj/tuner/main.o $(BUILD)/internal.a
-	$(CC) $(CFLAGS) $^ $(LIBS) -o $@
+	$(CC) $(CFLAGS) $^ $(LIBS) $(LDFLAGS) -o $@
 
 $(BUILD)/libsegops.so: $(LIBRARY_OBJECTS)
-	$(CC) $(CFLAGS) -shared $^ $(LIBS) -o $@
+	$(CC) $(CFLAGS) -shared $^ $(LIBS) $(LDFLAGS) -o $@
 
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(call objects,$(wildcard tests/support/*.c)) $(BUILD)/internal.a
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $^ $(LIBS) -lcmocka -o $@
+	$(CC) $(CFLAGS) $^ $(LIBS) -lcmocka $(LDFLAGS) -o $@
 
 -include $(wildcard mk/*.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,8 +1,8 @@
 #include "tuner/cli/cli.h"
 
+#include "base/text.h"
 #include "cache/cache.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,10 +26,7 @@ void cli_print_json(json_t *object) {
 }
 
 int cli_integer(const char *option, const char *text, int64_t min, int64_t max, int64_t *value) {
-    char *end;
-    errno = 0;
-    *value = strtoll(text, &end, 10);
-    if (errno || end == text || *end || *value < min || *value > max)
+    if (!text_to_int(text, value) || *value < min || *value > max)
         return FAIL(SEGOPS_ERR_ARGUMENT,
                     "%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", option,
                     min, max, text);

@@ -1,0 +1,27 @@
+/* Text as people save it, and numbers in any locale. */
+#ifndef BASE_TEXT_H
+#define BASE_TEXT_H
+
+#include "base/buffer.h"
+
+/* Appends UTF-8 or UTF-16 text as UTF-8, without a byte order mark and with "\n" line ends.
+ * SEGOPS_ERR_ARGUMENT for other bytes; the message starts with `origin` and the line. */
+int text_decode(const char *origin, const void *bytes, size_t length, Buffer *text);
+/* file_read(), then text_decode(). */
+int text_read(const char *path, size_t limit, Buffer *text);
+
+/* Each takes the whole string, in base 10, or returns false. A real is finite. */
+bool text_to_int(const char *text, int64_t *value);
+bool text_to_real(const char *text, double *value);
+/* Appends the shortest form that reads back as the same double, with a point or an exponent. */
+void text_print_real(double value, Buffer *text);
+
+/* "Did you mean": start from {.typed = name}, offer each known name, then read `best` (or NULL). */
+typedef struct {
+    const char *typed, *best;
+    size_t distance;
+} Suggestion;
+
+void suggestion_offer(Suggestion *suggestion, const char *known);
+
+#endif
