@@ -16,6 +16,8 @@ void cache_close(Cache *cache);
 /* Decodes the records of one op (NULL: all) into `arena`, in key order. */
 int cache_records(const Cache *cache, const char *op, Arena *arena, Record **records,
                   size_t *count);
+/* Decodes every record, and checks that each is filed under its own key. */
+int cache_verify(const Cache *cache, size_t *record_count);
 
 /* Named bytes beside the records. `data` is 8-byte aligned and followed by a NUL.
  *   space/ID          the path of a baked space's own file, among...
@@ -40,6 +42,9 @@ typedef struct {
     bool (*keep_record)(const Record *record, void *user);
     bool (*keep_blob)(const Blob *blob, void *user);
     void *user;
+    /* If set, a record replaces the one with its key only where it outranks it, and of two blobs
+     * with one name the greater bytes stay: the order of changes then makes no difference. */
+    bool (*outranks)(const Record *record, const Record *rival);
 } CacheChange;
 
 /* Applies the change under a lock and publishes the file atomically; makes it, and its folders, if
@@ -49,6 +54,8 @@ int cache_update(const char *path, const CacheChange *change);
 /* Appends paths, each with its NUL: the files in SEGOPS_CACHE, else the user's cache; then the
  * shipped ones. */
 int cache_layer_paths(Buffer *paths);
+/* Appends only the shipped ones. */
+int cache_shipped_paths(Buffer *paths);
 /* Appends the file that segtune writes without --cache: the first layer, never a shipped one. */
 int cache_default_path(Buffer *path);
 

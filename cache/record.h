@@ -5,6 +5,8 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 
+enum { RECORD_FORMAT = 1 };
+
 typedef struct {
     const char *name;
     const char *value;
@@ -44,8 +46,13 @@ typedef struct {
     const char *date; /* UTC: 2026-01-31T12:00:00Z */
 } Record;
 
-/* Appends the line, without a newline. A NULL string is written as an empty one. */
+/* Appends the line, without a newline. A NULL string is written as an empty one, and reals keep six
+ * digits. SEGOPS_ERR_ARGUMENT for what could not be read back: an empty op or GPU, a negative or
+ * non-finite number, a parameter given twice, or text that is not UTF-8. */
 int record_encode(const Record *record, Buffer *line);
+/* The same fields as a new Jansson object. */
+struct json_t;
+int record_to_json(const Record *record, struct json_t **object);
 /* SEGOPS_ERR_CACHE names the cause. No string in the result is NULL. */
 int record_decode(const char *line, size_t length, Arena *arena, Record *record);
 

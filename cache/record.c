@@ -1,0 +1,245 @@
+#include "cache/record.h"
+
+#include "base/text.h"
+#include "cache/scan.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SIGNIFICANT_DIGITS = 6, HASH_DIGITS = 16, MOST_SETTINGS = 256, LONGEST_OP = 255 };
+
+typedef enum { FORMAT, TEXT, FLAG, INT, INT64, REAL, HASH, SETTINGS } FieldKind;
+
+static const char *const kind_needs[] = {
+    [FORMAT] = "a format version",
+    [TEXT] = "UTF-8 text",
+    [FLAG] = "true or false",
+    [INT] = "a whole number from 0 to 2147483647",
+    [INT64] = "a whole number that is not negative",
+    [REAL] = "a finite number that is not negative",
+    [HASH] = "up to 16 hexadecimal digits",
+    [SETTINGS] = "at most 256 different names, with values in UTF-8",
+};
+
+typedef struct {
+    const char *name;
+    size_t offset;
+    FieldKind kind;
+    bool required;
+} Field;
+
+#define REQUIRED(name, kind)                                                                       \
+    { #name, offsetof(Record, name), kind, true }
+#define OPTIONAL(name, kind)                                                                       \
+    { #name, offsetof(Record, name), kind, false }
+
+/* In the order of the line. A new field needs a new RECORD_FORMAT. */
+static const Field fields[] = {
+    {"format", 0, FORMAT, true}, REQUIRED(op, TEXT),
+    REQUIRED(gpu, TEXT),         REQUIRED(cc, INT),
+    REQUIRED(sms, INT),          REQUIRED(bucket, TEXT),
+    OPTIONAL(exact, FLAG),       REQUIRED(params, SETTINGS),
+    REQUIRED(fingerprint, HASH), REQUIRED(space_version, INT),
+    OPTIONAL(tuned_at, TEXT),    OPTIONAL(time_us, REAL),
+    OPTIONAL(default_us, REAL),  OPTIONAL(baseline_us, REAL),
+    OPTIONAL(noise, REAL),       OPTIONAL(joules, REAL),
+    OPTIONAL(bytes, INT64),      OPTIONAL(trials, INT),
+    OPTIONAL(search_id, HASH),   OPTIONAL(budget, INT),
+    OPTIONAL(objective, TEXT),   OPTIONAL(timer, TEXT),
+    OPTIONAL(l2, TEXT),          OPTIONAL(checked, TEXT),
+    OPTIONAL(warning, TEXT),     OPTIONAL(driver, TEXT),
+    OPTIONAL(compiler, TEXT),    OPTIONAL(date, TEXT),
+};
+
+static const char *or_empty(const char *text) { return text ? text : ""; }
+
+static int check_key(const Record *record, int code) {
+    if (!*or_empty(record->op) || strlen(record->op) > LONGEST_OP)
+        return FAIL(code, "a record's 'op' must have 1 to %d bytes", LONGEST_OP);
+    return *or_empty(record->gpu) ? SEGOPS_OK : FAIL(code, "a record's 'gpu' must not be empty");
+}
+
+/* ---- Encoding ---- */
+
+static json_t *settings_json(const Record *record) {
+    json_t *object = json_object();
+    for (size_t i = 0; i < record->param_count && i < MOST_SETTINGS; i++)
+        json_object_set_new(object, or_empty(record->params[i].name),
+                            json_string(or_empty(record->params[i].value)));
+    if (json_object_size(object) == record->param_count)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
+/* NULL for a value that could not be read back. */
+static json_t *field_json(const Field *field, const Record *record) {
+    const void *value = (const char *)record + field->offset;
+    switch (field->kind) {
+    case FORMAT:
+        return json_integer(RECORD_FORMAT);
+    case TEXT:
+        return json_string(or_empty(*(const char *const *)value));
+    case FLAG:
+        return json_boolean(*(const bool *)value);
+    case INT:
+        return *(const int *)value < 0 ? NULL : json_integer(*(const int *)value);
+    case INT64:
+        return *(const int64_t *)value < 0 ? NULL : json_integer(*(const int64_t *)value);
+    case REAL:
+        return *(const double *)value < 0 ? NULL : json_real(*(const double *)value);
+    case HASH:
+        return json_sprintf("%016" PRIx64, *(const uint64_t *)value);
+    case SETTINGS:
+        return settings_json(record);
+    }
+    return NULL;
+}
+
+int record_to_json(const Record *record, json_t **object) {
+    *object = NULL;
+    TRY(check_key(record, SEGOPS_ERR_ARGUMENT));
+    json_t *built = json_object();
+    if (!built)
+        return FAIL_MEMORY();
+    for (const Field *field = fields; field < fields + COUNT_OF(fields); field++)
+        if (json_object_set_new_nocheck(built, field->name, field_json(field, record)) != 0) {
+            json_decref(built);
+            return FAIL(SEGOPS_ERR_ARGUMENT, "a record's '%s' must be %s", field->name,
+                        kind_needs[field->kind]);
+        }
+    *object = built;
+    return SEGOPS_OK;
+}
+
+static int append_piece(const char *piece, size_t length, void *line) {
+    buffer_append(line, piece, length);
+    return 0;
+}
+
+int record_encode(const Record *record, Buffer *line) {
+    json_t *object;
+    TRY(record_to_json(record, &object));
+    int failed = json_dump_callback(object, append_piece, line,
+                                    JSON_COMPACT | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
+    json_decref(object);
+    return failed ? FAIL_MEMORY() : buffer_check(line);
+}
+
+/* ---- Decoding ---- */
+
+typedef struct {
+    Record *record;
+    uint64_t seen;     /* a bit for each field */
+    size_t next_field; /* the likeliest to follow */
+    Setting settings[MOST_SETTINGS];
+} Decoding;
+
+static int read_setting(Scanner *in, const char *name, void *user) {
+    Decoding *decoding = user;
+    size_t *count = &decoding->record->param_count;
+    if (*count == MOST_SETTINGS)
+        return FAIL(SEGOPS_ERR_CACHE, "a record may have %d parameters at most", MOST_SETTINGS);
+    for (size_t i = 0; i < *count; i++)
+        if (strcmp(decoding->settings[i].name, name) == 0)
+            return FAIL(SEGOPS_ERR_CACHE, "the parameter '%s' is given twice", name);
+    Setting *setting = &decoding->settings[(*count)++];
+    setting->name = name;
+    return scan_text(in, &setting->value);
+}
+
+static int read_settings(Scanner *in, Decoding *decoding) {
+    Record *record = decoding->record;
+    TRY(scan_object(in, read_setting, decoding));
+    record->params =
+        (void *)arena_copy(in->arena, decoding->settings, record->param_count * sizeof(Setting));
+    return record->params ? SEGOPS_OK : FAIL_MEMORY();
+}
+
+static bool parse_value(FieldKind kind, const char *text, void *value) {
+    int64_t whole = 0;
+    switch (kind) {
+    case FORMAT:
+        return text_to_int(text, &whole) && whole >= 1;
+    case TEXT:
+        *(const char **)value = text;
+        return true;
+    case FLAG:
+        *(bool *)value = strcmp(text, "true") == 0;
+        return *(bool *)value || strcmp(text, "false") == 0;
+    case INT:
+        if (!text_to_int(text, &whole) || whole < 0 || whole > INT_MAX)
+            return false;
+        *(int *)value = (int)whole;
+        return true;
+    case INT64:
+        return text_to_int(text, value) && *(int64_t *)value >= 0;
+    case REAL:
+        return text_to_real(text, value) && *(double *)value >= 0;
+    case HASH:
+        *(uint64_t *)value = strtoull(text, NULL, 16);
+        return *text && strlen(text) <= HASH_DIGITS &&
+               !text[strspn(text, "0123456789abcdefABCDEF")];
+    case SETTINGS:
+        break;
+    }
+    return false;
+}
+
+static int find_field(const char *name, size_t likeliest, size_t *position) {
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        *position = (likeliest + i) % COUNT_OF(fields);
+        if (strcmp(fields[*position].name, name) == 0)
+            return SEGOPS_OK;
+    }
+    Suggestion suggestion = {.typed = name};
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        suggestion_offer(&suggestion, fields[i].name);
+    if (suggestion.best)
+        return FAIL(SEGOPS_ERR_CACHE, "unknown field '%s'; did you mean '%s'?", name,
+                    suggestion.best);
+    return FAIL(SEGOPS_ERR_CACHE, "unknown field '%s'", name);
+}
+
+static int read_field(Scanner *in, const char *name, void *user) {
+    Decoding *decoding = user;
+    size_t position = 0;
+    TRY(find_field(name, decoding->next_field, &position));
+    if (decoding->seen >> position & 1)
+        return FAIL(SEGOPS_ERR_CACHE, "the field '%s' is given twice", name);
+    decoding->seen |= UINT64_C(1) << position;
+    decoding->next_field = position + 1;
+
+    const Field *field = &fields[position];
+    if (field->kind == SETTINGS)
+        return read_settings(in, decoding);
+    const char *text = NULL;
+    TRY(scan_text(in, &text));
+    if (!parse_value(field->kind, text, (char *)decoding->record + field->offset))
+        return FAIL(SEGOPS_ERR_CACHE, "'%s' must be %s, not '%s'", name, kind_needs[field->kind],
+                    text);
+    if (field->kind == FORMAT && strtoll(text, NULL, 10) > RECORD_FORMAT)
+        return FAIL(SEGOPS_ERR_CACHE, "the record has the newer format %s; upgrade segops", text);
+    return SEGOPS_OK;
+}
+
+int record_decode(const char *line, size_t length, Arena *arena, Record *record) {
+    *record = (Record){0};
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        if (fields[i].kind == TEXT)
+            parse_value(TEXT, "", (char *)record + fields[i].offset);
+    record->objective = "time";
+
+    Scanner in;
+    Decoding decoding = {.record = record};
+    TRY(scan_start(&in, line, length, arena));
+    TRY(scan_object(&in, read_field, &decoding));
+    TRY(scan_end(&in));
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        if (fields[i].required && !(decoding.seen >> i & 1))
+            return FAIL(SEGOPS_ERR_CACHE, "the field '%s' is missing", fields[i].name);
+    return check_key(record, SEGOPS_ERR_CACHE);
+}

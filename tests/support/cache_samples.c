@@ -1,0 +1,92 @@
+#include "tests/support/cache_samples.h"
+
+#include "base/hash.h"
+
+#include <stdlib.h>
+
+Record sample_record(const char *op, int number) {
+    static const Setting params[] = {{"block_size", "256"},     {"strategy", "smem"},
+                                     {"items_per_thread", "8"}, {"copies", "2"},
+                                     {"blocks_per_sm", "4"},    {"launch_bounds", "1"}};
+    return (Record){
+        .op = op,
+        .gpu = "NVIDIA H100 80GB HBM3",
+        .cc = 90,
+        .sms = 132,
+        .bucket = format_text("dtype=i32,n=%d,bins=512", number),
+        .exact = true,
+        .params = params,
+        .param_count = COUNT_OF(params),
+        .fingerprint = 0xfedcba9876543210U,
+        .space_version = 1,
+        .tuned_at = "dtype=i32,n=1048576,bins=512",
+        .time_us = 10.5 + number % 1000,
+        .default_us = 2021.25,
+        .baseline_us = 3000,
+        .noise = 0.004,
+        .joules = 2.5e-7,
+        .bytes = 5000000000,
+        .trials = 48,
+        .search_id = 0xabc,
+        .budget = 64,
+        .objective = "time",
+        .timer = "cupti",
+        .l2 = "cold",
+        .checked = "reference",
+        .warning = "throttled",
+        .driver = "13.0",
+        .compiler = "nvrtc 13.0",
+        .date = "2026-01-31T12:00:00Z",
+    };
+}
+
+int store_samples(const char *path, const char *op, int first, int count) {
+    Record *records = calloc((size_t)count + 1, sizeof *records);
+    assert_non_null(records);
+    for (int i = 0; i < count; i++)
+        records[i] = sample_record(op, first + i);
+    int error = cache_update(path, &(CacheChange){.records = records, .record_count = count});
+    free(records);
+    return error;
+}
+
+size_t count_records(const char *path) {
+    Cache *cache;
+    size_t count;
+    assert_ok(cache_open(path, &cache));
+    assert_ok(cache_verify(cache, &count));
+    cache_close(cache);
+    return count;
+}
+
+static const char *lines_of(const Record *records, size_t count, const char *line_end) {
+    Buffer lines = {0};
+    for (size_t i = 0; i < count; i++) {
+        assert_ok(record_encode(&records[i], &lines));
+        buffer_printf(&lines, "%s", line_end);
+    }
+    const char *text = format_text("%s", buffer_text(&lines));
+    buffer_free(&lines);
+    return text;
+}
+
+const char *cache_lines(const char *path) {
+    Cache *cache;
+    Arena arena = {0};
+    Record *records;
+    size_t count;
+    assert_ok(cache_open(path, &cache));
+    assert_ok(cache_verify(cache, &count));
+    assert_ok(cache_records(cache, NULL, &arena, &records, &count));
+    cache_close(cache);
+    const char *text = lines_of(records, count, "\n");
+    arena_free(&arena);
+    return text;
+}
+
+const char *record_line(const Record *record) { return lines_of(record, 1, ""); }
+
+size_t random_below(uint64_t *state, size_t bound) {
+    *state = hash_word(*state, 1);
+    return *state % bound;
+}

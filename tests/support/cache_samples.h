@@ -1,0 +1,21 @@
+/* Records and files for the tests of caches. */
+#ifndef TESTS_SUPPORT_CACHE_SAMPLES_H
+#define TESTS_SUPPORT_CACHE_SAMPLES_H
+
+#include "cache/cache.h"
+#include "tests/support/testing.h"
+
+/* A record of usual size with every field set. Its bucket and time follow from `number`. */
+Record sample_record(const char *op, int number);
+/* Stores the samples numbered from `first` in one update, and returns its error. */
+int store_samples(const char *path, const char *op, int first, int count);
+/* These fail the test unless the cache opens and verifies. */
+size_t count_records(const char *path);
+/* Every record's line, in key order. The text lives until exit. */
+const char *cache_lines(const char *path);
+const char *record_line(const Record *record);
+
+/* The next of a seeded sequence, below `bound`. */
+size_t random_below(uint64_t *state, size_t bound);
+
+#endif
