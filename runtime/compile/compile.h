@@ -19,6 +19,8 @@ typedef struct {
 int compile_binary(const CompileRequest *request, Buffer *binary);
 /* As 1000 * major + 10 * minor. Loads the compiler, or fails with SEGOPS_ERR_NO_COMPILER. */
 int compiler_version(Compiler compiler, int *version);
+/* The lowest compute capability that the compiler has a target for. */
+int compiler_oldest_target(Compiler compiler, int *cc);
 
 /* compile_binary() through the user's cache folder, where there is one that can be used. `key`
  * must determine the request. A damaged file is compiled again. `reused` may be NULL. */

@@ -5,20 +5,26 @@
 #include "base/buffer.h"
 #include "runtime/cuda/gpu.h"
 
-enum { CUBIN_MAX_PARAMS = 64 };
+enum { CUBIN_MAX_PARAMS = 64, BINARY_ALIGNMENT = 8 };
 
 /* Pointers lead into the bytes that were passed. */
 typedef struct {
     const void *cubin;
     size_t cubin_bytes;
     const char *symbol;
+    int cc; /* what it was compiled for */
     int registers;
     int static_shared; /* as the driver counts it: without what the system reserves */
     int local_bytes;
     int max_threads; /* from launch bounds, or 0 */
     int param_count;
-    int param_bytes[CUBIN_MAX_PARAMS];
+    int param_bytes[CUBIN_MAX_PARAMS]; /* of the first parameters */
 } KernelInfo;
+
+/* Code for one compute capability also runs on later minor versions of it. */
+static inline bool cubin_runs_on(int compiled_cc, int gpu_cc) {
+    return compiled_cc / 10 == gpu_cc / 10 && compiled_cc <= gpu_cc;
+}
 
 /* Calls `visit` for each kernel until it returns an error. */
 int cubin_each_kernel(const void *cubin, size_t bytes, int (*visit)(const KernelInfo *, void *user),

@@ -1,0 +1,83 @@
+/* Finds a kernel in a binary by the name that a space gives it. */
+#include "runtime/compile/cubin.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const char *wanted;
+    bool is_symbol; /* else a name as the source writes it */
+    KernelInfo *found;
+    int matches;
+    bool exact;
+    Buffer others;
+} Search;
+
+typedef struct {
+    const char *start;
+    size_t length;
+    bool is_template;
+} Name;
+
+/* The function's own name in a lowered one: _Z3addPf, _ZL3addPf and _ZN2ns3addEPf are all "add". */
+static Name plain_name(const char *symbol) {
+    Name name = {symbol, strlen(symbol), false};
+    if (strncmp(symbol, "_Z", 2) != 0)
+        return name;
+    bool nested = symbol[2] == 'N';
+    const char *at = symbol + 2 + nested;
+    do {
+        at += *at == 'L';
+        if (!isdigit((unsigned char)*at))
+            break;
+        char *start;
+        size_t length = strtoul(at, &start, 10);
+        if (strnlen(start, length) < length)
+            break;
+        at = start + length;
+        name = (Name){start, length, *at == 'I'};
+    } while (nested);
+    return name;
+}
+
+static int consider(const KernelInfo *kernel, void *user) {
+    Search *search = user;
+    Name name = plain_name(kernel->symbol);
+    bool exact = strcmp(kernel->symbol, search->wanted) == 0;
+    bool named = !search->is_symbol && !name.is_template && name.length == strlen(search->wanted) &&
+                 memcmp(name.start, search->wanted, name.length) == 0;
+    if (exact || (named && !search->exact))
+        *search->found = *kernel;
+    search->exact |= exact;
+    search->matches += exact || named;
+    buffer_printf(&search->others, "%s%.*s%s", search->others.length ? ", " : "", (int)name.length,
+                  name.start, name.is_template ? "<...>" : "");
+    return SEGOPS_OK;
+}
+
+static int judge(const Search *search, const char *name) {
+    if (search->exact || search->matches == 1)
+        return SEGOPS_OK;
+    if (search->matches > 1)
+        return FAIL(SEGOPS_ERR_COMPILE,
+                    "%d kernels are called '%s': add its namespace, or make one extern \"C\"",
+                    search->matches, name);
+    return FAIL(SEGOPS_ERR_COMPILE, "there is no kernel '%s'; the source has %s", name,
+                search->others.length ? buffer_text(&search->others)
+                                      : "none (a template needs its arguments: name<...>)");
+}
+
+int binary_find_kernel(const void *binary, size_t bytes, const char *name, KernelInfo *kernel) {
+    const char *symbol = binary;
+    size_t length = bytes ? strnlen(symbol, bytes) : 0;
+    size_t start = length + BINARY_ALIGNMENT - length % BINARY_ALIGNMENT;
+    if (start > bytes)
+        return FAIL(SEGOPS_ERR_COMPILE, "the binary of '%s' is cut short", name);
+    Search search = {.wanted = length ? symbol : name, .is_symbol = length > 0, .found = kernel};
+    int error = cubin_each_kernel(symbol + start, bytes - start, consider, &search);
+    error = error ? FAIL(SEGOPS_ERR_COMPILE, "the binary of '%s': %s", name, segops_last_error())
+                  : judge(&search, name);
+    buffer_free(&search.others);
+    return error;
+}
