@@ -243,3 +243,42 @@ int record_decode(const char *line, size_t length, Arena *arena, Record *record)
             return FAIL(SEGOPS_ERR_CACHE, "the field '%s' is missing", fields[i].name);
     return check_key(record, SEGOPS_ERR_CACHE);
 }
+
+/* ---- Comparing ---- */
+
+static int compare_settings(const Record *a, const Record *b) {
+    int order = (int)a->param_count - (int)b->param_count;
+    for (size_t i = 0; !order && i < a->param_count; i++) {
+        order = strcmp(a->params[i].name, b->params[i].name);
+        order = order ? order : strcmp(a->params[i].value, b->params[i].value);
+    }
+    return order;
+}
+
+static int compare_field(const Field *field, const Record *a, const Record *b) {
+    const void *left = (const char *)a + field->offset, *right = (const char *)b + field->offset;
+    switch (field->kind) {
+    case TEXT:
+        return strcmp(*(const char *const *)left, *(const char *const *)right);
+    case FLAG:
+        return *(const bool *)left - *(const bool *)right;
+    case INT:
+        return *(const int *)left - *(const int *)right;
+    case INT64:
+    case REAL: /* by their bits, so that 0.0 and -0.0 differ as their lines do */
+    case HASH:
+        return memcmp(left, right, sizeof(uint64_t));
+    case SETTINGS:
+        return compare_settings(a, b);
+    case FORMAT:
+        break;
+    }
+    return 0;
+}
+
+int record_compare(const Record *a, const Record *b) {
+    int order = 0;
+    for (size_t i = 0; !order && i < COUNT_OF(fields); i++)
+        order = compare_field(&fields[i], a, b);
+    return order;
+}

@@ -55,5 +55,7 @@ struct json_t;
 int record_to_json(const Record *record, struct json_t **object);
 /* SEGOPS_ERR_CACHE names the cause. No string in the result is NULL. */
 int record_decode(const char *line, size_t length, Arena *arena, Record *record);
+/* A total order on decoded records, field by field; 0 only where all fields are equal. */
+int record_compare(const Record *a, const Record *b);
 
 #endif

@@ -1,0 +1,99 @@
+#include "tuner/manage/lines.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int by_bytes(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static int encode_all(const Record *records, size_t count, Buffer *lines) {
+    for (size_t i = 0; i < count; i++) {
+        TRY(record_encode(&records[i], lines));
+        buffer_append(lines, "", 1);
+    }
+    return buffer_check(lines);
+}
+
+int lines_write(const Record *records, size_t count, Buffer *text) {
+    Buffer lines = {0};
+    char **sorted = (char **)calloc(count + 1, sizeof *sorted);
+    int error = sorted ? encode_all(records, count, &lines) : FAIL_MEMORY();
+    if (!error) {
+        for (size_t i = 0; i < count; i++)
+            sorted[i] = i ? strchr(sorted[i - 1], '\0') + 1 : lines.data;
+        qsort((void *)sorted, count, sizeof *sorted, by_bytes);
+        for (size_t i = 0; i < count; i++)
+            buffer_printf(text, "%s\n", sorted[i]);
+    }
+    free((void *)sorted);
+    buffer_free(&lines);
+    return error ? error : buffer_check(text);
+}
+
+size_t lines_records(const LineReader *reader, const Record **records) {
+    *records = (const Record *)reader->records.data;
+    return reader->records.length / sizeof(Record);
+}
+
+/* A line may be repeated, but two winners for one key would leave the meaning open. */
+static int check_repeat(const LineReader *reader, const Record *record, const json_t *earlier) {
+    const Record *records;
+    lines_records(reader, &records);
+    if (record_compare(&records[json_integer_value(json_array_get(earlier, 0))], record) == 0)
+        return SEGOPS_OK;
+    return FAIL(SEGOPS_ERR_ARGUMENT,
+                "another record for this op, GPU and bucket is at %s:%lld; keep one of them",
+                json_string_value(json_array_get(earlier, 1)),
+                (long long)json_integer_value(json_array_get(earlier, 2)));
+}
+
+static int add_record(LineReader *reader, const Record *record, const char *key, const char *origin,
+                      size_t line) {
+    const json_t *earlier = json_object_get(reader->seen, key);
+    if (earlier)
+        return check_repeat(reader, record, earlier);
+    json_int_t position = (json_int_t)(reader->records.length / sizeof *record);
+    json_t *place = json_pack("[IoI]", position, json_string_nocheck(origin), (json_int_t)line);
+    if (json_object_set_new_nocheck(reader->seen, key, place) != 0)
+        return FAIL_MEMORY();
+    buffer_append(&reader->records, record, sizeof *record);
+    return buffer_check(&reader->records);
+}
+
+static int read_line(LineReader *reader, const char *text, const char *origin, size_t line) {
+    char first = text[strspn(text, " \t")];
+    if (!first || first == '#')
+        return SEGOPS_OK;
+    Record record;
+    TRY(record_decode(text, strlen(text), &reader->memory, &record));
+    Buffer key = {0};
+    buffer_printf(&key, "%d %d %d %zu %zu %s%s%s", record.cc, record.sms, record.exact,
+                  strlen(record.op), strlen(record.gpu), record.op, record.gpu, record.bucket);
+    int error = key.failed ? FAIL_MEMORY() : add_record(reader, &record, key.data, origin, line);
+    buffer_free(&key);
+    return error;
+}
+
+int lines_read(LineReader *reader, const char *origin, const void *bytes, size_t length) {
+    if (!reader->seen)
+        reader->seen = json_object();
+    Buffer text = {0};
+    int error = text_decode(origin, bytes, length, &text);
+    char *rest = text.data;
+    for (size_t line = 1; !error && rest; line++) {
+        error = read_line(reader, strsep(&rest, "\n"), origin, line);
+        if (error && error != SEGOPS_ERR_MEMORY)
+            error = FAIL(SEGOPS_ERR_ARGUMENT, "%s:%zu: %s", origin, line, segops_last_error());
+    }
+    buffer_free(&text);
+    return error;
+}
+
+void lines_free(LineReader *reader) {
+    arena_free(&reader->memory);
+    buffer_free(&reader->records);
+    json_decref(reader->seen);
+}

@@ -1,0 +1,25 @@
+/* Records as text, one a line. */
+#ifndef TUNER_MANAGE_LINES_H
+#define TUNER_MANAGE_LINES_H
+
+#include "cache/record.h"
+
+#include <jansson.h>
+
+/* Appends the records' lines, sorted by their bytes. */
+int lines_write(const Record *records, size_t count, Buffer *text);
+
+/* Gathers the records of several texts. Start from {0}. */
+typedef struct {
+    Arena memory;
+    Buffer records; /* of Record; no two have one key */
+    json_t *seen;   /* for each key, its position and its place in the text */
+} LineReader;
+
+/* Reads text in any form that text_decode() takes; skips blank lines and those that start with '#'.
+ * SEGOPS_ERR_ARGUMENT has "origin:line: cause". */
+int lines_read(LineReader *reader, const char *origin, const void *bytes, size_t length);
+size_t lines_records(const LineReader *reader, const Record **records);
+void lines_free(LineReader *reader);
+
+#endif
