@@ -97,33 +97,33 @@ void gaussian_condition(Gaussian *process, const float *targets) {
 }
 
 /* sums += scale * (the first `count` rows, each times its coefficient) */
-static void combine_rows(const Batch *batch, const float *coefficients, int count, float scale,
+static void combine_rows(const Block *block, const float *coefficients, int count, float scale,
                          float *restrict sums) {
     float totals[LANES] = {0};
     for (int i = 0; i < count; i++)
-        EACH_LANE(lane) totals[lane] += coefficients[i] * batch->solved[i][lane];
+        EACH_LANE(lane) totals[lane] += coefficients[i] * block->solved[i][lane];
     EACH_LANE(lane) sums[lane] += scale * totals[lane];
 }
 
-static void solve_row(const Gaussian *process, Batch *batch, int point) {
+static void solve_row(const Gaussian *process, Block *block, int point) {
     float row[LANES], scale = 1 / process->factor[point][point];
-    measure(process, point, batch->features, LANES, row);
+    measure(process, point, block->features, LANES, row);
     EACH_LANE(lane) row[lane] = correlation(row[lane]);
-    combine_rows(batch, process->factor[point], point, -1, row);
+    combine_rows(block, process->factor[point], point, -1, row);
     EACH_LANE(lane) row[lane] *= scale;
-    EACH_LANE(lane) batch->explained[lane] += row[lane] * row[lane];
-    memcpy(batch->solved[point], row, sizeof row);
+    EACH_LANE(lane) block->explained[lane] += row[lane] * row[lane];
+    memcpy(block->solved[point], row, sizeof row);
 }
 
-void gaussian_predict(const Gaussian *process, Batch *batch, float *restrict means,
+void gaussian_predict(const Gaussian *process, Block *block, float *restrict means,
                       float *restrict variances) {
-    if (batch->rows == 0)
-        memset(batch->explained, 0, sizeof batch->explained);
-    while (batch->rows < process->count)
-        solve_row(process, batch, batch->rows++);
+    if (block->rows == 0)
+        memset(block->explained, 0, sizeof block->explained);
+    while (block->rows < process->count)
+        solve_row(process, block, block->rows++);
     EACH_LANE(lane) means[lane] = process->level;
-    combine_rows(batch, process->innovations, process->count, 1, means);
-    EACH_LANE(lane) variances[lane] = process->variance * (1 - batch->explained[lane]);
+    combine_rows(block, process->innovations, process->count, 1, means);
+    EACH_LANE(lane) variances[lane] = process->variance * (1 - block->explained[lane]);
 }
 
 /* Stores the transpose of the factor's inverse above the diagonal, without the diagonal itself. */

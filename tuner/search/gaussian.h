@@ -2,7 +2,7 @@
  *
  * The distance of two points is the weighted sum of their features' differences, each capped at 1.
  * Their correlation falls with it as a rational quadratic, which needs no exp() and so vectorises.
- * A new point adds a row to the Cholesky factor, and a row to each batch's solution against it. */
+ * A new point adds a row to the Cholesky factor, and a row to each block's solution against it. */
 #ifndef TUNER_SEARCH_GAUSSIAN_H
 #define TUNER_SEARCH_GAUSSIAN_H
 
@@ -27,7 +27,7 @@ typedef struct {
     float explained[LANES]; /* the share of the variance that the first `rows` points remove */
     float solved[MAX_POINTS][LANES];
     float features[]; /* LANES of each */
-} Batch;
+} Block;
 
 void gaussian_start(Gaussian *process, const Features *features);
 /* There must be room. */
@@ -35,7 +35,7 @@ void gaussian_add(Gaussian *process, const Config *config);
 /* Takes a target for each point. NAN stands for a pending one, which is assumed to come out as
  * predicted: that lowers the uncertainty around it, and so spreads the points that follow. */
 void gaussian_condition(Gaussian *process, const float *targets);
-void gaussian_predict(const Gaussian *process, Batch *batch, float *restrict means,
+void gaussian_predict(const Gaussian *process, Block *block, float *restrict means,
                       float *restrict variances);
 /* Moves the weights and the noise toward those that best explain the targets, and refactors. */
 void gaussian_learn(Gaussian *process, const float *targets);

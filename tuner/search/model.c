@@ -139,7 +139,7 @@ static void survey(Model *model, size_t first, Shortlist *list) {
     float means[LANES], variances[LANES];
     for (size_t i = first; i < pool->members.count; i++) {
         if (i == first || i % LANES == 0)
-            gaussian_predict(&model->process, pool->batches[i / LANES], means, variances);
+            gaussian_predict(&model->process, pool->blocks[i / LANES], means, variances);
         if (!pool->tried[i])
             consider(list, i, means[i % LANES], variances[i % LANES]);
     }

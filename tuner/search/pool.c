@@ -9,11 +9,11 @@ enum {
     NEAR_MOVES = 8,
 };
 
-/* Gives a member its place in a batch. */
+/* Gives a member its place in a block. */
 static void seat(Pool *pool, const History *history, size_t number, const Config *config) {
-    Batch *batch = pool->batches[number / LANES];
-    features_of(pool->features, config, LANES, batch->features + number % LANES);
-    batch->rows = 0;
+    Block *block = pool->blocks[number / LANES];
+    features_of(pool->features, config, LANES, block->features + number % LANES);
+    block->rows = 0;
     pool->tried[number] = config_set_has(&history->trials, config);
     pool->expanded[number] = false;
 }
@@ -21,10 +21,10 @@ static void seat(Pool *pool, const History *history, size_t number, const Config
 static bool make_room(Pool *pool, size_t number) {
     if (number >= POOL_CAPACITY)
         return false;
-    Batch **batch = &pool->batches[number / LANES];
-    if (!*batch)
-        *batch = calloc(1, sizeof **batch + (size_t)pool->features->count * sizeof(float[LANES]));
-    return *batch != NULL;
+    Block **block = &pool->blocks[number / LANES];
+    if (!*block)
+        *block = calloc(1, sizeof **block + (size_t)pool->features->count * sizeof(float[LANES]));
+    return *block != NULL;
 }
 
 /* The member's number, or -1. */
@@ -90,11 +90,11 @@ void pool_mark_tried(Pool *pool, const Config *config) {
 
 void pool_forget_predictions(Pool *pool) {
     for (size_t i = 0; i * LANES < pool->members.count; i++)
-        pool->batches[i]->rows = 0;
+        pool->blocks[i]->rows = 0;
 }
 
 void pool_free(Pool *pool) {
     for (size_t i = 0; i < POOL_CAPACITY / LANES; i++)
-        free(pool->batches[i]);
+        free(pool->blocks[i]);
     config_set_free(&pool->members);
 }

@@ -13,7 +13,7 @@ typedef struct {
     ConfigSet members;
     bool is_whole_space;
     bool tried[POOL_CAPACITY], expanded[POOL_CAPACITY];
-    Batch *batches[POOL_CAPACITY / LANES]; /* of LANES members each */
+    Block *blocks[POOL_CAPACITY / LANES]; /* of LANES members each */
 } Pool;
 
 /* Starts over. Where memory or room runs out, the pool simply holds less. */

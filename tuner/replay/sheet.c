@@ -1,0 +1,53 @@
+#include "tuner/replay/sheet.h"
+
+#include <string.h>
+#include <strings.h>
+
+int sheet_add_param(Sheet *sheet, size_t place, const char *name) {
+    if (sheet->param_count == MAX_PARAMS)
+        return FAIL_AT(sheet, place, "more than %d parameters", MAX_PARAMS);
+    for (int i = 0; i < sheet->param_count; i++)
+        if (strcmp(sheet->names[i], name) == 0)
+            return FAIL_AT(sheet, place, "two columns are named '%.64s'", name);
+    const char *copy = arena_string(sheet->arena, name);
+    sheet->names[sheet->param_count++] = copy;
+    return copy ? SEGOPS_OK : FAIL_MEMORY();
+}
+
+int sheet_add_row(Sheet *sheet, size_t place, uint64_t scope, SheetRow **row) {
+    if (sheet->rows.length > 0 && scope != sheet->scope)
+        return FAIL_AT(sheet, place,
+                       "this trial is of another op, GPU or bucket than the first; %s",
+                       "export one with: segtune trials OP BUCKET --gpu NAME");
+    sheet->scope = scope;
+    const char **cells = arena_alloc(sheet->arena, (size_t)sheet->param_count, sizeof *cells);
+    *row = (SheetRow *)(void *)buffer_extend(&sheet->rows, sizeof **row);
+    if (!cells || !*row)
+        return FAIL_MEMORY();
+    **row = (SheetRow){.cells = cells, .place = place};
+    return SEGOPS_OK;
+}
+
+SheetRow *sheet_rows(const Sheet *sheet, size_t *count) {
+    *count = sheet->rows.length / sizeof(SheetRow);
+    return (SheetRow *)(void *)sheet->rows.data;
+}
+
+bool note_is_scope(const char *name) {
+    return strcmp(name, "op") == 0 || strcmp(name, "gpu") == 0 || strcmp(name, "bucket") == 0;
+}
+
+double time_unit_ms(const char *unit) {
+    static const struct {
+        const char *name;
+        double ms;
+    } units[] = {
+        {"s", 1e3},         {"seconds", 1e3},       {"ms", 1},    {"milliseconds", 1},
+        {"miliseconds", 1}, /* as Kernel Tuner writes it */
+        {"us", 1e-3},       {"microseconds", 1e-3}, {"ns", 1e-6}, {"nanoseconds", 1e-6},
+    };
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (strcasecmp(unit, units[i].name) == 0)
+            return units[i].ms;
+    return 0;
+}
