@@ -17,7 +17,7 @@ int typed_begin(const segops_call *call, TypedCall *typed);
 /* Releases what typed_temporary() took, and returns `error`. */
 int typed_end(TypedCall *typed, int error);
 
-/* Launches a shipped op; `name` must be a string literal. Where the caller asked for an
+/* Launches a shipped op. Where the caller asked for an
  * explanation, launches nothing and explains the op, replacing any earlier explanation. */
 int typed_launch(TypedCall *typed, const char *name, const int64_t *shape, size_t axes,
                  const void *const *args, size_t arg_count);

@@ -1,0 +1,94 @@
+/* The faults in a call's arguments that the host can see. */
+#include "runtime/launch/issue.h"
+
+#include "base/types.h"
+
+#include <inttypes.h>
+
+typedef struct {
+    int arg;
+    uintptr_t start, end;
+} Written;
+
+typedef struct {
+    const Plan *plan;
+    Written written[MAX_ARGS];
+    int written_count;
+} Check;
+
+static int check_array(const Check *check, int index, const void *pointer, int64_t bytes) {
+    const Op *op = check->plan->op;
+    const char *name = op->args[index].name;
+    uintptr_t start = (uintptr_t)pointer, end = start + (uintptr_t)bytes;
+    if (!pointer)
+        return op->args[index].optional
+                   ? SEGOPS_OK
+                   : FAIL(SEGOPS_ERR_ARGUMENT, "%s: %s is a null pointer", op->name, name);
+    int64_t align = check->plan->args[index].align;
+    if (start & (uintptr_t)(align - 1))
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s: %s is not aligned to %" PRId64 " bytes", op->name,
+                    name, align);
+    for (const Written *other = check->written; other < check->written + check->written_count;
+         other++)
+        if (start < other->end && other->start < end)
+            return FAIL(SEGOPS_ERR_ARGUMENT, "%s: the output %s overlaps %s", op->name,
+                        op->args[other->arg].name, name);
+    return SEGOPS_OK;
+}
+
+static int check_list(const Check *check, int index, const segops_list *list) {
+    const PlannedList *planned = &check->plan->list;
+    const char *op = check->plan->op->name, *name = check->plan->op->args[index].name;
+    if (!list || list->size < sizeof *list || (list->count && (!list->data || !list->lengths)))
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s: %s needs a segops_list with its size and arrays set",
+                    op, name);
+    if (list->count != (size_t)planned->items)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s: %s has %zu items, but the shape says %" PRId64, op,
+                    name, list->count, planned->items);
+    int64_t left = planned->total;
+    int element_bytes = type_info[check->plan->args[index].type].bytes;
+    for (size_t i = 0; i < list->count && left >= 0; i++) {
+        int64_t length = list->lengths[i];
+        if (length < 0 || (planned->equal && length != list->lengths[0]))
+            return FAIL(SEGOPS_ERR_ARGUMENT, "%s: item %zu of %s has the length %" PRId64 ", %s",
+                        op, i, name, length, length < 0 ? "which is negative" : "unlike the first");
+        left -= length;
+        if (left >= 0 && length && planned->repeat)
+            TRY(check_array(check, index, list->data[i], length * planned->repeat * element_bytes));
+    }
+    if (left != 0)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s: the lengths of %s do not add up to %" PRId64, op,
+                    name, planned->total);
+    return SEGOPS_OK;
+}
+
+static bool is_written(ArgRole role) { return role == ARG_OUT || role == ARG_INOUT; }
+
+int issue_check(const Plan *plan, const void *const *args) {
+    const Op *op = plan->op;
+    Check check;
+    check.plan = plan;
+    check.written_count = 0;
+    for (int i = 0; i < op->call_arg_count; i++) {
+        int64_t bytes = plan->args[i].bytes;
+        if (!bytes || !is_written(op->args[i].role))
+            continue;
+        TRY(check_array(&check, i, args[i], bytes));
+        if (args[i])
+            check.written[check.written_count++] =
+                (Written){i, (uintptr_t)args[i], (uintptr_t)args[i] + (uintptr_t)bytes};
+    }
+    for (int i = 0; i < op->call_arg_count; i++) {
+        ArgRole role = op->args[i].role;
+        if (!plan->args[i].present || is_written(role))
+            continue;
+        if (role == ARG_LIST)
+            TRY(check_list(&check, i, args[i]));
+        else if (role == ARG_SCALAR && !args[i])
+            return FAIL(SEGOPS_ERR_ARGUMENT, "%s: %s must be the address of a value", op->name,
+                        op->args[i].name);
+        else if (role != ARG_SCALAR && plan->args[i].bytes)
+            TRY(check_array(&check, i, args[i], plan->args[i].bytes));
+    }
+    return SEGOPS_OK;
+}

@@ -1,0 +1,78 @@
+#include "runtime/plan/config.h"
+
+#include "base/hash.h"
+
+#include <string.h>
+
+int config_bind(const Op *op, Config *config, Env *env) {
+    /* A `when` names only earlier parameters, so no `let` is evaluated before its inputs are set.
+     */
+    env_changed(env);
+    for (int i = 0; i < op->param_count; i++) {
+        bool exists = true;
+        if (config->at[i])
+            TRY(expr_holds(op->params[i].when, env, &exists));
+        if (!exists)
+            config->at[i] = 0;
+        env->params[i] = op->params[i].values[config->at[i]];
+    }
+    return SEGOPS_OK;
+}
+
+int config_find_broken(const Op *op, Env *env, int assigned, const Expr **broken) {
+    uint64_t unassigned = assigned < MAX_PARAMS ? UINT64_MAX << assigned : 0;
+    *broken = NULL;
+    for (int i = 0; i < op->constraint_count && !*broken; i++) {
+        bool holds = true;
+        if (op->constraints[i]->uses.params & unassigned)
+            continue;
+        int error = expr_holds(op->constraints[i], env, &holds);
+        /* An earlier constraint that is still open may be this one's guard. */
+        if (error && assigned >= op->param_count)
+            return error;
+        if (!error && !holds)
+            *broken = op->constraints[i];
+    }
+    return SEGOPS_OK;
+}
+
+bool config_equal(const Config *a, const Config *b) { return memcmp(a, b, sizeof *a) == 0; }
+
+uint64_t config_hash(const Op *op, const Config *config) {
+    return hash_bytes(0, config->at, (size_t)op->param_count * sizeof config->at[0]);
+}
+
+static int apply_setting(const Op *op, int index, const char *text, Config *config) {
+    const Param *param = &op->params[index];
+    for (int i = 0; i < param->value_count; i++)
+        if (strcmp(param->texts[i], text) == 0) {
+            config->at[index] = (uint16_t)i;
+            return SEGOPS_OK;
+        }
+    return FAIL(SEGOPS_ERR_NOT_FOUND, "the space has no %s=%s", param->name, text);
+}
+
+int config_from_settings(const Op *op, const Setting *settings, size_t count, Config *config) {
+    *config = op->defaults[op->default_count - 1].config;
+    for (size_t s = 0; s < count; s++)
+        for (int i = 0; i < op->param_count; i++)
+            if (strcmp(op->params[i].name, settings[s].name) == 0)
+                TRY(apply_setting(op, i, settings[s].value, config));
+    return SEGOPS_OK;
+}
+
+void config_to_settings(const Op *op, const Config *config, Setting settings[MAX_PARAMS]) {
+    for (int i = 0; i < op->param_count; i++)
+        settings[i] = (Setting){op->params[i].name, op->params[i].texts[config->at[i]]};
+}
+
+void config_print(const Op *op, const Config *config, Env *env, Buffer *text) {
+    buffer_extend(text, 0);
+    for (int i = 0, printed = 0; i < op->param_count; i++) {
+        const Param *param = &op->params[i];
+        bool exists = true;
+        if (expr_holds(param->when, env, &exists) || exists)
+            buffer_printf(text, "%s%s=%s", printed++ ? " " : "", param->name,
+                          param->texts[config->at[i]]);
+    }
+}

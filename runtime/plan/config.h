@@ -1,0 +1,26 @@
+/* Configurations: a value for each parameter. */
+#ifndef RUNTIME_PLAN_CONFIG_H
+#define RUNTIME_PLAN_CONFIG_H
+
+#include "cache/record.h"
+#include "runtime/space/space.h"
+
+/* Puts the configuration in `env`, whose shape is complete. A parameter that does not exist for
+ * this shape and the earlier parameters goes back to its first value, in `config` too. */
+int config_bind(const Op *op, Config *config, Env *env);
+/* Sets `broken` to a constraint that is false for the first `assigned` parameters, or to NULL. */
+int config_find_broken(const Op *op, Env *env, int assigned, const Expr **broken);
+
+bool config_equal(const Config *a, const Config *b);
+uint64_t config_hash(const Op *op, const Config *config);
+
+/* A parameter without a setting takes its value from the op's last default. SEGOPS_ERR_NOT_FOUND if
+ * a value is not in the space; settings of parameters that it lacks are ignored. */
+int config_from_settings(const Op *op, const Setting *settings, size_t count, Config *config);
+/* Fills a setting for each parameter, with text that the op owns. */
+void config_to_settings(const Op *op, const Config *config, Setting settings[MAX_PARAMS]);
+/* Appends "block_size=256 strategy=smem", without parameters that do not exist in `env`, to which
+ * the configuration is bound. */
+void config_print(const Op *op, const Config *config, Env *env, Buffer *text);
+
+#endif

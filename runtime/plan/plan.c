@@ -1,0 +1,142 @@
+#include "runtime/plan/plan.h"
+
+#include "runtime/plan/arguments.h"
+
+#include <inttypes.h>
+
+enum { MAX_THREADS = 1024, MAX_CLUSTER_BLOCKS = 16, FIRST_CLUSTER_CC = 90 };
+
+typedef struct {
+    const char *name;
+    int64_t least, most[3];
+} Extent;
+
+static const Extent grid_extent = {"grid", 0, {INT32_MAX, 65535, 65535}};
+static const Extent block_extent = {"block", 1, {MAX_THREADS, MAX_THREADS, 64}};
+static const Extent cluster_extent = {
+    "cluster", 1, {MAX_CLUSTER_BLOCKS, MAX_CLUSTER_BLOCKS, MAX_CLUSTER_BLOCKS}};
+
+static int evaluate_extent(const Expr *const exprs[3], const Extent *extent, Env *env,
+                           unsigned sizes[3]) {
+    for (int i = 0; i < 3; i++) {
+        int64_t size = 1;
+        if (exprs[i])
+            TRY(expr_int(exprs[i], env, &size));
+        if (size < extent->least || size > extent->most[i])
+            return FAIL(SEGOPS_ERR_RESOURCES, "%s.%c of %" PRId64 " %c %" PRId64, extent->name,
+                        'x' + i, size, size < extent->least ? '<' : '>',
+                        size < extent->least ? extent->least : extent->most[i]);
+        sizes[i] = (unsigned)size;
+    }
+    return SEGOPS_OK;
+}
+
+static int check_cluster(const Geometry *geometry, const Gpu *gpu) {
+    int blocks = geometry_cluster_blocks(geometry);
+    int most = gpu->cc >= FIRST_CLUSTER_CC ? MAX_CLUSTER_BLOCKS : 1;
+    if (blocks > most)
+        return FAIL(SEGOPS_ERR_RESOURCES, "a cluster of %d blocks > %d", blocks, most);
+    for (int i = 0; i < 3 && blocks > 1; i++)
+        if (geometry->grid[i] % geometry->cluster[i])
+            return FAIL(SEGOPS_ERR_RESOURCES, "grid.%c of %u is no multiple of the cluster's %u",
+                        'x' + i, geometry->grid[i], geometry->cluster[i]);
+    return SEGOPS_OK;
+}
+
+int plan_geometry(Plan *plan, const Step *step, Geometry *geometry) {
+    Env *env = &plan->env;
+    TRY(evaluate_extent(step->block, &block_extent, env, geometry->block));
+    if (geometry_threads(geometry) > MAX_THREADS)
+        return FAIL(SEGOPS_ERR_RESOURCES, "%d threads in a block > %d", geometry_threads(geometry),
+                    MAX_THREADS);
+    TRY(evaluate_extent(step->grid, &grid_extent, env, geometry->grid));
+    TRY(evaluate_extent(step->cluster, &cluster_extent, env, geometry->cluster));
+    int64_t shared = 0;
+    if (step->shared)
+        TRY(expr_int(step->shared, env, &shared));
+    if (shared < 0)
+        return FAIL(SEGOPS_ERR_RESOURCES, "%" PRId64 " bytes of shared memory < 0", shared);
+    if (shared > env->gpu->shared_per_block)
+        return FAIL(SEGOPS_ERR_RESOURCES, "%" PRId64 " bytes of shared memory > %d", shared,
+                    env->gpu->shared_per_block);
+    geometry->shared_bytes = (unsigned)shared;
+    return check_cluster(geometry, env->gpu);
+}
+
+/* Gives scratch its place when the first step that runs names it. */
+static int place_scratch(Plan *plan, int index) {
+    if (index < plan->op->call_arg_count || plan->args[index].present)
+        return SEGOPS_OK;
+    TRY(plan_argument(plan, index));
+    PlannedArg *scratch = &plan->args[index];
+    scratch->scratch_offset = plan->scratch_bytes;
+    plan->scratch_bytes +=
+        (scratch->bytes + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
+    return SEGOPS_OK;
+}
+
+static int plan_batch(Plan *plan, PlannedStep *planned) {
+    TRY(expr_int(planned->step->batch, &plan->env, &planned->batch));
+    int64_t most = (MAX_PARAMETER_BYTES - batch_table_bytes(0)) / 16;
+    if (planned->batch < 1 || planned->batch > most)
+        return FAIL(SEGOPS_ERR_RESOURCES, "a batch of %" PRId64 " items is outside 1 to %" PRId64,
+                    planned->batch, most);
+    plan->env.batch = plan_average_batch(plan, planned->batch);
+    return SEGOPS_OK;
+}
+
+static int plan_kernel_step(Plan *plan, PlannedStep *planned, bool *runs) {
+    const Step *step = planned->step;
+    if (step->batch)
+        TRY(plan_batch(plan, planned));
+    *runs = !step->batch || plan->list.items > 0;
+    if (*runs)
+        TRY(plan_geometry(plan, step, &planned->geometry));
+    *runs = *runs && (step->batch || !geometry_is_empty(&planned->geometry));
+    if (step->overlap && plan->env.gpu->cc >= FIRST_CLUSTER_CC)
+        TRY(expr_holds(step->overlap, &plan->env, &planned->overlap));
+    for (int i = 0; *runs && i < step->arg_count; i++)
+        TRY(place_scratch(plan, step->args[i].arg));
+    return SEGOPS_OK;
+}
+
+static int plan_step(Plan *plan, const Step *step) {
+    bool runs;
+    TRY(expr_holds(step->when, &plan->env, &runs));
+    if (!runs)
+        return SEGOPS_OK;
+    PlannedStep *planned = &plan->steps[plan->step_count];
+    planned->step = step;
+    planned->batch = 0;
+    planned->overlap = false;
+    planned->kernel = NULL;
+    if (step->kind == STEP_KERNEL)
+        TRY(plan_kernel_step(plan, planned, &runs));
+    else {
+        TRY(place_scratch(plan, step->target));
+        runs = plan->args[step->target].bytes > 0;
+    }
+    plan->step_count += runs;
+    return SEGOPS_OK;
+}
+
+int plan_steps(const Program *program, Plan *plan) {
+    plan->program = program;
+    plan->step_count = 0;
+    plan->scratch_bytes = 0;
+    for (int i = plan->op->call_arg_count; i < plan->op->arg_count; i++)
+        plan->args[i] = (PlannedArg){0};
+    for (int i = 0; i < program->step_count; i++)
+        TRY(plan_step(plan, &program->steps[i]));
+    return SEGOPS_OK;
+}
+
+int plan_config(Config *config, Plan *plan) {
+    const Op *op = plan->op;
+    const Expr *broken;
+    TRY(config_bind(op, config, &plan->env));
+    TRY(config_find_broken(op, &plan->env, op->param_count, &broken));
+    if (broken)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "it breaks the constraint %s", broken->text);
+    return plan_steps(&op->launch, plan);
+}

@@ -1,0 +1,59 @@
+/* What a handle holds. Its maps only grow, and only under `lock`, so warm calls need none. */
+#ifndef RUNTIME_SERVE_HANDLE_H
+#define RUNTIME_SERVE_HANDLE_H
+
+#include "base/map.h"
+#include "cache/cache.h"
+#include "runtime/space/space.h"
+
+#include <pthread.h>
+
+typedef struct {
+    const char *path;
+    Cache *cache;        /* NULL if it could not be opened... */
+    const char *problem; /* ...and then why */
+} Layer;
+
+typedef struct held_space {
+    struct held_space *next;
+    Space *space;
+    const char *origin; /* what --space would take to tune it; empty if nothing would */
+    bool shipped;
+} HeldSpace;
+
+struct segops {
+    pthread_mutex_t lock;
+    Arena arena;
+    Layer *layers;
+    int layer_count;
+    HeldSpace *spaces; /* in order of precedence; shipped ones are added when first needed */
+    Map ops;
+    Map failures; /* kernels that would not compile */
+    bool log;
+};
+
+struct segops_op {
+    MapNode node;
+    segops *handle;
+    const Op *op;
+    const char *origin;
+    uint64_t serial; /* unique in the process, unlike an address */
+    Map tables;      /* one for each GPU model */
+    Map served;      /* the configurations that choices point to */
+};
+
+/* NULL stands for the process's default handle, which is opened on first use. */
+int handle_resolve(segops *given, segops **handle);
+/* Finds a shipped op even where one of the handle's own has its name. */
+int handle_find_shipped(segops *given, const char *name, segops_op **op);
+
+/* Appends the shipped space's name ("histogram") if `file` is one, and returns whether it is. */
+bool shipped_space_name(const MemoryFile *file, Buffer *name);
+
+/* SEGOPS_ERR_ARGUMENT unless a public struct's size field covers the first release's fields. */
+#define CHECK_SIZE(pointer, type)                                                                  \
+    ((pointer)->size >= sizeof(type)                                                               \
+         ? SEGOPS_OK                                                                               \
+         : FAIL(SEGOPS_ERR_ARGUMENT, "the size field of a " #type " is not set: use SEGOPS_INIT"))
+
+#endif

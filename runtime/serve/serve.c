@@ -1,0 +1,193 @@
+/* The public calls that launch an op, or say what would be launched. */
+#include "runtime/serve/serve.h"
+
+#include "runtime/launch/issue.h"
+#include "runtime/serve/memo.h"
+
+#include <stdio.h>
+#include <string.h>
+
+typedef struct {
+    MapNode node;
+    const Op *op;
+    Config config;
+} Served;
+
+static int require(const void *pointer, const char *function, const char *name) {
+    return pointer ? SEGOPS_OK
+                   : FAIL(SEGOPS_ERR_ARGUMENT, "%s: %s is a null pointer", function, name);
+}
+#define REQUIRE(pointer) TRY(require(pointer, __func__, #pointer))
+
+static void report_use(const segops_op *op, Memo *memo) {
+    if (memo->tally)
+        recorder_count(memo->tally);
+    if (!op->handle->log)
+        return;
+    Buffer line = {0};
+    choice_print(&memo->choice, &memo->plan, &line);
+    fprintf(stderr, "segops: %s\n", buffer_text(&line));
+    buffer_free(&line);
+}
+
+int scratch_take(const Context *context, const segops_scratch *scratch, size_t bytes,
+                 CUstream stream, CUdeviceptr *memory, bool *pooled) {
+    *pooled = !scratch || (!scratch->data && !scratch->allocate);
+    if (*pooled)
+        return context_allocate(context, bytes, stream, memory);
+    void *data = scratch->data && scratch->bytes >= bytes ? scratch->data : NULL;
+    if (!data && !scratch->allocate)
+        return FAIL(SEGOPS_ERR_SCRATCH, "the call needs %zu bytes of scratch, but got %zu", bytes,
+                    scratch->bytes);
+    if (!data)
+        data = scratch->allocate(scratch->user, bytes);
+    if (!data)
+        return FAIL(SEGOPS_ERR_MEMORY, "the caller's allocator refused %zu bytes of scratch",
+                    bytes);
+    if ((uintptr_t)data % SCRATCH_ALIGNMENT)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "scratch must be aligned to %d bytes", SCRATCH_ALIGNMENT);
+    *memory = (CUdeviceptr)data;
+    return SEGOPS_OK;
+}
+
+static int issue_with_scratch(const Context *context, Memo *memo, const void *const *args,
+                              const segops_scratch *scratch, CUstream stream) {
+    CUdeviceptr memory = 0;
+    bool pooled = false, was_in_use = memo->in_use;
+    memo->in_use = true;
+    int error =
+        scratch_take(context, scratch, (size_t)memo->plan.scratch_bytes, stream, &memory, &pooled);
+    memo->in_use = was_in_use;
+    if (error)
+        return error;
+    error = issue_plan(&memo->plan, args, memory, stream);
+    CUresult freed = pooled ? cu.MemFreeAsync(memory, stream) : CUDA_SUCCESS;
+    return error ? error : driver_check(freed, "cuMemFreeAsync");
+}
+
+static int launch_in(const Context *context, segops_op *op, const int64_t *shape, size_t axes,
+                     const void *const *args, const segops_scratch *scratch, CUstream stream) {
+    Memo *memo;
+    TRY(memo_find(op, context, true, shape, axes, &memo));
+    TRY(issue_check(&memo->plan, args));
+    report_use(op, memo);
+    return memo->plan.scratch_bytes ? issue_with_scratch(context, memo, args, scratch, stream)
+                                    : issue_plan(&memo->plan, args, 0, stream);
+}
+
+int segops_launch(segops_op *op, const int64_t *shape, size_t axes, const void *const *args,
+                  size_t arg_count, const segops_scratch *scratch, void *stream) {
+    REQUIRE(op);
+    if (arg_count != (size_t)op->op->call_arg_count)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s: the call has %zu arguments, but the op takes %d",
+                    op->op->name, arg_count, op->op->call_arg_count);
+    if (arg_count)
+        REQUIRE(args);
+    if (scratch)
+        TRY(CHECK_SIZE(scratch, segops_scratch));
+    Entered entered;
+    TRY(context_enter(&entered));
+    int error = launch_in(entered.context, op, shape, axes, args, scratch, stream);
+    context_leave(&entered);
+    return error;
+}
+
+static int find_plan(segops_op *op, bool load, const int64_t *shape, size_t axes, Memo **memo) {
+    Entered entered;
+    TRY(context_enter(&entered));
+    int error = memo_find(op, entered.context, load, shape, axes, memo);
+    if (!error && load && (*memo)->plan.scratch_bytes)
+        error = context_prepare_pool(entered.context);
+    context_leave(&entered);
+    return error;
+}
+
+int segops_warm(segops_op *op, const int64_t *shape, size_t axes) {
+    REQUIRE(op);
+    Memo *memo;
+    return find_plan(op, true, shape, axes, &memo);
+}
+
+int segops_scratch_size(segops_op *op, const int64_t *shape, size_t axes, size_t *bytes) {
+    REQUIRE(op);
+    REQUIRE(bytes);
+    Memo *memo;
+    TRY(find_plan(op, true, shape, axes, &memo));
+    *bytes = (size_t)memo->plan.scratch_bytes;
+    return SEGOPS_OK;
+}
+
+/* A copy of the configuration that lives as long as the handle. */
+static const Served *find_served(segops_op *op, const Config *config) {
+    uint64_t key = config_hash(op->op, config);
+    Served *served = map_find(&op->served, key);
+    if (served)
+        return served;
+    pthread_mutex_lock(&op->handle->lock);
+    served = arena_alloc(&op->handle->arena, 1, sizeof *served);
+    if (served) {
+        *served = (Served){.op = op->op, .config = *config};
+        map_insert(&op->served, &served->node, key);
+    }
+    pthread_mutex_unlock(&op->handle->lock);
+    return served;
+}
+
+int segops_lookup(segops_op *op, const int64_t *shape, size_t axes, segops_choice *choice) {
+    REQUIRE(op);
+    REQUIRE(choice);
+    TRY(CHECK_SIZE(choice, segops_choice));
+    Memo *memo;
+    TRY(find_plan(op, false, shape, axes, &memo));
+    const Advice *advice = &memo->choice.advice;
+    *choice = (segops_choice){.size = choice->size,
+                              .match = (int)advice->match,
+                              .stale = advice->entry && advice->entry->stale,
+                              .scratch_bytes = (size_t)memo->plan.scratch_bytes,
+                              .internal = find_served(op, &memo->choice.config)};
+    for (int i = 0; i < memo->plan.step_count && !choice->block[0]; i++) {
+        const PlannedStep *planned = &memo->plan.steps[i];
+        if (planned->step->kind != STEP_KERNEL)
+            continue;
+        memcpy(choice->grid, planned->geometry.grid, sizeof choice->grid);
+        memcpy(choice->block, planned->geometry.block, sizeof choice->block);
+        choice->shared_bytes = planned->geometry.shared_bytes;
+    }
+    report_use(op, memo);
+    return choice->internal ? SEGOPS_OK : FAIL_MEMORY();
+}
+
+static int find_setting(const segops_choice *choice, const char *name, const Param **param,
+                        int *position) {
+    if (!choice || !name || choice->size < sizeof *choice || !choice->internal)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "this needs a name, and a choice from segops_lookup()");
+    const Served *served = choice->internal;
+    for (int i = 0; i < served->op->param_count; i++)
+        if (strcmp(served->op->params[i].name, name) == 0) {
+            *param = &served->op->params[i];
+            *position = served->config.at[i];
+            return SEGOPS_OK;
+        }
+    return FAIL(SEGOPS_ERR_NOT_FOUND, "%s has no parameter called '%s'", served->op->name, name);
+}
+
+int segops_choice_int(const segops_choice *choice, const char *param, int64_t *value) {
+    REQUIRE(value);
+    const Param *found;
+    int position;
+    TRY(find_setting(choice, param, &found, &position));
+    if (found->values[position].kind != VALUE_INT)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s is %s, not an integer: use segops_choice_text()",
+                    param, found->texts[position]);
+    *value = found->values[position].integer;
+    return SEGOPS_OK;
+}
+
+int segops_choice_text(const segops_choice *choice, const char *param, const char **text) {
+    REQUIRE(text);
+    const Param *found;
+    int position;
+    TRY(find_setting(choice, param, &found, &position));
+    *text = found->texts[position];
+    return SEGOPS_OK;
+}
