@@ -1,0 +1,49 @@
+// Small helpers over the hardware. Each piece of PTX has a plain alternative.
+#pragma once
+#include "../common.cuh"
+
+template <class T> __device__ T smaller(T a, T b) { return a < b ? a : b; }
+template <class T> __device__ T larger(T a, T b) { return a > b ? a : b; }
+template <class T> __device__ T clamped(T v, T low, T high) {
+    return smaller(larger(v, low), high);
+}
+
+__device__ inline int lane_id() { return threadIdx.x & 31; }
+__device__ inline int warp_id() { return threadIdx.x >> 5; }
+
+// The lowest `count` bits, or all from 32 up.
+__device__ inline u32 low_bits(int count) { return count < 32 ? (1u << count) - 1 : ~0u; }
+
+__device__ inline char *dynamic_shared() {
+    extern __shared__ uint4 segment_shared[];
+    return (char *)segment_shared;
+}
+
+__device__ inline int warp_prefix_sum(int value) {
+#pragma unroll
+    for (int step = 1; step < 32; step *= 2) {
+        const int earlier = __shfl_up_sync(ALL_LANES, value, step);
+        if (lane_id() >= step)
+            value += earlier;
+    }
+    return value;
+}
+
+#if __CUDA_ARCH__ >= 800 && !defined(SEGOPS_EMULATED)
+__device__ inline void start_copy(uint4 *shared, const uint4 *global) {
+    const u32 address = u32(__cvta_generic_to_shared(shared));
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
+}
+__device__ inline void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+#else
+__device__ inline void start_copy(uint4 *shared, const uint4 *global) { *shared = *global; }
+__device__ inline void finish_copies() {}
+#endif
+
+#ifndef SEGOPS_EMULATED
+__device__ inline void prefetch(const void *global) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
+}
+#else
+__device__ inline void prefetch(const void *) {}
+#endif
