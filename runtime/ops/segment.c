@@ -1,0 +1,158 @@
+#include "runtime/ops/typed.h"
+
+#include "base/types.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* The axes of both ops in spaces/segment.yaml. */
+enum { DTYPE, HOW, BY_IDS, INDEX_TYPE, ALIGN, ROWS, WIDTH, SEGMENTS, AXIS_COUNT };
+
+typedef struct {
+    int64_t shape[AXIS_COUNT];
+    const void *indices;
+} SegmentCall;
+
+/* `fill`, in the type that accumulates the call's. */
+typedef union {
+    float f32;
+    double f64;
+    int32_t i32;
+    int64_t i64;
+} Fill;
+
+static int check_index_type(const char *op, segops_type type) {
+    if (type != SEGOPS_I32 && type != SEGOPS_I64)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s: offsets and ids must be i32 or i64", op);
+    return SEGOPS_OK;
+}
+
+static int check_segments(const char *op, const segops_segments *segments, int64_t rows) {
+    if (!segments || segments->size < sizeof *segments)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s: needs a segops_segments made with SEGOPS_INIT", op);
+    /* The ids of no rows may be a null pointer. */
+    if (segments->offsets ? segments->ids != NULL : !segments->ids && rows > 0)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s: give either offsets or ids", op);
+    return check_index_type(op, segments->index_type);
+}
+
+/* The largest of 2, 4, 8 and 16 that divides every address that was ORed into `addresses`. */
+static int64_t common_alignment(uintptr_t addresses) {
+    addresses = (addresses | 16) & ~(uintptr_t)1; /* the launch refuses an odd one by name */
+    return (int64_t)(addresses & -addresses);
+}
+
+static int describe_call(const char *op, segops_type type, int64_t rows, int64_t width,
+                         const segops_segments *segments, segops_reduction how, uintptr_t addresses,
+                         SegmentCall *described) {
+    TRY(check_segments(op, segments, rows));
+    if ((unsigned)how > SEGOPS_MAX)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s: %d is not a segops_reduction", op, (int)how);
+    *described = (SegmentCall){
+        .shape = {[DTYPE] = type,
+                  [HOW] = how,
+                  [BY_IDS] = !segments->offsets,
+                  [INDEX_TYPE] = segments->index_type,
+                  [ALIGN] = common_alignment(addresses),
+                  [ROWS] = rows,
+                  [WIDTH] = width,
+                  [SEGMENTS] = segments->count},
+        .indices = segments->offsets ? segments->offsets : segments->ids,
+    };
+    return SEGOPS_OK;
+}
+
+/* Rounds to odd, so that rounding again to a 16-bit float is the same as rounding once. */
+static float narrow_for_half(double value) {
+    union {
+        float value;
+        uint32_t bits;
+    } near = {(float)value};
+    if (isfinite(near.value) && near.value != value && !(near.bits & 1))
+        near.bits += fabs(value) > fabsf(near.value) ? 1 : UINT32_MAX;
+    return near.value;
+}
+
+static int convert_fill(const void *given, segops_type type, Fill *fill) {
+    *fill = (Fill){.i64 = 0};
+    if (!given)
+        return SEGOPS_OK;
+    if (type == SEGOPS_F16 || type == SEGOPS_BF16)
+        fill->f32 = narrow_for_half(*(const double *)given);
+    else if (type == SEGOPS_F32)
+        fill->f32 = (float)*(const double *)given;
+    else if (type == SEGOPS_F64)
+        fill->f64 = *(const double *)given;
+    else if (type == SEGOPS_I64)
+        fill->i64 = *(const int64_t *)given;
+    else if (type == SEGOPS_I32) {
+        int64_t wide = *(const int64_t *)given;
+        if (wide < INT32_MIN || wide > INT32_MAX)
+            return FAIL(SEGOPS_ERR_ARGUMENT, "segment_reduce: fill %" PRId64 " does not fit i32",
+                        wide);
+        fill->i32 = (int32_t)wide;
+    }
+    return SEGOPS_OK;
+}
+
+int segops_segment_reduce(const void *x, segops_type type, int64_t rows, int64_t width,
+                          const segops_segments *segments, segops_reduction how, const void *fill,
+                          void *out, const segops_call *call) {
+    const char *op = "segment_reduce";
+    SegmentCall described;
+    Fill converted;
+    TypedCall typed;
+    TRY(describe_call(op, type, rows, width, segments, how, (uintptr_t)x | (uintptr_t)out,
+                      &described));
+    TRY(convert_fill(fill, type, &converted));
+    TRY(typed_begin(call, &typed));
+    const void *args[] = {x, described.indices, &converted, out, typed.call.status};
+    return typed_end(&typed, TYPED_LAUNCH(&typed, op, described.shape, args));
+}
+
+int segops_segment_reduce_backward(const void *grad, const void *x, const void *out,
+                                   segops_type type, int64_t rows, int64_t width,
+                                   const segops_segments *segments, segops_reduction how,
+                                   void *grad_x, const segops_call *call) {
+    const char *op = "segment_reduce_backward";
+    uintptr_t addresses = (uintptr_t)grad | (uintptr_t)grad_x;
+    if (how == SEGOPS_MIN || how == SEGOPS_MAX)
+        addresses |= (uintptr_t)x | (uintptr_t)out;
+    SegmentCall described;
+    TypedCall typed;
+    TRY(describe_call(op, type, rows, width, segments, how, addresses, &described));
+    TRY(typed_begin(call, &typed));
+    const void *args[] = {grad, x, out, described.indices, grad_x, typed.call.status};
+    return typed_end(&typed, TYPED_LAUNCH(&typed, op, described.shape, args));
+}
+
+static int read_last_id(TypedCall *typed, const void *ids, segops_type type, int64_t rows,
+                        int64_t *last) {
+    size_t bytes = (size_t)type_info[type].bytes;
+    union {
+        int32_t narrow;
+        int64_t wide;
+    } id;
+    TRY(typed_read_back(typed, &id, (const char *)ids + (size_t)(rows - 1) * bytes, bytes));
+    *last = type == SEGOPS_I32 ? id.narrow : id.wide;
+    return SEGOPS_OK;
+}
+
+int segops_segment_count(const void *ids, segops_type index_type, int64_t rows, int64_t *count,
+                         const segops_call *call) {
+    const char *op = "segment_count";
+    TRY(check_index_type(op, index_type));
+    if (rows < 0)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s: rows is negative", op);
+    if (!count || (rows && !ids))
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s: %s is a null pointer", op, count ? "ids" : "count");
+    TypedCall typed;
+    int64_t last = -1;
+    TRY(typed_begin(call, &typed));
+    TRY(typed_end(&typed, rows ? read_last_id(&typed, ids, index_type, rows, &last) : SEGOPS_OK));
+    if ((rows && last < 0) || last == INT64_MAX)
+        return FAIL(SEGOPS_ERR_DATA, "%s: the last id, %" PRId64 ", is %s", op, last,
+                    last < 0 ? "negative" : "too large");
+    *count = last + 1;
+    return SEGOPS_OK;
+}
