@@ -49,6 +49,11 @@ typedef struct {
     int line, column; /* from 1 */
 } Place;
 
+/* return FAIL_AT(expr->place, "the grid is %d", grid); */
+#define FAIL_AT(place, format, ...)                                                                \
+    FAIL(SEGOPS_ERR_SPACE, "%s:%d:%d: " format, (place).file, (place).line, (place).column,        \
+         __VA_ARGS__)
+
 /* What an expression depends on, also through `let` names. */
 typedef struct {
     uint64_t params; /* a bit for each */

@@ -7,6 +7,7 @@
 #include "runtime/space/source.h"
 
 enum {
+    MAX_OPS = 64,
     MAX_ARGS = 48, /* arguments and scratch together */
     MAX_STEPS = 32,
     MAX_KERNEL_ARGS = 32,
@@ -97,7 +98,7 @@ typedef struct {
 
 typedef enum { STEP_ZERO, STEP_KERNEL } StepKind;
 
-/* Only grid, block, shared and args may use batch.*. */
+/* Only grid, block, shared, overlap and args may use batch.*. */
 typedef struct {
     StepKind kind;
     Place place;

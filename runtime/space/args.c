@@ -1,0 +1,122 @@
+/* The keys `args` and `scratch`. */
+#include "runtime/space/reader.h"
+
+/* In the order of ArgRole. */
+static const char *const roles[] = {"in", "out", "inout", "constant", "scalar", "list", NULL};
+
+static const Expr *read_size(OpReader *reader, const Item *map, const char *key, const char *owner,
+                             Uses allowed) {
+    const Item *item = item_need(reader->reading, map, key, owner);
+    return at_least(reader, read_expr(reader, item, key, KIND_INT, allowed), key, 0);
+}
+
+/* `key` holds the type. */
+static void read_array(OpReader *reader, const Item *map, const char *key, Arg *arg) {
+    Reading *reading = reader->reading;
+    item_fields(reading, map, "an array",
+                WORDS(key, "count", "when", "optional", "align",
+                      arg->role == ARG_CONSTANT ? "symbol" : NULL));
+    arg->count = read_size(reader, map, "count", "an array", USES_SHAPE);
+    arg->when = read_field(reader, map, "when", KIND_NUMBER, USES_SHAPE);
+    arg->optional = item_flag(reading, item_get(map, "optional"), "optional", false);
+    arg->align = read_field(reader, map, "align", KIND_INT, USES_SHAPE);
+    if (arg->align && arg->align->root->operation == DO_CONSTANT) {
+        int64_t align = arg->align->root->constant.integer;
+        if (align < 1 || align & (align - 1))
+            reading_fail(reading, arg->align->place, "'align' must be a power of two");
+    }
+    if (arg->role == ARG_CONSTANT) {
+        const Item *symbol = item_get(map, "symbol");
+        arg->symbol = symbol ? read_name(reading, symbol, "a __constant__ array") : arg->name;
+    }
+}
+
+static void read_scalar(OpReader *reader, const Item *map, Arg *arg) {
+    item_fields(reader->reading, map, "a scalar", WORDS("scalar", "value"));
+    const Item *value = item_need(reader->reading, map, "value", "a scalar");
+    arg->value = read_expr(reader, value, "value", KIND_NUMBER, USES_SHAPE);
+}
+
+static void read_list(OpReader *reader, const Item *map, Arg *arg) {
+    for (const Arg *other = reader->op->args; other < arg; other++)
+        if (other->role == ARG_LIST)
+            reading_fail(reader->reading, map->place, "an op takes one list, and '%s' is one",
+                         other->name);
+    item_fields(reader->reading, map, "a list", WORDS("list", "items", "total", "repeat", "equal"));
+    arg->items = read_size(reader, map, "items", "a list", USES_SHAPE);
+    arg->total = read_size(reader, map, "total", "a list", USES_SHAPE);
+    arg->repeat =
+        at_least(reader, read_field(reader, map, "repeat", KIND_INT, USES_SHAPE), "repeat", 0);
+    arg->equal = read_field(reader, map, "equal", KIND_NUMBER, USES_SHAPE);
+}
+
+static void read_arg(OpReader *reader, const Item *item, Arg *arg) {
+    Reading *reading = reader->reading;
+    const Item *map = item_map(reading, item, "an argument");
+    int role = item_one_of(reading, map, roles);
+    if (role < 0) {
+        item_fields(reading, map, "an argument",
+                    WORDS("in", "out", "inout", "constant", "scalar", "list", "count", "value",
+                          "when", "optional", "align", "symbol", "items", "total", "repeat",
+                          "equal"));
+        reading_fail(reading, map->place,
+                     "'%s' needs its type under in, out, inout, constant, scalar or list",
+                     arg->name);
+    }
+    arg->role = (ArgRole)role;
+    arg->type = read_field(reader, map, roles[role], KIND_TYPE, USES_SHAPE);
+    if (arg->role == ARG_SCALAR)
+        read_scalar(reader, map, arg);
+    else if (arg->role == ARG_LIST)
+        read_list(reader, map, arg);
+    else
+        read_array(reader, map, roles[role], arg);
+}
+
+static void read_scratch(OpReader *reader, const Item *item, Arg *arg) {
+    const Item *map = item_fields(reader->reading, item, "scratch", WORDS("type", "count"));
+    const Item *type = item_need(reader->reading, map, "type", "scratch");
+    arg->role = ARG_SCRATCH;
+    arg->type = read_expr(reader, type, "type", KIND_TYPE, USES_CONFIG);
+    arg->count = read_size(reader, map, "count", "scratch", USES_CONFIG);
+}
+
+void read_args(OpReader *reader) {
+    Reading *reading = reader->reading;
+    Op *op = reader->op;
+    const Item *call = item_map(reading, item_get(reader->keys, "args"), "'args'");
+    const Item *scratch = item_map(reading, item_get(reader->keys, "scratch"), "'scratch'");
+    op->call_arg_count = call->count;
+    op->arg_count = call->count + scratch->count;
+    check_count(reading, &(Item){.place = call->place, .count = op->arg_count}, MAX_ARGS,
+                "arguments and scratch arrays");
+    Arg *args = NEW_ARRAY(reading, Arg, op->arg_count);
+    op->args = args;
+    bool has_output = false;
+    for (int i = 0; i < op->arg_count; i++) {
+        bool passed = i < call->count;
+        const Entry *entry = passed ? &call->entries[i] : &scratch->entries[i - call->count];
+        args[i].name =
+            declare(reader, entry->key, passed ? "an argument" : "a scratch array")->name;
+        (passed ? read_arg : read_scratch)(reader, entry->value, &args[i]);
+        has_output |= is_output(&args[i]);
+    }
+    if (!has_output && !reader->output_optional)
+        reading_fail(reading, call->count ? call->place : reader->keys->place,
+                     "%s needs an 'out' or 'inout' argument, or no result could be checked",
+                     op->name);
+}
+
+int arg_position(const Op *op, const char *name) {
+    for (int i = 0; i < op->arg_count; i++)
+        if (strcmp(op->args[i].name, name) == 0)
+            return i;
+    return -1;
+}
+
+int read_arg_name(OpReader *reader, const Item *item, const char *what) {
+    const char *names[MAX_ARGS + 1] = {0};
+    for (int i = 0; i < reader->op->arg_count; i++)
+        names[i] = reader->op->args[i].name;
+    return item_choice(reader->reading, item, what, names);
+}

@@ -1,0 +1,182 @@
+#include "runtime/space/ctokens.h"
+
+#include "runtime/expr/lex.h"
+
+#include <stdlib.h>
+
+/* Returns a copy in which lines that end in a backslash are joined to the next, or NULL. */
+static char *join_lines(const char *text) {
+    char *joined = malloc(strlen(text) + 1), *end = joined;
+    while (joined) {
+        const char *backslash = strchrnul(text, '\\');
+        end = mempcpy(end, text, (size_t)(backslash - text) + 1);
+        if (!*backslash)
+            break;
+        text = backslash + 1;
+        size_t blanks = strspn(text, " \t");
+        if (text[blanks] == '\n') {
+            text += blanks + 1;
+            end--;
+        }
+    }
+    return joined;
+}
+
+/* Stops at a line end that is not inside a comment. */
+static const char *skip_blanks(const char *at) {
+    for (;;) {
+        if (*at == ' ' || *at == '\t' || *at == '\f' || *at == '\v') {
+            at++;
+        } else if (at[0] == '/' && at[1] == '/') {
+            return strchrnul(at, '\n');
+        } else if (at[0] == '/' && at[1] == '*') {
+            at = strchrnul(at + 2, '*');
+            while (*at && at[1] != '/')
+                at = strchrnul(at + 1, '*');
+            at += *at ? 2 : 0;
+        } else {
+            return at;
+        }
+    }
+}
+
+/* An unclosed quote, as in "#error don't", ends with its line. */
+static const char *end_of_quoted(const char *at, char closer) {
+    for (at++; *at && *at != '\n'; at++) {
+        if (*at == closer)
+            return at + 1;
+        at += *at == '\\' && at[1];
+    }
+    return at;
+}
+
+static const char *end_of_raw_string(const char *quote) {
+    enum { LONGEST_DELIMITER = 16 };
+    size_t length = 0;
+    while (length < LONGEST_DELIMITER && !strchr("( \n", quote[1 + length]))
+        length++;
+    if (quote[1 + length] != '(')
+        return end_of_quoted(quote, '"');
+    const char *at = quote;
+    while (*(at = strchrnul(at + 1, ')')))
+        if (strncmp(at + 1, quote + 1, length) == 0 && at[1 + length] == '"')
+            return at + length + 2;
+    return at;
+}
+
+static bool in_word(char c) { return continues_word(c) || c == '$' || (unsigned char)c >= 0x80; }
+
+static const char *end_of_word(const char *start) {
+    const char *at = start;
+    while (in_word(*at))
+        at++;
+    bool prefix = *at == '"' && at - start <= 3 && strchr("RLuU", *start);
+    return prefix && at[-1] == 'R' ? end_of_raw_string(at) : at;
+}
+
+static const char *end_of_number(const char *at) {
+    for (at++;; at++) {
+        bool sign = (*at == '+' || *at == '-') && strchr("eEpP", at[-1]);
+        if (!in_word(*at) && *at != '.' && !sign && !(*at == '\'' && in_word(at[1])))
+            return at;
+    }
+}
+
+static size_t mark_length(const char *at) {
+    switch (at[0]) {
+    case '<':
+    case '>':
+        return at[1] == at[0] ? 2 + (at[2] == '=') : 1 + (at[1] == '=');
+    case '-':
+        return 1 + (at[1] == '-' || at[1] == '=' || at[1] == '>');
+    case '+':
+    case '&':
+    case '|':
+        return 1 + (at[1] == at[0] || at[1] == '=');
+    case '*':
+    case '/':
+    case '%':
+    case '^':
+    case '=':
+    case '!':
+        return 1 + (at[1] == '=');
+    case ':':
+    case '#':
+        return 1 + (at[1] == at[0]);
+    case '.':
+        return at[1] == '.' && at[2] == '.' ? 3 : 1;
+    default:
+        return 1;
+    }
+}
+
+static const char *end_of_token(const char *at) {
+    if (is_digit(*at) || (*at == '.' && is_digit(at[1])))
+        return end_of_number(at);
+    if (in_word(*at))
+        return end_of_word(at);
+    return *at == '"' || *at == '\'' ? end_of_quoted(at, *at) : at + mark_length(at);
+}
+
+typedef struct {
+    const char *at;
+    char *out;
+} Splitter;
+
+static void copy_token(Splitter *splitter, const char *end) {
+    while (splitter->at < end)
+        *splitter->out++ = *splitter->at++;
+    *splitter->out++ = '\0';
+}
+
+static void put_token(Splitter *splitter, const char *token) {
+    splitter->out = stpcpy(splitter->out, token) + 1;
+}
+
+static bool line_goes_on(Splitter *splitter) {
+    splitter->at = skip_blanks(splitter->at);
+    return *splitter->at && *splitter->at != '\n';
+}
+
+static void split_line(Splitter *splitter) {
+    while (line_goes_on(splitter))
+        copy_token(splitter, end_of_token(splitter->at));
+}
+
+static void split_directive(Splitter *splitter) {
+    put_token(splitter, DIRECTIVE_START);
+    splitter->at++;
+    const char *name = splitter->out;
+    if (line_goes_on(splitter))
+        copy_token(splitter, end_of_token(splitter->at));
+    if (line_goes_on(splitter)) {
+        bool angled = *splitter->at == '<' && strcmp(name, "include") == 0;
+        copy_token(splitter,
+                   angled ? end_of_quoted(splitter->at, '>') : end_of_token(splitter->at));
+        if (*splitter->at == '(' && strcmp(name, "define") == 0) {
+            put_token(splitter, MACRO_PARAMETERS);
+            splitter->at++;
+        }
+    }
+    split_line(splitter);
+    put_token(splitter, DIRECTIVE_END);
+}
+
+void ctokens_split(const char *text, Buffer *tokens) {
+    enum { MOST_BYTES_PER_BYTE = 5 }; /* for a "#" alone */
+    char *joined = join_lines(text);
+    Splitter splitter = {joined, buffer_extend(tokens, MOST_BYTES_PER_BYTE * strlen(text))};
+    if (joined && splitter.out) {
+        for (; *splitter.at; splitter.at += *splitter.at == '\n') {
+            if (line_goes_on(&splitter) && *splitter.at == '#')
+                split_directive(&splitter);
+            else
+                split_line(&splitter);
+        }
+        *splitter.out = '\0';
+        tokens->length = (size_t)(splitter.out - tokens->data);
+    } else {
+        tokens->failed = true;
+    }
+    free(joined);
+}

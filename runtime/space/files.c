@@ -1,0 +1,168 @@
+#include "runtime/space/files.h"
+
+#include "base/file.h"
+#include "runtime/space/document.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Where the last part of the first `length` bytes starts. */
+static size_t last_part(const char *path, size_t length) {
+    while (length && path[length - 1] != '/')
+        length--;
+    return length;
+}
+
+const char *path_join(Reading *reading, const char *folder, const char *path) {
+    char *joined = *path == '/' || !*folder ? reading_copy(reading, path, strlen(path))
+                                            : reading_format(reading, "%s/%s", folder, path);
+    char *parts = joined + (*joined == '/');
+    size_t length = 0; /* of the result, which overwrites what has been read */
+    for (const char *part = parts; *part;) {
+        size_t size = strcspn(part, "/"), last = last_part(parts, length);
+        const char *next = part + size + (part[size] == '/');
+        bool up = size == 2 && memcmp(part, "..", 2) == 0;
+        bool after_up = length - last == 2 && memcmp(parts + last, "..", 2) == 0;
+        if (up && (parts > joined || (length && !after_up))) {
+            length = last ? last - 1 : 0;
+        } else if (size > 1 || (size == 1 && *part != '.')) {
+            if (length)
+                parts[length++] = '/';
+            memmove(parts + length, part, size);
+            length += size;
+        }
+        part = next;
+    }
+    parts[length] = '\0';
+    return joined;
+}
+
+const char *path_folder(Reading *reading, const char *path) {
+    size_t length = last_part(path, strlen(path));
+    return reading_copy(reading, path, length > 1 ? length - 1 : length);
+}
+
+static const char *absolute_folder(Reading *reading, const char *folder) {
+    char resolved[PATH_MAX];
+    if (realpath(*folder ? folder : ".", resolved))
+        return reading_copy(reading, resolved, strlen(resolved));
+    return path_join(reading, getcwd(resolved, sizeof resolved) ? resolved : "", folder);
+}
+
+/* Space.files drops the folders that its files share, so a path that is absolute or climbs out of
+ * the bundle is known by its end. */
+static const MemoryFile *find_in_bundle(const Files *files, const char *path) {
+    const Bundle *bundle = files->options.bundle;
+    bool outside = *path == '/' || strncmp(path, "../", 3) == 0;
+    for (;;) {
+        reading_spend(files->reading, bundle->count);
+        for (size_t i = 0; i < bundle->count; i++)
+            if (strcmp(bundle->files[i].path, path) == 0)
+                return &bundle->files[i];
+        if (!outside || !(path = strchr(path, '/')))
+            return NULL;
+        path++;
+    }
+}
+
+/* Compilers take any bytes in comments, so a source that is not Unicode is read as Latin-1. */
+static int decode_source(const char *path, const void *bytes, size_t length, Buffer *text) {
+    int error = text_decode(path, bytes, length, text);
+    if (error != SEGOPS_ERR_ARGUMENT || memchr(bytes, 0, length))
+        return error;
+    Buffer utf8 = {0};
+    for (size_t i = 0; i < length; i++) {
+        unsigned char byte = ((const unsigned char *)bytes)[i];
+        unsigned char pair[] = {0xc0 | byte >> 6, 0x80 | (byte & 0x3f)};
+        buffer_append(&utf8, byte < 0x80 ? &byte : pair, byte < 0x80 ? 1 : 2);
+    }
+    buffer_clear(text);
+    error = utf8.failed ? FAIL_MEMORY() : text_decode(path, utf8.data, utf8.length, text);
+    buffer_free(&utf8);
+    return error;
+}
+
+/* Appends the decoded text of `given`, or else of the file on the disk. */
+static int load_text(const char *path, const MemoryFile *given, bool is_source, Buffer *text) {
+    size_t limit = is_source ? MAX_SOURCE_BYTES : MAX_SPACE_BYTES;
+    if (given && given->length > limit)
+        return FAIL(SEGOPS_ERR_SPACE, "%s is over the limit of %zu bytes", path, limit);
+    Buffer bytes = {0};
+    int error = given ? SEGOPS_OK : file_read(path, limit, &bytes);
+    if (!error)
+        error = (is_source ? decode_source : text_decode)(
+            path, given ? given->text : bytes.data, given ? given->length : bytes.length, text);
+    buffer_free(&bytes);
+    return error == SEGOPS_ERR_IO || error == SEGOPS_ERR_ARGUMENT ? SEGOPS_ERR_SPACE : error;
+}
+
+/* The text is in the scratch buffer. */
+static MemoryFile *keep(Files *files, const char *path) {
+    Reading *reading = files->reading;
+    MemoryFile *file = NEW(reading, MemoryFile);
+    file->length = reading->scratch.length;
+    file->text = reading_take_scratch(reading);
+    struct table_slot *slot = table_slot(reading, &files->by_path, path, strlen(path));
+    file->path = slot->key;
+    slot->value = file;
+    APPEND(reading, const MemoryFile *, files->loaded, files->count, file);
+    return file;
+}
+
+const MemoryFile *files_open(Files *files, const char *path) {
+    Reading *reading = files->reading;
+    const SpaceOptions *options = &files->options;
+    files->folder = path_folder(reading, path);
+    files->folder = options->bundle ? path_join(reading, "", files->folder)
+                                    : absolute_folder(reading, files->folder);
+    const char *own = path_join(reading, files->folder, path + last_part(path, strlen(path)));
+    MemoryFile inline_text = {path, options->text, options->text ? strlen(options->text) : 0};
+    const MemoryFile *given = options->text ? &inline_text : NULL;
+    if (!given && options->bundle && !(given = find_in_bundle(files, own)))
+        reading_escape(reading, FAIL(SEGOPS_ERR_NOT_FOUND, "there is no file called %s", path));
+    int error = load_text(path, given, false, &reading->scratch);
+    if (error)
+        reading_escape(reading, error);
+    return keep(files, own);
+}
+
+const MemoryFile *files_load(Files *files, const char *path, Place place) {
+    enum { LOOKUP_COST = 1024 };
+    Reading *reading = files->reading;
+    const MemoryFile *given = files->options.bundle ? find_in_bundle(files, path) : NULL;
+    if (given)
+        path = given->path;
+    const MemoryFile *known = table_find(&files->by_path, path);
+    if (known)
+        return known;
+    reading_spend(reading, LOOKUP_COST);
+    struct stat status;
+    if (files->options.bundle ? !given : stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    if (files->count > MAX_SOURCE_FILES)
+        reading_fail(reading, place, "the sources are over the limit of %d files",
+                     MAX_SOURCE_FILES);
+    int error = load_text(path, given, true, &reading->scratch);
+    if (error == SEGOPS_ERR_MEMORY)
+        reading_escape(reading, error);
+    if (error)
+        reading_fail(reading, place, "%s", segops_last_error());
+    return keep(files, path);
+}
+
+Bundle files_bundle(const Files *files) {
+    const char *first = files->loaded[0]->path;
+    size_t shared = last_part(first, strlen(first));
+    for (size_t i = 1; i < files->count; i++)
+        while (strncmp(files->loaded[i]->path, first, shared) != 0)
+            shared = last_part(first, shared - 1);
+    MemoryFile *copies = NEW_ARRAY(files->reading, MemoryFile, files->count);
+    for (size_t i = 0; i < files->count; i++) {
+        copies[i] = *files->loaded[i];
+        copies[i].path += shared;
+    }
+    return (Bundle){copies, files->count};
+}

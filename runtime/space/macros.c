@@ -1,0 +1,140 @@
+/* Which axes, parameters and `let` names a source mentions, and so gets as macros. */
+#include "base/hash.h"
+#include "base/types.h"
+#include "runtime/space/reader.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    OpReader *reader;
+    Place place;
+    const Value *fixed_params; /* or NULL */
+    Macro *macros;
+    int count;
+    uint64_t hash; /* a sum, so that order plays no part */
+} MacroFinder;
+
+/* If `word` starts with `name` as macros spell it, returns the rest. */
+static const char *after_name(const MacroFinder *finder, const char *word, const char *name) {
+    for (; *name; name++, word++) {
+        bool raise = !finder->reader->bare_macros && *name >= 'a' && *name <= 'z';
+        if (*word != (raise ? *name - 'a' + 'A' : *name))
+            return NULL;
+    }
+    return word;
+}
+
+static bool spells(const MacroFinder *finder, const char *word, const char *name) {
+    const char *rest = after_name(finder, word, name);
+    return rest && !*rest;
+}
+
+/* Looks among the symbols that the node can give for the one that `word` spells. */
+static const Value *find_symbol(const MacroFinder *finder, const Node *node, const char *word) {
+    reading_spend(finder->reader->reading, sizeof *node);
+    if (!(node->kinds & KIND_SYMBOL))
+        return NULL;
+    if (node->operation == DO_CONSTANT)
+        return spells(finder, word, node->constant.symbol) ? &node->constant : NULL;
+    if (node->operation == DO_AXIS || node->operation == DO_PARAM) {
+        reading_spend(finder->reader->reading, (size_t)node->variable.value_count * 4);
+        for (int i = 0; i < node->variable.value_count; i++)
+            if (spells(finder, word, node->variable.values[i].symbol))
+                return &node->variable.values[i];
+        return NULL;
+    }
+    if (node->operation == DO_LET)
+        return find_symbol(finder, node->operands[0], word);
+    const Value *found = find_symbol(finder, node->operands[1], word);
+    return found || node->operation != DO_IF ? found : find_symbol(finder, node->operands[2], word);
+}
+
+/* The comparison that the flag NAME_`word` stands for, or NULL. */
+static const Node *flag_of(const MacroFinder *finder, const Node *node, const char *word) {
+    Reading *reading = finder->reader->reading;
+    const Value *value = find_symbol(finder, node, word);
+    Value type = {.kind = VALUE_TYPE};
+    for (int i = 0; i < TYPE_COUNT && node->kinds & KIND_TYPE; i++)
+        if (spells(finder, word, type_info[i].name)) {
+            type.integer = i;
+            value = &type;
+        }
+    if (!value)
+        return NULL;
+    return node_apply(reading, finder->place, DO_EQUAL, node, node_constant(reading, *value), NULL);
+}
+
+/* A size has no bare macro: an `n` would replace the kernel's own parameter of that name. */
+static bool becomes_macro(const OpReader *reader, const Scope *scope) {
+    const Node *node = scope->node;
+    bool is_size = node && node->operation == DO_AXIS && node->variable.name == scope->name &&
+                   !node->variable.values;
+    return node && !(is_size && reader->bare_macros);
+}
+
+static void define(MacroFinder *finder, const char *word, const Node *node) {
+    Reading *reading = finder->reader->reading;
+    if (finder->fixed_params && node->uses.params)
+        node = node_with_params(reading, node, finder->fixed_params);
+    Macro macro = {word, expr_of_node(reading, node, word, finder->place)};
+    APPEND(reading, Macro, finder->macros, finder->count, macro);
+}
+
+static void match_word(MacroFinder *finder, const char *word) {
+    const OpReader *reader = finder->reader;
+    const char *stem = reader->bare_macros ? word : word + strlen(MACRO_PREFIX), *owner = NULL;
+    for (const Scope *scope = reader->op->scope; scope; scope = scope->outer) {
+        const char *rest = after_name(finder, stem, scope->name);
+        reading_spend(reader->reading, 1);
+        if (!rest || !becomes_macro(reader, scope))
+            continue;
+        if (*rest && (*rest != '_' || !(scope->node->kinds & ~KIND_NUMBER)))
+            continue;
+        /* A flag counts whether or not its value is listed, so adding the value changes nothing. */
+        finder->hash += hash_string(scope->node->hash, word);
+        const Node *node = *rest ? flag_of(finder, scope->node, rest + 1) : scope->node;
+        if (!node)
+            continue;
+        if (owner)
+            reading_fail(reader->reading, finder->place,
+                         "the macro %s could come from '%s' or '%s'; rename one", word, scope->name,
+                         owner);
+        owner = scope->name;
+        define(finder, word, node);
+    }
+}
+
+static void match_words(MacroFinder *finder, const Table *words, const Table *done) {
+    for (size_t i = 0; i < words->capacity; i++)
+        if (words->slots[i].key && !table_find(done, words->slots[i].key))
+            match_word(finder, words->slots[i].key);
+}
+
+static const Value *values_of(const OpReader *reader, const Config *config) {
+    Value *values = NEW_ARRAY(reader->reading, Value, MAX_PARAMS);
+    for (int i = 0; i < reader->op->param_count; i++)
+        values[i] = reader->params[i].values[config->at[i]];
+    return values;
+}
+
+static int by_name(const void *a, const void *b) {
+    return strcmp(((const Macro *)a)->name, ((const Macro *)b)->name);
+}
+
+uint64_t find_macros(OpReader *reader, const ScannedSource *source, const Config *fixed,
+                     Program *program) {
+    MacroFinder finder = {.reader = reader,
+                          .place = program->steps[0].place,
+                          .fixed_params = fixed ? values_of(reader, fixed) : NULL};
+    Table in_names = {0};
+    for (const Step *step = program->steps; step < program->steps + program->step_count; step++)
+        for (int i = 0; i < step->name_pieces; i++)
+            note_words(reader, step->name[i].text, &in_names);
+    match_words(&finder, &source->words, &(Table){0});
+    match_words(&finder, &in_names, &source->words);
+    if (finder.count)
+        qsort(finder.macros, (size_t)finder.count, sizeof(Macro), by_name);
+    program->macros = finder.macros;
+    program->macro_count = finder.count;
+    return finder.hash;
+}

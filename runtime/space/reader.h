@@ -1,0 +1,93 @@
+/* What the readers of an op's keys share. Each fills its part of the Op, or fails. */
+#ifndef RUNTIME_SPACE_READER_H
+#define RUNTIME_SPACE_READER_H
+
+#include "runtime/expr/parse.h"
+#include "runtime/space/document.h"
+#include "runtime/space/files.h"
+
+#define MACRO_PREFIX "TUNE_"
+
+typedef struct {
+    Source source;
+    Table words; /* its identifiers that might be macros of ours */
+} ScannedSource;
+
+typedef struct {
+    Reading *reading;
+    Files *files;
+    const Item *keys; /* the op's own, and those of the top level that it does not set */
+    Op *op;
+    Axis *axes;
+    Param *params;
+    bool bare_macros;
+    bool output_optional;
+} OpReader;
+
+/* What an expression may depend on. */
+#define ANY_AXIS ((1U << MAX_AXES) - 1)
+#define USES_NOTHING ((Uses){0})
+#define USES_SHAPE ((Uses){.axes = ANY_AXIS, .gpu = true})
+#define USES_CONFIG ((Uses){.params = UINT64_MAX, .axes = ANY_AXIS, .gpu = true})
+
+/* reader.c. `what` names the item in messages. */
+
+const char *read_name(Reading *reading, const Item *item, const char *noun);
+/* Adds the name to the op's scope. */
+Scope *declare(OpReader *reader, const Item *key, const char *noun);
+void check_count(Reading *reading, const Item *collection, int limit, const char *plural);
+/* NULL if the item is. */
+const Expr *read_expr(OpReader *reader, const Item *item, const char *what, unsigned kinds,
+                      Uses allowed);
+/* read_expr() of a key's value. */
+const Expr *read_field(OpReader *reader, const Item *map, const char *key, unsigned kinds,
+                       Uses allowed);
+/* Fails if the expression is a constant below `least`. Returns it. */
+const Expr *at_least(OpReader *reader, const Expr *expr, const char *what, int64_t least);
+int64_t read_integer(OpReader *reader, const Item *map, const char *key, int64_t least,
+                     int64_t most, int64_t absent);
+/* One or more distinct values of one kind. */
+Values read_values(Reading *reading, const Item *item, const char *name, int limit);
+/* The position of `value` among those that `name` declares. */
+int find_value(Reading *reading, Place place, Value value, const char *name, const Value *values,
+               int count);
+/* A path in a space, resolved against its folder. */
+const char *read_path(OpReader *reader, const Item *item, const char *what);
+
+/* Axes and parameters are declared before `let` is read, and finished after. */
+void declare_axes(OpReader *reader);
+void finish_axes(OpReader *reader);
+void read_requirements(OpReader *reader);
+void declare_params(OpReader *reader);
+void finish_params(OpReader *reader);
+
+void read_args(OpReader *reader);
+/* A position in Op.args, or -1. */
+int arg_position(const Op *op, const char *name);
+/* The same for an item that must name one. */
+int read_arg_name(OpReader *reader, const Item *item, const char *what);
+static inline bool is_output(const Arg *arg) {
+    return arg->role == ARG_OUT || arg->role == ARG_INOUT;
+}
+
+/* The file that `path` names, with the op's compiler settings. */
+const ScannedSource *read_source(OpReader *reader, const Item *path);
+/* Notes the identifiers in `text` that might be macros. */
+void note_words(OpReader *reader, const char *text, Table *words);
+/* Sets the macros of a program whose steps are read, and returns their hash. Where `fixed` is not
+ * NULL, they take its values for the parameters. */
+uint64_t find_macros(OpReader *reader, const ScannedSource *source, const Config *fixed,
+                     Program *program);
+
+/* Sets the op's launch and fingerprint. */
+void read_launch(OpReader *reader, const ScannedSource *source);
+/* Steps that use no parameter, for a reference or a setup. */
+Program read_plain_program(OpReader *reader, const ScannedSource *source, const Item *item,
+                           bool is_setup);
+uint64_t op_fingerprint(const Op *op, uint64_t macros_hash);
+
+/* Returns the reference's source, which is `own` unless it names another. */
+const ScannedSource *read_reference(OpReader *reader, const ScannedSource *own);
+void read_data(OpReader *reader, const ScannedSource *setup_source);
+
+#endif

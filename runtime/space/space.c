@@ -1,0 +1,176 @@
+/* From a file to its ops. */
+#include "runtime/space/reader.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+enum { DEFAULT_BUDGET = 64 };
+
+struct space_memory {
+    Reading reading;
+    Space space;
+};
+
+#define OP_KEYS                                                                                    \
+    "version", "source", "compiler", "options", "include", "macros", "shape", "let", "require",    \
+        "tune_if", "params", "constraints", "defaults", "baseline", "budget", "args", "scratch",   \
+        "launch", "reference", "tolerance", "data"
+static const char *const op_keys[] = {OP_KEYS, NULL};
+static const char *const top_keys[] = {"op", "ops", OP_KEYS, NULL};
+
+static void read_lets(OpReader *reader) {
+    const Item *lets = item_map(reader->reading, item_get(reader->keys, "let"), "'let'");
+    check_count(reader->reading, lets, MAX_LETS, "'let' names");
+    Scope *names[MAX_LETS];
+    for (int i = 0; i < lets->count; i++) {
+        names[i] = declare(reader, lets->entries[i].key, "a 'let' value");
+        names[i]->noun = "a 'let' value that is not yet defined";
+    }
+    for (int i = 0; i < lets->count; i++) {
+        const Expr *expr =
+            read_expr(reader, lets->entries[i].value, names[i]->name, KIND_ANY, USES_CONFIG);
+        names[i]->node = node_let(reader->reading, i, expr->root);
+        names[i]->noun = "a 'let' value";
+    }
+}
+
+static void read_op(OpReader *reader) {
+    Reading *reading = reader->reading;
+    const Item *keys = reader->keys;
+    Op *op = reader->op;
+    reader->bare_macros =
+        item_choice(reading, item_get(keys, "macros"), "macros", WORDS("prefixed", "bare"));
+    declare_axes(reader);
+    declare_params(reader);
+    read_lets(reader);
+    op->version = (int)read_integer(reader, keys, "version", 1, INT_MAX, 1);
+    op->budget = (int)read_integer(reader, keys, "budget", 1, INT_MAX, DEFAULT_BUDGET);
+    finish_axes(reader);
+    read_requirements(reader);
+    finish_params(reader);
+    read_args(reader);
+    const ScannedSource *source = read_source(reader, item_need(reading, keys, "source", op->name));
+    read_launch(reader, source);
+    read_data(reader, read_reference(reader, source));
+}
+
+/* The op's own keys, then those that it inherits. */
+static const Item *keys_of_op(Reading *reading, const Entry *entry, const Item *top) {
+    const Item *own = item_fields(reading, entry->value, "an op", op_keys);
+    Item *keys = item_new(reading, ITEM_MAP, entry->key->place, "");
+    for (int i = 0; op_keys[i]; i++) {
+        const Entry *found = item_entry(own, op_keys[i]);
+        if (found || (found = item_entry(top, op_keys[i])))
+            item_add(reading, keys, found->key, found->value);
+    }
+    return keys;
+}
+
+static const Item *without_extensions(Reading *reading, const Item *root) {
+    const Item *map = item_map(reading, root, "a space");
+    Item *top = item_new(reading, ITEM_MAP, map->place, "");
+    for (int i = 0; i < map->count; i++)
+        if (strncmp(map->entries[i].key->text, "x-", 2) != 0)
+            item_add(reading, top, map->entries[i].key, map->entries[i].value);
+    return item_fields(reading, top, "a space", top_keys);
+}
+
+/* A mapping from each op's name to its own keys. */
+static const Item *ops_of(Reading *reading, const Item *top) {
+    if (item_one_of(reading, top, WORDS("op", "ops")) == 1) {
+        const Item *ops = item_map(reading, item_get(top, "ops"), "'ops'");
+        if (ops->count == 0)
+            reading_fail(reading, ops->place, "'ops' holds no op");
+        check_count(reading, ops, MAX_OPS, "ops");
+        return ops;
+    }
+    Item *ops = item_new(reading, ITEM_MAP, top->place, "");
+    item_add(reading, ops, item_need(reading, top, "op", "a space"), NULL);
+    return ops;
+}
+
+typedef struct {
+    const char *path;
+    Files files;
+    Space *space;
+} SpaceJob;
+
+static void read_space(void *context) {
+    SpaceJob *job = context;
+    Reading *reading = job->files.reading;
+    job->space->path = reading->file = reading_copy(reading, job->path, strlen(job->path));
+    const MemoryFile *file = files_open(&job->files, job->path);
+    const Item *root = document_parse(reading, file->text, file->length);
+    const Item *top = without_extensions(reading, root), *listed = ops_of(reading, top);
+    Op *ops = NEW_ARRAY(reading, Op, listed->count);
+    for (int i = 0; i < listed->count; i++) {
+        ops[i].name = read_name(reading, listed->entries[i].key, "an op");
+        read_op(&(OpReader){.reading = reading,
+                            .files = &job->files,
+                            .keys = keys_of_op(reading, &listed->entries[i], top),
+                            .op = &ops[i]});
+    }
+    job->space->ops = ops;
+    job->space->op_count = listed->count;
+    job->space->files = files_bundle(&job->files);
+}
+
+int space_read(const char *path, const SpaceOptions *options, Space **space) {
+    *space = NULL;
+    struct space_memory *memory = calloc(1, sizeof *memory);
+    if (!memory)
+        return FAIL_MEMORY();
+    memory->reading.file = path;
+    memory->space.memory = memory;
+    SpaceJob job = {.path = path, .files.reading = &memory->reading, .space = &memory->space};
+    if (options)
+        job.files.options = *options;
+    int error = reading_try(&memory->reading, read_space, &job);
+    buffer_free(&memory->reading.scratch);
+    if (error)
+        space_free(&memory->space);
+    else
+        *space = &memory->space;
+    return error;
+}
+
+void space_free(Space *space) {
+    if (!space)
+        return;
+    reading_free(&space->memory->reading);
+    free(space->memory);
+}
+
+typedef struct {
+    Reading *reading;
+    const Op *op;
+    const char *text, *origin;
+    const Expr *filter;
+} FilterJob;
+
+static void parse_filter(void *context) {
+    FilterJob *job = context;
+    Reading *reading = job->reading;
+    const Op *op = job->op;
+    Place place = {reading_copy(reading, job->origin, strlen(job->origin)), 1, 1};
+    Value name = lex_symbol(reading, place, op->name, strlen(op->name));
+    Scope with_op = {.name = "op", .node = node_constant(reading, name), .outer = op->scope};
+    const Scope *taken = scope_find(op->scope, "op", 2);
+    Snippet snippet = {reading_copy(reading, job->text, strlen(job->text)), place, true};
+    job->filter =
+        expr_parse(reading, taken && taken->node ? op->scope : &with_op, snippet, PARSE_FILTER);
+    Uses uses = job->filter->uses;
+    if (uses.params || uses.batch)
+        reading_fail(reading, place, "a filter picks shapes, so it cannot depend on '%s'",
+                     uses.params ? op->params[__builtin_ctzll(uses.params)].name : "batch");
+    if (!(job->filter->root->kinds & KIND_NUMBER))
+        reading_fail(reading, place, "'%s' is not a condition", snippet.text);
+}
+
+int op_parse_filter(Space *space, const Op *op, const char *text, const char *origin,
+                    const Expr **filter) {
+    FilterJob job = {.reading = &space->memory->reading, .op = op, .text = text, .origin = origin};
+    TRY(reading_try(job.reading, parse_filter, &job));
+    *filter = job.filter;
+    return SEGOPS_OK;
+}
