@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-static const float RANK_WEIGHT = 0.5F, IDENTITY_WEIGHT = 0.1F, POWER_WEIGHT = 0.2F,
-                   CHOICE_WEIGHT = 0.3F;
+static const float RANK_WEIGHT = 0.6F, IDENTITY_WEIGHT = 0.03F, POWER_WEIGHT = 0.05F,
+                   CHOICE_WEIGHT = 0.08F;
 
 typedef float Measure(const Dimension *dimension, int value);
 

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-static const float USUAL_NOISE = 0.01F, LEAST_NOISE = 1e-4F, LEAST_VARIANCE = 1e-12F;
+static const float USUAL_NOISE = 0.01F, LEAST_NOISE = 1e-3F, LEAST_VARIANCE = 1e-12F;
 /* The standard deviation of a weight's logarithm around its usual value. */
-static const float WEIGHT_SPREAD = 1.0F;
+static const float WEIGHT_SPREAD = 1.6F;
 static const float FIRST_STEP = 0.3F, LONGEST_STEP = 1.0F;
 enum { LEARNING_STEPS = 6 };
 
@@ -14,7 +14,8 @@ enum { LEARNING_STEPS = 6 };
 
 static float difference(float a, float b) {
     float gap = fabsf(a - b);
-    return 0.5F * (gap + 1 - fabsf(gap - 1)); /* min(gap, 1) */
+    float capped = 0.5F * (gap + 1 - fabsf(gap - 1)); /* min(gap, 1) */
+    return capped * capped;
 }
 
 /* (1 + distance / 4) ^ -4 */
@@ -79,21 +80,20 @@ void gaussian_add(Gaussian *process, const Config *config) {
 }
 
 void gaussian_condition(Gaussian *process, const float *targets) {
-    float *solved = process->innovations, ones[MAX_POINTS];
-    int count = process->count, known = 0;
-    for (int i = 0; i < count; i++) {
+    float *solved = process->innovations, sum = 0, known = 0;
+    for (int i = 0; i < process->count; i++)
+        if (!isnan(targets[i])) {
+            sum += targets[i];
+            known++;
+        }
+    known = fmaxf(known, 1);
+    process->level = sum / known;
+    for (int i = 0; i < process->count; i++) {
         const float *row = process->factor[i];
-        bool pending = isnan(targets[i]);
-        solved[i] = pending ? 0 : (targets[i] - dot(row, solved, i)) / row[i];
-        ones[i] = pending ? 0 : (1 - dot(row, ones, i)) / row[i];
-        known += !pending;
+        float surprise = targets[i] - process->level - dot(row, solved, i);
+        solved[i] = isnan(targets[i]) ? 0 : surprise / row[i];
     }
-    /* Least squares, not the mean: trials crowd where the targets are high. */
-    process->level = known ? dot(ones, solved, count) / dot(ones, ones, count) : 0;
-    for (int i = 0; i < count; i++)
-        solved[i] -= process->level * ones[i];
-    process->variance =
-        fmaxf(known ? dot(solved, solved, count) / (float)known : 1, LEAST_VARIANCE);
+    process->variance = fmaxf(dot(solved, solved, process->count) / known, LEAST_VARIANCE);
 }
 
 /* sums += scale * (the first `count` rows, each times its coefficient) */

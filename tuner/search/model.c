@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    RANDOM_TRIALS = 6,
+    RANDOM_TRIALS = 3,
     FIRST_LESSON = 12, /* results before the weights are first learned */
     LEADERS = 3,       /* best trials whose neighbours are candidates */
     CLIMBS = 2,        /* steps from the best candidate to a better neighbour */
@@ -14,8 +14,9 @@ enum {
     KEPT_BEST = MAX_POINTS / 4, /* when the process is full */
     KEPT_OTHERS = MAX_POINTS / 4,
 };
-static const double CLAMPED_SHARE = 0.3, LESSON_GROWTH = 1.4;
-static const float NEAR_TIE = 0.7F;
+static const double CLAMPED_SHARE = 0.2, LESSON_GROWTH = 1.4;
+static const float BOLDNESS = 1.2F; /* widens the predicted deviation */
+static const float NEAR_TIE = 0.7F; /* of the best expected improvement */
 
 typedef struct {
     Arena arena;
@@ -113,7 +114,7 @@ static void set_targets(Model *model, const History *history, Ranked *ranked) {
 }
 
 static float expected_improvement(float mean, float variance) {
-    float deviation = sqrtf(fmaxf(variance, 1e-20F)), z = mean / deviation;
+    float deviation = BOLDNESS * sqrtf(fmaxf(variance, 1e-20F)), z = mean / deviation;
     float below = 0.5F * erfcf(-z * (float)M_SQRT1_2);
     float density = expf(-0.5F * z * z) * (float)(M_2_SQRTPI * M_SQRT1_2 / 2);
     return mean * below + deviation * density;
