@@ -19,7 +19,7 @@ static int read_options(const Cli *cli, SearchOptions *options) {
     return SEGOPS_OK;
 }
 
-static json_t *value_json(const Table *table, int param, int value) {
+static json_t *value_json(const TimeTable *table, int param, int value) {
     const double *numbers = table->dimensions[param].numbers;
     if (!numbers)
         return json_string(table->values[param][value]);
@@ -27,7 +27,7 @@ static json_t *value_json(const Table *table, int param, int value) {
     return whole ? json_integer((json_int_t)numbers[value]) : json_real(numbers[value]);
 }
 
-static void print_json(const Table *table, const SearchOptions *options, const Replay *replay) {
+static void print_json(const TimeTable *table, const SearchOptions *options, const Replay *replay) {
     const TableRow *best = replay->best;
     json_t *params = best ? json_object() : NULL;
     for (int i = 0; best && i < table->param_count; i++)
@@ -42,7 +42,7 @@ static void print_json(const Table *table, const SearchOptions *options, const R
         (json_int_t)options->seed));
 }
 
-static void print_text(const Table *table, const Replay *replay) {
+static void print_text(const TimeTable *table, const Replay *replay) {
     printf("%s search: %" PRId64 " of %zu configurations tried, %" PRId64 " failed\n",
            replay->strategy, replay->evaluations, table->row_count, replay->failures);
     const TableRow *best = replay->best;
@@ -57,11 +57,11 @@ static void print_text(const Table *table, const Replay *replay) {
 int command_replay(const Cli *cli) {
     Arena arena = {0};
     SearchOptions options;
-    Table table;
+    TimeTable table;
     Replay replay;
     int error = read_options(cli, &options);
     if (!error)
-        error = table_read(cli->replay, &arena, &table);
+        error = time_table_read(cli->replay, &arena, &table);
     if (!error)
         error = replay_table(&table, &options, &replay);
     if (!error && cli->json)

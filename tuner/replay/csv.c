@@ -91,7 +91,8 @@ static int read_header(CsvReader *reader) {
         if (reader->roles[i] != COLUMN_PARAM)
             continue;
         if (time_column_ms(name) > 0 && strcasecmp(name, "time") != 0)
-            return FAIL_AT(reader->sheet, scanner->line, "'%.32s' is a second time column", name);
+            return SHEET_FAIL(reader->sheet, scanner->line, "'%.32s' is a second time column",
+                              name);
         TRY(sheet_add_param(reader->sheet, scanner->line, name));
     }
     return SEGOPS_OK;
@@ -112,7 +113,7 @@ static int check_width(const CsvReader *reader) {
         count--;
     if (count == wanted || (count == wanted - 1 && count == reader->time_column))
         return SEGOPS_OK;
-    return FAIL_AT(
+    return SHEET_FAIL(
         reader->sheet, scanner->line, "%d field%s, where the header has %d%s", count,
         count == 1 ? "" : "s", wanted,
         count > wanted && scanner->delimiter == ','
@@ -162,7 +163,7 @@ static int read_rows(CsvReader *reader) {
         }
         const char *problem = csv_scan(scanner);
         if (problem)
-            return FAIL_AT(reader->sheet, scanner->line, "%s", problem);
+            return SHEET_FAIL(reader->sheet, scanner->line, "%s", problem);
         if (!holds_no_data(reader))
             TRY(read_row(reader));
     }
@@ -181,7 +182,7 @@ static int read_number(const CsvReader *reader, size_t line, const char *text, d
         else if (!marks && reader->scanner.delimiter == ';')
             marks = MARK_COMMA;
         if (marks != MARK_POINT && marks != MARK_COMMA)
-            return FAIL_AT(
+            return SHEET_FAIL(
                 reader->sheet, line,
                 "'%s' could be %g or %g; use one decimal mark, and no thousands separator", text,
                 by_point, by_comma);
@@ -223,8 +224,9 @@ static int settle_time(const CsvReader *reader, const char *text, SheetRow *row)
     row->ms = INFINITY;
     if (means_failure(text))
         return SEGOPS_OK;
-    return FAIL_AT(reader->sheet, row->place,
-                   "the time '%.32s' is not a positive number; leave it empty for a failure", text);
+    return SHEET_FAIL(reader->sheet, row->place,
+                      "the time '%.32s' is not a positive number; leave it empty for a failure",
+                      text);
 }
 
 /* Rewrites a number in the plain form. */

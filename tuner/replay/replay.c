@@ -5,10 +5,10 @@
 #include <math.h>
 
 static bool has_row(void *table, const Config *config, int assigned) {
-    return table_find(table, config, assigned) != NULL;
+    return time_table_find(table, config, assigned) != NULL;
 }
 
-int replay_table(const Table *table, const SearchOptions *options, Replay *replay) {
+int replay_table(const TimeTable *table, const SearchOptions *options, Replay *replay) {
     SearchSpace space = {.dimensions = table->dimensions,
                          .dimension_count = table->param_count,
                          .is_legal = has_row,
@@ -17,7 +17,7 @@ int replay_table(const Table *table, const SearchOptions *options, Replay *repla
     TRY(search_create(&space, options, &search));
     *replay = (Replay){.strategy = search_strategy(search), .optimum_ms = INFINITY};
     for (Config config; replay->evaluations < options->budget && search_ask(search, &config);) {
-        const TableRow *row = table_find(table, &config, table->param_count);
+        const TableRow *row = time_table_find(table, &config, table->param_count);
         search_tell(search, &config, row->ms);
         replay->evaluations++;
         replay->failures += isinf(row->ms) != 0;

@@ -12,6 +12,6 @@ typedef struct {
     double optimum_ms;             /* of the whole table; the search never sees it */
 } Replay;
 
-int replay_table(const Table *table, const SearchOptions *options, Replay *replay);
+int replay_table(const TimeTable *table, const SearchOptions *options, Replay *replay);
 
 #endif

@@ -5,10 +5,10 @@
 
 int sheet_add_param(Sheet *sheet, size_t place, const char *name) {
     if (sheet->param_count == MAX_PARAMS)
-        return FAIL_AT(sheet, place, "more than %d parameters", MAX_PARAMS);
+        return SHEET_FAIL(sheet, place, "more than %d parameters", MAX_PARAMS);
     for (int i = 0; i < sheet->param_count; i++)
         if (strcmp(sheet->names[i], name) == 0)
-            return FAIL_AT(sheet, place, "two columns are named '%.64s'", name);
+            return SHEET_FAIL(sheet, place, "two columns are named '%.64s'", name);
     const char *copy = arena_string(sheet->arena, name);
     sheet->names[sheet->param_count++] = copy;
     return copy ? SEGOPS_OK : FAIL_MEMORY();
@@ -16,9 +16,9 @@ int sheet_add_param(Sheet *sheet, size_t place, const char *name) {
 
 int sheet_add_row(Sheet *sheet, size_t place, uint64_t scope, SheetRow **row) {
     if (sheet->rows.length > 0 && scope != sheet->scope)
-        return FAIL_AT(sheet, place,
-                       "this trial is of another op, GPU or bucket than the first; %s",
-                       "export one with: segtune trials OP BUCKET --gpu NAME");
+        return SHEET_FAIL(sheet, place,
+                          "this trial is of another op, GPU or bucket than the first; %s",
+                          "export one with: segtune trials OP BUCKET --gpu NAME");
     sheet->scope = scope;
     const char **cells = arena_alloc(sheet->arena, (size_t)sheet->param_count, sizeof *cells);
     *row = (SheetRow *)(void *)buffer_extend(&sheet->rows, sizeof **row);

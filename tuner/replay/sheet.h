@@ -25,7 +25,7 @@ typedef struct {
     uint64_t scope;
 } Sheet;
 
-#define FAIL_AT(sheet, place, format, ...)                                                         \
+#define SHEET_FAIL(sheet, place, format, ...)                                                      \
     FAIL(SEGOPS_ERR_ARGUMENT, "%s%s%zu: " format, (sheet)->origin, (sheet)->place_prefix,          \
          (size_t)(place), __VA_ARGS__)
 

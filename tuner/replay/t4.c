@@ -52,11 +52,12 @@ static int read_time(const Sheet *sheet, const json_t *result, const char *unit,
     }
     double scale = *unit ? time_unit_ms(unit) : 1;
     if (scale == 0)
-        return FAIL_AT(sheet, row->place, "unknown time unit '%.32s'; use s, ms, us or ns", unit);
+        return SHEET_FAIL(sheet, row->place, "unknown time unit '%.32s'; use s, ms, us or ns",
+                          unit);
     row->ms = number_in(time) * scale;
     if (!(row->ms > 0) || isinf(row->ms))
-        return FAIL_AT(sheet, row->place, "a correct result needs a positive %s",
-                       "measurement named \"time\", or \"runtimes\"");
+        return SHEET_FAIL(sheet, row->place, "a correct result needs a positive %s",
+                          "measurement named \"time\", or \"runtimes\"");
     return SEGOPS_OK;
 }
 
@@ -70,8 +71,8 @@ static int read_outcome(const Sheet *sheet, const json_t *result, const char *un
     for (size_t i = 0; i < COUNT_OF(failures); i++)
         if (strcmp(invalidity, failures[i]) == 0)
             return SEGOPS_OK;
-    return FAIL_AT(sheet, row->place, "\"invalidity\" is '%.32s', not %s", invalidity,
-                   "correct, timeout, compile, runtime, correctness or constraints");
+    return SHEET_FAIL(sheet, row->place, "\"invalidity\" is '%.32s', not %s", invalidity,
+                      "correct, timeout, compile, runtime, correctness or constraints");
 }
 
 static uint64_t scope_of(const json_t *result) {
@@ -88,19 +89,19 @@ static uint64_t scope_of(const json_t *result) {
 static int read_result(Sheet *sheet, const json_t *result, size_t place, const char *unit) {
     json_t *configuration = json_object_get(result, "configuration"), *value;
     if (!json_is_object(configuration))
-        return FAIL_AT(sheet, place, "there is no \"%s\" object", "configuration");
+        return SHEET_FAIL(sheet, place, "there is no \"%s\" object", "configuration");
     const char *name;
     if (place == 1)
         json_object_foreach(configuration, name, value) TRY(sheet_add_param(sheet, place, name));
     SheetRow *row;
     TRY(sheet_add_row(sheet, place, scope_of(result), &row));
     if (json_object_size(configuration) != (size_t)sheet->param_count)
-        return FAIL_AT(sheet, place, "%zu parameters, where the first result has %d",
-                       json_object_size(configuration), sheet->param_count);
+        return SHEET_FAIL(sheet, place, "%zu parameters, where the first result has %d",
+                          json_object_size(configuration), sheet->param_count);
     for (int i = 0; i < sheet->param_count; i++) {
         value = json_object_get(configuration, sheet->names[i]);
         if (!value)
-            return FAIL_AT(sheet, place, "the parameter '%.64s' is missing", sheet->names[i]);
+            return SHEET_FAIL(sheet, place, "the parameter '%.64s' is missing", sheet->names[i]);
         row->cells[i] = value_text(sheet, value);
         if (!row->cells[i])
             return FAIL_MEMORY();

@@ -44,7 +44,7 @@ static int by_number_then_text(const void *left, const void *right) {
 }
 
 /* In a column of numbers, "16" and "16.0" are one value. */
-static int sort_values(Spellings *known, Arena *arena, Table *table, int param) {
+static int sort_values(Spellings *known, Arena *arena, TimeTable *table, int param) {
     bool numeric = true;
     for (int i = 0; numeric && i < known->count; i++)
         numeric = text_to_real(known->spellings[i].text, &known->spellings[i].number);
@@ -73,7 +73,7 @@ static int sort_values(Spellings *known, Arena *arena, Table *table, int param) 
 
 /* Sets one parameter in `at`, which holds param_count + 1 entries for each row. */
 static int index_column(const Sheet *sheet, int column, Spellings *known, Arena *arena,
-                        Table *table, uint16_t *at) {
+                        TimeTable *table, uint16_t *at) {
     int param = 0;
     for (int i = 0; i < sheet->param_count; i++)
         param += strcmp(sheet->names[i], sheet->names[column]) < 0;
@@ -86,10 +86,11 @@ static int index_column(const Sheet *sheet, int column, Spellings *known, Arena 
     for (size_t i = 0; i < count; i++) {
         int arrival = find_spelling(known, rows[i].cells[column]);
         if (arrival < 0)
-            return FAIL_AT(sheet, rows[i].place,
-                           "'%.64s' has more than %d values; if it is no parameter, remove it or "
-                           "start its name with '" NOTE_PREFIX "'",
-                           sheet->names[column], MAX_PARAM_VALUES);
+            return SHEET_FAIL(
+                sheet, rows[i].place,
+                "'%.64s' has more than %d values; if it is no parameter, remove it or "
+                "start its name with '" NOTE_PREFIX "'",
+                sheet->names[column], MAX_PARAM_VALUES);
         at[i * stride + (size_t)param] = (uint16_t)arrival;
     }
     TRY(sort_values(known, arena, table, param));
@@ -111,7 +112,7 @@ static int by_values_then_place(const void *left, const void *right) {
     return order ? order : (a->place > b->place) - (a->place < b->place);
 }
 
-static int sort_rows(const Sheet *sheet, TableRow *rows, size_t count, Table *table) {
+static int sort_rows(const Sheet *sheet, TableRow *rows, size_t count, TimeTable *table) {
     qsort(rows, count, sizeof *rows, by_values_then_place);
     size_t kept = 1;
     for (size_t i = 1; i < count; i++) {
@@ -119,16 +120,16 @@ static int sort_rows(const Sheet *sheet, TableRow *rows, size_t count, Table *ta
         if (compare_values(last->at, rows[i].at, MAX_PARAMS) != 0)
             rows[kept++] = rows[i];
         else if (last->ms != rows[i].ms)
-            return FAIL_AT(sheet, rows[i].place,
-                           "this configuration has another time at %s%s%zu; keep one of them",
-                           sheet->origin, sheet->place_prefix, last->place);
+            return SHEET_FAIL(sheet, rows[i].place,
+                              "this configuration has another time at %s%s%zu; keep one of them",
+                              sheet->origin, sheet->place_prefix, last->place);
     }
     table->rows = rows;
     table->row_count = kept;
     return SEGOPS_OK;
 }
 
-static int index_sheet(const Sheet *sheet, Arena *arena, Table *table) {
+static int index_sheet(const Sheet *sheet, Arena *arena, TimeTable *table) {
     size_t count, stride = (size_t)sheet->param_count + 1;
     const SheetRow *given = sheet_rows(sheet, &count);
     if (count == 0)
@@ -148,8 +149,9 @@ static int index_sheet(const Sheet *sheet, Arena *arena, Table *table) {
     return sort_rows(sheet, rows, count, table);
 }
 
-int table_parse(const char *origin, const void *bytes, size_t length, Arena *arena, Table *table) {
-    *table = (Table){0};
+int time_table_parse(const char *origin, const void *bytes, size_t length, Arena *arena,
+                     TimeTable *table) {
+    *table = (TimeTable){0};
     if (length >= 2 && memcmp(bytes, "\x1f\x8b", 2) == 0)
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s is compressed; unpack it with gunzip", origin);
     if (length >= 4 && memcmp(bytes, "PK\3\4", 4) == 0)
@@ -170,18 +172,18 @@ int table_parse(const char *origin, const void *bytes, size_t length, Arena *are
     return error;
 }
 
-int table_read(const char *path, Arena *arena, Table *table) {
+int time_table_read(const char *path, Arena *arena, TimeTable *table) {
     Buffer bytes = {0};
     int error = file_read(path, MAX_TABLE_BYTES, &bytes);
     if (error == SEGOPS_ERR_IO)
         error = SEGOPS_ERR_ARGUMENT; /* a folder, or too large: the input is at fault */
     if (!error)
-        error = table_parse(path, bytes.data, bytes.length, arena, table);
+        error = time_table_parse(path, bytes.data, bytes.length, arena, table);
     buffer_free(&bytes);
     return error;
 }
 
-const TableRow *table_find(const Table *table, const Config *config, int assigned) {
+const TableRow *time_table_find(const TimeTable *table, const Config *config, int assigned) {
     for (size_t low = 0, high = table->row_count; low < high;) {
         size_t middle = low + (high - low) / 2;
         int order = compare_values(table->rows[middle].at, config->at, assigned);

@@ -21,13 +21,14 @@ typedef struct {
     Dimension dimensions[MAX_PARAMS];
     const TableRow *rows; /* distinct, sorted by their values, and at least one */
     size_t row_count;
-} Table;
+} TimeTable;
 
 /* SEGOPS_ERR_ARGUMENT names the place and the cause. The table lives in `arena`. */
-int table_parse(const char *origin, const void *bytes, size_t length, Arena *arena, Table *table);
-int table_read(const char *path, Arena *arena, Table *table);
+int time_table_parse(const char *origin, const void *bytes, size_t length, Arena *arena,
+                     TimeTable *table);
+int time_table_read(const char *path, Arena *arena, TimeTable *table);
 
 /* A row that starts with the first `assigned` values, or NULL. */
-const TableRow *table_find(const Table *table, const Config *config, int assigned);
+const TableRow *time_table_find(const TimeTable *table, const Config *config, int assigned);
 
 #endif
