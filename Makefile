@@ -1,40 +1,103 @@
-BUILD ?= build
-CUDA_HOME ?= /usr/local/cuda
+# `make help` lists the targets and settings; docs/install.md explains them.
+# This file builds segtune and libsegops. Each file in mk/ adds one job.
+
+comma := ,
+BUILD ?= build$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
+VERSION := $(shell sed -n 's/^.define SEGOPS_VERSION "\(.*\)"/\1/p' runtime/segops.h)
+# Programs written against any release keep working, so this number stays.
+SONAME := libsegops.so.0
+
+ifndef CUDA_HOME
+CUDA_HOME := $(firstword $(CUDA_PATH) $(wildcard /usr/local/cuda /opt/cuda) \
+	$(patsubst %/bin/nvcc,%,$(realpath $(shell command -v nvcc))))
+endif
+CUDA_INCLUDES := $(filter-out /usr/include,$(wildcard $(CUDA_HOME)/include \
+	$(CUDA_HOME)/targets/*/include $(CUDA_HOME)/extras/CUPTI/include))
+
+# Libraries that the system lacks are built here.
+DEPS := $(BUILD)/$(if $(filter 1,$(STATIC_DEPS)),static-deps,deps)
+OBJCOPY ?= objcopy
 CFLAGS ?= -O2 -g
-ALL_CFLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra -fPIC -fvisibility=hidden -pthread -MMD -MP \
-	-I. -isystem $(CUDA_HOME)/include $(CFLAGS)
-LIBS = -llmdb -lyaml -ljansson -ldl -lm -pthread
+ifdef SANITIZE
+override CFLAGS += -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
+endif
+SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra -pthread -I. \
+	$(addprefix -isystem ,$(DEPS)/include $(CUDA_INCLUDES)) $(CPPFLAGS)
+ALL_CFLAGS = $(SOURCE_FLAGS) $(if $(filter 1,$(WERROR)),-Werror) -fPIC -fvisibility=hidden \
+	-MMD -MP $(CFLAGS)
+LIBRARIES := lmdb yaml jansson
+SYSTEM_LIBS := -ldl -lm -pthread
+LIBS = -L$(DEPS)/lib $(addprefix -l,$(LIBRARIES)) $(SYSTEM_LIBS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
-LIBRARY_OBJECTS = $(call objects,$(wildcard base/*.c cache/*.c runtime/*/*.c)) $(BUILD)/obj/shipped_files.o
+LIBRARY_OBJECTS = $(call objects,$(wildcard base/*.c cache/*.c runtime/*/*.c)) \
+	$(BUILD)/obj/shipped_files.o
 TUNER_OBJECTS = $(call objects,$(wildcard tuner/*/*.c)) $(BUILD)/obj/tuner_files.o
+quoted = '$(subst ','\'',$(1))'
+get_libraries = CC=$(call quoted,$(CC)) CPPFLAGS=$(call quoted,$(CPPFLAGS)) \
+	LDFLAGS=$(call quoted,$(LDFLAGS)) STATIC_DEPS=$(STATIC_DEPS) \
+	sh scripts/dependencies.sh $(DEPS) $(1) && touch $@
 
-all: $(BUILD)/segtune $(BUILD)/libsegops.so
+all: $(BUILD)/segtune $(BUILD)/libsegops.so $(BUILD)/$(SONAME) $(BUILD)/libsegops.a
 
-$(BUILD)/obj/%.o: %.c
+$(DEPS)/ready: scripts/dependencies.sh
+	@test -n '$(wildcard $(addsuffix /cuda.h,$(CUDA_INCLUDES) /usr/include))' || \
+		{ echo 'The CUDA Toolkit (12 or 13) was not found: set CUDA_HOME to its folder.' >&2; exit 1; }
+	@$(call get_libraries,$(LIBRARIES) xxhash)
+
+# A file that changes only when its text does, so that what depends on a setting is made again.
+remember = mkdir -p $(@D); echo $(call quoted,$(1)) | cmp -s - $@ || echo $(call quoted,$(1)) >$@
+$(BUILD)/flags: FORCE
+	@$(call remember,$(ALL_CFLAGS))
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/flags | $(DEPS)/ready
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) -c $< -o $@
 
-$(BUILD)/obj/shipped_files.o: $(wildcard spaces/* kernels/*.* kernels/*/*)
-$(BUILD)/obj/tuner_files.o: $(wildcard tuner/*/*.cu tuner/*/*.cuh tuner/*/*.css tuner/*/*.js)
-$(BUILD)/obj/%_files.o: scripts/embed.sh
-	@mkdir -p $(@D)
-	sh scripts/embed.sh $*_files $(sort $(filter-out scripts/%,$^)) | $(CC) $(ALL_CFLAGS) -MF /dev/null -xc -c - -o $@
+# Files that the binaries carry inside them.
+shipped_files := $(sort $(wildcard spaces/*.* kernels/*.* kernels/*/*.*))
+tuner_files := $(sort $(wildcard $(addprefix tuner/*/*.,cu cuh css js)))
+$(BUILD)/obj/shipped_files.o: $(shipped_files)
+$(BUILD)/obj/tuner_files.o: $(tuner_files)
+$(BUILD)/obj/%_files.list: FORCE
+	@$(call remember,$($*_files))
+$(BUILD)/obj/%_files.o: $(BUILD)/obj/%_files.list $(BUILD)/flags scripts/embed.sh
+	sh scripts/embed.sh $*_files $($*_files) | $(CC) $(ALL_CFLAGS) -MF /dev/null -xc -c - -o $@
 
 # Everything but main(), for segtune and for tests of internals.
 $(BUILD)/internal.a: $(LIBRARY_OBJECTS) $(TUNER_OBJECTS)
-	rm -f $@ && $(AR) rcsT $@ $^
+	@rm -f $@ && $(AR) rcsT $@ $^
 
 $(BUILD)/segtune: $(BUILD)/obj/tuner/main.o $(BUILD)/internal.a
 	$(CC) $(CFLAGS) $^ $(LIBS) $(LDFLAGS) -o $@
 
-$(BUILD)/libsegops.so: $(LIBRARY_OBJECTS)
-	$(CC) $(CFLAGS) -shared $^ $(LIBS) $(LDFLAGS) -o $@
+# It is never unloaded, since it leaves handlers that run when a thread or the process ends.
+$(BUILD)/libsegops.so: $(LIBRARY_OBJECTS) packaging/exports.map
+	$(CC) $(CFLAGS) -shared -Wl,-soname,$(SONAME),--version-script=packaging/exports.map \
+		-Wl,-z,nodelete $(LIBRARY_OBJECTS) $(LIBS) $(LDFLAGS) -o $@
 
-$(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(call objects,$(wildcard tests/support/*.c)) $(BUILD)/internal.a
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $^ $(LIBS) -lcmocka $(LDFLAGS) -o $@
+$(BUILD)/$(SONAME): | $(BUILD)/libsegops.so
+	ln -sf libsegops.so $@
 
--include $(wildcard mk/*.mk)
+# One object, with the libraries that were built here, in which only segops_* is global.
+$(BUILD)/libsegops.a: $(LIBRARY_OBJECTS)
+	$(CC) -r -nostdlib $^ $$(ls $(LIBRARIES:%=$(DEPS)/lib/lib%.a) 2>/dev/null) -o $(BUILD)/obj/segops.o
+	$(OBJCOPY) --wildcard --keep-global-symbol='segops_*' $(BUILD)/obj/segops.o
+	rm -f $@ && $(AR) rcs $@ $(BUILD)/obj/segops.o
+
+clean:
+	rm -rf $(BUILD)
+
+help:
+	@sed -n 's/^## //p' Makefile $(sort $(wildcard mk/*.mk))
+
+## make [all]         segtune, libsegops.so and libsegops.a, in BUILD (default: build)
+##                    settings: CUDA_HOME CC CFLAGS WERROR=1 STATIC_DEPS=1 SANITIZE=address,undefined
+## make clean         removes BUILD
+
+include $(sort $(wildcard mk/*.mk))
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+.PHONY: all clean help FORCE
+.DELETE_ON_ERROR:
 .SECONDARY:
+.SUFFIXES:

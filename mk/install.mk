@@ -1,0 +1,19 @@
+## make install       to PREFIX (default /usr/local), under DESTDIR; also BINDIR LIBDIR INCLUDEDIR MANDIR
+## make uninstall     with the same settings
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+MANDIR ?= $(PREFIX)/share/man
+
+# What a program that links libsegops.a needs too.
+STATIC_LIBS = $(strip $(foreach name,$(LIBRARIES), \
+	$(if $(wildcard $(DEPS)/lib/lib$(name).a),,-l$(name))) $(SYSTEM_LIBS))
+install_settings = BUILD VERSION SONAME STATIC_LIBS DESTDIR PREFIX BINDIR LIBDIR INCLUDEDIR MANDIR
+
+install: all
+install uninstall:
+	@$(foreach name,$(install_settings),$(name)=$(call quoted,$($(name)))) sh scripts/install.sh $@
+
+.PHONY: install uninstall

@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.10)
+project(program C CXX)
+find_package(segops 0.1 REQUIRED)
+configure_file(program.c program.cpp COPYONLY)
+
+foreach(target segops static)
+  add_executable(c_${target} program.c)
+  add_executable(cpp_${target} ${CMAKE_BINARY_DIR}/program.cpp)
+  target_link_libraries(c_${target} segops::${target})
+  target_link_libraries(cpp_${target} segops::${target})
+endforeach()

@@ -1,0 +1,130 @@
+/* Installs the build, and uses it from outside the checkout. */
+#include "tests/support/testing.h"
+
+#include <string.h>
+
+static const char *prefix;
+
+static const char *output_of(const char *command) {
+    Ran ran = run_shell("set -e; P='%s'; %s", prefix, command);
+    if (ran.status)
+        fail_msg("%s\nexited with %d:\n%s%s", command, ran.status, ran.out, ran.err);
+    return ran.out;
+}
+
+static void require_tools(const char *names) {
+    if (run_shell("for name in %s; do command -v $name || exit; done", names).status)
+        skip();
+}
+
+/* -o all: other tests are using the build, so it must not be made again. */
+static const char *make(const char *goal_and_settings) {
+    return format_text("make -s -o all BUILD='%s' %s", build_path("."), goal_and_settings);
+}
+
+static int install(void **state) {
+    (void)state;
+    prefix = temp_path("my prefix");
+    output_of(make("install PREFIX=\"$P\""));
+    output_of("cp -R tests/install/data \"$P/../user\"");
+    return 0;
+}
+
+static void programs_build_by_pkg_config(void **state) {
+    (void)state;
+    require_tools("pkg-config c++");
+    static const char *const compilers[] = {"cc -std=c99", "c++ -std=c++11 -xc++"};
+    static const char *const links[] = {
+        "$(pkg-config --libs segops)",
+        "$(pkg-config --static --libs segops | sed 's/-lsegops/-l:libsegops.a/')"};
+    for (size_t i = 0; i < 4; i++) {
+        const char *out = output_of(format_text(
+            "cd \"$P/../user\"; export PKG_CONFIG_PATH=\"$P/lib/pkgconfig\"; "
+            "eval \"%s -Wall -Wextra -pedantic -Werror $(pkg-config --cflags segops) program.c "
+            "%s\"; "
+            "pkg-config --modversion segops; LD_LIBRARY_PATH=\"$P/lib:$LD_LIBRARY_PATH\" ./a.out; "
+            "readelf -d a.out",
+            compilers[i / 2], links[i % 2]));
+        assert_contains(out, SEGOPS_VERSION "\n" SEGOPS_VERSION "\n");
+        assert_int_equal(strstr(out, "[libsegops.so.0]") != NULL, i % 2 == 0);
+    }
+}
+
+static void programs_build_by_cmake_from_a_moved_prefix(void **state) {
+    (void)state;
+    require_tools("cmake c++");
+    output_of(make("install PREFIX=/nowhere DESTDIR=\"$P/../staged\""));
+    const char *out =
+        output_of("cd \"$P/../user\"; unset MAKEFLAGS CC CFLAGS LDFLAGS; "
+                  "cmake -S . -B out -DCMAKE_PREFIX_PATH=\"$PWD/../staged/nowhere\" >&2; "
+                  "cmake --build out >&2; out/c_segops; out/cpp_segops; rm -r ../staged; "
+                  "out/c_static; out/cpp_static");
+    assert_string_equal(out, SEGOPS_VERSION "\n" SEGOPS_VERSION "\n" SEGOPS_VERSION
+                                            "\n" SEGOPS_VERSION "\n");
+}
+
+static void the_libraries_export_the_header_and_nothing_else(void **state) {
+    (void)state;
+    const char *declared = output_of("grep '^SEGOPS_API' \"$P/include/segops.h\" | "
+                                     "sed 's/(.*//; s/.*[ *]//' | sort");
+    assert_contains(declared, "segops_launch\n");
+    assert_string_equal(
+        output_of("nm -D --defined-only \"$P/lib/libsegops.so\" | awk '{print $3}' | sort"),
+        declared);
+    assert_string_equal(
+        output_of("nm -g --defined-only \"$P/lib/libsegops.a\" | awk 'NF == 3 {print $3}' | sort"),
+        declared);
+}
+
+static void the_binaries_start_without_cuda(void **state) {
+    (void)state;
+    const char *needed =
+        output_of("readelf -d \"$P/bin/segtune\" \"$P/lib/libsegops.so\" | grep NEEDED");
+    assert_null(strstr(needed, "libcu"));
+    assert_null(strstr(needed, "libnv"));
+    assert_string_equal(output_of("cd /; \"$P/bin/segtune\" --version"),
+                        "segtune " SEGOPS_VERSION "\n");
+}
+
+static void the_manual_covers_every_command_and_option(void **state) {
+    (void)state;
+    const char *missing = output_of(
+        "words=$(segtune --help | grep -oE -- '--[a-z][a-z0-9-]*|^  segtune [a-z]+' | "
+        "sed 's/.* //'); test -n \"$words\"; "
+        "entries=$(grep -A1 '^.TP' \"$P/share/man/man1/segtune.1\" | tr -d '\\\\'); "
+        "for word in $words; do echo \"$entries\" | grep -qw -- $word || echo $word; done");
+    assert_string_equal(missing, "");
+}
+
+static void shipped_caches_are_installed(void **state) {
+    (void)state;
+    const char *built = run_shell("cd '%s' && cksum *.lmdb", build_path("pretuned")).out;
+    if (!*built)
+        skip();
+    assert_string_equal(output_of("cd \"$P/lib/segops/pretuned\"; cksum *"), built);
+}
+
+static void uninstall_removes_only_our_files(void **state) {
+    (void)state;
+    const char *settings = "PREFIX=/usr LIBDIR=/usr/lib64 DESTDIR=\"$P/../root\"";
+    output_of(make(format_text("install %s", settings)));
+    assert_contains(output_of("cat \"$P/../root/usr/lib64/pkgconfig/segops.pc\""),
+                    "prefix=/usr\nlibdir=${prefix}/lib64\n");
+    temp_file("root/usr/lib64/theirs", "");
+    output_of(make(format_text("uninstall %s", settings)));
+    assert_string_equal(output_of("cd \"$P/../root\"; find . ! -type d -o -name '*segops*'"),
+                        "./usr/lib64/theirs\n");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(programs_build_by_pkg_config),
+        cmocka_unit_test(programs_build_by_cmake_from_a_moved_prefix),
+        cmocka_unit_test(the_libraries_export_the_header_and_nothing_else),
+        cmocka_unit_test(the_binaries_start_without_cuda),
+        cmocka_unit_test(the_manual_covers_every_command_and_option),
+        cmocka_unit_test(shipped_caches_are_installed),
+        cmocka_unit_test(uninstall_removes_only_our_files),
+    };
+    return cmocka_run_group_tests(tests, install, NULL);
+}
