@@ -6,7 +6,7 @@ shift
 echo '#include "runtime/space/source.h"'
 i=0
 for file; do
-    echo "static const unsigned char file$i[] = {"
+    echo "static const unsigned char file${i}[] = {"
     od -An -v -tu1 "$file" | sed 's/[0-9][0-9]*/&,/g'
     echo '0};'
     i=$((i + 1))
