@@ -1,0 +1,170 @@
+/* CUPTI's activity records, stamped by the virtual clock and handed over at a flush. */
+#include "tests/double/driver/driver.h"
+
+#include <cupti.h>
+#include <string.h>
+
+/* Virtual time starts at 0, which a record uses for "not measured". */
+#define EPOCH_NS UINT64_C(1700000000000000000)
+
+typedef union {
+    CUpti_ActivityKind kind;
+    CUpti_ActivityKernel10 kernel;
+    CUpti_ActivityMemset4 memset;
+    CUpti_ActivityMemcpy6 memcpy;
+} Activity;
+
+static bool subscribed, enabled[CUPTI_ACTIVITY_KIND_COUNT];
+static CUpti_BuffersCallbackRequestFunc request_buffer;
+static CUpti_BuffersCallbackCompleteFunc complete_buffer;
+static Buffer pending; /* of Activity */
+static size_t dropped;
+
+#define STAMPS(activity_kind)                                                                      \
+    .kind = (activity_kind), .start = EPOCH_NS + start_ns, .end = EPOCH_NS + end_ns,               \
+    .deviceId = work->context->device, .contextId = work->context->id,                             \
+    .streamId = work->stream_id, .correlationId = work->correlation
+
+void activity_record(const Work *work, uint64_t start_ns, uint64_t end_ns) {
+    Activity activity;
+    if (work->kind == WORK_KERNEL)
+        activity.kernel =
+            (CUpti_ActivityKernel10){STAMPS(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL),
+                                     .name = work->kernel->info.symbol,
+                                     .registersPerThread = work->kernel->info.registers,
+                                     .gridX = (int)work->grid.x,
+                                     .gridY = (int)work->grid.y,
+                                     .gridZ = (int)work->grid.z,
+                                     .blockX = (int)work->block.x,
+                                     .blockY = (int)work->block.y,
+                                     .blockZ = (int)work->block.z,
+                                     .staticSharedMemory = work->kernel->info.static_shared,
+                                     .dynamicSharedMemory = (int)work->shared_bytes};
+    else if (work->kind == WORK_MEMSET)
+        activity.memset = (CUpti_ActivityMemset4){STAMPS(CUPTI_ACTIVITY_KIND_MEMSET),
+                                                  .value = work->value, .bytes = work->bytes};
+    else
+        activity.memcpy = (CUpti_ActivityMemcpy6){
+            STAMPS(CUPTI_ACTIVITY_KIND_MEMCPY), .copyKind = work->copy_kind, .bytes = work->bytes};
+    if (enabled[activity.kind] && request_buffer)
+        buffer_append(&pending, &activity, sizeof activity);
+}
+
+static void zero_stamps(Activity *activity) {
+    if (activity->kind == CUPTI_ACTIVITY_KIND_MEMSET)
+        activity->memset.start = activity->memset.end = 0;
+    else if (activity->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+        activity->memcpy.start = activity->memcpy.end = 0;
+    else
+        activity->kernel.start = activity->kernel.end = 0;
+}
+
+/* A fault spoils the last record of a flush. */
+static Buffer take_pending(void) {
+    LOCK();
+    Buffer taken = pending;
+    pending = (Buffer){0};
+    if (taken.length && strikes(&settings.dropped)) {
+        taken.length -= sizeof(Activity);
+        dropped++;
+    }
+    if (taken.length && strikes(&settings.zero_stamps))
+        zero_stamps((Activity *)(taken.data + taken.length) - 1);
+    return taken;
+}
+
+/* Records arrive last first: their order is not promised. */
+CUptiResult cuptiActivityFlushAll(uint32_t flags) {
+    (void)flags;
+    if (!request_buffer)
+        return CUPTI_ERROR_INVALID_OPERATION;
+    Buffer taken = take_pending();
+    const Activity *activities = (const Activity *)taken.data;
+    size_t left = taken.length / sizeof(Activity);
+    while (left) {
+        uint8_t *buffer = NULL;
+        size_t bytes = 0, most = 0, used = 0;
+        request_buffer(&buffer, &bytes, &most);
+        if (!buffer || (uintptr_t)buffer % 8 || bytes < sizeof(Activity))
+            break;
+        for (; left && used + sizeof(Activity) <= bytes; used += sizeof(Activity))
+            memcpy(buffer + used, &activities[--left], sizeof(Activity));
+        complete_buffer(NULL, 0, buffer, bytes, used);
+    }
+    LOCK();
+    dropped += left;
+    buffer_free(&taken);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t bytes, CUpti_Activity **record) {
+    uint8_t *next = *record ? (uint8_t *)*record + sizeof(Activity) : buffer;
+    if (next >= buffer + bytes)
+        return CUPTI_ERROR_MAX_LIMIT_REACHED;
+    *record = (CUpti_Activity *)next;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t *count) {
+    (void)context, (void)stream;
+    LOCK();
+    *count = dropped;
+    dropped = 0;
+    return CUPTI_SUCCESS;
+}
+
+static CUptiResult set_enabled(CUpti_ActivityKind kind, bool on) {
+    LOCK();
+    if (settings.cupti_refused)
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    if (kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && kind != CUPTI_ACTIVITY_KIND_MEMSET &&
+        kind != CUPTI_ACTIVITY_KIND_MEMCPY)
+        return CUPTI_ERROR_INVALID_KIND;
+    queue_drain(); /* the change is for work that is issued from now on */
+    enabled[kind] = on;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) { return set_enabled(kind, true); }
+
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) { return set_enabled(kind, false); }
+
+CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc request,
+                                           CUpti_BuffersCallbackCompleteFunc complete) {
+    LOCK();
+    if (!request || !complete)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    request_buffer = request;
+    complete_buffer = complete;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback,
+                           void *user) {
+    (void)callback, (void)user;
+    LOCK();
+    if (subscribed || settings.cupti_refused)
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    subscribed = true;
+    *subscriber = (CUpti_SubscriberHandle)&subscribed;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber) {
+    LOCK();
+    subscribed = false;
+    return subscriber ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiGetVersion(uint32_t *version) {
+    *version = CUPTI_API_VERSION;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetResultString(CUptiResult result, const char **text) {
+    *text = result == CUPTI_SUCCESS ? "CUPTI_SUCCESS"
+            : result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
+                ? "CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED"
+                : "CUPTI_ERROR_UNKNOWN";
+    return CUPTI_SUCCESS;
+}

@@ -1,0 +1,28 @@
+/* Driver functions that tests need and the product does not. */
+#ifndef TESTS_SUPPORT_DRIVER_EXTRAS_H
+#define TESTS_SUPPORT_DRIVER_EXTRAS_H
+
+#include "runtime/cuda/driver.h"
+
+/* clang-format off */
+#define DRIVER_EXTRAS(X) \
+    X(CtxCreate, 12050) X(CtxDestroy, 4000) X(CtxPushCurrent, 4000) X(CtxPopCurrent, 4000) \
+    X(DevicePrimaryCtxRelease, 11000) X(MemFreeHost, 2000) X(StreamQuery, 2000) \
+    X(StreamBeginCapture, 10010) X(StreamEndCapture, 10000) X(GraphInstantiateWithFlags, 11040) \
+    X(GraphLaunch, 10000) X(GraphDestroy, 10000) X(GraphExecDestroy, 10000) \
+    X(EventSynchronize, 2000) X(EventDestroy, 4000)
+/* clang-format on */
+
+typedef struct {
+#define DECLARE(name, version) PFN_cu##name##_v##version name;
+    DRIVER_EXTRAS(DECLARE)
+#undef DECLARE
+} DriverExtras;
+
+/* Valid after require_device(). */
+extern DriverExtras cu_extra;
+
+/* assert_cuda(cu_extra.GraphLaunch(graph, stream)); */
+#define assert_cuda(call) assert_ok(driver_check(call, "the driver"))
+
+#endif
