@@ -2,12 +2,13 @@
 # usage: dependencies.sh FOLDER NAME...   NAME is lmdb, yaml, jansson, xxhash or cmocka.
 #
 # Builds each library that $CC cannot find (all of them with STATIC_DEPS=1) from source, into
-# FOLDER/include and FOLDER/lib, as a static library that a shared one can hold. Needs no root.
+# FOLDER/include and FOLDER/lib, as a static library that a shared one can hold, with its licence
+# in FOLDER/licenses. Needs no root.
 # A source comes from FOLDER/sources/NAME.tar if that exists, else from the distribution by apt,
 # which checks its signature, else from its makers, checked against the hash below.
 set -eu
 CC=${CC:-cc}
-mkdir -p "$1/include" "$1/lib" "$1/sources"
+mkdir -p "$1/include" "$1/lib" "$1/licenses" "$1/sources"
 folder=$(cd "$1" && pwd)
 log=$folder/log
 shift
@@ -122,7 +123,9 @@ provide() (
     archive=$folder/sources/$name.tar
     rm -rf "${folder:?}/$name" && mkdir "$folder/$name" && cd "$folder/$name" &&
         { [ -e "$archive" ] || fetch_by_apt "$archive" || fetch_from_makers "$archive"; } &&
-        tar -xf "$archive" --strip-components=1 --no-same-owner && "build_$name"
+        tar -xf "$archive" --strip-components=1 --no-same-owner && "build_$name" &&
+        find . -maxdepth 1 \( -name LICENSE -o -name License -o -name 'COPY*' \) \
+            -exec cat {} + >"$folder/licenses/$package.txt"
 )
 
 for name; do

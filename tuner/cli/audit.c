@@ -1,0 +1,192 @@
+/* segtune audit: which kernels of .cu files or cubins would fail to launch with a block size. */
+#include "base/file.h"
+#include "runtime/compile/compile.h"
+#include "runtime/compile/cubin.h"
+#include "tuner/cli/commands.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_FILE_BYTES = 1 << 30 };
+
+typedef struct {
+    Gpu gpu;
+    int block;
+    const char *const *options; /* for nvcc */
+    size_t option_count;
+    const char *path; /* of the file at hand */
+    bool noted;       /* that its figures are estimates */
+    json_t *kernels, *notes;
+    int failures;
+} Audit;
+
+/* Bytes from a file or its name, which need not be UTF-8 or safe for a terminal. */
+static json_t *printable(const char *text) {
+    json_t *as_is = json_string(text);
+    char *copy = strdup(text);
+    for (char *c = copy; c && *c; c++)
+        if ((unsigned char)*c < ' ' || (!as_is && (unsigned char)*c > '~'))
+            *c = '?';
+    json_t *string = json_string(copy);
+    json_decref(as_is);
+    free(copy);
+    return string;
+}
+
+/* The C++ library demangles, where the machine has one. */
+static json_t *source_name(const char *symbol) {
+    static char *(*demangle)(const char *, char *, size_t *, int *);
+    if (strncmp(symbol, "_Z", 2) != 0)
+        return printable(symbol);
+    void *library = demangle ? NULL : dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
+    if (library)
+        *(void **)&demangle = dlsym(library, "__cxa_demangle");
+    char *name = demangle ? demangle(symbol, NULL, NULL, NULL) : NULL;
+    json_t *string = printable(name ? name : symbol);
+    free(name);
+    return string;
+}
+
+static void note_estimate(Audit *audit, int compiled_cc, const char *reason) {
+    Buffer note = {0};
+    buffer_printf(&note, "%s: the figures are an ESTIMATE from code for sm_%d, not sm_%d, as %s",
+                  audit->path, compiled_cc, audit->gpu.cc, reason);
+    json_array_append_new(audit->notes, printable(buffer_text(&note)));
+    buffer_free(&note);
+    audit->noted = true;
+}
+
+static int audit_kernel(const KernelInfo *compiled, void *user) {
+    Audit *audit = user;
+    bool estimate = !cubin_runs_on(compiled->cc, audit->gpu.cc);
+    if (estimate && !audit->noted)
+        note_estimate(audit, compiled->cc, "this cubin itself does not load on that GPU");
+    KernelInfo kernel = *compiled;
+    kernel.cc = audit->gpu.cc;
+    bool fits = kernel_check_fit(&kernel, &audit->gpu, audit->block, 0) == SEGOPS_OK;
+    audit->failures += !fits;
+    json_t *row =
+        json_pack("{so so so si si si si sb ss? sb}", "name", source_name(kernel.symbol), "symbol",
+                  printable(kernel.symbol), "file", printable(audit->path), "registers",
+                  kernel.registers, "shared_bytes", kernel.static_shared, "local_bytes",
+                  kernel.local_bytes, "largest_block", kernel_max_threads(&kernel, &audit->gpu),
+                  "fits", fits, "reason", fits ? NULL : segops_last_error(), "estimate", estimate);
+    return json_array_append_new(audit->kernels, row) ? FAIL_MEMORY() : SEGOPS_OK;
+}
+
+/* Where nvcc is too new for the GPU, its oldest target gives an estimate. */
+static int compile_for_gpu(Audit *audit, const Source *source, Buffer *binary) {
+    CompileRequest request = {.source = source, .cc = audit->gpu.cc};
+    int oldest;
+    TRY(compiler_oldest_target(COMPILER_NVCC, &oldest));
+    int error = compile_binary(&request, binary);
+    if (error != SEGOPS_ERR_NO_COMPILER || request.cc >= oldest)
+        return error;
+    note_estimate(audit, oldest, segops_last_error());
+    request.cc = oldest;
+    return compile_binary(&request, binary);
+}
+
+/* nvcc reads the file where it lies, so its includes mean what they do in the user's build. */
+static int audit_source(Audit *audit) {
+    char path[PATH_MAX], text[PATH_MAX + 16];
+    if (!realpath(audit->path, path) || strpbrk(path, "\"\n"))
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s has no path that nvcc can read", audit->path);
+    snprintf(text, sizeof text, "#include \"%s\"\n", path);
+    Source source = {.file = {"<audit>", text, strlen(text)},
+                     .options = audit->options,
+                     .option_count = audit->option_count,
+                     .compiler = COMPILER_NVCC};
+    Buffer binary = {0};
+    int error = compile_for_gpu(audit, &source, &binary);
+    if (!error) /* with no instance, only padding comes before the cubin */
+        error = cubin_each_kernel(binary.data + BINARY_ALIGNMENT, binary.length - BINARY_ALIGNMENT,
+                                  audit_kernel, audit);
+    buffer_free(&binary);
+    return error;
+}
+
+static int audit_file(Audit *audit, const char *path) {
+    Buffer contents = {0};
+    audit->path = path;
+    audit->noted = false;
+    int error = file_read(path, MAX_FILE_BYTES, &contents);
+    if (!error && !memchr(contents.data, '\0', contents.length)) {
+        error = audit_source(audit);
+    } else if (!error) {
+        error = cubin_each_kernel(contents.data, contents.length, audit_kernel, audit);
+        if (error)
+            error_set("%s: %s; audit reads .cu files, and what `nvcc -cubin` makes", path,
+                      segops_last_error());
+    }
+    buffer_free(&contents);
+    return error;
+}
+
+static int run_audit(const Cli *cli, Audit *audit) {
+    int files = 0;
+    while (files < cli->operand_count && cli->operands[files][0] != '-')
+        files++;
+    if (!cli->block || !cli->gpu || files == 0)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "audit needs a file, --block N and --gpu NAME");
+    int64_t block;
+    TRY(cli_integer("--block", cli->block, 1, INT_MAX, &block));
+    TRY(gpu_by_name(cli->gpu, &audit->gpu));
+    audit->block = (int)block;
+    audit->options = (const char *const *)cli->operands + files;
+    audit->option_count = (size_t)(cli->operand_count - files);
+    for (int i = 0; i < files; i++)
+        TRY(audit_file(audit, cli->operands[i]));
+    if (json_array_size(audit->kernels) == 0)
+        return FAIL(SEGOPS_ERR_ARGUMENT,
+                    "no kernel was found; a template counts only where a file instantiates it");
+    return SEGOPS_OK;
+}
+
+static const char *text_of(const json_t *row, const char *key) {
+    return json_string_value(json_object_get(row, key));
+}
+
+static int number_of(const json_t *row, const char *key) {
+    return (int)json_integer_value(json_object_get(row, key));
+}
+
+static void print_kernels(const Audit *audit, bool fitting) {
+    size_t i;
+    json_t *row;
+    json_array_foreach(audit->kernels, i, row) {
+        if (json_is_true(json_object_get(row, "fits")) != fitting)
+            continue;
+        printf("%-5s %9d %12d %13d  %s\n", fitting ? "ok" : "FAILS", number_of(row, "registers"),
+               number_of(row, "shared_bytes"), number_of(row, "largest_block"),
+               text_of(row, "name"));
+        if (!fitting)
+            printf("      %s: %s\n", text_of(row, "file"), text_of(row, "reason"));
+    }
+}
+
+static void print_audit(const Audit *audit) {
+    printf("%-5s %9s %12s %13s  %s\n", "", "registers", "shared bytes", "largest block", "kernel");
+    print_kernels(audit, true);
+    print_kernels(audit, false);
+    printf("\n%d of %zu kernels would fail to launch with %d threads on %s.\n", audit->failures,
+           json_array_size(audit->kernels), audit->block, audit->gpu.name);
+    for (size_t i = 0; i < json_array_size(audit->notes); i++)
+        printf("%s.\n", json_string_value(json_array_get(audit->notes, i)));
+}
+
+int command_audit(const Cli *cli) {
+    Audit audit = {.kernels = json_array(), .notes = json_array()};
+    int error = run_audit(cli, &audit);
+    if (!error && cli->json)
+        cli_print_json(json_pack("{ss si si sO sO}", "gpu", audit.gpu.name, "block", audit.block,
+                                 "failures", audit.failures, "kernels", audit.kernels, "notes",
+                                 audit.notes));
+    else if (!error)
+        print_audit(&audit);
+    json_decref(audit.kernels);
+    json_decref(audit.notes);
+    return error ? cli_fail(cli, error) : audit.failures ? EXIT_FAILED : EXIT_DONE;
+}
