@@ -102,7 +102,8 @@ template <class To, class From> inline To saturate(From whole) {
 
 // Volatile operands keep the operation between the changes of mode.
 #define EMU_DIRECTED(name, mode, To, From, result)                                                 \
-    inline To name##_##mode(volatile From a, volatile From b = 0, volatile From c = 0) {           \
+    inline To name##_##mode(From x, From y = 0, From z = 0) {                                      \
+        volatile From a = x, b = y, c = z;                                                         \
         emu::Rounding rounding(emu::Rounding::mode);                                               \
         volatile To rounded = result;                                                              \
         return rounded;                                                                            \
