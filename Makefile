@@ -59,10 +59,11 @@ shipped_files := $(sort $(wildcard spaces/*.* kernels/*.* kernels/*/*.*))
 tuner_files := $(sort $(wildcard $(addprefix tuner/*/*.,cu cuh css js)))
 $(BUILD)/obj/shipped_files.o: $(shipped_files)
 $(BUILD)/obj/tuner_files.o: $(tuner_files)
-$(BUILD)/obj/%_files.list: FORCE
-	@$(call remember,$($*_files))
-$(BUILD)/obj/%_files.o: $(BUILD)/obj/%_files.list $(BUILD)/flags scripts/embed.sh
-	sh scripts/embed.sh $*_files $($*_files) | $(CC) $(ALL_CFLAGS) -MF /dev/null -xc -c - -o $@
+EMBEDDED := $(BUILD)/obj/shipped_files.o $(BUILD)/obj/tuner_files.o
+$(EMBEDDED:.o=.list): $(BUILD)/obj/%.list: FORCE
+	@$(call remember,$($*))
+$(EMBEDDED): $(BUILD)/obj/%.o: $(BUILD)/obj/%.list $(BUILD)/flags scripts/embed.sh
+	sh scripts/embed.sh $* $($*) | $(CC) $(ALL_CFLAGS) -MF /dev/null -xc -c - -o $@
 
 # Everything but main(), for segtune and for tests of internals.
 $(BUILD)/internal.a: $(LIBRARY_OBJECTS) $(TUNER_OBJECTS)

@@ -24,6 +24,7 @@ $(DEPS)/cmocka-ready: $(DEPS)/ready
 	@$(call get_libraries,cmocka)
 
 $(call objects,$(wildcard tests/*/*.c)): | $(DEPS)/cmocka-ready
+$(DOUBLE_OBJECTS): | $(DEPS)/ready
 
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT_OBJECTS) $(BUILD)/internal.a
 	@mkdir -p $(@D)
