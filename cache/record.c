@@ -124,7 +124,8 @@ int record_encode(const Record *record, Buffer *line) {
     json_t *object;
     TRY(record_to_json(record, &object));
     int failed = json_dump_callback(object, append_piece, line,
-                                    JSON_COMPACT | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
+                                    JSON_COMPACT | JSON_ENSURE_ASCII |
+                                        JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
     json_decref(object);
     return failed ? FAIL_MEMORY() : buffer_check(line);
 }

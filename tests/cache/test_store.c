@@ -19,10 +19,6 @@ static size_t count_op(const char *path, const char *op) {
     return count;
 }
 
-static void store(const char *path, const Record *records, size_t count) {
-    assert_ok(cache_update(path, &(CacheChange){.records = records, .record_count = count}));
-}
-
 static void finds_each_ops_own_records(void **state) {
     (void)state;
     const char *path = temp_path("ops.lmdb");
@@ -49,7 +45,7 @@ static void every_part_of_the_key_tells_records_apart(void **state) {
     records[4].sms = 16;
     records[5].bucket = NULL;
     records[6].exact = false;
-    store(path, records, COUNT_OF(records));
+    store_records("keys.lmdb", records, COUNT_OF(records));
     assert_int_equal(count_records(path), COUNT_OF(records));
 }
 
@@ -58,8 +54,8 @@ static void the_later_of_two_records_with_one_key_stays(void **state) {
     const char *path = temp_path("later.lmdb");
     Record records[] = {sample_record("op", 1), sample_record("op", 1), sample_record("op", 1)};
     records[0].time_us = 1, records[1].time_us = 3, records[2].time_us = 2;
-    store(path, records, 1);
-    store(path, records + 1, 2);
+    store_records("later.lmdb", records, 1);
+    store_records("later.lmdb", records + 1, 2);
     assert_string_equal(cache_lines(path), format_text("%s\n", record_line(&records[2])));
 }
 
@@ -71,8 +67,8 @@ static void keys_may_exceed_lmdbs_limit(void **state) {
         records[i] = sample_record("op", 0);
         records[i].bucket = format_text("n=%0*d", 400 + i / 2 * (i < 300 ? 1 : 20), i % 2);
     }
-    store(path, records, COUNT_OF(records));
-    store(path, records, COUNT_OF(records));
+    store_records("long.lmdb", records, COUNT_OF(records));
+    store_records("long.lmdb", records, COUNT_OF(records));
     assert_int_equal(count_op(path, "op"), COUNT_OF(records));
     assert_contains(cache_lines(path), records[399].bucket);
 }

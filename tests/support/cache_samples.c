@@ -3,6 +3,8 @@
 #include "base/hash.h"
 
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 Record sample_record(const char *op, int number) {
     static const Setting params[] = {{"block_size", "256"},     {"strategy", "smem"},
@@ -50,6 +52,12 @@ int store_samples(const char *path, const char *op, int first, int count) {
     return error;
 }
 
+const char *store_records(const char *name, const Record *records, size_t count) {
+    const char *path = temp_path(name);
+    assert_ok(cache_update(path, &(CacheChange){.records = records, .record_count = count}));
+    return path;
+}
+
 size_t count_records(const char *path) {
     Cache *cache;
     size_t count;
@@ -85,6 +93,33 @@ const char *cache_lines(const char *path) {
 }
 
 const char *record_line(const Record *record) { return lines_of(record, 1, ""); }
+
+Ran expect_status(int status, const char *command) {
+    Ran ran = run_shell("cd '%s' && %s", temp_path(""), command);
+    if (ran.status != status)
+        fail_msg("%s\nexited with %d, not %d:\n%s%s", command, ran.status, status, ran.out,
+                 ran.err);
+    return ran;
+}
+
+int start_child(void (*body)(int argument), int argument) {
+    temp_path(""); /* the folder belongs to the parent */
+    fflush(NULL);
+    pid_t child = fork();
+    assert_true(child >= 0);
+    if (child == 0) {
+        setenv("CMOCKA_TEST_ABORT", "1", 1);
+        body(argument);
+        _exit(0);
+    }
+    return child;
+}
+
+int finish_child(int child) {
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
 
 size_t random_below(uint64_t *state, size_t bound) {
     *state = hash_word(*state, 1);
