@@ -160,11 +160,22 @@ static int read_settings(Scanner *in, Decoding *decoding) {
     return record->params ? SEGOPS_OK : FAIL_MEMORY();
 }
 
+/* Tools that hold every number as a double write 90 as 90.0. */
+static bool parse_count(const char *text, int64_t most, int64_t *count) {
+    double real;
+    if (text_to_int(text, count))
+        return *count >= 0 && *count <= most;
+    if (!text_to_real(text, &real) || real < 0 || real > 0x1p53)
+        return false;
+    *count = (int64_t)real;
+    return (double)*count == real && *count <= most;
+}
+
 static bool parse_value(FieldKind kind, const char *text, void *value) {
     int64_t whole = 0;
     switch (kind) {
     case FORMAT:
-        return text_to_int(text, &whole) && whole >= 1;
+        return parse_count(text, INT_MAX, &whole) && whole >= 1;
     case TEXT:
         *(const char **)value = text;
         return true;
@@ -172,12 +183,12 @@ static bool parse_value(FieldKind kind, const char *text, void *value) {
         *(bool *)value = strcmp(text, "true") == 0;
         return *(bool *)value || strcmp(text, "false") == 0;
     case INT:
-        if (!text_to_int(text, &whole) || whole < 0 || whole > INT_MAX)
+        if (!parse_count(text, INT_MAX, &whole))
             return false;
         *(int *)value = (int)whole;
         return true;
     case INT64:
-        return text_to_int(text, value) && *(int64_t *)value >= 0;
+        return parse_count(text, INT64_MAX, value);
     case REAL:
         return text_to_real(text, value) && *(double *)value >= 0;
     case HASH:
@@ -217,12 +228,15 @@ static int read_field(Scanner *in, const char *name, void *user) {
     const Field *field = &fields[position];
     if (field->kind == SETTINGS)
         return read_settings(in, decoding);
+    if (!field->required && scan_null(in))
+        return SEGOPS_OK;
     const char *text = NULL;
     TRY(scan_text(in, &text));
     if (!parse_value(field->kind, text, (char *)decoding->record + field->offset))
         return FAIL(SEGOPS_ERR_CACHE, "'%s' must be %s, not '%s'", name, kind_needs[field->kind],
                     text);
-    if (field->kind == FORMAT && strtoll(text, NULL, 10) > RECORD_FORMAT)
+    int64_t format = 0;
+    if (field->kind == FORMAT && !parse_count(text, RECORD_FORMAT, &format))
         return FAIL(SEGOPS_ERR_CACHE, "the record has the newer format %s; upgrade segops", text);
     return SEGOPS_OK;
 }

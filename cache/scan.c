@@ -77,9 +77,15 @@ int scan_text(Scanner *in, const char **text) {
     return SEGOPS_OK;
 }
 
+bool scan_null(Scanner *in) {
+    bool found = peek(in) == 'n' && strncmp(in->at, "null", strlen("null")) == 0;
+    in->at += found ? strlen("null") : 0;
+    return found;
+}
+
 int scan_object(Scanner *in, int (*member)(Scanner *in, const char *name, void *user), void *user) {
     if (!take(in, '{'))
-        return fail_expecting(in, "'{'");
+        return fail_expecting(in, "a JSON object");
     if (take(in, '}'))
         return SEGOPS_OK;
     do {

@@ -6,6 +6,8 @@
 #include "base/arena.h"
 #include "base/error.h"
 
+#include <stdbool.h>
+
 typedef struct {
     char *start, *at; /* a private copy of the line, which strings are cut from */
     Arena *arena;
@@ -16,6 +18,8 @@ int scan_start(Scanner *in, const char *line, size_t length, Arena *arena);
 int scan_object(Scanner *in, int (*member)(Scanner *in, const char *name, void *user), void *user);
 /* Reads a string, a number, true or false, as text that lives in the arena. */
 int scan_text(Scanner *in, const char **text);
+/* Reads a null, if one is next. */
+bool scan_null(Scanner *in);
 /* Fails unless only white space is left. */
 int scan_end(Scanner *in);
 

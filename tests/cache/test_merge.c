@@ -9,7 +9,7 @@ static void assert_outranks(const Record *winner, const Record *loser) {
     assert_false(record_outranks(loser, winner));
 }
 
-/* Each step gives the loser a stronger claim than all that the winner has. */
+/* From the weakest claim to the strongest. */
 static void claims_count_in_order(void **state) {
     (void)state;
     Record a = sample_record("op", 0), b = a;
@@ -20,7 +20,9 @@ static void claims_count_in_order(void **state) {
     assert_outranks(&b, &a);
     b.timer = "events";
     assert_outranks(&a, &b);
-    b.date = "2026-02-01T00:00:00Z";
+    b.date = "2026-01-31T17:00:00+05:30";
+    assert_outranks(&a, &b);
+    b.date = "2026-01-31 07:00:01.5-0500";
     assert_outranks(&b, &a);
     b.timer = "replay";
     assert_outranks(&a, &b);
@@ -71,8 +73,7 @@ static void neither_order_nor_grouping_matters(void **state) {
     static const char *const ways[] = {
         "segtune merge d c b a --cache out",
         "cp c out && segtune merge b d a b --cache out",
-        "segtune merge a c --cache x && segtune merge d b --cache y && segtune merge y x --cache "
-        "out",
+        "segtune merge a c --cache x; segtune merge d b --cache y; segtune merge y x --cache out",
         "for f in b a d c; do segtune merge $f --cache out; done; segtune merge out --cache out",
         "for f in a b c d; do segtune merge $f --cache out & done; wait",
     };

@@ -37,7 +37,8 @@ static void numbers_are_short(void **state) {
 
 static void measurements_may_be_missing(void **state) {
     (void)state;
-    Record record = decode("{" LEAST "}");
+    Record record = decode("{" LEAST ",\"date\":null,\"trials\":12.0}");
+    assert_int_equal(record.trials, 12);
     assert_int_equal(record.fingerprint, 15);
     assert_true(record.time_us == 0 && !record.exact && record.param_count == 0);
     assert_string_equal(record.objective, "time");
@@ -58,7 +59,7 @@ static void order_spacing_and_quotes_are_free(void **state) {
 static void bad_lines_name_their_cause(void **state) {
     (void)state;
     static const char *const cases[][2] = {
-        {"", "expected '{', but the line ends"},
+        {"", "expected a JSON object, but the line ends"},
         {"{" LEAST, "expected ',' or '}', but the line ends"},
         {"{" LEAST "},", "expected the end of the line at column"},
         {"{" KEY "}", "'params' is missing"},
@@ -71,7 +72,7 @@ static void bad_lines_name_their_cause(void **state) {
         {"{" LEAST ",\"cc\":80}", "'cc' is given twice"},
         {"{\"params\":{\"x\":1,\"x\":2}}", "'x' is given twice"},
         {"{\"params\":{\"x\":[1]}}", "at column 16"},
-        {"{\"cc\":9.0}", "'cc' must be a whole number"},
+        {"{\"cc\":8.6}", "'cc' must be a whole number"},
         {"{\"sms\":2147483648}", "'sms' must be a whole number"},
         {"{\"time_us\":\"2,5\"}", "'time_us' must be a finite number"},
         {"{\"time_us\":-1}", "not negative"},

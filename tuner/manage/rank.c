@@ -1,8 +1,8 @@
 #include "tuner/manage/rank.h"
 
-#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
+#include <time.h>
 
 /* Returns from the caller unless the two tie; the greater wins. */
 #define PREFER_GREATER(ours, theirs)                                                               \
@@ -13,9 +13,17 @@
 
 static bool ran_on_gpu(const Record *record) { return strcmp(record->timer, "replay") != 0; }
 
-/* Other text must not count as later than every date. */
-static const char *date_of(const Record *record) {
-    return fnmatch("[0-9][0-9][0-9][0-9]-*", record->date, 0) == 0 ? record->date : "";
+/* In seconds. Imported text may have another zone than UTC, or no date at all. */
+static int64_t date_of(const Record *record) {
+    struct tm date = {0};
+    const char *rest = strptime(record->date, "%Y-%m-%d", &date);
+    if (!rest)
+        return INT64_MIN;
+    rest = *rest ? strptime(rest + 1, "%H:%M:%S", &date) : NULL;
+    if (rest)
+        strptime(rest + strspn(rest, ".0123456789"), "%z", &date);
+    long offset = date.tm_gmtoff;
+    return timegm(&date) - offset;
 }
 
 static bool is_precise(const Record *record) { return strcmp(record->timer, "cupti") == 0; }
@@ -36,7 +44,7 @@ static double cost_of(const Record *record) {
 bool record_outranks(const Record *record, const Record *rival) {
     PREFER_GREATER(record->space_version, rival->space_version);
     PREFER_GREATER(ran_on_gpu(record), ran_on_gpu(rival));
-    PREFER_GREATER(strcmp(date_of(record), date_of(rival)), 0);
+    PREFER_GREATER(date_of(record), date_of(rival));
     PREFER_GREATER(is_precise(record), is_precise(rival));
     PREFER_GREATER(record->fingerprint, rival->fingerprint);
     PREFER_GREATER(compare_methods(record, rival), 0);
