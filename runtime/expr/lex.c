@@ -44,7 +44,7 @@ Value lex_symbol(Reading *reading, Place place, const char *text, size_t length)
     if (length == 0 || length >= MAX_SYMBOL_BYTES || word_length(text) != length)
         reading_fail(reading, place, "the symbol '%.*s' is not a C identifier of up to %d letters",
                      (int)length, text, MAX_SYMBOL_BYTES - 1);
-    const char *symbol = table_slot(reading, &reading->symbols, text, length)->key;
+    const char *symbol = string_map_slot(reading, &reading->symbols, text, length)->key;
     return (Value){.kind = VALUE_SYMBOL, .symbol = symbol};
 }
 

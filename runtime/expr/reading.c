@@ -94,31 +94,32 @@ void *reading_grow(Reading *reading, void *items, size_t count, size_t size) {
     return full ? memcpy(reading_alloc(reading, 2 * count, size), items, count * size) : items;
 }
 
-static struct table_slot *probe(const Table *table, const char *key, size_t length) {
+static struct string_map_slot *probe(const StringMap *map, const char *key, size_t length) {
     for (size_t i = hash_bytes(0, key, length);; i++) {
-        struct table_slot *slot = &table->slots[i & (table->capacity - 1)];
+        struct string_map_slot *slot = &map->slots[i & (map->capacity - 1)];
         if (!slot->key || (strncmp(slot->key, key, length) == 0 && !slot->key[length]))
             return slot;
     }
 }
 
-struct table_slot *table_slot(Reading *reading, Table *table, const char *key, size_t length) {
-    if (2 * table->count >= table->capacity) {
-        Table grown = {.count = table->count, .capacity = table->count ? 4 * table->count : 16};
-        grown.slots = NEW_ARRAY(reading, struct table_slot, grown.capacity);
-        for (size_t i = 0; i < table->capacity; i++)
-            if (table->slots[i].key)
-                *probe(&grown, table->slots[i].key, strlen(table->slots[i].key)) = table->slots[i];
-        *table = grown;
+struct string_map_slot *string_map_slot(Reading *reading, StringMap *map, const char *key,
+                                        size_t length) {
+    if (2 * map->count >= map->capacity) {
+        StringMap grown = {.count = map->count, .capacity = map->count ? 4 * map->count : 16};
+        grown.slots = NEW_ARRAY(reading, struct string_map_slot, grown.capacity);
+        for (size_t i = 0; i < map->capacity; i++)
+            if (map->slots[i].key)
+                *probe(&grown, map->slots[i].key, strlen(map->slots[i].key)) = map->slots[i];
+        *map = grown;
     }
-    struct table_slot *slot = probe(table, key, length);
+    struct string_map_slot *slot = probe(map, key, length);
     if (!slot->key) {
         slot->key = reading_copy(reading, key, length);
-        table->count++;
+        map->count++;
     }
     return slot;
 }
 
-void *table_find(const Table *table, const char *key) {
-    return table->count ? probe(table, key, strlen(key))->value : NULL;
+void *string_map_find(const StringMap *map, const char *key) {
+    return map->count ? probe(map, key, strlen(key))->value : NULL;
 }

@@ -13,12 +13,12 @@ enum { MAX_READING_BYTES = 96 << 20 };
 
 /* From strings to pointers. Start from {0}. Empty slots have no key. */
 typedef struct {
-    struct table_slot {
+    struct string_map_slot {
         const char *key;
         void *value;
     } * slots;
     size_t count, capacity;
-} Table;
+} StringMap;
 
 /* Start from {.file = ...}. */
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
     Arena arena;
     size_t spent;
     Buffer scratch; /* for any function, until it calls another that takes the Reading */
-    Table symbols;
+    StringMap symbols;
     jmp_buf *escape;
     int error;
 } Reading;
@@ -64,8 +64,9 @@ void *reading_grow(Reading *reading, void *items, size_t count, size_t size);
     } while (0)
 
 /* Finds the key, or adds a copy of it with a NULL value. The slot moves at the next call. */
-struct table_slot *table_slot(Reading *reading, Table *table, const char *key, size_t length);
+struct string_map_slot *string_map_slot(Reading *reading, StringMap *map, const char *key,
+                                        size_t length);
 /* The key's value, or NULL. */
-void *table_find(const Table *table, const char *key);
+void *string_map_find(const StringMap *map, const char *key);
 
 #endif

@@ -88,8 +88,8 @@ void read_args(OpReader *reader) {
     const Item *scratch = item_map(reading, item_get(reader->keys, "scratch"), "'scratch'");
     op->call_arg_count = call->count;
     op->arg_count = call->count + scratch->count;
-    check_count(reading, &(Item){.place = call->place, .count = op->arg_count}, MAX_ARGS,
-                "arguments and scratch arrays");
+    item_check_count(reading, &(Item){.place = call->place, .count = op->arg_count}, MAX_ARGS,
+                     "arguments and scratch arrays");
     Arg *args = NEW_ARRAY(reading, Arg, op->arg_count);
     op->args = args;
     bool has_output = false;
@@ -97,7 +97,7 @@ void read_args(OpReader *reader) {
         bool passed = i < call->count;
         const Entry *entry = passed ? &call->entries[i] : &scratch->entries[i - call->count];
         args[i].name =
-            declare(reader, entry->key, passed ? "an argument" : "a scratch array")->name;
+            declare_arg(reader, entry->key, passed ? "an argument" : "a scratch array")->name;
         (passed ? read_arg : read_scratch)(reader, entry->value, &args[i]);
         has_output |= is_output(&args[i]);
     }

@@ -1,13 +1,9 @@
 #include "runtime/space/ctokens.h"
 
-#include "runtime/expr/lex.h"
-
-#include <stdlib.h>
-
-/* Returns a copy in which lines that end in a backslash are joined to the next, or NULL. */
-static char *join_lines(const char *text) {
-    char *joined = malloc(strlen(text) + 1), *end = joined;
-    while (joined) {
+/* A copy in which lines that end in a backslash are joined to the next. */
+static const char *join_lines(Reading *reading, const char *text) {
+    char *joined = reading_alloc(reading, strlen(text) + 1, 1), *end = joined;
+    for (;;) {
         const char *backslash = strchrnul(text, '\\');
         end = mempcpy(end, text, (size_t)(backslash - text) + 1);
         if (!*backslash)
@@ -162,21 +158,91 @@ static void split_directive(Splitter *splitter) {
     put_token(splitter, DIRECTIVE_END);
 }
 
-void ctokens_split(const char *text, Buffer *tokens) {
+CTokens ctokens_split(Reading *reading, const char *text) {
     enum { MOST_BYTES_PER_BYTE = 5 }; /* for a "#" alone */
-    char *joined = join_lines(text);
-    Splitter splitter = {joined, buffer_extend(tokens, MOST_BYTES_PER_BYTE * strlen(text))};
-    if (joined && splitter.out) {
-        for (; *splitter.at; splitter.at += *splitter.at == '\n') {
-            if (line_goes_on(&splitter) && *splitter.at == '#')
-                split_directive(&splitter);
-            else
-                split_line(&splitter);
-        }
-        *splitter.out = '\0';
-        tokens->length = (size_t)(splitter.out - tokens->data);
-    } else {
-        tokens->failed = true;
+    Splitter splitter = {.at = strchr(text, '\\') ? join_lines(reading, text) : text};
+    reading_spend(reading, strlen(text));
+    char *start = splitter.out =
+        buffer_extend(&reading->scratch, MOST_BYTES_PER_BYTE * strlen(text));
+    if (!start)
+        reading_escape(reading, FAIL_MEMORY());
+    for (; *splitter.at; splitter.at += *splitter.at == '\n') {
+        if (line_goes_on(&splitter) && *splitter.at == '#')
+            split_directive(&splitter);
+        else
+            split_line(&splitter);
     }
-    free(joined);
+    size_t length = (size_t)(splitter.out - start);
+    const char *first = reading_copy(reading, start, length);
+    buffer_clear(&reading->scratch);
+    return (CTokens){first, first + length};
+}
+
+const char *ctoken_included(const char *token) {
+    if (*token != '\n' || strcmp(token, DIRECTIVE_START) != 0)
+        return NULL;
+    token = ctoken_next(token);
+    return strcmp(token, "include") == 0 ? ctoken_next(token) : NULL;
+}
+
+static bool starts_with_any(const char *token, const char *const *starts, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(token, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
+}
+
+static bool is_host_header(const char *token) {
+    static const char *const for_devices[] = {"<cuda_fp",   "<cuda_bf16",         "<cuda/",
+                                              "<cub/block", "<cub/warp",          "<cuda_pipeline",
+                                              "<mma.h",     "<cooperative_groups"};
+    bool quoted_runtime = strncmp(token, "\"cuda_runtime", strlen("\"cuda_runtime")) == 0;
+    return quoted_runtime ||
+           (*token == '<' && !starts_with_any(token, for_devices, COUNT_OF(for_devices)));
+}
+
+/* What a declaration outside any function has shown so far. */
+typedef struct {
+    int depth; /* of braces that are neither a namespace's nor extern "C" */
+    bool has_parameters, for_device, transparent;
+} Declaration;
+
+/* Returns whether the token opens the body of a host function. */
+static bool opens_host_function(Declaration *seen, const char *token, const char *previous) {
+    static const char *const device_marks[] = {"__global__", "__device__", "__constant__",
+                                               "constexpr",  "struct",     "class",
+                                               "union",      "enum",       "="};
+    if (seen->depth) {
+        seen->depth += (*token == '{') - (*token == '}');
+        return false;
+    }
+    if (*token == '{' && seen->has_parameters && !seen->for_device && !seen->transparent)
+        return true;
+    if (*token == '{' || *token == '}' || *token == ';') {
+        *seen = (Declaration){.depth = *token == '{' && !seen->transparent && *previous != '"'};
+        return false;
+    }
+    seen->has_parameters |= *token == '(';
+    seen->transparent |= strcmp(token, "namespace") == 0;
+    seen->for_device |= starts_with_any(token, device_marks, COUNT_OF(device_marks));
+    return false;
+}
+
+bool ctokens_need_nvcc(CTokens tokens) {
+    Declaration seen = {0};
+    const char *previous = "";
+    bool in_directive = false;
+    for (const char *token = tokens.first; *token; token = ctoken_next(token)) {
+        const char *included = ctoken_included(token);
+        if (included && is_host_header(included))
+            return true;
+        if (*token == '\n') {
+            in_directive = strcmp(token, DIRECTIVE_END) != 0;
+        } else if (!in_directive) {
+            if (opens_host_function(&seen, token, previous))
+                return true;
+            previous = token;
+        }
+    }
+    return false;
 }

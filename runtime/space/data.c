@@ -168,7 +168,7 @@ void read_data(OpReader *reader, const ScannedSource *setup_source) {
     Reading *reading = reader->reading;
     Op *op = reader->op;
     const Item *map = item_map(reading, item_get(reader->keys, "data"), "'data'");
-    check_count(reading, map, MAX_DATA_SETS, "data sets");
+    item_check_count(reading, map, MAX_DATA_SETS, "data sets");
     if (map->count > 1 && op->reference.kind == REFERENCE_FILES)
         reading_fail(reading, map->place, "a reference in files fits only one data set");
     op->data_count = map->count ? map->count : 1;

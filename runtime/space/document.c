@@ -8,7 +8,7 @@ typedef struct {
     const char *text;
     yaml_parser_t parser;
     yaml_event_t event;
-    Table anchors;
+    StringMap anchors;
     const Item *root;
 } Loader;
 
@@ -79,9 +79,9 @@ static void check_tag(const Loader *loader, const yaml_char_t *tag) {
                      "for a negation");
 }
 
-static struct table_slot *anchor_slot(Loader *loader, const yaml_char_t *name) {
-    return table_slot(loader->reading, &loader->anchors, (const char *)name,
-                      strlen((const char *)name));
+static struct string_map_slot *anchor_slot(Loader *loader, const yaml_char_t *name) {
+    return string_map_slot(loader->reading, &loader->anchors, (const char *)name,
+                           strlen((const char *)name));
 }
 
 /* An item has no size until it ends, which shows an alias inside its own anchor. */
@@ -164,7 +164,7 @@ static const Item *load_list(Loader *loader, int depth) {
  * their "<<" stands, and a key that overrides one takes its position. */
 typedef struct {
     Item *map;
-    Table positions; /* of each key, once the mapping is long */
+    StringMap positions; /* of each key, once the mapping is long */
 } MapBuilder;
 
 static int key_position(Reading *reading, MapBuilder *builder, const char *key) {
@@ -178,9 +178,9 @@ static int key_position(Reading *reading, MapBuilder *builder, const char *key) 
         int *position = NEW(reading, int);
         *position = (int)builder->positions.count;
         const char *known = map->entries[*position].key->text;
-        table_slot(reading, &builder->positions, known, strlen(known))->value = position;
+        string_map_slot(reading, &builder->positions, known, strlen(known))->value = position;
     }
-    const int *position = table_find(&builder->positions, key);
+    const int *position = string_map_find(&builder->positions, key);
     return position ? *position : -1;
 }
 

@@ -47,6 +47,8 @@ const char *item_text(Reading *reading, const Item *item, const char *what);
 Snippet item_snippet(Reading *reading, const Item *item, const char *what);
 bool item_flag(Reading *reading, const Item *item, const char *what, bool absent);
 
+void item_check_count(Reading *reading, const Item *collection, int limit, const char *plural);
+
 /* Word lists end with NULL. */
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 /* A position in `words`, or -1. */

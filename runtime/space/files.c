@@ -45,11 +45,12 @@ const char *path_folder(Reading *reading, const char *path) {
     return reading_copy(reading, path, length > 1 ? length - 1 : length);
 }
 
-static const char *absolute_folder(Reading *reading, const char *folder) {
+const char *path_absolute(Reading *reading, const char *path) {
     char resolved[PATH_MAX];
+    const char *folder = path_folder(reading, path);
     if (realpath(*folder ? folder : ".", resolved))
-        return reading_copy(reading, resolved, strlen(resolved));
-    return path_join(reading, getcwd(resolved, sizeof resolved) ? resolved : "", folder);
+        return path_join(reading, resolved, path + last_part(path, strlen(path)));
+    return path_join(reading, getcwd(resolved, sizeof resolved) ? resolved : "", path);
 }
 
 /* Space.files drops the folders that its files share, so a path that is absolute or climbs out of
@@ -105,7 +106,7 @@ static MemoryFile *keep(Files *files, const char *path) {
     MemoryFile *file = NEW(reading, MemoryFile);
     file->length = reading->scratch.length;
     file->text = reading_take_scratch(reading);
-    struct table_slot *slot = table_slot(reading, &files->by_path, path, strlen(path));
+    struct string_map_slot *slot = string_map_slot(reading, &files->by_path, path, strlen(path));
     file->path = slot->key;
     slot->value = file;
     APPEND(reading, const MemoryFile *, files->loaded, files->count, file);
@@ -115,10 +116,8 @@ static MemoryFile *keep(Files *files, const char *path) {
 const MemoryFile *files_open(Files *files, const char *path) {
     Reading *reading = files->reading;
     const SpaceOptions *options = &files->options;
-    files->folder = path_folder(reading, path);
-    files->folder = options->bundle ? path_join(reading, "", files->folder)
-                                    : absolute_folder(reading, files->folder);
-    const char *own = path_join(reading, files->folder, path + last_part(path, strlen(path)));
+    const char *own = options->bundle ? path_join(reading, "", path) : path_absolute(reading, path);
+    files->folder = path_folder(reading, own);
     MemoryFile inline_text = {path, options->text, options->text ? strlen(options->text) : 0};
     const MemoryFile *given = options->text ? &inline_text : NULL;
     if (!given && options->bundle && !(given = find_in_bundle(files, own)))
@@ -135,7 +134,7 @@ const MemoryFile *files_load(Files *files, const char *path, Place place) {
     const MemoryFile *given = files->options.bundle ? find_in_bundle(files, path) : NULL;
     if (given)
         path = given->path;
-    const MemoryFile *known = table_find(&files->by_path, path);
+    const MemoryFile *known = string_map_find(&files->by_path, path);
     if (known)
         return known;
     reading_spend(reading, LOOKUP_COST);

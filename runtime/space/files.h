@@ -14,8 +14,8 @@ typedef struct {
     const char *folder; /* the space's */
     const MemoryFile **loaded;
     size_t count;
-    Table by_path;
-    Table sources; /* ScannedSources, by all that determines them */
+    StringMap by_path;
+    StringMap sources; /* ScannedSources, by all that determines them */
 } Files;
 
 /* Loads the space's own file. */
@@ -27,6 +27,8 @@ Bundle files_bundle(const Files *files);
 
 /* Resolves "." and "..". `folder` is ignored if `path` is absolute. */
 const char *path_join(Reading *reading, const char *folder, const char *path);
+/* Also resolves links among its folders. */
+const char *path_absolute(Reading *reading, const char *path);
 /* "" if the path names none. */
 const char *path_folder(Reading *reading, const char *path);
 

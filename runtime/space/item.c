@@ -152,3 +152,9 @@ int item_one_of(Reading *reading, const Item *map, const char *const *keys) {
     }
     return found;
 }
+
+void item_check_count(Reading *reading, const Item *collection, int limit, const char *plural) {
+    if (collection->count > limit)
+        reading_fail(reading, collection->place, "%d %s are over the limit of %d",
+                     collection->count, plural, limit);
+}

@@ -104,9 +104,9 @@ static void match_word(MacroFinder *finder, const char *word) {
     }
 }
 
-static void match_words(MacroFinder *finder, const Table *words, const Table *done) {
+static void match_words(MacroFinder *finder, const StringMap *words, const StringMap *done) {
     for (size_t i = 0; i < words->capacity; i++)
-        if (words->slots[i].key && !table_find(done, words->slots[i].key))
+        if (words->slots[i].key && !string_map_find(done, words->slots[i].key))
             match_word(finder, words->slots[i].key);
 }
 
@@ -126,11 +126,11 @@ uint64_t find_macros(OpReader *reader, const ScannedSource *source, const Config
     MacroFinder finder = {.reader = reader,
                           .place = program->steps[0].place,
                           .fixed_params = fixed ? values_of(reader, fixed) : NULL};
-    Table in_names = {0};
+    StringMap in_names = {0};
     for (const Step *step = program->steps; step < program->steps + program->step_count; step++)
         for (int i = 0; i < step->name_pieces; i++)
             note_words(reader, step->name[i].text, &in_names);
-    match_words(&finder, &source->words, &(Table){0});
+    match_words(&finder, &source->words, &(StringMap){0});
     match_words(&finder, &in_names, &source->words);
     if (finder.count)
         qsort(finder.macros, (size_t)finder.count, sizeof(Macro), by_name);

@@ -25,7 +25,7 @@ static void declare_param(OpReader *reader, const Entry *entry, int slot) {
 
 void declare_params(OpReader *reader) {
     const Item *params = params_of(reader);
-    check_count(reader->reading, params, MAX_PARAMS, "parameters");
+    item_check_count(reader->reading, params, MAX_PARAMS, "parameters");
     reader->op->params = reader->params = NEW_ARRAY(reader->reading, Param, params->count);
     reader->op->param_count = params->count;
     for (int i = 0; i < params->count; i++)

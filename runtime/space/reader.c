@@ -15,12 +15,9 @@ const char *read_name(Reading *reading, const Item *item, const char *noun) {
     return item->text;
 }
 
-Scope *declare(OpReader *reader, const Item *key, const char *noun) {
+Scope *declare_arg(OpReader *reader, const Item *key, const char *noun) {
     Reading *reading = reader->reading;
     const char *name = read_name(reading, key, noun);
-    if (is_reserved_word(name))
-        reading_fail(reading, key->place, "'%s' cannot name %s: expressions reserve it", name,
-                     noun);
     const Scope *taken = scope_find(reader->op->scope, name, strlen(name));
     if (taken)
         reading_fail(reading, key->place, "'%s' cannot name %s: it is already %s", name, noun,
@@ -31,10 +28,11 @@ Scope *declare(OpReader *reader, const Item *key, const char *noun) {
     return scope;
 }
 
-void check_count(Reading *reading, const Item *collection, int limit, const char *plural) {
-    if (collection->count > limit)
-        reading_fail(reading, collection->place, "%d %s are over the limit of %d",
-                     collection->count, plural, limit);
+Scope *declare(OpReader *reader, const Item *key, const char *noun) {
+    if (is_reserved_word(key->text))
+        reading_fail(reader->reading, key->place, "'%s' cannot name %s: expressions reserve it",
+                     key->text, noun);
+    return declare_arg(reader, key, noun);
 }
 
 static void check_uses(const OpReader *reader, const Expr *expr, const char *what, Uses allowed) {
@@ -126,7 +124,7 @@ static void unify_kinds(Reading *reading, Place place, const char *name, Values 
 
 static void check_distinct(Reading *reading, Place place, const char *name, Values values) {
     enum { FLOAT_PRINTING_COST = 1024 };
-    Table seen = {0};
+    StringMap seen = {0};
     for (int i = 0; i < values.count; i++) {
         Value value = values.items[i];
         if (value.kind == VALUE_FLOAT) {
@@ -134,7 +132,7 @@ static void check_distinct(Reading *reading, Place place, const char *name, Valu
             reading_spend(reading, FLOAT_PRINTING_COST);
         }
         const char *text = reading_value_text(reading, value);
-        table_slot(reading, &seen, text, strlen(text));
+        string_map_slot(reading, &seen, text, strlen(text));
         if (seen.count == (size_t)i)
             reading_fail(reading, place, "%s has the value %s twice", name, text);
     }

@@ -6,11 +6,9 @@
 #include "runtime/space/document.h"
 #include "runtime/space/files.h"
 
-#define MACRO_PREFIX "TUNE_"
-
 typedef struct {
     Source source;
-    Table words; /* its identifiers that might be macros of ours */
+    StringMap words; /* its identifiers that might be macros of ours */
 } ScannedSource;
 
 typedef struct {
@@ -35,7 +33,8 @@ typedef struct {
 const char *read_name(Reading *reading, const Item *item, const char *noun);
 /* Adds the name to the op's scope. */
 Scope *declare(OpReader *reader, const Item *key, const char *noun);
-void check_count(Reading *reading, const Item *collection, int limit, const char *plural);
+/* The same for a name that no expression uses, so that it may be a keyword such as `in`. */
+Scope *declare_arg(OpReader *reader, const Item *key, const char *noun);
 /* NULL if the item is. */
 const Expr *read_expr(OpReader *reader, const Item *item, const char *what, unsigned kinds,
                       Uses allowed);
@@ -73,7 +72,7 @@ static inline bool is_output(const Arg *arg) {
 /* The file that `path` names, with the op's compiler settings. */
 const ScannedSource *read_source(OpReader *reader, const Item *path);
 /* Notes the identifiers in `text` that might be macros. */
-void note_words(OpReader *reader, const char *text, Table *words);
+void note_words(OpReader *reader, const char *text, StringMap *words);
 /* Sets the macros of a program whose steps are read, and returns their hash. Where `fixed` is not
  * NULL, they take its values for the parameters. */
 uint64_t find_macros(OpReader *reader, const ScannedSource *source, const Config *fixed,

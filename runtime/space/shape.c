@@ -42,7 +42,7 @@ static void declare_choice(Reading *reading, const Item *fields, Axis *axis) {
 void declare_axes(OpReader *reader) {
     Reading *reading = reader->reading;
     const Item *shape = shape_of(reader);
-    check_count(reading, shape, MAX_AXES, "axes");
+    item_check_count(reading, shape, MAX_AXES, "axes");
     reader->op->axes = reader->axes = NEW_ARRAY(reading, Axis, shape->count);
     reader->op->axis_count = shape->count;
     for (int i = 0; i < shape->count; i++) {
@@ -76,7 +76,7 @@ static void read_edges(OpReader *reader, const Item *item, Axis *axis) {
     const Item *list = edge_items(reader->reading, item);
     if (list->count == 0)
         reading_fail(reader->reading, item->place, "'up_to' needs at least one edge");
-    check_count(reader->reading, list, MAX_AXIS_VALUES, "edges");
+    item_check_count(reader->reading, list, MAX_AXIS_VALUES, "edges");
     const Expr **edges = NEW_ARRAY(reader->reading, const Expr *, list->count);
     for (int i = 0; i < list->count; i++) {
         edges[i] =

@@ -13,12 +13,12 @@ typedef struct {
     size_t file_count;
 } Scanner;
 
-static void note_word(OpReader *reader, const char *word, size_t length, Table *words) {
+static void note_word(OpReader *reader, const char *word, size_t length, StringMap *words) {
     if (reader->bare_macros || (*word == 'T' && !strncmp(word, MACRO_PREFIX, strlen(MACRO_PREFIX))))
-        table_slot(reader->reading, words, word, length)->value = words;
+        string_map_slot(reader->reading, words, word, length)->value = words;
 }
 
-void note_words(OpReader *reader, const char *text, Table *words) {
+void note_words(OpReader *reader, const char *text, StringMap *words) {
     while (*text) {
         size_t length = word_length(text);
         if (length)
@@ -67,22 +67,16 @@ static void follow_include(Scanner *scanner, const MemoryFile *includer, const c
 }
 
 static void scan_file(Scanner *scanner, const MemoryFile *file) {
-    static const char include[] = DIRECTIVE_START "\0include";
-    Reading *reading = scanner->reader->reading;
     ScannedSource *scanned = scanner->scanned;
-    reading_spend(reading, file->length);
-    ctokens_split(file->text, &reading->scratch);
-    size_t length = reading->scratch.length;
-    const char *tokens = reading_take_scratch(reading), *end = tokens + length;
-    scanned->source.hash = hash_bytes(scanned->source.hash, tokens, length);
-    for (const char *token = tokens, *next; token < end; token = next + 1) {
-        for (next = token; *next;)
-            next++;
+    CTokens tokens = ctokens_split(scanner->reader->reading, file->text);
+    scanned->source.hash =
+        hash_bytes(scanned->source.hash, tokens.first, (size_t)(tokens.end - tokens.first));
+    for (const char *token = tokens.first, *next; *token; token = next) {
+        next = ctoken_next(token);
         if (starts_word(*token))
-            note_word(scanner->reader, token, (size_t)(next - token), &scanned->words);
-        else if (*token == '\n' && (size_t)(end - token) > sizeof include &&
-                 memcmp(token, include, sizeof include) == 0)
-            follow_include(scanner, file, token + sizeof include);
+            note_word(scanner->reader, token, (size_t)(next - token - 1), &scanned->words);
+        else if (*token == '\n' && ctoken_included(token))
+            follow_include(scanner, file, ctoken_included(token));
     }
 }
 
@@ -152,7 +146,8 @@ const ScannedSource *read_source(OpReader *reader, const Item *item) {
     ScannedSource *scanned = NEW(reading, ScannedSource);
     read_settings(reader, path, &scanned->source);
     const char *key = source_key(reader, path, &scanned->source);
-    struct table_slot *slot = table_slot(reading, &reader->files->sources, key, strlen(key));
+    struct string_map_slot *slot =
+        string_map_slot(reading, &reader->files->sources, key, strlen(key));
     if (slot->value)
         return slot->value;
     slot->value = scanned;

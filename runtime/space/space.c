@@ -1,5 +1,6 @@
 /* From a file to its ops. */
 #include "runtime/space/reader.h"
+#include "runtime/space/t1.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -20,7 +21,7 @@ static const char *const top_keys[] = {"op", "ops", OP_KEYS, NULL};
 
 static void read_lets(OpReader *reader) {
     const Item *lets = item_map(reader->reading, item_get(reader->keys, "let"), "'let'");
-    check_count(reader->reading, lets, MAX_LETS, "'let' names");
+    item_check_count(reader->reading, lets, MAX_LETS, "'let' names");
     Scope *names[MAX_LETS];
     for (int i = 0; i < lets->count; i++) {
         names[i] = declare(reader, lets->entries[i].key, "a 'let' value");
@@ -81,7 +82,7 @@ static const Item *ops_of(Reading *reading, const Item *top) {
         const Item *ops = item_map(reading, item_get(top, "ops"), "'ops'");
         if (ops->count == 0)
             reading_fail(reading, ops->place, "'ops' holds no op");
-        check_count(reading, ops, MAX_OPS, "ops");
+        item_check_count(reading, ops, MAX_OPS, "ops");
         return ops;
     }
     Item *ops = item_new(reading, ITEM_MAP, top->place, "");
@@ -101,14 +102,17 @@ static void read_space(void *context) {
     job->space->path = reading->file = reading_copy(reading, job->path, strlen(job->path));
     const MemoryFile *file = files_open(&job->files, job->path);
     const Item *root = document_parse(reading, file->text, file->length);
-    const Item *top = without_extensions(reading, root), *listed = ops_of(reading, top);
+    bool t1 = is_t1(root);
+    const Item *top = t1 ? t1_translate(&job->files, root) : without_extensions(reading, root);
+    const Item *listed = ops_of(reading, top);
     Op *ops = NEW_ARRAY(reading, Op, listed->count);
     for (int i = 0; i < listed->count; i++) {
         ops[i].name = read_name(reading, listed->entries[i].key, "an op");
         read_op(&(OpReader){.reading = reading,
                             .files = &job->files,
                             .keys = keys_of_op(reading, &listed->entries[i], top),
-                            .op = &ops[i]});
+                            .op = &ops[i],
+                            .output_optional = t1});
     }
     job->space->ops = ops;
     job->space->op_count = listed->count;

@@ -79,6 +79,8 @@ typedef struct {
     const Expr *items, *total, *repeat, *equal; /* a list; an op has one at most */
 } Arg;
 
+#define MACRO_PREFIX "TUNE_"
+
 /* -Dname=value */
 typedef struct {
     const char *name;

@@ -60,7 +60,7 @@ static void check_available(const StepReader *steps, const Item *item, const Arg
 static void read_kernel_args(StepReader *steps, const Item *map, Uses allowed, Step *step) {
     OpReader *reader = steps->reader;
     const Item *list = item_list(reader->reading, item_get(map, "args"));
-    check_count(reader->reading, list, MAX_KERNEL_ARGS, "kernel arguments");
+    item_check_count(reader->reading, list, MAX_KERNEL_ARGS, "kernel arguments");
     KernelArg *args = NEW_ARRAY(reader->reading, KernelArg, list->count);
     bool takes_list = false;
     for (int i = 0; i < list->count; i++) {
@@ -148,7 +148,7 @@ static Program read_steps(StepReader *steps, const ScannedSource *source, const 
     const Item *list = item_list(reading, item);
     if (list->count == 0)
         reading_fail(reading, list->place, "expected at least one step");
-    check_count(reading, list, MAX_STEPS, "steps");
+    item_check_count(reading, list, MAX_STEPS, "steps");
     Step *read = NEW_ARRAY(reading, Step, list->count);
     for (int i = 0; i < list->count; i++)
         read[i] = read_step(steps, list->entries[i].value);
