@@ -25,13 +25,12 @@ static int launch(const Issue *issue, const PlannedStep *planned, const Geometry
             params[i] = index == issue->plan->list.arg ? table : (void *)&issue->arrays[index];
     }
     CUfunction function = planned->kernel->function;
-    if (!planned->overlap && geometry_cluster_blocks(geometry) == 1)
+    if (!geometry->overlap && geometry_cluster_blocks(geometry) == 1)
         return CU(LaunchKernel, function, geometry->grid[0], geometry->grid[1], geometry->grid[2],
                   geometry->block[0], geometry->block[1], geometry->block[2],
                   geometry->shared_bytes, issue->stream, params, NULL);
     CUlaunchAttribute attributes[2];
-    CUlaunchConfig config =
-        kernel_launch_config(geometry, planned->overlap, issue->stream, attributes);
+    CUlaunchConfig config = kernel_launch_config(geometry, issue->stream, attributes);
     return CU(LaunchKernelEx, &config, function, params, NULL);
 }
 

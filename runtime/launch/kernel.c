@@ -33,14 +33,14 @@ int kernel_load(const Plan *plan, CUlibrary library, const KernelInfo *info, Ker
     return SEGOPS_OK;
 }
 
-CUlaunchConfig kernel_launch_config(const Geometry *geometry, bool overlap, CUstream stream,
+CUlaunchConfig kernel_launch_config(const Geometry *geometry, CUstream stream,
                                     CUlaunchAttribute *attributes) {
     unsigned count = 0;
     if (geometry_cluster_blocks(geometry) > 1)
         attributes[count++] = (CUlaunchAttribute){
             .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
             .value.clusterDim = {geometry->cluster[0], geometry->cluster[1], geometry->cluster[2]}};
-    if (overlap)
+    if (geometry->overlap)
         attributes[count++] =
             (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                 .value.programmaticStreamSerializationAllowed = 1};
@@ -64,7 +64,7 @@ static int check_cluster_fits(const Geometry *geometry, Kernel *kernel) {
     if (atomic_load_explicit(&kernel->fitting_cluster, memory_order_relaxed) == launch)
         return SEGOPS_OK;
     CUlaunchAttribute attributes[2];
-    CUlaunchConfig config = kernel_launch_config(geometry, false, NULL, attributes);
+    CUlaunchConfig config = kernel_launch_config(geometry, NULL, attributes);
     int clusters = 0;
     if (cu.OccupancyMaxActiveClusters(&clusters, kernel->function, &config) != CUDA_SUCCESS ||
         clusters == 0)

@@ -28,7 +28,7 @@ int kernel_bind(Plan *plan, PlannedStep *planned, Kernel *kernel);
 int kernel_check_constants(const Plan *plan);
 
 /* A launch with the attributes that the plain call lacks. `attributes` has room for two. */
-CUlaunchConfig kernel_launch_config(const Geometry *geometry, bool overlap, CUstream stream,
+CUlaunchConfig kernel_launch_config(const Geometry *geometry, CUstream stream,
                                     CUlaunchAttribute *attributes);
 
 #endif

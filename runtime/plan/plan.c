@@ -60,6 +60,9 @@ int plan_geometry(Plan *plan, const Step *step, Geometry *geometry) {
         return FAIL(SEGOPS_ERR_RESOURCES, "%" PRId64 " bytes of shared memory > %d", shared,
                     env->gpu->shared_per_block);
     geometry->shared_bytes = (unsigned)shared;
+    geometry->overlap = false;
+    if (step->overlap && env->gpu->cc >= FIRST_CLUSTER_CC)
+        TRY(expr_holds(step->overlap, env, &geometry->overlap));
     return check_cluster(geometry, env->gpu);
 }
 
@@ -93,8 +96,6 @@ static int plan_kernel_step(Plan *plan, PlannedStep *planned, bool *runs) {
     if (*runs)
         TRY(plan_geometry(plan, step, &planned->geometry));
     *runs = *runs && (step->batch || !geometry_is_empty(&planned->geometry));
-    if (step->overlap && plan->env.gpu->cc >= FIRST_CLUSTER_CC)
-        TRY(expr_holds(step->overlap, &plan->env, &planned->overlap));
     for (int i = 0; *runs && i < step->arg_count; i++)
         TRY(place_scratch(plan, step->args[i].arg));
     return SEGOPS_OK;
@@ -108,7 +109,6 @@ static int plan_step(Plan *plan, const Step *step) {
     PlannedStep *planned = &plan->steps[plan->step_count];
     planned->step = step;
     planned->batch = 0;
-    planned->overlap = false;
     planned->kernel = NULL;
     if (step->kind == STEP_KERNEL)
         TRY(plan_kernel_step(plan, planned, &runs));

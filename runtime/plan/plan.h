@@ -24,13 +24,13 @@ typedef struct {
 
 typedef struct {
     unsigned grid[3], block[3], cluster[3], shared_bytes;
+    bool overlap;
 } Geometry;
 
 typedef struct {
     const Step *step;
     Geometry geometry; /* of an average batch, in a batched step */
     int64_t batch;     /* items in a launch, or 0 */
-    bool overlap;
     /* Set when the step is bound to its kernel. */
     const struct kernel *kernel;
     uint64_t words[MAX_KERNEL_ARGS]; /* the values of expression arguments */
