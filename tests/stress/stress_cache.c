@@ -3,7 +3,6 @@
 #include "tests/support/cache_samples.h"
 
 #include <math.h>
-#include <time.h>
 
 static void ten_thousand_damaged_copies(void **state) {
     (void)state;
@@ -18,12 +17,6 @@ static void thirty_two_writers(void **state) {
 static void two_hundred_kills(void **state) {
     (void)state;
     check_killed_writers(200);
-}
-
-static double cpu_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
 static double decode_ms(const Cache *cache, const char *op, size_t expected) {

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 Record sample_record(const char *op, int number) {
@@ -94,6 +95,34 @@ const char *cache_lines(const char *path) {
 
 const char *record_line(const Record *record) { return lines_of(record, 1, ""); }
 
+segops_op *open_sample_op(const char *const *caches, segops **handle) {
+    temp_file("k.cu", "extern \"C\" __global__ void k(float *y) {}\n");
+    const char *space =
+        temp_file("k.yaml", "op: k\nsource: k.cu\n"
+                            "shape: {n: {up_to: [100, 1000]}}\n"
+                            "params: {size: [32, 64, 128]}\n"
+                            "args: {y: {out: f32, count: n}}\n"
+                            "launch: [{kernel: k, args: [y], block: size, grid: 1}]\n");
+    segops_options options = SEGOPS_INIT(segops_options);
+    options.spaces = (const char *[]){space, NULL};
+    options.caches = caches;
+    segops_op *op;
+    assert_ok(segops_open(&options, handle));
+    assert_ok(segops_find(*handle, "k", &op));
+    return op;
+}
+
+Record sample_exact_winner(const Gpu *gpu, int n, const Setting *size) {
+    Record record = sample_record("k", n);
+    record.gpu = gpu->name;
+    record.cc = gpu->cc;
+    record.sms = gpu->sms;
+    record.bucket = format_text("n=%d", n);
+    record.params = size;
+    record.param_count = 1;
+    return record;
+}
+
 Ran expect_status(int status, const char *command) {
     Ran ran = run_shell("cd '%s' && %s", temp_path(""), command);
     if (ran.status != status)
@@ -119,6 +148,12 @@ int finish_child(int child) {
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+double cpu_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
 size_t random_below(uint64_t *state, size_t bound) {
