@@ -1,0 +1,113 @@
+#include "tuner/process/compile_worker.h"
+
+#include "base/arena.h"
+#include "runtime/cuda/toolkit.h"
+#include "tuner/cli/commands.h"
+#include "tuner/process/child.h"
+#include "tuner/process/system.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+static void put_file(Buffer *message, const MemoryFile *file) {
+    message_put_text(message, file->path);
+    buffer_append(message, &file->length, sizeof file->length);
+    buffer_append(message, file->text, file->length + 1);
+}
+
+static void take_file(MessageReader *reader, MemoryFile *file) {
+    file->path = message_take_text(reader);
+    message_take(reader, &file->length, sizeof file->length);
+    file->text = reader->at;
+    reader->at += file->length + 1;
+}
+
+static void put_texts(Buffer *message, const char *const *texts, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        message_put_text(message, texts[i]);
+}
+
+static const char *const *take_texts(MessageReader *reader, size_t count, Arena *arena) {
+    const char **texts = must(arena_alloc(arena, count + 1, sizeof *texts));
+    for (size_t i = 0; i < count; i++)
+        texts[i] = message_take_text(reader);
+    return texts;
+}
+
+/* The structs go as they are, and then what each of their pointers leads to. */
+void compile_order_write(const CompileOrder *order, const CompileRequest *request,
+                         const char *temporary_folder, Buffer *message) {
+    const Source *source = request->source;
+    buffer_append(message, order, sizeof *order);
+    buffer_append(message, request, sizeof *request);
+    buffer_append(message, source, sizeof *source);
+    message_put_text(message, temporary_folder);
+    message_put_text(message, request->instance ? request->instance : "");
+    put_texts(message, request->defines, request->define_count);
+    put_texts(message, source->options, source->option_count);
+    put_texts(message, source->include_folders, source->include_count);
+    put_file(message, &source->file);
+    for (size_t i = 0; i < source->header_count; i++) {
+        message_put_text(message, source->headers[i].spelling);
+        put_file(message, &source->headers[i].file);
+    }
+}
+
+static void read_order(MessageReader *reader, Arena *arena, CompileOrder *order,
+                       CompileRequest *request, Source *source) {
+    message_take(reader, order, sizeof *order);
+    message_take(reader, request, sizeof *request);
+    message_take(reader, source, sizeof *source);
+    const char *temporary_folder = message_take_text(reader);
+    if (*temporary_folder)
+        setenv("TMPDIR", temporary_folder, 1);
+    const char *instance = message_take_text(reader);
+    request->source = source;
+    request->instance = *instance ? instance : NULL;
+    request->defines = take_texts(reader, request->define_count, arena);
+    source->options = take_texts(reader, source->option_count, arena);
+    source->include_folders = take_texts(reader, source->include_count, arena);
+    take_file(reader, &source->file);
+    Header *headers = must(arena_alloc(arena, source->header_count + 1, sizeof *headers));
+    for (size_t i = 0; i < source->header_count; i++) {
+        headers[i].spelling = message_take_text(reader);
+        take_file(reader, &headers[i].file);
+    }
+    source->headers = headers;
+}
+
+static void serve_order(int socket, const Buffer *message) {
+    Arena arena = {0};
+    CompileOrder order;
+    CompileRequest request;
+    Source source;
+    read_order(&(MessageReader){message->data}, &arena, &order, &request, &source);
+    if (order.newest_major)
+        toolkit_limit_major(order.newest_major);
+    Buffer binary = {0};
+    CompileReply reply = {0};
+    reply.error = compiler_version(source.compiler, &reply.compiler_version);
+    if (!reply.error)
+        reply.error = compile_cached(&request, order.key, &binary, &reply.reused);
+    if (reply.error) {
+        buffer_clear(&binary);
+        message_put_text(&binary, segops_last_error());
+    }
+    message_send(socket, &reply, sizeof reply);
+    message_send(socket, binary.data, binary.length);
+    buffer_free(&binary);
+    arena_free(&arena);
+}
+
+int compile_worker_main(void) {
+    int socket = child_attach();
+    if (socket < 0)
+        return EXIT_USAGE;
+    setpriority(PRIO_PROCESS, 0, 19); /* whoever feeds the GPU goes first */
+    Buffer message = {0};
+    while (message_receive(socket, INFINITY, &message) == RECEIVED)
+        serve_order(socket, &message);
+    buffer_free(&message);
+    return EXIT_DONE;
+}

@@ -1,0 +1,247 @@
+#include "tuner/process/compiler_pool.h"
+
+#include "tuner/cli/commands.h"
+#include "tuner/process/child.h"
+#include "tuner/process/compile_worker.h"
+#include "tuner/process/system.h"
+
+#include <ftw.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_WORKERS = 256 };
+
+typedef struct {
+    CompilerPool *pool;
+    pthread_t thread;
+    Child child;
+    pid_t compiling; /* the child, while it holds an order; under the pool's lock */
+} Worker;
+
+struct compiler_pool {
+    pthread_mutex_t lock;
+    pthread_cond_t queued, finished;
+    Map binaries;
+    Binary *first_queued, **queue_end;
+    int queue_length;
+    Worker workers[MAX_WORKERS]; /* started as the queue outgrows the idle ones */
+    int worker_count, most_workers, idle_count;
+    bool closing;
+    int newest_major;
+    double deadline_seconds;
+    Buffer temporary_folder; /* for nvcc, which leaves files behind when it is killed */
+    CompileTotals totals;
+};
+
+static void set_failure(Binary *binary, int error) {
+    binary->error = error;
+    buffer_clear(&binary->bytes);
+    message_put_text(&binary->bytes, segops_last_error());
+}
+
+/* Returns false if the pool is closing. */
+static bool set_compiling(Worker *worker, pid_t pid) {
+    pthread_mutex_lock(&worker->pool->lock);
+    worker->compiling = pid;
+    bool open = !worker->pool->closing;
+    pthread_mutex_unlock(&worker->pool->lock);
+    return open;
+}
+
+static Received exchange(Worker *worker, Binary *binary, CompileReply *reply) {
+    int socket = worker->child.socket;
+    double deadline = worker->pool->deadline_seconds;
+    Received result = RECEIVE_CLOSED;
+    if (set_compiling(worker, worker->child.pid)) {
+        message_send(socket, binary->order.data, binary->order.length);
+        result = message_receive(socket, deadline, &binary->bytes);
+    }
+    if (result == RECEIVED) {
+        memcpy(reply, binary->bytes.data, sizeof *reply);
+        result = message_receive(socket, deadline, &binary->bytes);
+    }
+    set_compiling(worker, 0);
+    return result;
+}
+
+static void compile_in_child(Worker *worker, Binary *binary) {
+    int error = worker->child.pid ? SEGOPS_OK : child_start(COMPILE_WORKER_WORD, &worker->child);
+    if (error) {
+        set_failure(binary, error);
+        return;
+    }
+    double start = now_seconds();
+    CompileReply reply = {0};
+    Received result = exchange(worker, binary, &reply);
+    binary->seconds = reply.reused ? 0 : now_seconds() - start;
+    binary->error = reply.error;
+    binary->compiler_version = reply.compiler_version;
+    if (result == RECEIVED)
+        return;
+    int signal_number = child_stop(&worker->child);
+    binary->timed_out = result == RECEIVE_TIMED_OUT;
+    if (binary->timed_out)
+        error_set("the compiler was still running after %g s", worker->pool->deadline_seconds);
+    else
+        error_set("the compiler crashed (%s)", signal_number ? strsignal(signal_number) : "exit");
+    set_failure(binary, SEGOPS_ERR_COMPILE);
+}
+
+static Binary *take_queued(CompilerPool *pool) {
+    while (!pool->first_queued && !pool->closing)
+        pthread_cond_wait(&pool->queued, &pool->lock);
+    if (pool->closing)
+        return NULL;
+    Binary *binary = pool->first_queued;
+    pool->first_queued = binary->next_queued;
+    if (--pool->queue_length == 0)
+        pool->queue_end = &pool->first_queued;
+    return binary;
+}
+
+static void *run_worker(void *own) {
+    Worker *worker = own;
+    CompilerPool *pool = worker->pool;
+    pthread_mutex_lock(&pool->lock);
+    for (Binary *binary; (binary = take_queued(pool));) {
+        pool->idle_count--;
+        pthread_mutex_unlock(&pool->lock);
+        compile_in_child(worker, binary);
+        buffer_free(&binary->order);
+        pthread_mutex_lock(&pool->lock);
+        pool->idle_count++;
+        binary->done = true;
+        pool->totals.seconds += binary->seconds;
+        ++*(binary->seconds > 0 ? &pool->totals.compiled : &pool->totals.reused);
+        pthread_cond_broadcast(&pool->finished);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    child_stop(&worker->child);
+    return NULL;
+}
+
+CompilerPool *compiler_pool_create(int newest_major, double deadline_seconds) {
+    CompilerPool *pool = must_alloc(1, sizeof *pool);
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->queued, NULL);
+    pthread_cond_init(&pool->finished, NULL);
+    if (map_init(&pool->binaries, 1 << 14))
+        must(NULL);
+    pool->queue_end = &pool->first_queued;
+    pool->most_workers = usable_cores() < MAX_WORKERS ? usable_cores() : MAX_WORKERS;
+    pool->newest_major = newest_major;
+    pool->deadline_seconds = deadline_seconds;
+    return pool;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    (void)status, (void)kind, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void compiler_pool_remove_files(const CompilerPool *pool) {
+    if (pool->temporary_folder.length)
+        nftw(pool->temporary_folder.data, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+static void release_binary(void *node) {
+    Binary *binary = node;
+    buffer_free(&binary->bytes);
+    buffer_free(&binary->order);
+    free(binary);
+}
+
+void compiler_pool_free(CompilerPool *pool) {
+    if (!pool)
+        return;
+    pthread_mutex_lock(&pool->lock);
+    pool->closing = true;
+    for (int i = 0; i < pool->worker_count; i++)
+        if (pool->workers[i].compiling)
+            kill(-pool->workers[i].compiling, SIGKILL);
+    pthread_cond_broadcast(&pool->queued);
+    pthread_mutex_unlock(&pool->lock);
+    for (int i = 0; i < pool->worker_count; i++)
+        pthread_join(pool->workers[i].thread, NULL);
+    compiler_pool_remove_files(pool);
+    buffer_free(&pool->temporary_folder);
+    map_free(&pool->binaries, release_binary);
+    free(pool);
+}
+
+static void make_temporary_folder(CompilerPool *pool) {
+    const char *root = getenv("TMPDIR");
+    buffer_printf(&pool->temporary_folder, "%s/segtune-XXXXXX", root && *root ? root : "/tmp");
+    if (!mkdtemp(must(pool->temporary_folder.data)))
+        buffer_clear(&pool->temporary_folder);
+}
+
+static void enqueue(CompilerPool *pool, Binary *binary) {
+    *pool->queue_end = binary;
+    pool->queue_end = &binary->next_queued;
+    if (++pool->queue_length > pool->idle_count && pool->worker_count < pool->most_workers) {
+        Worker *worker = &pool->workers[pool->worker_count];
+        worker->pool = pool;
+        bool started = pthread_create(&worker->thread, NULL, run_worker, worker) == 0;
+        must(started || pool->worker_count ? worker : NULL);
+        pool->worker_count += started;
+        pool->idle_count += started;
+    }
+    pthread_cond_signal(&pool->queued);
+}
+
+const Binary *compiler_pool_submit(CompilerPool *pool, const CompileRequest *request,
+                                   uint64_t key) {
+    pthread_mutex_lock(&pool->lock);
+    Binary *binary = map_find(&pool->binaries, key);
+    if (!binary) {
+        if (request->source->compiler == COMPILER_NVCC && !pool->temporary_folder.length)
+            make_temporary_folder(pool);
+        binary = must_alloc(1, sizeof *binary);
+        compile_order_write(&(CompileOrder){key, pool->newest_major}, request,
+                            buffer_text(&pool->temporary_folder), &binary->order);
+        must(binary->order.failed ? NULL : binary);
+        map_insert(&pool->binaries, &binary->node, key);
+        enqueue(pool, binary);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return binary;
+}
+
+int compiler_pool_submit_step(CompilerPool *pool, Plan *plan, const Step *step,
+                              const Binary **binary) {
+    UnitKey key;
+    TRY(unit_key(plan, step, &key));
+    *binary = map_find(&pool->binaries, key.binary);
+    if (*binary)
+        return SEGOPS_OK;
+    Arena arena = {0};
+    CompileRequest request;
+    int error = unit_request(plan, step, &arena, &request);
+    if (!error)
+        *binary = compiler_pool_submit(pool, &request, key.binary);
+    arena_free(&arena);
+    return error;
+}
+
+bool compiler_pool_has(const CompilerPool *pool, uint64_t key) {
+    return map_find(&pool->binaries, key);
+}
+
+int compiler_pool_wait(CompilerPool *pool, const Binary *binary) {
+    pthread_mutex_lock(&pool->lock);
+    while (!binary->done)
+        pthread_cond_wait(&pool->finished, &pool->lock);
+    pthread_mutex_unlock(&pool->lock);
+    return binary->error ? FAIL(binary->error, "%s", binary->bytes.data) : SEGOPS_OK;
+}
+
+CompileTotals compiler_pool_totals(CompilerPool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    CompileTotals totals = pool->totals;
+    pthread_mutex_unlock(&pool->lock);
+    return totals;
+}

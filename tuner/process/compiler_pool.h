@@ -1,0 +1,44 @@
+/* Compiles on all cores, in worker processes with a deadline, each distinct binary once. */
+#ifndef TUNER_PROCESS_COMPILER_POOL_H
+#define TUNER_PROCESS_COMPILER_POOL_H
+
+#include "base/map.h"
+#include "runtime/plan/unit.h"
+
+/* Valid after compiler_pool_wait(), and then until the pool is freed. */
+typedef struct binary {
+    MapNode node; /* its key is the unit's */
+    int error;
+    bool timed_out;
+    Buffer bytes; /* or the error's message */
+    int compiler_version;
+    double seconds; /* 0 if it came from the disk */
+
+    Buffer order;
+    struct binary *next_queued;
+    bool done;
+} Binary;
+
+typedef struct {
+    int compiled, reused;
+    double seconds; /* summed over the workers */
+} CompileTotals;
+
+typedef struct compiler_pool CompilerPool;
+
+/* `newest_major` is that of the CUDA that the driver can load, or 0. */
+CompilerPool *compiler_pool_create(int newest_major, double deadline_seconds);
+void compiler_pool_free(CompilerPool *pool);
+/* For a process that exits without freeing the pool. */
+void compiler_pool_remove_files(const CompilerPool *pool);
+
+/* These two queue a binary unless the pool has it, and return at once. */
+const Binary *compiler_pool_submit(CompilerPool *pool, const CompileRequest *request, uint64_t key);
+int compiler_pool_submit_step(CompilerPool *pool, Plan *plan, const Step *step,
+                              const Binary **binary);
+bool compiler_pool_has(const CompilerPool *pool, uint64_t key);
+/* Returns the binary's error, with its message. */
+int compiler_pool_wait(CompilerPool *pool, const Binary *binary);
+CompileTotals compiler_pool_totals(CompilerPool *pool);
+
+#endif

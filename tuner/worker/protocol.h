@@ -1,0 +1,73 @@
+/* What the tuner and a GPU worker say to each other. The worker keeps only what it can make again,
+ * so a new one can take its place after any request.
+ *
+ *   tuner: WorkerStart, then the name of each space      worker: WorkerHello
+ *   tuner: ORDER_BINARY, its key and its bytes
+ *   tuner: ORDER_START_TIMER, after the harness's binary  worker: WorkerHello, with the timer
+ *   tuner: ORDER_MEASURE and a Request                   worker: an empty message once the inputs
+ *                                                        and the reference are ready; a Reply */
+#ifndef TUNER_WORKER_PROTOCOL_H
+#define TUNER_WORKER_PROTOCOL_H
+
+#include "runtime/plan/shape.h"
+#include "tuner/tune/journal.h"
+
+enum { MAX_RIVALS = 6, MAX_SAMPLES = 16, WARNING_BYTES = 32 };
+
+typedef struct {
+    bool warm_l2, use_events, energy;
+} Method;
+
+typedef struct {
+    int device, space_count;
+    bool wrap_device; /* take `device` modulo the number of devices */
+    Method method;
+} WorkerStart;
+
+typedef struct {
+    int error;
+    char message[ERROR_MESSAGE_BYTES]; /* the error; else why CUPTI is not used, or empty */
+    Gpu gpu;
+    int device_count, cuda_version;
+    char driver[64];
+    bool uses_events;
+    int64_t scene_budget; /* the bytes of inputs and outputs that it keeps ready */
+} WorkerHello;
+
+typedef enum { ORDER_BINARY, ORDER_START_TIMER, ORDER_MEASURE } Order;
+
+/* One input for an op. It is compared by its bytes, and so has no padding. */
+typedef struct {
+    Shape shape;
+    uint64_t fingerprint; /* of the op, in case its files have changed since the tuner read them */
+    int space, op, data_set;
+    int unaligned;
+    Config standard; /* the reference, where the space has no other */
+} Case;
+
+typedef struct {
+    Case input;
+    int rival_count; /* several are interleaved */
+    Config rivals[MAX_RIVALS];
+    bool verify;       /* one rival only; that launch is also its first sample */
+    int samples;       /* for each rival */
+    double give_up_us; /* after a verified launch this slow, no more samples are taken */
+    bool watch;        /* ask NVML about this very measurement */
+} Request;
+
+typedef struct {
+    int sample_count;
+    double gpu_us[MAX_SAMPLES];
+    double host_us, joules;
+} Samples;
+
+typedef struct {
+    int error;       /* the input, the reference or the machine failed, rather than a candidate */
+    Verdict verdict; /* where there is no error */
+    bool poisoned;   /* the worker must be replaced */
+    char warning[WARNING_BYTES];
+    Samples samples[MAX_RIVALS];
+    char message[ERROR_MESSAGE_BYTES];
+} Reply;
+
+#endif

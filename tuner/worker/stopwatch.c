@@ -1,0 +1,164 @@
+#include "tuner/worker/stopwatch.h"
+
+#include "runtime/launch/issue.h"
+#include "tuner/process/system.h"
+#include "tuner/worker/cupti.h"
+#include "tuner/worker/nvml.h"
+
+enum { CALIBRATION_ROUNDS = 8, CALIBRATION_LAUNCHES = 32, TIMER_TRIALS = 3 };
+enum { STEPS_HIDDEN_BY_EVICTION = 2, QUEUEING_NS = 12000, LONGEST_WAIT_NS = 1000000 };
+/* A host that is busy for a moment must not decide the whole run's rankings. */
+static const double MOST_LAUNCH_US = 8;
+
+static int time_launches(Harness *harness, HarnessKernel kernel, double *us) {
+    static const LargeParameter zeros;
+    *us = INFINITY;
+    for (int round = 0; round < CALIBRATION_ROUNDS; round++) {
+        double start = now_seconds();
+        for (int i = 0; i < CALIBRATION_LAUNCHES; i++)
+            TRY(HARNESS_LAUNCH(harness, kernel, 1, &zeros));
+        *us = fmin(*us, (now_seconds() - start) * 1e6 / CALIBRATION_LAUNCHES);
+        TRY(harness_wait(harness));
+    }
+    return SEGOPS_OK;
+}
+
+/* Runs before CUPTI is on, which makes every launch dearer than a user's. */
+static int calibrate_host(Stopwatch *stopwatch) {
+    double small, large;
+    TRY(time_launches(stopwatch->harness, KERNEL_NOTHING, &small));
+    TRY(time_launches(stopwatch->harness, KERNEL_NOTHING_LARGE, &large));
+    stopwatch->launch_us = fmin(small, MOST_LAUNCH_US);
+    stopwatch->parameter_byte_us =
+        fmin(fmax(large - small, 0), MOST_LAUNCH_US) / sizeof(LargeParameter);
+    return SEGOPS_OK;
+}
+
+static int mark_start(Stopwatch *stopwatch) {
+    long long words = stopwatch->method.warm_l2 ? 0 : stopwatch->eviction_words;
+    return HARNESS_LAUNCH(stopwatch->harness, KERNEL_START, words / 4 + 1, &stopwatch->eviction,
+                          &words, &stopwatch->eviction);
+}
+
+static int try_cupti(Stopwatch *stopwatch) {
+    Harness *harness = stopwatch->harness;
+    TRY(cupti_start());
+    int error = SEGOPS_ERR_DATA;
+    for (int trial = 0; trial < TIMER_TRIALS && error == SEGOPS_ERR_DATA; trial++) {
+        double us;
+        TRY(mark_start(stopwatch));
+        TRY(CU(MemsetD8Async, stopwatch->eviction, 0, 16, harness->stream));
+        TRY(harness_wait(harness));
+        error = cupti_collect(1, &us);
+    }
+    return error;
+}
+
+int stopwatch_open(Harness *harness, Method method, Stopwatch *stopwatch, Buffer *notice) {
+    int64_t bytes = 2 * (int64_t)harness->context->gpu->l2_bytes + 256;
+    *stopwatch = (Stopwatch){.harness = harness, .method = method, .eviction_words = bytes / 16};
+    TRY(harness_allocate(harness, bytes, &stopwatch->eviction));
+    TRY(harness_set(harness, stopwatch->eviction, bytes, 0));
+    TRY(calibrate_host(stopwatch));
+    if (!method.use_events && try_cupti(stopwatch)) {
+        buffer_printf(notice, "%s", segops_last_error());
+        stopwatch->method.use_events = true;
+    }
+    for (int i = 0; stopwatch->method.use_events && i < 2 * MAX_LAPS; i++)
+        TRY(CU(EventCreate, &stopwatch->events[i / 2][i % 2], CU_EVENT_DEFAULT));
+    return SEGOPS_OK;
+}
+
+static int64_t count_launches(const Plan *plan) {
+    int64_t launches = 0;
+    for (int i = 0; i < plan->step_count; i++)
+        launches += planned_launches(plan, &plan->steps[i]);
+    return launches;
+}
+
+/* Holds the GPU back until the host has queued all steps, so that no gap between them is timed. */
+static int let_host_get_ahead(Stopwatch *stopwatch, const Plan *plan) {
+    int64_t steps =
+        count_launches(plan) + (stopwatch->method.warm_l2 ? 2 : -STEPS_HIDDEN_BY_EVICTION);
+    if (steps <= 0)
+        return SEGOPS_OK;
+    unsigned ns = (unsigned)fmin((double)steps * QUEUEING_NS, LONGEST_WAIT_NS);
+    return HARNESS_LAUNCH(stopwatch->harness, KERNEL_WAIT, 1, &ns);
+}
+
+static int record_event(Stopwatch *stopwatch, int which) {
+    if (!stopwatch->method.use_events)
+        return SEGOPS_OK;
+    return CU(EventRecord, stopwatch->events[stopwatch->laps][which], stopwatch->harness->stream);
+}
+
+static int run_rival(Stopwatch *stopwatch, const Scene *scene, Rival *rival) {
+    return issue_plan(&rival->plan, scene->pointers, rival->scratch, stopwatch->harness->stream);
+}
+
+int stopwatch_lap(Stopwatch *stopwatch, const Scene *scene, Rival *rival) {
+    Harness *harness = stopwatch->harness;
+    TRY(scene_restore(harness, scene));
+    TRY(let_host_get_ahead(stopwatch, &rival->plan));
+    TRY(mark_start(stopwatch));
+    TRY(record_event(stopwatch, 0));
+    TRY(run_rival(stopwatch, scene, rival));
+    TRY(record_event(stopwatch, 1));
+    stopwatch->laps++;
+    return SEGOPS_OK;
+}
+
+int stopwatch_collect(Stopwatch *stopwatch, double *us) {
+    int laps = stopwatch->laps;
+    stopwatch->laps = 0;
+    TRY(harness_wait(stopwatch->harness));
+    if (!stopwatch->method.use_events)
+        return cupti_collect(laps, us);
+    for (int i = 0; i < laps; i++) {
+        float ms;
+        TRY(CU(EventElapsedTime, &ms, stopwatch->events[i][0], stopwatch->events[i][1]));
+        us[i] = ms * 1e3;
+    }
+    return SEGOPS_OK;
+}
+
+double stopwatch_host_us(const Stopwatch *stopwatch, const Plan *plan) {
+    double us = 0;
+    for (const PlannedStep *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        double bytes = step->batch ? (double)batch_table_bytes(step->batch) : 0;
+        us += (double)planned_launches(plan, step) *
+              (stopwatch->launch_us + bytes * stopwatch->parameter_byte_us);
+    }
+    return us;
+}
+
+enum { ENERGY_TICKS = 4 };
+static const double ENERGY_BURST_US = 5e3, ENERGY_WINDOW_US = 4e5, ENERGY_GIVE_UP_US = 5e6;
+
+/* Counts launches from one tick of the counter to a later one. The stretch up to the first tick
+ * lets the power settle. */
+int stopwatch_energy(Stopwatch *stopwatch, const Scene *scene, Rival *rival, double us,
+                     double *joules) {
+    int burst = (int)(ENERGY_BURST_US / us) + 1, ticks = 0;
+    double first = 0, last, launches = 0;
+    TRY(nvml_joules(&last));
+    while (ticks <= ENERGY_TICKS || launches * us < ENERGY_WINDOW_US) {
+        double reading = last, stalled_us = 0;
+        for (; reading == last; stalled_us += burst * us) {
+            if (stalled_us > ENERGY_GIVE_UP_US)
+                return FAIL(SEGOPS_ERR_NO_GPU, "NVML's energy counter does not move");
+            TRY(harness_wait(stopwatch->harness));
+            for (int i = 0; i < burst; i++)
+                TRY(run_rival(stopwatch, scene, rival));
+            launches += burst;
+            TRY(nvml_joules(&reading)); /* slow, so it runs while the GPU does */
+        }
+        last = reading;
+        if (ticks++ == 0) {
+            first = reading;
+            launches = 0;
+        }
+    }
+    *joules = (last - first) / launches;
+    return stopwatch_collect(stopwatch, NULL) == SEGOPS_ERR_CUDA ? SEGOPS_ERR_CUDA : SEGOPS_OK;
+}

@@ -1,0 +1,28 @@
+/* Checks what a launch did: its outputs, and that it wrote nothing else. */
+#ifndef TUNER_WORKER_VERIFY_H
+#define TUNER_WORKER_VERIFY_H
+
+#include "tuner/worker/scene.h"
+
+/* A candidate, ready to launch in a scene. */
+typedef struct {
+    Plan plan;
+    CUdeviceptr scratch; /* with a guard round each array */
+} Rival;
+
+typedef enum {
+    RESULT_RIGHT,
+    RESULT_WRONG,
+    RESULT_DAMAGED /* an input or a guard has changed, and the scene is of no more use */
+} Result;
+
+/* Checks the reference's run, and notes the checksums that later checks compare. */
+int verify_seal(Harness *harness, Scene *scene);
+/* Spreads the plan's scratch out between guards, and allocates it. */
+int verify_allocate_scratch(Harness *harness, Rival *rival);
+/* Poisons outputs and scratch. */
+int verify_before(Harness *harness, const Scene *scene, const Rival *rival);
+/* Waits for the GPU. Unless the result is right, segops_last_error() says how. */
+int verify_after(Harness *harness, Scene *scene, const Rival *rival, Result *result);
+
+#endif

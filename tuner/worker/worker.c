@@ -1,0 +1,201 @@
+/* The GPU worker's process: it keeps recent scenes, and serves requests until it is killed. */
+#include "tuner/cli/commands.h"
+#include "tuner/process/child.h"
+#include "tuner/process/system.h"
+#include "tuner/worker/measure.h"
+#include "tuner/worker/nvml.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { MOST_SCENES = 160 };
+
+static struct {
+    int socket;
+    Space **spaces;
+    Harness harness;
+    Stopwatch stopwatch;
+    Scene *scenes; /* the most recently used first */
+    int64_t scene_budget;
+    Rival rivals[MAX_RIVALS];
+} worker;
+
+/* Frees the oldest scenes, until those that are left hold no more than `bytes`. */
+static void trim_scenes(int64_t bytes) {
+    Scene **link = &worker.scenes;
+    for (int kept = 0; *link && kept < MOST_SCENES && (*link)->bytes <= bytes; kept++) {
+        bytes -= (*link)->bytes;
+        link = &(*link)->next;
+    }
+    while (*link) {
+        Scene *scene = *link;
+        *link = scene->next;
+        scene_free(&worker.harness, scene);
+    }
+}
+
+static int build_scene(const Case *input, Scene **scene) {
+    const Space *space = worker.spaces[input->space];
+    if (input->op >= space->op_count || space->ops[input->op].fingerprint != input->fingerprint ||
+        input->data_set >= space->ops[input->op].data_count)
+        return FAIL(SEGOPS_ERR_IO, "%s was changed during the run", space->path);
+    int error = scene_create(&worker.harness, &space->ops[input->op], input, scene);
+    if (!error) {
+        trim_scenes(worker.scene_budget - (*scene)->bytes);
+        error = scene_build(&worker.harness, *scene);
+    }
+    if (error)
+        scene_free(&worker.harness, *scene);
+    return error;
+}
+
+/* Leaves the case's scene first in the list. */
+static int find_scene(const Case *input) {
+    Scene **link = &worker.scenes;
+    while (*link && memcmp(&(*link)->input, input, sizeof *input) != 0)
+        link = &(*link)->next;
+    Scene *scene = *link;
+    if (scene)
+        *link = scene->next;
+    else {
+        int error = build_scene(input, &scene);
+        if (error == SEGOPS_ERR_MEMORY && worker.scenes) {
+            trim_scenes(0);
+            error = build_scene(input, &scene);
+        }
+        TRY(error);
+    }
+    scene->next = worker.scenes;
+    worker.scenes = scene;
+    return SEGOPS_OK;
+}
+
+static int run_in_scene(const Request *request, Reply *reply, Result *result) {
+    Scene *scene = worker.scenes;
+    int error = rivals_prepare(&worker.harness, scene, request, worker.rivals);
+    if (!error)
+        error = measure(&worker.stopwatch, scene, request, worker.rivals, reply, result);
+    rivals_release(&worker.harness, request, worker.rivals);
+    scene->used = true;
+    return error;
+}
+
+static void judge(const Request *request, Reply *reply) {
+    bool was_used = worker.scenes->used;
+    Result result = RESULT_RIGHT;
+    int error = run_in_scene(request, reply, &result);
+    /* The damage may be an earlier candidate's, so only a fresh scene convicts this one. */
+    if (!error && result == RESULT_DAMAGED && was_used) {
+        trim_scenes(0);
+        reply->error = find_scene(&request->input);
+        if (reply->error)
+            return;
+        error = run_in_scene(request, reply, &result);
+    }
+    if (result == RESULT_DAMAGED)
+        trim_scenes(0);
+    if (error == SEGOPS_ERR_RESOURCES || error == SEGOPS_ERR_MEMORY)
+        reply->verdict = VERDICT_OUT_OF_RESOURCES;
+    else if (error == SEGOPS_ERR_COMPILE)
+        reply->verdict = VERDICT_COMPILE_ERROR;
+    else if (error == SEGOPS_ERR_CUDA)
+        reply->verdict = VERDICT_FAULT;
+    else if (error)
+        reply->error = error;
+    else if (result != RESULT_RIGHT)
+        reply->verdict = VERDICT_WRONG_RESULT;
+}
+
+static void serve_request(const Request *request) {
+    Reply reply = {.error = find_scene(&request->input)};
+    if (!reply.error) {
+        message_send(worker.socket, "", 0);
+        judge(request, &reply);
+    }
+    if (reply.error || reply.verdict != VERDICT_OK)
+        snprintf(reply.message, sizeof reply.message, "%s", segops_last_error());
+    /* After any failure, laps may be left in the timer; a new process is the simple cure. */
+    reply.poisoned = reply.error || reply.verdict == VERDICT_FAULT || worker.stopwatch.laps;
+    message_send(worker.socket, &reply, sizeof reply);
+}
+
+static int open_device(const WorkerStart *start, WorkerHello *hello) {
+    TRY(driver_load());
+    TRY(CU(DeviceGetCount, &hello->device_count));
+    TRY(CU(DriverGetVersion, &hello->cuda_version));
+    int device = start->wrap_device ? start->device % hello->device_count : start->device;
+    if (device >= hello->device_count)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "there is no device %d: this machine shows %d", device,
+                    hello->device_count);
+    TRY(harness_open(device, &worker.harness));
+    hello->gpu = *worker.harness.context->gpu;
+    size_t free_bytes, all_bytes;
+    TRY(CU(MemGetInfo, &free_bytes, &all_bytes));
+    hello->scene_budget = worker.scene_budget = (int64_t)free_bytes / 2;
+    int error = nvml_open(device);
+    if (!nvml_driver_version(hello->driver, sizeof hello->driver))
+        snprintf(hello->driver, sizeof hello->driver, "CUDA %d.%d", hello->cuda_version / 1000,
+                 hello->cuda_version % 1000 / 10);
+    double joules;
+    return !start->method.energy ? SEGOPS_OK : error ? error : nvml_joules(&joules);
+}
+
+static int read_spaces(MessageReader *reader, int count) {
+    worker.spaces = must_alloc((size_t)count, sizeof(Space *));
+    for (int i = 0; i < count; i++)
+        TRY(cli_read_space(message_take_text(reader), false, &worker.spaces[i]));
+    return SEGOPS_OK;
+}
+
+static void greet(WorkerHello *hello, int error, const char *notice) {
+    hello->error = error;
+    snprintf(hello->message, sizeof hello->message, "%s", error ? segops_last_error() : notice);
+    message_send(worker.socket, hello, sizeof *hello);
+}
+
+static void start_timer(Method method, WorkerHello *hello) {
+    Buffer notice = {0};
+    int error = harness_load(&worker.harness);
+    if (!error)
+        error = stopwatch_open(&worker.harness, method, &worker.stopwatch, &notice);
+    hello->uses_events = worker.stopwatch.method.use_events;
+    greet(hello, error, buffer_text(&notice));
+    buffer_free(&notice);
+}
+
+static void serve(Buffer *message) {
+    MessageReader reader = {message->data};
+    WorkerStart start;
+    WorkerHello hello = {0};
+    message_take(&reader, &start, sizeof start);
+    int error = read_spaces(&reader, start.space_count);
+    greet(&hello, error ? error : open_device(&start, &hello), "");
+    while (!hello.error && message_receive(worker.socket, INFINITY, message) == RECEIVED) {
+        Order order;
+        reader.at = message->data;
+        message_take(&reader, &order, sizeof order);
+        if (order == ORDER_BINARY) {
+            uint64_t key;
+            message_take(&reader, &key, sizeof key);
+            harness_add_binary(&worker.harness, key, reader.at,
+                               message->length - (size_t)(reader.at - message->data));
+        } else if (order == ORDER_START_TIMER)
+            start_timer(start.method, &hello);
+        else {
+            Request request;
+            message_take(&reader, &request, sizeof request);
+            serve_request(&request);
+        }
+    }
+}
+
+int gpu_worker_main(void) {
+    worker.socket = child_attach();
+    if (worker.socket < 0)
+        return EXIT_USAGE;
+    Buffer message = {0};
+    if (message_receive(worker.socket, INFINITY, &message) == RECEIVED)
+        serve(&message);
+    buffer_free(&message);
+    return EXIT_DONE;
+}
