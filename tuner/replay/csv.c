@@ -7,6 +7,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -153,10 +154,15 @@ static int read_row(CsvReader *reader) {
     return buffer_check(&reader->times);
 }
 
+/* A spreadsheet's #N/A is none; the fence around a pasted table is. */
+static bool is_comment(const char *line) {
+    return (line[0] == '#' && !isupper((unsigned char)line[1])) || strncmp(line, "```", 3) == 0;
+}
+
 static int read_rows(CsvReader *reader) {
     CsvScanner *scanner = &reader->scanner;
     while (*scanner->at) {
-        if (scanner->at[0] == '#' && scanner->at[1] != 'N') { /* a comment, but not #N/A */
+        if (is_comment(scanner->at)) {
             scanner->at = next_line(scanner->at);
             scanner->lines_passed++;
             continue;
@@ -244,6 +250,43 @@ static int settle_cell(const CsvReader *reader, size_t line, const char **cell) 
     return *cell ? SEGOPS_OK : FAIL_MEMORY();
 }
 
+typedef struct {
+    uint64_t leading;
+    double ms;
+} RowHash;
+
+static int by_leading_hash(const void *left, const void *right) {
+    const RowHash *a = left, *b = right;
+    return (a->leading > b->leading) - (a->leading < b->leading);
+}
+
+/* Columns after the time are remarks or other results, which would give the time away, unless it
+ * takes them to tell the rows apart. */
+static int drop_trailing_results(const CsvReader *reader) {
+    Sheet *sheet = reader->sheet;
+    int leading = 0;
+    for (int i = 0; i < reader->time_column; i++)
+        leading += reader->roles[i] == COLUMN_PARAM;
+    if (leading == 0 || leading == sheet->param_count)
+        return SEGOPS_OK;
+    size_t count;
+    const SheetRow *rows = sheet_rows(sheet, &count);
+    RowHash *hashes = arena_alloc(sheet->arena, count, sizeof *hashes);
+    if (!hashes)
+        return FAIL_MEMORY();
+    for (size_t i = 0; i < count; i++) {
+        hashes[i].ms = rows[i].ms;
+        for (int param = 0; param < leading; param++)
+            hashes[i].leading = hash_string(hashes[i].leading, rows[i].cells[param]);
+    }
+    qsort(hashes, count, sizeof *hashes, by_leading_hash);
+    for (size_t i = 1; i < count; i++)
+        if (hashes[i].leading == hashes[i - 1].leading && hashes[i].ms != hashes[i - 1].ms)
+            return SEGOPS_OK;
+    sheet->param_count = leading;
+    return SEGOPS_OK;
+}
+
 static int read_table(CsvReader *reader, const char *text) {
     TRY(find_header(reader, text));
     TRY(read_header(reader));
@@ -251,8 +294,10 @@ static int read_table(CsvReader *reader, const char *text) {
     size_t count;
     SheetRow *rows = sheet_rows(reader->sheet, &count);
     const char *const *times = (const char *const *)(const void *)reader->times.data;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         TRY(settle_time(reader, times[i], &rows[i]));
+    TRY(drop_trailing_results(reader));
+    for (size_t i = 0; i < count; i++) {
         for (int param = 0; param < reader->sheet->param_count; param++)
             TRY(settle_cell(reader, rows[i].place, &rows[i].cells[param]));
     }

@@ -149,6 +149,15 @@ static int index_sheet(const Sheet *sheet, Arena *arena, TimeTable *table) {
     return sort_rows(sheet, rows, count, table);
 }
 
+static int parse_sheet(Sheet *sheet, const char *text) {
+    char first = text[strspn(text, " \t\n")];
+    if (!first)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s is empty", sheet->origin);
+    const char *extension = strrchr(sheet->origin, '.');
+    bool is_json = first == '{' || (extension && strcmp(extension, ".json") == 0);
+    return is_json ? sheet_parse_t4(sheet, text) : sheet_parse_csv(sheet, text);
+}
+
 int time_table_parse(const char *origin, const void *bytes, size_t length, Arena *arena,
                      TimeTable *table) {
     *table = (TimeTable){0};
@@ -160,10 +169,8 @@ int time_table_parse(const char *origin, const void *bytes, size_t length, Arena
     Buffer text = {0};
     Sheet sheet = {.origin = origin, .arena = &cells};
     int error = text_decode(origin, bytes, length, &text);
-    if (!error) {
-        bool is_json = text.data[strspn(text.data, " \t\n")] == '{';
-        error = is_json ? sheet_parse_t4(&sheet, text.data) : sheet_parse_csv(&sheet, text.data);
-    }
+    if (!error)
+        error = parse_sheet(&sheet, text.data);
     if (!error)
         error = index_sheet(&sheet, arena, table);
     buffer_free(&sheet.rows);

@@ -70,7 +70,7 @@ static bool draw_value(const SearchSpace *space, Rng *rng, int depth, int64_t *w
     size_t count = (size_t)space->dimensions[depth].value_count, value = 0;
     size_t draws = count > BLIND_DRAWS ? BLIND_DRAWS : 1;
     for (size_t i = 0; i + 1 < draws + count; i++) {
-        value = i < draws ? rng_below(rng, count) : (value + 1) % count;
+        value = i < draws && count > 1 ? rng_below(rng, count) : (value + 1) % count;
         config->at[depth] = (uint16_t)value;
         if (check(space, config, depth + 1, work))
             return true;

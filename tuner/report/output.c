@@ -1,0 +1,29 @@
+#include "tuner/report/output.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static bool are_one_file(const char *path, const char *other) {
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+int output_write(const char *path, const char *cache_path, const Buffer *text) {
+    if (!path || strcmp(path, "-") == 0) {
+        fwrite(buffer_text(text), 1, text->length, stdout); /* main() checks the stream */
+        return SEGOPS_OK;
+    }
+    char log_path[PATH_MAX];
+    snprintf(log_path, sizeof log_path, "%s.trials", cache_path);
+    if (are_one_file(path, cache_path) || are_one_file(path, log_path))
+        return FAIL(SEGOPS_ERR_ARGUMENT, "-o %s would overwrite the cache or its trial log", path);
+    FILE *file = fopen(path, "we");
+    bool written = file && fwrite(buffer_text(text), 1, text->length, file) == text->length;
+    if (file && fclose(file) == 0 && written)
+        return SEGOPS_OK;
+    return FAIL(SEGOPS_ERR_IO, "cannot write %s: %s", path, strerror(errno));
+}

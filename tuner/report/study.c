@@ -1,0 +1,182 @@
+#include "tuner/report/study.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A record or a trial, under its key. */
+typedef struct {
+    Study key;
+    const Trial *trial;
+} Keyed;
+
+#define KEY_OF(item)                                                                               \
+    (Study) {                                                                                      \
+        .op = (item)->op, .gpu = (item)->gpu, .bucket = (item)->bucket, .cc = (item)->cc,          \
+        .sms = (item)->sms, .exact = (item)->exact                                                 \
+    }
+
+static int compare_numbers(int a, int b) { return (a > b) - (a < b); }
+
+static int compare_families(const Study *a, const Study *b) {
+    int order = strcmp(a->gpu, b->gpu);
+    order = order ? order : compare_numbers(a->cc, b->cc);
+    order = order ? order : compare_numbers(a->sms, b->sms);
+    order = order ? order : strcmp(a->op, b->op);
+    return order ? order : compare_numbers(a->exact, b->exact);
+}
+
+static int compare_keys(const Study *a, const Study *b) {
+    int order = compare_families(a, b);
+    return order || a->bucket == b->bucket ? order : strverscmp(a->bucket, b->bucket);
+}
+
+bool studies_are_siblings(const Study *a, const Study *b) { return compare_families(a, b) == 0; }
+
+static int by_key_then_arrival(const void *left, const void *right) {
+    const Keyed *a = left, *b = right;
+    int order = compare_keys(&a->key, &b->key);
+    if (order || !a->trial || !b->trial)
+        return order ? order : compare_numbers(!a->trial, !b->trial);
+    return (a->trial > b->trial) - (a->trial < b->trial);
+}
+
+const Timing *trial_slowest(const Trial *trial) {
+    const Timing *slowest = NULL;
+    for (size_t i = 0; i < trial->timing_count; i++)
+        if (trial->timings[i].us > (slowest ? slowest->us : 0))
+            slowest = &trial->timings[i];
+    return trial->verdict == VERDICT_OK || trial->verdict == VERDICT_SCREENED ? slowest : NULL;
+}
+
+static int find_best(const Best *bests, int count, const char *data_set) {
+    int at = 0;
+    while (at < count && strcmp(bests[at].data_set, data_set) != 0)
+        at++;
+    return at;
+}
+
+/* 0 stands for none. */
+static double least(double a, double b) { return a > 0 && b > 0 ? fmin(a, b) : fmax(a, b); }
+
+static int find_bests(Study *study, Arena *arena) {
+    Best bests[MAX_DATA_SETS] = {{0}};
+    for (size_t i = 0; i < study->trial_count; i++) {
+        const Trial *trial = study->trials[i];
+        const Timing *slowest = trial_slowest(trial);
+        if (!slowest || trial->verdict != VERDICT_OK)
+            continue;
+        if (!trial->partial)
+            study->fastest_us = least(study->fastest_us, slowest->us);
+        for (size_t j = 0; j < trial->timing_count; j++) {
+            const Timing *timing = &trial->timings[j];
+            int at = find_best(bests, study->best_count, timing->data_set);
+            if (at == MAX_DATA_SETS)
+                continue;
+            study->best_count += at == study->best_count;
+            bests[at] = (Best){timing->data_set, least(bests[at].us, timing->us),
+                               least(bests[at].joules, timing->joules)};
+        }
+    }
+    Best *kept = arena_alloc(arena, (size_t)study->best_count, sizeof *kept);
+    if (!kept)
+        return FAIL_MEMORY();
+    study->bests = memcpy(kept, bests, (size_t)study->best_count * sizeof *kept);
+    return SEGOPS_OK;
+}
+
+/* The items share a key. */
+static int make_study(const Keyed *items, size_t count, Arena *arena, Study *study) {
+    *study = items[count - 1].key; /* a record sorts last */
+    const Trial **trials = arena_alloc(arena, count, sizeof(const Trial *)), *latest = NULL;
+    if (!trials)
+        return FAIL_MEMORY();
+    for (size_t i = 0; i < count && items[i].trial; i++)
+        if (!latest || strcmp(items[i].trial->date, latest->date) >= 0)
+            latest = items[i].trial;
+    for (size_t i = 0; latest && i < count && items[i].trial; i++)
+        if (items[i].trial->setup == latest->setup)
+            trials[study->trial_count++] = items[i].trial;
+    study->trials = trials;
+    return find_bests(study, arena);
+}
+
+static int group(const Keyed *items, size_t total, Arena *arena, Study **studies, size_t *count) {
+    size_t distinct = 0;
+    for (size_t i = 0; i < total; i++)
+        distinct += i == 0 || compare_keys(&items[i - 1].key, &items[i].key) != 0;
+    *studies = arena_alloc(arena, distinct, sizeof **studies);
+    if (!*studies)
+        return FAIL_MEMORY();
+    for (size_t first = 0, end = 0; first < total; first = end) {
+        while (end < total && compare_keys(&items[first].key, &items[end].key) == 0)
+            end++;
+        TRY(make_study(items + first, end - first, arena, &(*studies)[(*count)++]));
+    }
+    return SEGOPS_OK;
+}
+
+int studies_gather(const char *cache_path, const Record *records, size_t record_count, Arena *arena,
+                   Study **studies, size_t *count) {
+    *count = 0;
+    Trial *trials;
+    size_t trial_count;
+    TRY(journal_read(cache_path, arena, &trials, &trial_count));
+    size_t total = trial_count + record_count;
+    Keyed *items = calloc(total + 1, sizeof *items);
+    if (!items)
+        return FAIL_MEMORY();
+    for (size_t i = 0; i < trial_count; i++)
+        items[i] = (Keyed){KEY_OF(&trials[i]), &trials[i]};
+    for (size_t i = 0; i < record_count; i++) {
+        items[trial_count + i].key = KEY_OF(&records[i]);
+        items[trial_count + i].key.winner = &records[i];
+    }
+    qsort(items, total, sizeof *items, by_key_then_arrival);
+    int error = group(items, total, arena, studies, count);
+    free(items);
+    return error;
+}
+
+double study_slowdown(const Study *study, const Trial *trial, bool by_energy) {
+    if (!trial_slowest(trial))
+        return 0;
+    double worst = 0;
+    for (size_t i = 0; i < trial->timing_count; i++) {
+        const Timing *timing = &trial->timings[i];
+        int at = find_best(study->bests, study->best_count, timing->data_set);
+        if (at == study->best_count)
+            continue;
+        const Best *best = &study->bests[at];
+        if (by_energy && best->joules > 0 && timing->joules > 0)
+            worst = fmax(worst, timing->joules / best->joules);
+        else if (best->us > 0)
+            worst = fmax(worst, timing->us / best->us);
+    }
+    return worst > 0 && isfinite(worst) ? fmax(worst, 1) : 0;
+}
+
+double study_time_us(const Study *study, const Trial *trial) {
+    const Timing *slowest = trial_slowest(trial);
+    if (!slowest || (!trial->partial && trial->verdict == VERDICT_OK))
+        return slowest ? slowest->us : 0;
+    double estimate = study->fastest_us * fmax(study_slowdown(study, trial, false), 1);
+    return isfinite(estimate) ? fmax(slowest->us, estimate) : slowest->us;
+}
+
+int name_list_add(NameList *list, const char *name) {
+    for (int i = 0; i < list->count; i++)
+        if (list->names[i] == name || strcmp(list->names[i], name) == 0)
+            return i;
+    if (list->count == MAX_NAMES)
+        return -1;
+    list->names[list->count] = name;
+    return list->count++;
+}
+
+const char *setting_value(const Setting *settings, size_t count, const char *name) {
+    for (size_t i = 0; i < count; i++)
+        if (settings[i].name == name || strcmp(settings[i].name, name) == 0)
+            return settings[i].value;
+    return NULL;
+}
