@@ -87,6 +87,17 @@ static void instances_are_found_by_their_source_names(void **state) {
     assert_contains(compile_failure(request, "k", SEGOPS_ERR_COMPILE), "other");
 }
 
+static void instances_take_the_options_of_every_phase(void **state) {
+    Source source = source_for(state, "template <int N> __global__ void k(int *x) " BODY("N"));
+    static const char *const options[] = {"-G", "-lineinfo", "--use_fast_math", "-Xptxas=-O1"};
+    CompileRequest request = {.source = &source, .instance = "k<24>"};
+    source.option_count = 1;
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        source.options = &options[i];
+        assert_int_equal(compile_kernel(request, "k").static_shared, 24);
+    }
+}
+
 static void nvcc_takes_a_file_with_host_code(void **state) {
     (void)state;
     const char *folder = temp_path("tmp");
@@ -113,10 +124,9 @@ static void nvcc_takes_a_file_with_host_code(void **state) {
 }
 
 static void plain_kernels_are_found_or_listed(void **state) {
-    (void)state;
-    Source source = source_of(
-        COMPILER_NVRTC,
-        "__global__ void add(int *x) " BODY("1") "__global__ void add2(int *x) " BODY(
+    Source source = source_for(
+        state,
+        "static __global__ void add(int *x) " BODY("1") "__global__ void add2(int *x) " BODY(
             "2") "namespace a { __global__ void deep(int *x) " BODY("3") "}"
                                                                          "__global__ void twin(int "
                                                                          "*) {} __global__ void "
@@ -182,8 +192,9 @@ int main(void) {
         WITH_BOTH(errors_name_the_users_file_and_line),
         WITH_BOTH(options_override_the_dialect),
         WITH_BOTH(instances_are_found_by_their_source_names),
+        WITH_BOTH(instances_take_the_options_of_every_phase),
         cmocka_unit_test(nvcc_takes_a_file_with_host_code),
-        cmocka_unit_test(plain_kernels_are_found_or_listed),
+        WITH_BOTH(plain_kernels_are_found_or_listed),
         cmocka_unit_test(the_prelude_suits_common_sources),
         cmocka_unit_test(bad_requests_are_refused),
         cmocka_unit_test(an_unknown_minor_version_takes_an_earlier_target),
