@@ -72,6 +72,9 @@ int context_enter(Entered *entered) {
     *entered = (Entered){0};
     unsigned long long id = 0;
     CUresult result = cu.CtxGetId(NULL, &id);
+    if (result == CUDA_ERROR_NOT_INITIALIZED) /* it was, so this is a child of that process */
+        return FAIL(SEGOPS_ERR_CUDA, "CUDA does not work in a process that was forked after its "
+                                     "first use: fork earlier, or start a new process");
     CUcontext current;
     if (result != CUDA_SUCCESS && cu.CtxGetCurrent(&current) == CUDA_SUCCESS && !current) {
         TRY(borrow_primary());
