@@ -38,3 +38,6 @@ $(DOUBLE)/device/%: tests/double/device/%
 	cp $< $@
 
 -include $(wildcard $(DOUBLE_OBJECTS:.o=.d))
+
+$(BUILD)/tests/runtime/test_memory: private override LDFLAGS += \
+	-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=pthread_mutex_lock

@@ -1,8 +1,6 @@
 /* The same kernels, with the same expectations, on a GPU and on the emulator that stands for it. */
 #include "tests/support/module.h"
 
-#include <stdlib.h>
-
 static const char *const source = "tests/double/data/kernels.cu";
 
 static CUfunction kernel(const char *name) {
@@ -18,21 +16,6 @@ static void require_clusters(void) {
         skip();
 }
 
-static int *upload_counting(int n) {
-    int *host = malloc(n * sizeof *host);
-    for (int i = 0; i < n; i++)
-        host[i] = i;
-    int *device = device_upload(host, n * sizeof *host, 0);
-    free(host);
-    return device;
-}
-
-static int read_int(const int *device) {
-    int value;
-    device_read(&value, device, sizeof value);
-    return value;
-}
-
 static void test_constants_reach_a_kernel(void **state) {
     (void)state;
     CUfunction scale = kernel("scale");
@@ -41,16 +24,16 @@ static void test_constants_reach_a_kernel(void **state) {
     assert_ok(CU(LibraryGetGlobal, &factors, &bytes, module_load(source), "factors"));
     assert_int_equal(bytes, 8);
     device_write((void *)factors, (int[]){3, 1}, bytes);
-    int n = 1000, *x = upload_counting(n), *y = device_alloc(n * sizeof *y, 0);
+    int n = 1000, *x = device_counting(n), *y = device_alloc(n * sizeof *y, 0);
     assert_cuda(launch_1d(scale, 8, 128, 0, NULL, PARAMS(&n, &x, &y)));
-    assert_int_equal(read_int(y + 999), 2998);
+    assert_int_equal(device_int(y + 999), 2998);
     device_free_all();
 }
 
 static void test_a_template_sums_by_shuffles_and_barriers(void **state) {
     (void)state;
     CUfunction sum = kernel("_Z3sumIyEviPKiPT_");
-    int n = 1000000, *x = upload_counting(n);
+    int n = 1000000, *x = device_counting(n);
     uint64_t result = 0, *total = device_upload(&result, sizeof result, 0);
     assert_cuda(launch_1d(sum, n / 1024 + 1, 1024, 0, NULL, PARAMS(&n, &x, &total)));
     device_read(&result, total, sizeof result);
@@ -62,7 +45,7 @@ static void test_dynamic_shared_memory_in_three_dimensions(void **state) {
     (void)state;
     enum { THREADS = 5 * 7 * 3, COUNT = 6 * THREADS };
     CUfunction reverse = kernel("reverse");
-    int *x = upload_counting(COUNT), host[COUNT];
+    int *x = device_counting(COUNT), host[COUNT];
     assert_ok(CU(LaunchKernel, reverse, 2, 3, 1, 5, 7, 3, 4 * THREADS, NULL, PARAMS(&x), NULL));
     device_read(host, x, sizeof host);
     for (int i = 0; i < COUNT; i++)
@@ -89,7 +72,7 @@ static void test_a_warp_can_wait_for_a_later_one(void **state) {
     CUfunction hand_over = kernel("hand_over");
     int *flag = device_upload((int[]){0, 0}, 8, 0);
     assert_cuda(launch_1d(hand_over, 1, 128, 0, NULL, PARAMS(&flag)));
-    assert_int_equal(read_int(flag + 1), 42);
+    assert_int_equal(device_int(flag + 1), 42);
     device_free_all();
 }
 
@@ -99,8 +82,8 @@ static void test_collectives_and_arithmetic(void **state) {
     int one = 1, *failed_line = device_upload(&(int){0}, sizeof(int), 0);
     assert_cuda(launch_1d(kernel("collectives"), 1, 80, 0, NULL, PARAMS(&failed_line)));
     assert_cuda(launch_1d(kernel("arithmetic"), 1, 1, 0, NULL, PARAMS(&one, &failed_line)));
-    if (read_int(failed_line))
-        fail_msg("%s:%d does not hold", source, read_int(failed_line));
+    if (device_int(failed_line))
+        fail_msg("%s:%d does not hold", source, device_int(failed_line));
     device_free_all();
 }
 

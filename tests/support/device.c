@@ -114,3 +114,25 @@ void device_free_all(void) {
             fail_msg("a write %d bytes after an array of %zu", after, last.bytes);
     }
 }
+
+int *device_counting(int n) {
+    int *host = malloc(n * sizeof *host);
+    assert_non_null(host);
+    for (int i = 0; i < n; i++)
+        host[i] = i;
+    int *device = device_upload(host, n * sizeof *host, 0);
+    free(host);
+    return device;
+}
+
+int device_int(const int *device) {
+    int value;
+    device_read(&value, device, sizeof value);
+    return value;
+}
+
+CUstream new_stream(void) {
+    CUstream stream;
+    assert_ok(CU(StreamCreate, &stream, CU_STREAM_NON_BLOCKING));
+    return stream;
+}

@@ -17,6 +17,9 @@ void device_write(void *device, const void *host, size_t bytes);
 void device_fill(void *device, int byte, size_t bytes);
 /* Waits for the device first. */
 void device_read(void *host, const void *device, size_t bytes);
+/* An array of 0, 1, ..., n - 1. */
+int *device_counting(int n);
+int device_int(const int *device);
 /* Checks the guards of all allocations, and frees them. */
 void device_free_all(void);
 

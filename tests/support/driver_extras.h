@@ -22,6 +22,9 @@ typedef struct {
 /* Valid after require_device(). */
 extern DriverExtras cu_extra;
 
+/* One that does not follow the default stream. */
+CUstream new_stream(void);
+
 /* assert_cuda(cu_extra.GraphLaunch(graph, stream)); */
 #define assert_cuda(call) assert_ok(driver_check(call, "the driver"))
 

@@ -1,8 +1,11 @@
 /* CUPTI's activity records, stamped by the virtual clock and handed over at a flush. */
 #include "tests/double/driver/driver.h"
 
-#include <cupti.h>
 #include <string.h>
+
+#pragma GCC visibility push(default)
+#include <cupti.h>
+#pragma GCC visibility pop
 
 /* Virtual time starts at 0, which a record uses for "not measured". */
 #define EPOCH_NS UINT64_C(1700000000000000000)

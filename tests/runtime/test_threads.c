@@ -1,0 +1,149 @@
+/* Many threads from a cold start. CI runs this under ThreadSanitizer. */
+#include "tests/support/double.h"
+#include "tests/support/forked.h"
+#include "tests/support/sample_ops.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { THREADS = 16, ROUNDS = 300 };
+
+typedef struct {
+    pthread_t thread;
+    int number;
+    uint64_t scratch; /* what its last launch was given */
+} Worker;
+
+static pthread_barrier_t start;
+static segops *handle;
+static const char *cache;
+
+/* Launches are only recorded, so no address is ever followed. */
+static const void *const x = (void *)0x10000000, *const y = (void *)0x20000000;
+
+/* cmocka's assertions are for one thread. */
+#define EXPECT(condition)                                                                          \
+    do {                                                                                           \
+        if (!(condition)) {                                                                        \
+            print_error("line %d: %s: %s\n", __LINE__, #condition, segops_last_error());           \
+            abort();                                                                               \
+        }                                                                                          \
+    } while (0)
+
+static void run_workers(Worker *workers, void *(*work)(void *)) {
+    pthread_barrier_init(&start, NULL, THREADS);
+    for (int i = 0; i < THREADS; i++) {
+        workers[i].number = i;
+        assert_int_equal(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
+    }
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(workers[i].thread, NULL);
+}
+
+static segops *open_with_cache(void) {
+    segops *opened;
+    segops_options options = {sizeof options, .spaces = (const char *[]){SAMPLE_SPACE, NULL},
+                              .caches = (const char *[]){cache, NULL}};
+    EXPECT(!segops_open(&options, &opened));
+    return opened;
+}
+
+static void check_stamp(segops *from, int64_t n) {
+    segops_op *op;
+    segops_choice choice = SEGOPS_INIT(segops_choice);
+    int64_t mark = 0, expected = n <= 100 ? 10 : 11;
+    EXPECT(!segops_find(from, "stamp", &op));
+    EXPECT(!segops_lookup(op, SHAPE(SEGOPS_I32, n), &choice));
+    EXPECT(!segops_choice_int(&choice, "mark", &mark) && mark == expected);
+    EXPECT(!segops_launch(op, SHAPE(SEGOPS_I32, n), ARGS(x, y), NULL, NULL));
+    DoubleLaunch launch = double_last_launch();
+    EXPECT(launch.params[0] == (uint64_t)n && launch.params[1] == (uint64_t)expected);
+
+    char *json, own[32];
+    EXPECT(!segops_explain(op, SHAPE(SEGOPS_I32, n), &json));
+    segops_free(json);
+    snprintf(own, sizeof own, "n is %d,", (int)-n);
+    EXPECT(segops_warm(op, SHAPE(SEGOPS_I32, -n)) && strstr(segops_last_error(), own));
+}
+
+/* Its first call is the first that the process makes of the driver. */
+static void *work_on_shared_handle(void *argument) {
+    Worker *worker = argument;
+    segops_op *total;
+    CUcontext context;
+    CUstream stream;
+    pthread_barrier_wait(&start);
+    check_stamp(handle, 1 + worker->number * 50);
+    EXPECT(!CU(DevicePrimaryCtxRetain, &context, worker->number % 2));
+    EXPECT(!CU(CtxSetCurrent, context) && !CU(StreamCreate, &stream, CU_STREAM_NON_BLOCKING));
+    EXPECT(!segops_find(handle, "total", &total));
+    for (int round = 0; round < ROUNDS; round++) {
+        check_stamp(handle, 1 + (round * 37 + worker->number) % 5000);
+        EXPECT(!segops_launch(total, SHAPE(1 + round), ARGS(x, &round, y), NULL, stream));
+        DoubleLaunch launch = double_last_launch();
+        EXPECT(launch.context == context && launch.stream == stream);
+        EXPECT(launch.params[1] == (uint64_t)round);
+        worker->scratch = launch.params[0];
+    }
+    return NULL;
+}
+
+static void test_16_threads_share_a_cold_handle(void) {
+    Worker workers[THREADS];
+    setenv("SEGOPS_RECORD", temp_path("calls.jsonl"), 1);
+    handle = open_with_cache();
+    run_workers(workers, work_on_shared_handle);
+    segops_close(handle);
+    for (int i = 0; i < THREADS; i++)
+        for (int j = 0; j < i; j++)
+            assert_int_not_equal(workers[i].scratch, workers[j].scratch);
+    DoubleCounters counters = double_counters();
+    assert_int_equal(counters.launches, THREADS * (1 + 3 * ROUNDS));
+    assert_int_equal(counters.compiles, 2); /* one template instance, and the plain kernels */
+    assert_int_equal(counters.library_loads, 2);
+}
+
+static void *work_on_own_handles(void *argument) {
+    Worker *worker = argument;
+    pthread_barrier_wait(&start);
+    for (int round = 0; round < 5; round++) {
+        char *names;
+        EXPECT(!segops_list_ops(NULL, &names));
+        segops_free(names);
+        segops *own = open_with_cache();
+        check_stamp(own, 1 + worker->number * 20);
+        segops_close(own);
+    }
+    return NULL;
+}
+
+static void test_16_threads_open_and_close_handles(void) {
+    Worker workers[THREADS];
+    run_workers(workers, work_on_own_handles);
+    assert_int_equal(double_counters().library_loads, 1);
+}
+
+static void write_cache(void) {
+    const char *path = CACHE_OF(sample_winner("stamp", "dtype=i32,n=0..100", "mark=10"),
+                                sample_winner("stamp", "dtype=i32,n=101..1000", "mark=11"));
+    assert_int_equal(rename(path, cache), 0);
+}
+
+/* Records name the device, and this process must not start the driver. */
+static int write_cache_elsewhere(void **state) {
+    (void)state;
+    cache = temp_path("winners.lmdb");
+    run_forked(write_cache);
+    return 0;
+}
+
+int main(void) {
+    use_double("record");
+    const struct CMUnitTest tests[] = {
+        forked_test(test_16_threads_share_a_cold_handle),
+        forked_test(test_16_threads_open_and_close_handles),
+    };
+    return cmocka_run_group_tests(tests, write_cache_elsewhere, NULL);
+}
