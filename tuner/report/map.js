@@ -27,9 +27,9 @@ function shading(measure, buckets) {
   const low = measure.isRatio ? 1 : least(values);
   const span = Math.log(Math.max(greatest(values) / low, 1.5));
   return (value) => {
-    const depth = value ? Math.min(Math.abs(Math.log(value / low)) / span, 1) ** 0.75 : 0;
-    const classes = [depth > 0.6 && "deep", value && value < low && "loss", !value && "blank"];
-    return { class: ["cell", ...classes.filter(Boolean)].join(" "), style: `--depth:${depth}` };
+    const depth = value ? Math.min(Math.abs(Math.log(value / low)) / span, 1) : 0;
+    const kind = value ? (value < low ? "loss" : "gain") : "blank";
+    return { class: `cell ${kind}`, style: `--depth:${depth}` };
   };
 }
 

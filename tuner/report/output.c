@@ -1,7 +1,8 @@
 #include "tuner/report/output.h"
 
+#include "tuner/tune/journal.h"
+
 #include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -17,9 +18,12 @@ int output_write(const char *path, const char *cache_path, const Buffer *text) {
         fwrite(buffer_text(text), 1, text->length, stdout); /* main() checks the stream */
         return SEGOPS_OK;
     }
-    char log_path[PATH_MAX];
-    snprintf(log_path, sizeof log_path, "%s.trials", cache_path);
-    if (are_one_file(path, cache_path) || are_one_file(path, log_path))
+    Buffer log_path = {0};
+    int error = journal_path(cache_path, &log_path);
+    bool is_source = are_one_file(path, cache_path) || are_one_file(path, buffer_text(&log_path));
+    buffer_free(&log_path);
+    TRY(error);
+    if (is_source)
         return FAIL(SEGOPS_ERR_ARGUMENT, "-o %s would overwrite the cache or its trial log", path);
     FILE *file = fopen(path, "we");
     bool written = file && fwrite(buffer_text(text), 1, text->length, file) == text->length;

@@ -39,7 +39,7 @@ function parametersCard(section) {
   const hasShares = shares.some(Boolean);
   const rows = section.params.map((name, param) => {
     const wins = [...winsOf(section, param)].sort((a, b) => b[1].length - a[1].length);
-    const chips = wins.slice(0, 8).map(([value, buckets]) => chip(value, buckets.length));
+    const chips = wins.slice(0, 8).map(([value, buckets]) => chip(value, `wins ${buckets.length}`));
     return [name, shares[param], chips];
   });
   const note = hasShares
@@ -112,7 +112,7 @@ function winnerSummary(section, bucket) {
       ["bandwidth", formatRate(bandwidth(bucket))],
       ["energy", formatEnergy(winner.joules)],
     ]),
-    winner.warning && html("p", { class: "warning" }, `Measured while: ${winner.warning}`),
+    winner.warning && html("p", { class: "warning" }, `Warning: ${winner.warning}`),
     html("div", { class: "chips" }, chips),
   ];
 }

@@ -47,6 +47,12 @@ typedef struct {
     const char *date;
 } Trial;
 
+/* Each line carries it. Keys with plain values may be added within a version, as readers pass over
+ * those that they do not know; they skip the lines of a later version. */
+enum { JOURNAL_VERSION = 1 };
+
+/* Appends the path of the log that belongs to the cache. */
+int journal_path(const char *cache_path, Buffer *path);
 /* Appends the trial to the log of the cache at `cache_path`, in one write. Safe between threads
  * and processes, and after a line that a crash cut short. */
 int journal_append(const char *cache_path, const Trial *trial);

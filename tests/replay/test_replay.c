@@ -1,0 +1,92 @@
+#include "tests/support/testing.h"
+#include "tuner/replay/replay.h"
+
+#include <glob.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SMALL "tests/replay/data/small.csv"
+
+static double number_at(const json_t *object, const char *key) {
+    assert_true(json_is_number(json_object_get(object, key)));
+    return json_number_value(json_object_get(object, key));
+}
+
+static void a_budget_that_covers_the_table_finds_its_optimum(void **state) {
+    (void)state;
+    json_t *result = run_json("segtune --replay " SMALL " --budget 50 --seed 1 --json");
+    assert_true(number_at(result, "best_ms") == 0.75 && number_at(result, "optimum_ms") == 0.75);
+    assert_true(number_at(result, "evaluations") == 5 && number_at(result, "failures") == 1);
+    assert_true(number_at(json_object_get(result, "best"), "block") == 1024);
+    assert_string_equal(json_string_value(json_object_get(result, "strategy")), "exhaustive");
+    assert_contains(run_shell("segtune --replay " SMALL).out, "mode = tiled");
+}
+
+static void a_failed_row_costs_a_trial(void **state) {
+    (void)state;
+    json_t *result = run_json("segtune --replay " SMALL " --budget 3 --strategy exhaustive --json");
+    assert_true(number_at(result, "evaluations") == 3 && number_at(result, "failures") == 1);
+    assert_true(number_at(result, "best_ms") == 1.125 && number_at(result, "best_at") == 2);
+    Ran ran =
+        run_shell("segtune --json --replay '%s'", temp_file("é x.csv", "a,time_ms\n1,\n2,\n"));
+    assert_int_equal(ran.status, 1);
+    assert_contains(ran.out, "\"best_ms\": null");
+}
+
+static void bad_input_exits_with_2(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {SMALL " --budget 0", "--budget"}, {SMALL " --budget 30s", "whole number"},
+        {SMALL " --seed x", "--seed"},     {SMALL " --strategy best", "'best'"},
+        {"missing.csv", "missing.csv"},    {"tests", "directory"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Ran ran = run_shell("segtune --replay %s", cases[i][0]);
+        assert_int_equal(ran.status, 2);
+        assert_contains(ran.err, cases[i][1]);
+    }
+}
+
+static void published_t4_is_read(void **state) {
+    (void)state;
+    const char *path = "../shared/formats/T4-example-convolution-a100.json";
+    if (access(path, R_OK) != 0)
+        skip();
+    json_t *result = run_json("segtune --replay %s --json", path);
+    assert_float_equal(number_at(result, "best_ms"), 3.641536, 1e-6);
+    assert_true(number_at(result, "evaluations") == 5 && number_at(result, "failures") == 2);
+}
+
+/* The best of Kernel Tuner's strategies reaches 0.871 there. */
+static void fifty_trials_come_close_on_published_tables(void **state) {
+    (void)state;
+    enum { SEEDS = 10 };
+    glob_t paths;
+    if (glob("../shared/replay/*.csv", 0, NULL, &paths) != 0)
+        skip();
+    double mean = 0;
+    for (size_t i = 0; i < paths.gl_pathc; i++) {
+        Arena arena = {0};
+        TimeTable table;
+        assert_ok(time_table_read(paths.gl_pathv[i], &arena, &table));
+        for (uint64_t seed = 0; seed < SEEDS; seed++) {
+            Replay replay;
+            assert_ok(replay_table(&table, &(SearchOptions){.budget = 50, .seed = seed}, &replay));
+            assert_int_equal(replay.evaluations, 50);
+            mean += replay.optimum_ms / replay.best->ms / SEEDS / (double)paths.gl_pathc;
+        }
+        arena_free(&arena);
+    }
+    globfree(&paths);
+    assert_true(mean >= 0.91);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_budget_that_covers_the_table_finds_its_optimum),
+        cmocka_unit_test(a_failed_row_costs_a_trial),
+        cmocka_unit_test(bad_input_exits_with_2),
+        cmocka_unit_test(published_t4_is_read),
+        cmocka_unit_test(fifty_trials_come_close_on_published_tables),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
