@@ -160,14 +160,26 @@ static void add_knob(Draft *draft, const Knob *knob, const char *name) {
         (void *)name;
 }
 
-/* A macro that names a size gets that axis's value. */
+/* Whether the macro is a size, or is another kernel's and has a value of its own. */
+static bool needs_no_value(const Draft *draft, const Knob *knob, const char *name) {
+    for (int i = 0; i < draft->size_count; i++)
+        if (strcasecmp(draft->sizes[i], name) == 0)
+            return true;
+    if (knob->usual < 0 || tokens_find(draft->kernel->body, knob->name) >= 0)
+        return false;
+    for (int i = 0; i < draft->survey->kernel_count; i++)
+        if (tokens_find(draft->survey->kernels[i].body, knob->name) >= 0)
+            return true;
+    return false;
+}
+
 static void add_macros(Draft *draft) {
     const Survey *survey = draft->survey;
     for (const Knob *knob = survey->macros; knob < survey->macros + survey->macro_count; knob++) {
         const char *name = survey->bare_macros
                                ? knob->name
                                : lower_case(draft->reading, knob->name + strlen(MACRO_PREFIX));
-        if (!is_taken(draft, name))
+        if (!is_taken(draft, name) && !needs_no_value(draft, knob, name))
             add_knob(draft, knob, claim(draft, name));
     }
 }

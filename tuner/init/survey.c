@@ -136,11 +136,11 @@ static void read_type(Tokens file, Tokens words, int aliases_left, KernelParamet
 /* Only `name[...]` as a plain value is surely a read. */
 static bool may_write(Tokens body, const char *name) {
     for (int i = 0; i < body.count; i++) {
-        if (!tokens_match(body, i, name))
+        if (!tokens_match(body, i, name) || tokens_match(body, i - 1, "."))
             continue;
         if (!tokens_match(body, i + 1, "[") ||
             word_position(WORDS("&", "++", "--"), token_at(body, i - 1)) >= 0 ||
-            tokens_match(body, i - 3, "&"))
+            tokens_match(body, i - 3, "&")) /* T &element = name[i] */
             return true;
         const char *after = token_at(body, closer_of(body, i + 1) + 1);
         if (word_position(WORDS("=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=",

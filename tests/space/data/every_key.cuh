@@ -1,0 +1,1 @@
+constexpr int tile = TUNE_TILE;
