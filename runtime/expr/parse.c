@@ -138,6 +138,7 @@ static const char *unknown_name_hint(const Parser *parser, const char *name) {
 static const Node *resolve_name(Parser *parser, const Token *word, Place place) {
     Reading *reading = parser->reading;
     size_t length = (size_t)word->length;
+    reading_spend(reading, MAX_AXES + MAX_PARAMS + MAX_LETS);
     const Scope *found = scope_find(parser->scope, word->start, length);
     if (found && found->node)
         return found->node;

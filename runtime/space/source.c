@@ -57,11 +57,13 @@ static void follow_include(Scanner *scanner, const MemoryFile *includer, const c
     for (size_t i = 0; i < source->header_count; i++) {
         if (scanner->headers[i].file.path != file->path)
             continue;
-        if (strcmp(scanner->headers[i].spelling, spelling) == 0)
+        if (scanner->headers[i].includer == includer->path &&
+            strcmp(scanner->headers[i].spelling, spelling) == 0)
             return;
         known = true;
     }
-    APPEND(reading, Header, scanner->headers, source->header_count, ((Header){spelling, *file}));
+    APPEND(reading, Header, scanner->headers, source->header_count,
+           ((Header){spelling, *file, includer->path}));
     if (!known)
         APPEND(reading, const MemoryFile *, scanner->files, scanner->file_count, file);
 }

@@ -25,6 +25,7 @@ extern const Bundle shipped_files;
 typedef struct {
     const char *spelling; /* as #include writes it */
     MemoryFile file;
+    const char *includer; /* the path of the file that includes it so */
 } Header;
 
 typedef enum { COMPILER_NVRTC, COMPILER_NVCC } Compiler;

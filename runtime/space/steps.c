@@ -9,6 +9,7 @@ typedef struct {
 
 static void check_name_text(Reading *reading, const Snippet *name, const char *start,
                             const char *end) {
+    reading_spend(reading, (size_t)(end - start) * 4);
     for (const char *at = start; at < end; at++)
         if (!continues_word(*at) && !strchr(" :<>,*&()+-", *at))
             reading_fail(reading, snippet_place(name, at),

@@ -273,7 +273,7 @@ static void translate_argument(const Translator *t1, const Item *argument, const
             reading_format(reading, "%s * %d", size_text(t1, size, "Size"), (int)lanes);
         set(t1, arg, array_role(t1, argument, kind == SYMBOL), type);
         set(t1, arg, "count", text_at(t1, size ? size : argument, count));
-        set(t1, arg, "align", text_at(t1, argument, "16")); /* kernels may cast to vectors */
+        set(t1, arg, "align", text_at(t1, argument, "256")); /* as other tuners allocate */
         item_add(reading, arguments->fills, name, fill);
     }
     item_add(reading, arguments->declared, name, arg);

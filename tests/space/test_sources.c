@@ -116,7 +116,7 @@ static void macros(void **state) {
     assert_string_equal(macros_for("params: {t: [1, 0.5]}\noptions: -DTILE=TUNE_T", ""),
                         "TUNE_T=1.0 ");
     assert_contains(macros_for("params: {n: 1, N: 2}", "TUNE_N"),
-                    "TUNE_N could come from 'N' or 'n'");
+                    "TUNE_N could come from 'n' or 'N'");
 }
 
 static const char *put(const char *name, const char *text) {
@@ -147,7 +147,9 @@ static void headers_and_the_bundle(void **state) {
     for (size_t i = 0; i < space->files.count; i++)
         seen = format_text("%s|%s", seen, space->files.files[i].path);
     assert_string_equal(
-        seen, "sub/a.h b.h a.h c.h ../k.cu |spaces/s.yaml|src/k.cu|src/sub/a.h|api/b.h|far/c.h");
+        seen,
+        "sub/a.h b.h a.h c.h ../k.cu b.h |spaces/s.yaml|src/k.cu|src/sub/a.h|api/b.h|far/c.h");
+    assert_contains(source->headers[3].includer, "/src/sub/a.h");
     assert_true(source->on_disk && source->option_count == 1 && source->include_count == 2);
 
     put("mes noyaux \xc3\xa9/far/c.h", "int d;");
