@@ -58,15 +58,6 @@ void words_add_options(Words *words, const Compilation *job) {
         words_add(words, "%s", source->options[i]);
 }
 
-void words_add_include_folders(Words *words, const Source *source) {
-    if (!source->on_disk)
-        return;
-    const char *path = source->file.path, *slash = strrchr(path, '/');
-    words_add(words, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
-    for (size_t i = 0; i < source->include_count; i++)
-        words_add(words, "%s", *source->include_folders[i] ? source->include_folders[i] : ".");
-}
-
 int fail_with_log(const char *log, const char *hint) {
     Buffer errors = {0};
     for (const char *line = log; *line && errors.length < MAX_LOG_BYTES; line += *line == '\n') {

@@ -46,8 +46,6 @@ typedef struct {
 void words_add(Words *words, const char *format, ...) PRINTF_LIKE(2);
 /* Adds the source's options, with the target and the dialect unless they set those. */
 void words_add_options(Words *words, const Compilation *job);
-/* Adds the folders in which to look for headers that the source does not carry. */
-void words_add_include_folders(Words *words, const Source *source);
 
 /* SEGOPS_ERR_COMPILE, with `hint` and the first errors of a compiler's log. */
 int fail_with_log(const char *log, const char *hint);

@@ -147,19 +147,18 @@ static int write_unit(Workshop *shop) {
 
 /* nvcc splits paths at commas and hands them to a shell, so it only sees links with plain names. */
 static int link_include_folders(Workshop *shop) {
-    Words folders = {.arena = &shop->job->arena};
-    words_add_include_folders(&folders, shop->job->request->source);
-    for (size_t i = 0; i < folders.count; i++) {
+    const Source *source = shop->job->request->source;
+    for (size_t i = 0; source->on_disk && i < source->include_count; i++) {
         char name[32], target[PATH_MAX];
         snprintf(name, sizeof name, "include%zu", i);
         Path link = path_in(shop, name);
-        if (!realpath(folders.items[i], target))
+        if (!realpath(source->include_folders[i], target))
             continue;
         if (symlink(target, link.text) != 0)
             return FAIL(SEGOPS_ERR_IO, "cannot make %s: %s", link.text, strerror(errno));
         words_add(&shop->options, "-I%s", link.text);
     }
-    return folders.failed ? FAIL_MEMORY() : SEGOPS_OK;
+    return SEGOPS_OK;
 }
 
 /* Appends the file that nvcc makes from `input` to `result`, which may be the workshop's text. */

@@ -144,7 +144,7 @@ int nvrtc_load(const CompilerInfo **compiler) {
 }
 
 static int make_options(const Nvrtc *nvrtc, Compilation *job, bool minimal, Words *options) {
-    Words folders = {.arena = &job->arena};
+    const Source *source = job->request->source;
     words_add_options(options, job);
     words_add(options, "-default-device");
     words_add(options, "--modify-stack-limit=false"); /* it would, for the whole process */
@@ -152,12 +152,11 @@ static int make_options(const Nvrtc *nvrtc, Compilation *job, bool minimal, Word
         words_add(options, "--no-cache"); /* its cache starts the driver, which breaks fork() */
     if (minimal)
         words_add(options, "--minimal");
-    words_add_include_folders(&folders, job->request->source);
-    for (size_t i = 0; i < folders.count; i++)
-        words_add(options, "-I%s", folders.items[i]);
+    for (size_t i = 0; source->on_disk && i < source->include_count; i++) /* for #include MACRO */
+        words_add(options, "-I%s", source->include_folders[i]);
     for (size_t i = 0; i < nvrtc->header_options.count; i++)
         words_add(options, "%s", nvrtc->header_options.items[i]);
-    return options->failed || folders.failed ? FAIL_MEMORY() : SEGOPS_OK;
+    return options->failed ? FAIL_MEMORY() : SEGOPS_OK;
 }
 
 static int check(const Nvrtc *nvrtc, nvrtcResult result) {

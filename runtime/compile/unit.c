@@ -16,55 +16,16 @@ static size_t first_file_with_path(const Source *source, const char *path) {
     return index;
 }
 
-static size_t folder_length(const char *path, size_t length) {
-    while (length > 0 && path[length - 1] != '/')
-        length--;
-    return length;
-}
-
-/* Whether `header` is what its spelling means in the folder of `includer`. */
-static bool is_beside(const Header *header, const char *includer) {
-    size_t folder = folder_length(includer, strlen(includer));
-    const char *rest = header->spelling;
-    for (;;) {
-        if (strncmp(rest, "./", 2) == 0) {
-            rest += 2;
-        } else if (strncmp(rest, "../", 3) == 0 && folder > 0) {
-            folder = folder_length(includer, folder - 1);
-            rest += 3;
-        } else {
-            const char *path = header->file.path;
-            return strncmp(path, includer, folder) == 0 && strcmp(path + folder, rest) == 0;
-        }
-    }
-}
-
-/* The position among the include folders of the first that holds `header`, else their count. */
-static size_t include_rank(const Source *source, const Header *header) {
-    for (size_t i = 0; i < source->include_count; i++) {
-        size_t length = strlen(source->include_folders[i]);
-        const char *path = header->file.path;
-        if (strncmp(path, source->include_folders[i], length) == 0 && path[length] == '/' &&
-            strcmp(path + length + 1, header->spelling) == 0)
-            return i;
-    }
-    return source->include_count;
-}
-
-/* `quoted` starts at the opening " or <, and `length` counts the name inside. */
-static const Header *resolve(const Source *source, const char *includer, const char *quoted,
+/* NULL for a header that the source does not carry, such as one of CUDA's. */
+static const Header *resolve(const Source *source, const char *includer, const char *spelling,
                              size_t length) {
-    const Header *best = NULL;
     for (size_t i = 0; i < source->header_count; i++) {
         const Header *header = &source->headers[i];
-        if (strncmp(header->spelling, quoted + 1, length) != 0 || header->spelling[length])
-            continue;
-        if (*quoted == '"' && is_beside(header, includer))
+        if (strncmp(header->spelling, spelling, length) == 0 && !header->spelling[length] &&
+            (!header->includer || strcmp(header->includer, includer) == 0))
             return header;
-        if (!best || include_rank(source, header) < include_rank(source, best))
-            best = header;
     }
-    return best;
+    return NULL;
 }
 
 /* The opening " or < of a line that is an #include, else NULL. */
@@ -96,7 +57,7 @@ static void append_resolved(const Source *source, const MemoryFile *file, Buffer
         const char *quoted = included_name(line);
         size_t length = quoted ? strcspn(quoted + 1, "\">\n") : 0;
         bool closed = length > 0 && (quoted[length + 1] == '"' || quoted[length + 1] == '>');
-        const Header *header = closed ? resolve(source, file->path, quoted, length) : NULL;
+        const Header *header = closed ? resolve(source, file->path, quoted + 1, length) : NULL;
         if (header) {
             buffer_printf(text, "#include \"" FILE_NAME "\"",
                           first_file_with_path(source, header->file.path));

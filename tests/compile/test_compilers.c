@@ -1,5 +1,6 @@
 /* Both compilers. Kernels show what they were compiled with by the size of their shared memory. */
 #include "base/file.h"
+#include "runtime/space/space.h"
 #include "tests/compile/compiling.h"
 
 #include <stdlib.h>
@@ -25,36 +26,49 @@ static void bare_macros_leave_the_compilers_headers_alone(void **state) {
     assert_int_equal(compile_kernel(request, "k").static_shared, 40);
 }
 
+/* Compiles src/my.cu of a space on the disk, and if asked also from that space's bundle. */
+static void assert_space_gives(void **state, const char *folder, bool bundled_too, int bytes) {
+    const char *path =
+        temp_file(format_text("%s/my.yaml", folder),
+                  format_text("{op: my, source: src/my.cu, include: [inc], compiler: %s, "
+                              "params: {p: [1]}, args: {x: {out: i32, count: 3}}, "
+                              "launch: [{kernel: k, args: [x], grid: 1, block: 1}]}",
+                              *state == &nvcc ? "nvcc" : "nvrtc"));
+    Space *space, *bundled;
+    assert_ok(space_read(path, NULL, &space));
+    assert_int_equal(shared_bytes(space->ops[0].launch.source), bytes);
+    assert_int_equal(run_shell("rm -r \"$(dirname '%s')\"", path).status, 0);
+    if (bundled_too) {
+        SpaceOptions options = {.bundle = &space->files};
+        assert_ok(space_read(space->files.files[0].path, &options, &bundled));
+        assert_int_equal(shared_bytes(bundled->ops[0].launch.source), bytes);
+        space_free(bundled);
+    }
+    space_free(space);
+}
+
 static void includes_resolve_as_on_disk(void **state) {
-    const char *one = "#pragma once\nstruct One { char c[1]; };";
-    Header headers[] = {
-        {"a/all.h", file_of("src/a/all.h", "#include \"util.h\"\n")},
-        {"util.h", file_of("src/a/util.h", one)},
-        {"../b/all.h", file_of("b/all.h", "#include \"util.h\"\n# include \"../src/a/util.h\"\n")},
-        {"util.h", file_of("b/util.h", "#pragma once\nstruct Ten { char c[10]; };\n")},
-        {"../src/a/util.h", file_of("src/a/util.h", one)},
-        {"util.h", file_of("inc/util.h", "struct Hundred { char c[100]; };\n")},
-    };
-    Source source = source_for(
-        state, "#include \"a/all.h\" // first\n#include \"../b/all.h\"\n"
-               "#include <util.h>\n" KERNEL("sizeof(One) + sizeof(Ten) + sizeof(Hundred)"));
-    source.headers = headers;
-    source.header_count = COUNT_OF(headers);
-    source.include_folders = (const char *[]){"inc"};
-    source.include_count = 1;
-    assert_int_equal(shared_bytes(&source), 111);
+    temp_file("p/src/a/all.h", "#include \"util.h\"\n#include \"float.h\"");
+    temp_file("p/src/a/util.h", "#pragma once\nstruct One { char c[1]; };");
+    temp_file("p/src/a/float.h", "struct Own {};");
+    temp_file("p/b/all.h", "#include \"util.h\"\n# include \"../b/../src/a/util.h\"\n");
+    temp_file("p/b/util.h", "#pragma once\nstruct Ten { char c[10]; };\n");
+    temp_file("p/inc/util.h", "struct Hundred { char c[100]; };\n");
+    temp_file("p/src/my.cu",
+              "#include \"a/all.h\" // first\n#include \"../b/all.h\"\n"
+              "#include <util.h>\n#include <float.h>\nstatic_assert(FLT_MAX > 1);\n" KERNEL(
+                  "sizeof(One) + sizeof(Ten) + sizeof(Hundred)"));
+    assert_space_gives(state, "p", true, 111);
 }
 
 static void computed_includes_come_from_disk(void **state) {
-    temp_file("it's $odd, é/size.h", "#define SIZE 12\n");
-    Source source = source_for(state, "#define NAME \"size.h\"\n#include NAME\n" KERNEL("SIZE"));
-    source.file.path = temp_path("it's $odd, é/my \"own\".cu");
-    source.on_disk = true;
-    assert_int_equal(shared_bytes(&source), 12);
+    temp_file("\"$odd\", é/inc/size.h", "#define SIZE 12\n");
+    temp_file("\"$odd\", é/src/my.cu", "#define NAME \"size.h\"\n#include NAME\n" KERNEL("SIZE"));
+    assert_space_gives(state, "\"$odd\", é", false, 12);
 }
 
 static void errors_name_the_users_file_and_line(void **state) {
-    Header header = {"h.h", file_of("src/h.h", "\n\nmissing_type a;\n")};
+    Header header = {"h.h", file_of("src/h.h", "\n\nmissing_type a;\n"), "src/my.cu"};
     Source source = source_for(state, "#include \"h.h\"\n" KERNEL("missing_size"));
     source.headers = &header;
     source.header_count = 1;
