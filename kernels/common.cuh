@@ -26,7 +26,7 @@ template <class A, class B> struct Selector<false, A, B> { using type = B; };
 // A where `first` is true, else B.
 template <bool first, class A, class B> using Select = typename Selector<first, A, B>::type;
 
-template <class To, class From> __device__ __forceinline__ To bit_cast(const From &from) {
+template <class To, class From> __device__ __forceinline__ To bit_cast(From from) {
     static_assert(sizeof(To) == sizeof(From), "sizes differ");
     To to;
     memcpy(&to, &from, sizeof to);

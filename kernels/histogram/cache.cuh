@@ -1,0 +1,117 @@
+// strategy: cached. Slots in shared memory, taken by the keys that come first, in front of global
+// atomics. Hot keys come early, so the output sees each of them about once for each block.
+#pragma once
+
+#include "table.cuh"
+
+constexpr u32 NO_SLOT = ~0u;
+
+// Which key each slot holds. A key may sit at its home, or at one other place.
+template <class Key> class Directory {
+    static constexpr Key FREE = ~Key(0);
+    static constexpr u32 GOLDEN = 0x9e3779b1;
+    Key *keys;
+
+    __device__ static u32 folded(Key key) { return u32(key) ^ u32(u64(key) >> 32); }
+
+    __device__ bool take(u32 slot, Key key) const {
+        Key held = held_by(slot);
+        if (held == FREE)
+            held = atomicCAS(keys + slot, FREE, key);
+        return held == FREE || held == key;
+    }
+
+  public:
+    u32 slots;
+
+    __device__ Directory(u32 *words, u32 slots)
+        : keys(reinterpret_cast<Key *>(words)), slots(slots) {}
+    __device__ u32 *end() const { return reinterpret_cast<u32 *>(keys + slots); }
+    __device__ void clear() const { fill_words(keys, slots * (sizeof(Key) / 4), ~0u); }
+    __device__ Key held_by(u32 slot) const { return *static_cast<volatile Key *>(keys + slot); }
+
+    // Neighbouring keys have neighbouring homes, so bins that fit never collide.
+    __device__ u32 home(Key key) const {
+        u32 scatter = __umulhi((folded(key) & -slots) * GOLDEN, slots);
+        return (u32(key) + scatter) & (slots - 1);
+    }
+
+    // Finds or takes a slot, if it can. The other place differs from block to block, so that no
+    // set of keys is unlucky everywhere.
+    __device__ u32 find(Key key) const {
+        if (take(home(key), key))
+            return home(key);
+        u32 other = __umulhi(folded(key) * (GOLDEN * (2 * blockIdx.x + 1)), slots);
+        return take(other, key) ? other : NO_SLOT;
+    }
+
+    // Calls evict(slot, key) for each slot in use, and frees it. A barrier must come first.
+    template <class Evict> __device__ void empty(Evict evict) const {
+#pragma unroll 1
+        for (u32 slot = threadIdx.x; slot < slots; slot += blockDim.x)
+            if (Key key = keys[slot]; key != FREE) {
+                keys[slot] = FREE;
+                evict(slot, key);
+            }
+    }
+
+    // Starts afresh if many threads missed, since other keys may be hot by now. That takes no more
+    // global atomics than the slots saved.
+    template <class Evict> __device__ void renew(bool missed, Evict evict) const {
+        if (__syncthreads_count(missed) > int(blockDim.x / 8)) {
+            empty(evict);
+            __syncthreads();
+        }
+    }
+};
+
+template <class Bin> class CachedCounts {
+    u64 *out;
+    Bin bins;
+    Directory<Bin> directory;
+    int missed = 0;
+
+    __device__ auto evictor() const {
+        return [out = out, counts = directory.end()](u32 slot, Bin bin) {
+            atomicAdd(out + bin, u64(counts[slot]));
+            counts[slot] = 0;
+        };
+    }
+
+  public:
+    __device__ CachedCounts(u64 *out, Bin bins, Layout layout)
+        : out(out), bins(bins), directory(shared_words(), layout.slots) {}
+
+    // The first word of shared memory that the cache leaves free.
+    __device__ u32 *end() const { return directory.end() + directory.slots; }
+
+    __device__ void clear() {
+        directory.clear();
+        fill_words(directory.end(), directory.slots, 0);
+    }
+
+    __device__ bool try_add(Bin bin) {
+        u32 slot = directory.find(bin);
+        if (slot == NO_SLOT) {
+            missed = 1;
+            return false;
+        }
+        atomicAdd(directory.end() + slot, 1u);
+        return true;
+    }
+
+    __device__ void add(Bin bin, Unweighted) {
+        if (bin < bins && !try_add(bin))
+            atomicAdd(out + bin, u64(1));
+    }
+
+    __device__ void end_tile() {
+        directory.renew(missed, evictor());
+        missed = 0;
+    }
+
+    __device__ void flush() {
+        __syncthreads();
+        directory.empty(evictor());
+    }
+};

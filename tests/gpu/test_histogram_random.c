@@ -1,0 +1,175 @@
+/* The histogram calls against the CPU, on seeded inputs and with every strategy. */
+#include "base/types.h"
+#include "tests/support/histogram_cases.h"
+
+#include <float.h>
+
+static const segops_type INTEGERS[] = {SEGOPS_U8, SEGOPS_I8, SEGOPS_I16, SEGOPS_I32, SEGOPS_I64};
+static const segops_type FLOATS[] = {SEGOPS_F16, SEGOPS_BF16, SEGOPS_F32, SEGOPS_F64};
+
+/* Evenly spread over the powers of two. */
+static int64_t draw_size(uint64_t *state, int bits) {
+    uint64_t limit = UINT64_C(2) << next_bits(state) % (uint64_t)bits;
+    return (int64_t)(next_bits(state) % limit);
+}
+
+static HistogramCase draw_case(HistogramCall call, segops_type type, uint64_t *state) {
+    HistogramCase test = {.call = call, .type = type, .seed = next_bits(state)};
+    test.n = draw_size(state, device_is_emulated() ? 16 : 20);
+    test.bins = draw_size(state, device_is_emulated() ? 17 : 21) + (call == CALL_HISTC);
+    test.spread = next_bits(state) % SPREAD_COUNT;
+    test.skip = next_bits(state) % 16;
+    test.weight_skip = next_bits(state) % 2 ? test.skip : next_bits(state) % 16;
+    test.find_range = next_bits(state) % 3 == 0;
+    return test;
+}
+
+static void test_random_bincount(void **unused) {
+    (void)unused;
+    require_device();
+    uint64_t state = 1;
+    for (size_t i = 0; i < 16 * COUNT_OF(INTEGERS); i++) {
+        HistogramCase test = draw_case(CALL_BINCOUNT, INTEGERS[i % COUNT_OF(INTEGERS)], &state);
+        check_histogram(&test);
+    }
+}
+
+static void test_random_weighted(void **unused) {
+    (void)unused;
+    require_device();
+    static const segops_type pairs[][2] = {
+        {SEGOPS_I64, SEGOPS_F32}, {SEGOPS_U8, SEGOPS_F32},   {SEGOPS_I32, SEGOPS_F64},
+        {SEGOPS_I8, SEGOPS_F16},  {SEGOPS_I16, SEGOPS_BF16}, {SEGOPS_I32, SEGOPS_I64},
+        {SEGOPS_I64, SEGOPS_U8},
+    };
+    uint64_t state = 2;
+    for (size_t i = 0; i < 10 * COUNT_OF(pairs); i++) {
+        HistogramCase test = draw_case(CALL_WEIGHTED, pairs[i % COUNT_OF(pairs)][0], &state);
+        test.weight_type = pairs[i % COUNT_OF(pairs)][1];
+        check_histogram(&test);
+    }
+}
+
+static void test_random_histc_floats(void **unused) {
+    (void)unused;
+    require_device();
+    static const double ranges[][2] = {
+        {0, 1},        {-3.7, 41},       {1000, 1000.01},     {-1e-3, 65504},
+        {0, 1e-42},    {1e-38, 3e-38},   {-FLT_MAX, FLT_MAX}, {1e-40, 3e38},
+        {-1e25, 7e19}, {1e-25, 1.1e-25}, /* the rest are for f64 alone */
+        {0, 1e-320},   {-1e-300, 0},     {-DBL_MAX, DBL_MAX}, {1, 1 + 1e-14},
+    };
+    uint64_t state = 3;
+    for (size_t type = 0; type < COUNT_OF(FLOATS); type++)
+        for (size_t i = 0; i < 2 * (FLOATS[type] == SEGOPS_F64 ? COUNT_OF(ranges) : 10); i++) {
+            HistogramCase test = draw_case(CALL_HISTC, FLOATS[type], &state);
+            test.lo = ranges[i / 2][0];
+            test.hi = ranges[i / 2][1];
+            check_histogram(&test);
+        }
+}
+
+static void test_random_histc_integers(void **unused) {
+    (void)unused;
+    require_device();
+    static const int64_t ranges[][2] = {
+        {0, 1},
+        {-100, 121},
+        {3, 30000},
+        {INT32_MIN, INT32_MAX},
+        {-5, INT64_C(1) << 40},
+        {INT64_MIN, INT64_MAX},
+        {INT64_MAX - 1000, INT64_MAX},
+        {INT64_MIN, 7},
+    };
+    uint64_t state = 4;
+    for (size_t type = 0; type < COUNT_OF(INTEGERS); type++)
+        for (size_t i = 0; i < 2 * COUNT_OF(ranges); i++) {
+            HistogramCase test = draw_case(CALL_HISTC, INTEGERS[type], &state);
+            test.int_lo = ranges[i / 2][0];
+            test.int_hi = ranges[i / 2][1];
+            check_histogram(&test);
+        }
+}
+
+typedef struct {
+    HistogramCall call;
+    segops_type type, weight_type;
+    int64_t n, bins;
+    const char *settings;
+} Forced;
+
+static void check_forced(const Forced *forced) {
+    static const char *const ops[] = {"bincount", "bincount_weighted", "histc"};
+    HistogramCase test = {.call = forced->call,
+                          .type = forced->type,
+                          .weight_type = forced->weight_type,
+                          .n = forced->n,
+                          .bins = forced->bins,
+                          .lo = -1,
+                          .hi = 2,
+                          .int_lo = -7,
+                          .int_hi = 1000003,
+                          .handle = open_serving(ops[forced->call], forced->settings)};
+    for (int spread = 0; spread < SPREAD_COUNT; spread++) {
+        test.spread = spread;
+        test.seed = 12345 + (uint64_t)spread;
+        test.skip = (size_t)spread;
+        test.find_range = spread % 2;
+        check_histogram(&test);
+    }
+    segops_close(test.handle);
+}
+
+static void test_strategies(void **unused) {
+    (void)unused;
+    require_device();
+    static const Forced all[] = {
+        {CALL_BINCOUNT, SEGOPS_I32, 0, 70001, 1000, "strategy=smem,copies=4,prefetch=1"},
+        {CALL_BINCOUNT, SEGOPS_I32, 0, 20001, 77, "strategy=smem,alone=1"},
+        {CALL_BINCOUNT, SEGOPS_I64, 0, 30001, 130001, "strategy=smem,launch_bounds=0"},
+        {CALL_BINCOUNT, SEGOPS_I8, 0, 70001, 100, "strategy=smem"},
+        {CALL_BINCOUNT, SEGOPS_I32, 0, 150001, 300001, "strategy=packed,block_size=256"},
+        {CALL_BINCOUNT, SEGOPS_I32, 0, 100001, 50001, "strategy=cached,max_slots=2048"},
+        {CALL_BINCOUNT, SEGOPS_I16, 0, 9001, 999, "strategy=atomic"},
+        {CALL_HISTC, SEGOPS_F32, 0, 20001, 500, "strategy=smem,alone=1"},
+        {CALL_HISTC, SEGOPS_U8, 0, 20001, 300001, "strategy=smem"},
+        {CALL_HISTC, SEGOPS_I64, 0, 50001, 40002, "strategy=packed,block_size=256"},
+        {CALL_WEIGHTED, SEGOPS_I32, SEGOPS_F32, 20001, 300, "strategy=smem,copies=4,alone=1"},
+        {CALL_WEIGHTED, SEGOPS_I32, SEGOPS_F32, 30001, 20001, "strategy=smem"},
+        {CALL_WEIGHTED, SEGOPS_I64, SEGOPS_F64, 50001, 9001, "strategy=cached,max_slots=2048"},
+        {CALL_WEIGHTED, SEGOPS_I32, SEGOPS_F32, 9001, 999, "strategy=atomic"},
+    };
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        check_forced(&all[i]);
+}
+
+/* Several passes over the input, and keys too wide for 32 bits. */
+static void test_many_bins(void **unused) {
+    (void)unused;
+    require_real_gpu();
+    static const Forced all[] = {
+        {CALL_BINCOUNT, SEGOPS_I32, 0, 1500001, 3000001, "strategy=cached,l2_percent=20"},
+        {CALL_BINCOUNT, SEGOPS_I32, 0, 9000001, 1 << 20, "strategy=packed"},
+    };
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        check_forced(&all[i]);
+    check_histogram(&(HistogramCase){.call = CALL_WEIGHTED,
+                                     .type = SEGOPS_I64,
+                                     .weight_type = SEGOPS_F64,
+                                     .n = 1000001,
+                                     .bins = (1 << 24) + 9,
+                                     .spread = SPREAD_SKEWED,
+                                     .seed = 1});
+}
+
+int main(int argc, char **argv) {
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_random_bincount),     cmocka_unit_test(test_random_weighted),
+        cmocka_unit_test(test_random_histc_floats), cmocka_unit_test(test_random_histc_integers),
+        cmocka_unit_test(test_strategies),          cmocka_unit_test(test_many_bins),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
