@@ -3,7 +3,7 @@
 DOUBLE = $(BUILD)/double
 DOUBLE_DEVICE_FILES := $(wildcard tests/double/device/*)
 DOUBLE_SOURCES := $(wildcard tests/double/state.c tests/double/*/*.c) \
-	$(addprefix base/,buffer.c error.c file.c hash.c) runtime/compile/cubin.c
+	$(addprefix base/,arena.c buffer.c error.c file.c hash.c) runtime/compile/cubin.c
 DOUBLE_OBJECTS = $(patsubst %.c,$(DOUBLE)/obj/%.o,$(DOUBLE_SOURCES))
 DOUBLE_LINKS = $(addprefix $(DOUBLE)/,libnvrtc.so libcupti.so libnvidia-ml.so.1)
 DOUBLE_TARGETS = $(DOUBLE_LINKS) $(patsubst tests/double/%,$(DOUBLE)/%,$(DOUBLE_DEVICE_FILES))

@@ -1,5 +1,7 @@
 #include "tests/double/state.h"
 
+#include "base/arena.h"
+
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -31,6 +33,14 @@ void *allocate(size_t bytes) {
     if (!memory)
         abort();
     return memory;
+}
+
+void *allocate_handle(size_t bytes) {
+    static Arena handles;
+    void *handle = arena_alloc(&handles, 1, bytes);
+    if (!handle)
+        abort();
+    return handle;
 }
 
 /* "name=number", or a bare name for "always". */

@@ -39,6 +39,8 @@ void double_unlock(const int *held);
 void report(const char *format, ...) PRINTF_LIKE(1);
 /* Zeroed memory. The double gives up where there is none. */
 void *allocate(size_t bytes);
+/* The same, under the lock, for what is never freed: a stale handle must be refused, not reused. */
+void *allocate_handle(size_t bytes);
 
 /* The calling thread's. */
 DoubleLaunch *last_launch(void);

@@ -145,8 +145,7 @@ static int write_sources(const char *folder, Recipe recipe, const void *cubin, s
     }
     buffer_printf(&text, "#include <prelude.cuh>\n");
     append_options(recipe, &text);
-    EACH_ITEM(&file, recipe, ITEM_SOURCE)
-    rewrite_source(file, recipe, &text);
+    EACH_ITEM(&file, recipe, ITEM_SOURCE) { rewrite_source(file, recipe, &text); }
     buffer_printf(&text, "#line 1 \"kernel table\"\nconst EmuKernel emu_kernels[] = {\n");
     cubin_each_kernel(cubin, bytes, append_entry, &(Table){recipe, &text});
     buffer_printf(&text, "{}};\n");
@@ -159,9 +158,10 @@ static void run_compiler(const char *folder, Recipe recipe) {
     buffer_printf(&includes, "/device");
     char *args[] = {"sh", "-c", (char *)build_script, includes.data, NULL, NULL};
     Item option;
-    EACH_ITEM(&option, recipe, ITEM_OPTION)
-    if (strstr(option.text, "std=c++20"))
-        args[4] = "-std=gnu++20";
+    EACH_ITEM(&option, recipe, ITEM_OPTION) {
+        if (strstr(option.text, "std=c++20"))
+            args[4] = "-std=gnu++20";
+    }
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addchdir_np(&actions, folder);

@@ -125,9 +125,10 @@ static void keep_lowered_names(nvrtcProgram program) {
     Buffer names = {0};
     Item expression;
     const char *symbol;
-    EACH_ITEM(&expression, program->recipe.data, ITEM_EXPRESSION)
-    if (!real.GetLoweredName(program->real, expression.name, &symbol))
-        recipe_add(&names, ITEM_LOWERED, expression.name, symbol);
+    EACH_ITEM(&expression, program->recipe.data, ITEM_EXPRESSION) {
+        if (!real.GetLoweredName(program->real, expression.name, &symbol))
+            recipe_add(&names, ITEM_LOWERED, expression.name, symbol);
+    }
     buffer_append(&program->recipe, buffer_text(&names), names.length);
     buffer_free(&names);
 }

@@ -49,7 +49,6 @@ typedef struct {
     EmuCalls calls;
     EmuIndex thread, block, block_size, grid_size, cluster_size;
     unsigned lane, cluster_rank;
-    unsigned open_dynamic_bytes; /* the pages after these are inaccessible */
 } EmuMachine;
 
 #endif

@@ -42,7 +42,7 @@ static CUresult make_context(CUdevice device, Context **context) {
     static unsigned long long made;
     if (device < 0 || device >= device_count())
         return CUDA_ERROR_INVALID_DEVICE;
-    *context = allocate(sizeof **context);
+    *context = allocate_handle(sizeof **context);
     **context = (Context){.id = ++made, .device = device};
     return CUDA_SUCCESS;
 }

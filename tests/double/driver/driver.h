@@ -12,8 +12,6 @@
 
 enum { MAX_DEVICES = 8, DEFAULT_SHARED_BYTES = 48 * 1024, JUNK_BYTE = 0xcd };
 
-/* Handles are never freed, so that a stale one is refused. */
-
 typedef struct CUctx_st {
     unsigned long long id;
     int device;

@@ -16,10 +16,7 @@ struct CUlib_st {
     Recipe recipe;
     Kernel *kernels;
     void *host_library;
-    struct CUlib_st *next;
 };
-
-static Library *libraries;
 
 static size_t elf_bytes(const Elf64_Ehdr *header) {
     size_t sections = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
@@ -29,7 +26,7 @@ static size_t elf_bytes(const Elf64_Ehdr *header) {
 
 static int add_kernel(const KernelInfo *info, void *user) {
     Library *library = user;
-    Kernel *kernel = allocate(sizeof *kernel);
+    Kernel *kernel = allocate_handle(sizeof *kernel);
     *kernel = (Kernel){
         .kind = HANDLE_KERNEL, .library = library, .info = *info, .next = library->kernels};
     library->kernels = kernel;
@@ -44,9 +41,7 @@ CUresult cuLibraryLoadData(CUlibrary *handle, const void *code, CUjit_option *ji
     TRY(sticky_fault);
     if (!code || memcmp(code, ELFMAG, SELFMAG) != 0)
         return CUDA_ERROR_INVALID_IMAGE;
-    Library *library = allocate(sizeof *library);
-    library->next = libraries;
-    libraries = library;
+    Library *library = allocate_handle(sizeof *library);
     size_t bytes = recipe_image_bytes(code);
     library->has_recipe = bytes > 0;
     library->cubin_bytes = bytes ? bytes : elf_bytes(code);
@@ -128,7 +123,7 @@ static Function *function_of(Kernel *kernel) {
     for (Function *function = kernel->functions; function; function = function->next)
         if (function->context == current_context())
             return function;
-    Function *function = allocate(sizeof *function);
+    Function *function = allocate_handle(sizeof *function);
     *function = (Function){.kind = HANDLE_FUNCTION,
                            .kernel = kernel,
                            .context = current_context(),

@@ -49,7 +49,7 @@ CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties) {
         properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE || properties->location.id < 0 ||
         properties->location.id >= device_count())
         return CUDA_ERROR_INVALID_VALUE;
-    *pool = allocate(sizeof **pool);
+    *pool = allocate_handle(sizeof **pool);
     (*pool)->device = properties->location.id;
     return CUDA_SUCCESS;
 }

@@ -85,7 +85,7 @@ CUresult stream_submit(CUstream handle, Work work) {
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
     static unsigned made;
     ENTER(NEEDS_CONTEXT);
-    *stream = allocate(sizeof **stream);
+    *stream = allocate_handle(sizeof **stream);
     **stream = (Stream){
         .context = current_context(), .id = ++made, .blocking = !(flags & CU_STREAM_NON_BLOCKING)};
     return CUDA_SUCCESS;
@@ -213,7 +213,7 @@ CUresult cuGraphExecDestroy(CUgraphExec executable) { return cuGraphDestroy((CUg
 
 CUresult cuEventCreate(CUevent *event, unsigned flags) {
     ENTER(NEEDS_CONTEXT);
-    *event = allocate(sizeof **event);
+    *event = allocate_handle(sizeof **event);
     (*event)->timed = !(flags & CU_EVENT_DISABLE_TIMING);
     return CUDA_SUCCESS;
 }

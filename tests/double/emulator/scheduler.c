@@ -196,7 +196,7 @@ Outcome emulate(const Grid *grid) {
     for (uint64_t i = 0; i < count && !cluster.outcome.error; i++)
         run_cluster(position(i, clusters));
     signals_release();
-    if (!cluster.outcome.error && shared_overran()) {
+    if (!shared_end_grid() && !cluster.outcome.error) {
         report("%s wrote past its %u bytes of dynamic shared memory", grid->kernel->symbol,
                grid->dynamic_shared);
         cluster.outcome.error = CUDA_ERROR_ILLEGAL_ADDRESS;

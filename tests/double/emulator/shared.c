@@ -22,12 +22,9 @@ static size_t whole_pages(size_t bytes) {
     return (bytes + EMU_PAGE_BYTES - 1) / EMU_PAGE_BYTES * EMU_PAGE_BYTES;
 }
 
-static void open_dynamic_pages(EmuMachine *machine, size_t bytes) {
-    if (machine->open_dynamic_bytes == bytes)
-        return;
-    mprotect(machine->dynamic_shared, bytes, PROT_READ | PROT_WRITE);
-    mprotect(machine->dynamic_shared + bytes, EMU_DYNAMIC_SHARED_BYTES - bytes, PROT_NONE);
-    machine->open_dynamic_bytes = bytes;
+static void protect_unused_pages(int protection) {
+    size_t used = whole_pages(regions[1].bytes);
+    mprotect(regions[1].live + used, EMU_DYNAMIC_SHARED_BYTES - used, protection);
 }
 
 void shared_begin_grid(const Grid *grid, unsigned cluster_blocks) {
@@ -36,7 +33,7 @@ void shared_begin_grid(const Grid *grid, unsigned cluster_blocks) {
     size_t dynamic_pages = whole_pages(grid->dynamic_shared);
     regions[0] = (Region){machine->static_shared, static_bytes, 0};
     regions[1] = (Region){machine->dynamic_shared, grid->dynamic_shared, whole_pages(static_bytes)};
-    open_dynamic_pages(machine, dynamic_pages);
+    protect_unused_pages(PROT_NONE);
     memset(machine->dynamic_shared, JUNK, dynamic_pages);
 
     blocks = cluster_blocks;
@@ -81,10 +78,11 @@ void *shared_map(const void *pointer, unsigned rank) {
     return NULL;
 }
 
-bool shared_overran(void) {
+bool shared_end_grid(void) {
+    protect_unused_pages(PROT_READ | PROT_WRITE); /* LeakSanitizer reads all of a library's data */
     const Region *dynamic = &regions[1];
     for (size_t at = dynamic->bytes; at < whole_pages(dynamic->bytes); at++)
         if (dynamic->live[at] != (char)JUNK)
-            return true;
-    return false;
+            return false;
+    return true;
 }

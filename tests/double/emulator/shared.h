@@ -11,7 +11,7 @@ void shared_begin_cluster(void);
 void shared_switch_to(unsigned rank);
 /* Where the running block finds that address of another. NULL if either is not valid. */
 void *shared_map(const void *pointer, unsigned rank);
-/* Whether something was written between the end of the dynamic memory and the end of its page. */
-bool shared_overran(void);
+/* False if something was written between the end of the dynamic memory and that of its page. */
+bool shared_end_grid(void);
 
 #endif

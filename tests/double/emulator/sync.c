@@ -48,9 +48,10 @@ static inline void try_exchange(Warp *warp, uint64_t key) {
     unsigned lanes = (unsigned)key & warp->live;
     if (lanes & ~warp->exchanging)
         return;
-    EACH_LANE(lane, lanes)
-    if (warp->keys[lane] != key)
-        return;
+    EACH_LANE(lane, lanes) {
+        if (warp->keys[lane] != key)
+            return;
+    }
     EmuExchange *result = result_slot(warp, lanes);
     result->lanes = lanes;
     memcpy(result->values, warp->offers, sizeof result->values);
@@ -132,9 +133,10 @@ static void cluster_wait(void) {
 void sync_thread_ended(void) {
     Warp *warp = cluster.warp;
     warp->live &= ~(1U << cluster.lane);
-    EACH_LANE(lane, warp->exchanging)
-    if (warp->exchanging >> lane & 1)
-        try_exchange(warp, warp->keys[lane]);
+    EACH_LANE(lane, warp->exchanging) {
+        if (warp->exchanging >> lane & 1)
+            try_exchange(warp, warp->keys[lane]);
+    }
     running_block()->live--;
     try_barrier(running_block());
     cluster.live--;
