@@ -170,6 +170,23 @@ static void the_model_beats_chance_among_a_trillion(void **state) {
     assert_true(model - 1 < (chance - 1) / 2);
 }
 
+static int whole_checks;
+
+/* Like a resource limit: an early value is at fault, but only the whole shows it. */
+static bool late_veto(void *grid, const Config *config, int assigned) {
+    bool is_prefix = nothing(grid, config, assigned);
+    whole_checks += !is_prefix;
+    return is_prefix || config->at[1] > 0;
+}
+
+static void a_late_veto_costs_few_whole_checks(void **state) {
+    (void)state;
+    Grid grid;
+    const SearchSpace *space = make_grid(&grid, 12, 4, late_veto);
+    assert_int_equal(drive(space, start(space, NULL, 64, 1), 64, 6).trials, 64);
+    assert_in_range(whole_checks, 64, 10000);
+}
+
 static void rare_configurations_are_found_among_a_trillion(void **state) {
     (void)state;
     Grid grid;
@@ -294,6 +311,7 @@ int main(void) {
         cmocka_unit_test(the_budget_picks_the_strategy),
         cmocka_unit_test(a_seed_fixes_the_trials),
         cmocka_unit_test(the_model_beats_chance_among_a_trillion),
+        cmocka_unit_test(a_late_veto_costs_few_whole_checks),
         cmocka_unit_test(rare_configurations_are_found_among_a_trillion),
         cmocka_unit_test(a_vast_space_with_nothing_legal_ends),
         cmocka_unit_test(suggestions_come_first_if_legal_and_new),

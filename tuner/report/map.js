@@ -40,7 +40,7 @@ function mapGrid(buckets, across, down, columns, cellOf) {
   const keyOf = (row, column) => JSON.stringify([row, column]);
   const placed = groupBy(buckets, ({ axes }) => keyOf(axes.get(down) ?? "", axes.get(across) ?? ""));
   const label = (text, kind) => html("span", { class: kind, title: text }, formatBounds(text));
-  const corner = [down && `${down} ↓`, across && `${across} →`].filter(Boolean).join("  ");
+  const corner = [across && `${across} →`, down && `${down} ↓`].filter(Boolean).join("\n");
   return html(
     "div",
     { class: "grid", style: `--columns:${columns.length}` },

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const double MAX_SLOWDOWN = 1e9;
+
 /* A record or a trial, under its key. */
 typedef struct {
     Study key;
@@ -153,7 +155,7 @@ double study_slowdown(const Study *study, const Trial *trial, bool by_energy) {
         else if (best->us > 0)
             worst = fmax(worst, timing->us / best->us);
     }
-    return worst > 0 && isfinite(worst) ? fmax(worst, 1) : 0;
+    return worst > 0 ? fmin(fmax(worst, 1), MAX_SLOWDOWN) : 0;
 }
 
 double study_time_us(const Study *study, const Trial *trial) {
@@ -161,7 +163,7 @@ double study_time_us(const Study *study, const Trial *trial) {
     if (!slowest || (!trial->partial && trial->verdict == VERDICT_OK))
         return slowest ? slowest->us : 0;
     double estimate = study->fastest_us * fmax(study_slowdown(study, trial, false), 1);
-    return isfinite(estimate) ? fmax(slowest->us, estimate) : slowest->us;
+    return fmax(slowest->us, estimate);
 }
 
 int name_list_add(NameList *list, const char *name) {

@@ -4,7 +4,6 @@
 
 enum {
     SAMPLE_SIZE = 1024,
-    SAMPLE_WORK = 64 * SAMPLE_SIZE,
     MOVES_EACH = 32, /* of one parameter: beyond that, the nearest values and some at random */
     NEAR_MOVES = 8,
 };
@@ -38,18 +37,17 @@ static ptrdiff_t add(Pool *pool, const History *history, const Config *config) {
 
 void pool_fill(Pool *pool, History *history) {
     config_set_free(&pool->members);
-    ConfigSet all = {.width = pool->members.width};
-    pool->is_whole_space = walk_list(history->space, SAMPLE_SIZE, &all);
-    for (size_t i = 0; i < all.count; i++) {
-        Config config = config_set_get(&all, i);
-        pool->is_whole_space &= add(pool, history, &config) >= 0;
+    ConfigSet sample = {.width = pool->members.width}, all = sample;
+    pool->is_whole_space = !walk_collect(history->space, &history->rng, SAMPLE_SIZE, &sample) &&
+                           walk_list(history->space, SAMPLE_SIZE, &all);
+    const ConfigSet *source = pool->is_whole_space ? &all : &sample;
+    for (size_t i = 0; i < source->count; i++) {
+        Config config = config_set_get(source, i);
+        if (add(pool, history, &config) < 0)
+            pool->is_whole_space = false;
     }
+    config_set_free(&sample);
     config_set_free(&all);
-    Config config;
-    int64_t work = SAMPLE_WORK;
-    for (int i = 0; !pool->is_whole_space && i < SAMPLE_SIZE; i++)
-        if (walk_sample(history->space, &history->rng, &work, &config))
-            add(pool, history, &config);
 }
 
 /* A value out of range stands for no move. */

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_LISTED = 1 << 15 };
+enum { MAX_LISTED = 1 << 15, PROBES = 2048, FEWEST_REPEATS = 16 };
 
 typedef struct {
     ConfigSet listed;
@@ -11,12 +11,22 @@ typedef struct {
     uint16_t undrawn[MAX_LISTED];
 } Urn;
 
+/* Samples of a space that can be listed repeat themselves, some 60 times or more. */
+static bool may_be_small(History *history) {
+    ConfigSet sample = {.width = history->space->dimension_count};
+    walk_collect(history->space, &history->rng, PROBES, &sample);
+    size_t repeats = PROBES - sample.count;
+    config_set_free(&sample);
+    return repeats >= FEWEST_REPEATS;
+}
+
 static void *create(History *history) {
     Urn *urn = calloc(1, sizeof *urn);
     if (!urn)
         return NULL;
     urn->listed.width = history->space->dimension_count;
-    walk_list(history->space, MAX_LISTED, &urn->listed);
+    if (may_be_small(history))
+        walk_list(history->space, MAX_LISTED, &urn->listed);
     for (; urn->left < urn->listed.count; urn->left++)
         urn->undrawn[urn->left] = (uint16_t)urn->left;
     return urn;

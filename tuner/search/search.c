@@ -9,7 +9,7 @@ static const Strategy *const strategies[] = {&exhaustive_strategy, &model_strate
                                              &random_strategy};
 
 /* A larger budget is one of time, or none: counting up to it would delay the start. */
-enum { MAX_COUNTED = 1 << 17 };
+enum { MAX_COUNTED = 1 << 17, MAX_SAMPLED = 1 << 12 };
 
 struct search {
     History history;
@@ -26,9 +26,13 @@ static bool budget_covers(const SearchSpace *space, int64_t budget) {
         combinations *= space->dimensions[i].value_count;
     if (combinations <= (double)budget && combinations <= (double)INT32_MAX)
         return true;
+    if (budget <= 0)
+        return false;
+    size_t limit = budget < MAX_COUNTED ? (size_t)budget : MAX_COUNTED;
     ConfigSet all = {.width = space->dimension_count};
-    bool covers =
-        budget > 0 && walk_list(space, budget < MAX_COUNTED ? (size_t)budget : MAX_COUNTED, &all);
+    bool is_large = limit <= MAX_SAMPLED && walk_collect(space, &(Rng){0}, 2 * limit + 2, &all);
+    config_set_free(&all);
+    bool covers = !is_large && walk_list(space, limit, &all);
     config_set_free(&all);
     return covers;
 }

@@ -4,7 +4,8 @@
 
 enum {
     LIST_WORK_EACH = 32, /* checks for each configuration that a listing may hold */
-    LIST_WORK_BASE = 1 << 14,
+    LIST_WORK_BASE = 1 << 16,
+    COLLECT_WORK_EACH = 128,
     COUNT_WORK_BASE = 1 << 20,
     ESTIMATE_WORK = 1 << 18,
     BLIND_DRAWS = 4,
@@ -79,20 +80,33 @@ static bool draw_value(const SearchSpace *space, Rng *rng, int depth, int64_t *w
     return false;
 }
 
+/* A whole configuration costs the most to check, and may fail for any of its values: so the last
+ * parameter gets one try. */
+static bool draw_last_value(const SearchSpace *space, Rng *rng, int64_t *work, Config *config) {
+    int last = space->dimension_count - 1, count = space->dimensions[last].value_count;
+    config->at[last] = count > 1 ? (uint16_t)rng_below(rng, (size_t)count) : 0;
+    --*work;
+    bool legal = walk_admit(space, config);
+    if (!legal)
+        config->at[last] = 0;
+    return legal;
+}
+
 /* At a dead end, takes back a random number of choices: their last is not always the cause. */
 static bool descend(const SearchSpace *space, Rng *rng, int64_t *work, Config *config) {
     *config = (Config){{0}};
     int dead_ends_left = BACKTRACKS * space->dimension_count;
     for (int depth = 0; depth < space->dimension_count;) {
-        if (draw_value(space, rng, depth, work, config)) {
+        bool is_last = depth + 1 == space->dimension_count;
+        if (is_last ? draw_last_value(space, rng, work, config)
+                    : draw_value(space, rng, depth, work, config)) {
             depth++;
             continue;
         }
         if (depth == 0 || *work <= 0 || --dead_ends_left == 0)
             return false;
-        do
+        for (int kept = (int)rng_below(rng, (size_t)depth); depth > kept;)
             config->at[--depth] = 0;
-        while (depth > 0 && rng_below(rng, 2));
     }
     return space->dimension_count > 0 || check(space, config, 0, work);
 }
@@ -102,6 +116,14 @@ bool walk_sample(const SearchSpace *space, Rng *rng, int64_t *work, Config *conf
         if (descend(space, rng, work, config))
             return true;
     return false;
+}
+
+bool walk_collect(const SearchSpace *space, Rng *rng, size_t draws, ConfigSet *set) {
+    int64_t work = (int64_t)draws * COLLECT_WORK_EACH;
+    size_t drawn = 0;
+    for (Config config; drawn < draws && walk_sample(space, rng, &work, &config); drawn++)
+        config_set_add(set, &config);
+    return set->count >= draws * 3 / 4;
 }
 
 bool walk_admit(const SearchSpace *space, Config *config) {

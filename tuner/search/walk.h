@@ -23,6 +23,9 @@ bool walk_list(const SearchSpace *space, size_t limit, ConfigSet *set);
 /* Each legal value of a parameter is as likely as the others, however few configurations share
  * it. False when the work is spent. */
 bool walk_sample(const SearchSpace *space, Rng *rng, int64_t *work, Config *config);
+/* Adds up to `draws` samples to an empty set. True if three quarters of them differ, which shows
+ * at little cost that the space is not small. */
+bool walk_collect(const SearchSpace *space, Rng *rng, size_t draws, ConfigSet *set);
 /* Resets the parameters that do not exist, then checks the whole configuration. */
 bool walk_admit(const SearchSpace *space, Config *config);
 

@@ -80,6 +80,8 @@ static int keep(Reader *reader, const char *text, const char **kept) {
     return *kept ? SEGOPS_OK : FAIL_MEMORY();
 }
 
+static bool is_plausible(double quantity) { return quantity >= 0 && quantity < 1e18; }
+
 static int parse_value(Reader *reader, FieldKind kind, const char *text, void *value) {
     int64_t integer;
     switch (kind) {
@@ -94,7 +96,7 @@ static int parse_value(Reader *reader, FieldKind kind, const char *text, void *v
         *(int *)value = (int)integer;
         return SEGOPS_OK;
     case REAL:
-        return text_to_real(text, value) && *(double *)value >= 0 ? SEGOPS_OK : DAMAGED;
+        return text_to_real(text, value) && is_plausible(*(double *)value) ? SEGOPS_OK : DAMAGED;
     case HASH:
         *(uint64_t *)value = strtoull(text, NULL, 16);
         return text[strspn(text, "0123456789abcdef")] ? DAMAGED : SEGOPS_OK;
