@@ -104,6 +104,9 @@ static Binary *take_queued(CompilerPool *pool) {
 static void *run_worker(void *own) {
     Worker *worker = own;
     CompilerPool *pool = worker->pool;
+    sigset_t all; /* signals are for the main thread */
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
     pthread_mutex_lock(&pool->lock);
     for (Binary *binary; (binary = take_queued(pool));) {
         pool->idle_count--;

@@ -1,0 +1,159 @@
+/* segtune check: validates a space without a GPU, and counts its buckets and candidates. */
+#include "runtime/serve/explain.h"
+#include "tuner/cli/commands.h"
+#include "tuner/process/system.h"
+#include "tuner/tune/field.h"
+#include "tuner/tune/job.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Counting gives way to an estimate at this many candidates over all buckets. */
+enum { COUNTED_IN_ALL = 4000000, COUNTED_AT_LEAST = 1000 };
+
+/* Whole where it can be, since a program may compare it. */
+static json_t *count_to_json(double count) {
+    return count < 0x1p62 ? json_integer((json_int_t)count) : json_real(count);
+}
+
+/* A failing expression in a step would otherwise show only when it is tuned. */
+static int check_plans(Field *field) {
+    const Op *op = field->site->op;
+    for (int i = 0; i < op->default_count + op->baseline_count; i++) {
+        const Preset *preset = i < op->default_count ? &op->defaults[i] : &op->baselines[i - op->default_count];
+        bool applies;
+        TRY(expr_holds(preset->when, &field->binding[0], &applies));
+        if (applies && field_plan(field, &field->site->shape, &preset->config) == SEGOPS_ERR_SPACE)
+            return SEGOPS_ERR_SPACE;
+    }
+    if (op->reference.kind == REFERENCE_STEPS && field->has_standard) {
+        TRY(field_plan(field, &field->site->shape, &field->standard));
+        TRY(plan_steps(&op->reference.program, &field->plan));
+    }
+    return field->failure[0] ? FAIL(SEGOPS_ERR_SPACE, "%s", field->failure) : SEGOPS_OK;
+}
+
+static int describe_bucket(const Job *job, int64_t limit, Field *field, json_t *buckets) {
+    TRY(field_open(job->buckets, &job->site, job->space, job->op, field));
+    bool exact;
+    double count = search_count(&field->search_space, limit, &exact);
+    TRY(check_plans(field));
+    Buffer shape = {0}, standard = {0};
+    shape_print(job->site.op, &field->binding[0], &shape);
+    if (field->has_standard)
+        field_print(field, &field->standard, &standard);
+    json_array_append_new(buckets, json_pack("{ss,ss,sI,so,sb,ss?,si}", "bucket", job->key, "tuned_at",
+                                             buffer_text(&shape), "bytes", (json_int_t)job->site.bytes, "candidates",
+                                             count_to_json(count), "exact_count", exact, "default", standard.data,
+                                             "timed_data_sets", field->timed_count));
+    buffer_free(&shape);
+    buffer_free(&standard);
+    return SEGOPS_OK;
+}
+
+static json_t *describe_op(const Op *op, json_t *buckets) {
+    json_t *params = json_object();
+    double combinations = 1, candidates = 0;
+    for (const Param *param = op->params; param < op->params + op->param_count; param++) {
+        json_t *values = json_array();
+        for (int i = 0; i < param->value_count; i++)
+            json_array_append_new(values, value_to_json(param->values[i]));
+        json_object_set_new(params, param->name, values);
+        combinations *= param->value_count;
+    }
+    for (size_t i = 0; i < json_array_size(buckets); i++)
+        candidates += json_number_value(json_object_get(json_array_get(buckets, i), "candidates"));
+    return json_pack("{ss,so,so,so,sO,sb,sb}", "op", op->name, "params", params, "combinations",
+                     count_to_json(combinations), "candidates", count_to_json(candidates), "buckets", buckets,
+                     "has_reference", op->reference.kind != REFERENCE_DEFAULT, "has_source",
+                     op->launch.source->file.text != NULL);
+}
+
+static void print_op(const Op *op, const json_t *json) {
+    const json_t *buckets = json_object_get(json, "buckets");
+    printf("%s: %d parameters, %.15g combinations, %zu buckets to tune\n", op->name, op->param_count,
+           json_number_value(json_object_get(json, "combinations")), json_array_size(buckets));
+    for (const Param *param = op->params; param < op->params + op->param_count; param++) {
+        printf("  %s:", param->name);
+        for (int i = 0; i < param->value_count; i++)
+            printf(" %s", param->texts[i]);
+        printf("%s%s\n", param->when ? "  when " : "", param->when ? param->when->text : "");
+    }
+    for (size_t i = 0; i < json_array_size(buckets); i++) {
+        const json_t *bucket = json_array_get(buckets, i);
+        const char *key = json_string_value(json_object_get(bucket, "bucket"));
+        const char *shape = json_string_value(json_object_get(bucket, "tuned_at"));
+        printf("  bucket %s%s%s: %s%.15g candidates%s%s\n", *key ? key : "(all)", *shape ? ", tuned at " : "", shape,
+               json_is_true(json_object_get(bucket, "exact_count")) ? "" : "about ",
+               json_number_value(json_object_get(bucket, "candidates")),
+               json_is_null(json_object_get(bucket, "default")) ? "; no default is legal" : "",
+               json_integer_value(json_object_get(bucket, "timed_data_sets")) ? "" : "; no timed data set applies");
+    }
+    if (op->reference.kind == REFERENCE_DEFAULT)
+        printf("  It has no reference: candidates are checked against its default configuration.\n");
+    if (!op->launch.source->file.text)
+        printf("  Its source, %s, is missing: it cannot be tuned until that is there.\n", op->launch.source->file.path);
+}
+
+static int check_ops(const JobList *list, json_t *ops) {
+    const Space *space = list->spaces[0].space;
+    int64_t limit = COUNTED_IN_ALL / (int64_t)list->count + COUNTED_AT_LEAST;
+    Field *field = must_alloc(1, sizeof *field);
+    int error = SEGOPS_OK;
+    for (int op = 0; op < space->op_count && !error; op++) {
+        json_t *buckets = json_array();
+        for (const Job *job = list->jobs; job < list->jobs + list->count && !error; job++)
+            if (job->op == op) {
+                error = describe_bucket(job, limit, field, buckets);
+                field_close(field);
+            }
+        json_array_append_new(ops, describe_op(&space->ops[op], buckets));
+        json_decref(buckets);
+    }
+    free(field);
+    return error;
+}
+
+static void report(const Cli *cli, const JobList *list, json_t *ops) {
+    const Space *space = list->spaces[0].space;
+    double candidates = 0;
+    for (int i = 0; i < space->op_count; i++) {
+        candidates += json_number_value(json_object_get(json_array_get(ops, (size_t)i), "candidates"));
+        if (!cli->json)
+            print_op(&space->ops[i], json_array_get(ops, (size_t)i));
+    }
+    if (cli->json)
+        cli_print_json(json_pack("{sb,ss,sI,so,sO}", "valid", true, "gpu", list->gpu.name, "buckets",
+                                 (json_int_t)list->count, "candidates", count_to_json(candidates), "ops", ops));
+    else
+        printf("%s is valid: %zu buckets and %.15g candidates on %s; %zu other buckets are not tuned.\n",
+               cli->operands[0], list->count, candidates, list->gpu.name, list->untuned_count);
+}
+
+/* T1 files are exchanged without their kernels; in a space of our own, a missing one is a slip. */
+static bool may_lack_source(const char *path) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, ".json") == 0;
+}
+
+int command_check(const Cli *cli) {
+    Gpu gpu;
+    RunSpace space = {.name = cli->operands[0]};
+    int error = gpu_by_name(cli->gpu ? cli->gpu : "h100", &gpu);
+    if (!error)
+        error = cli_read_space(space.name, may_lack_source(space.name), &space.space);
+    if (error)
+        return cli_fail(cli, error);
+    JobList list;
+    json_t *ops = json_array();
+    jobs_open(&gpu, &space, 1, &list);
+    error = jobs_add_buckets(&list);
+    if (!error)
+        error = check_ops(&list, ops);
+    if (!error)
+        report(cli, &list, ops);
+    json_decref(ops);
+    jobs_free(&list);
+    space_free(space.space);
+    return error ? cli_fail(cli, error) : EXIT_DONE;
+}

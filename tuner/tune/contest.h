@@ -1,0 +1,70 @@
+/* A contest finds one job's winner: a search, a re-match of the finalists, and the winner's checks. */
+#ifndef TUNER_TUNE_CONTEST_H
+#define TUNER_TUNE_CONTEST_H
+
+#include "tuner/tune/device.h"
+#include "tuner/tune/fitting.h"
+#include "tuner/tune/past.h"
+#include "tuner/tune/ranking.h"
+
+/* What the contests on one thread share. */
+typedef struct {
+    const Settings *settings;
+    Past *past;
+    CompilerPool *pool;
+    Device *device; /* NULL where logged trials stand in for the GPU */
+    int lookahead;  /* candidates that compile while another is measured */
+} Venue;
+
+typedef struct {
+    Field field; /* first, so that the search's callbacks can find the rest */
+    const Venue *venue;
+    Job *job;
+    uint64_t setup;
+    Candidate **candidates;
+    size_t count;
+    Bests bests;
+    double leader_score;
+    double best_screen_us[MAX_DATA_SETS];
+    int losses[MAX_DATA_SETS]; /* how many candidates each data set has dropped */
+    int compiler_version;
+    char warning[WARNING_BYTES];
+} Contest;
+
+/* Leaves the outcome in the job, whose state it does not change. */
+int contest_run(const Venue *venue, Job *job);
+/* Whether the job's stored record makes a contest needless. */
+bool contest_is_settled(const Venue *venue, const Job *job, const Record *record);
+
+/* For the files of this folder. */
+
+Candidate *contest_find(const Contest *contest, const Config *config);
+Candidate *contest_add(Contest *contest, const Config *config);
+/* Brings `bests` and `leader_score` up to date with all candidates. */
+void contest_rank(Contest *contest);
+/* Takes the reason from segops_last_error(). */
+void candidate_reject(Candidate *candidate, Verdict verdict);
+
+/* trial.c */
+/* Judges, verifies and times a candidate. Unless `in_full`, a clear loser is dropped early. */
+int trial_run(Contest *contest, Candidate *candidate, bool in_full);
+/* Verifies it at every probe, and on the data sets that are not timed. */
+int trial_probe(Contest *contest, Candidate *candidate);
+/* Sends a request with all that it needs. Its errors name the input. */
+int trial_request(Contest *contest, const Request *request, double expected_us, Reply *reply);
+
+/* logbook.c */
+int logbook_write(Contest *contest, const Candidate *candidate);
+/* Fills the candidate from a logged trial. */
+void logbook_recall(const Contest *contest, const Trial *trial, Candidate *candidate);
+/* False if the trial's parameters are not legal here. */
+bool logbook_config(Contest *contest, const Trial *trial, Config *config);
+
+/* heats.c */
+int heats_run(Contest *contest);
+
+/* finals.c */
+/* Sets `winner` to NULL if every candidate is rejected. */
+int finals_run(Contest *contest, Candidate **winner);
+
+#endif

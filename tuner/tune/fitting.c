@@ -1,0 +1,91 @@
+#include "tuner/tune/fitting.h"
+
+#include "tuner/process/system.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void list_once(BinaryList *binaries, const Binary *binary) {
+    for (size_t i = 0; i < binaries->count; i++)
+        if (binaries->items[i] == binary)
+            return;
+    binaries->items = must_grow((void *)binaries->items, binaries->count, sizeof(Binary *));
+    binaries->items[binaries->count++] = binary;
+}
+
+int fitting_submit(CompilerPool *pool, Plan *plan, BinaryList *binaries) {
+    for (int i = 0; i < plan->step_count; i++) {
+        const Binary *binary;
+        if (plan->steps[i].step->kind != STEP_KERNEL)
+            continue;
+        TRY(compiler_pool_submit_step(pool, plan, plan->steps[i].step, &binary));
+        if (binaries)
+            list_once(binaries, binary);
+    }
+    return SEGOPS_OK;
+}
+
+int fitting_check(CompilerPool *pool, Plan *plan, BinaryList *binaries) {
+    TRY(fitting_submit(pool, plan, binaries));
+    for (PlannedStep *planned = plan->steps; planned < plan->steps + plan->step_count; planned++) {
+        const Binary *binary;
+        KernelInfo kernel;
+        if (planned->step->kind != STEP_KERNEL)
+            continue;
+        TRY(compiler_pool_submit_step(pool, plan, planned->step, &binary));
+        TRY(compiler_pool_wait(pool, binary));
+        TRY(unit_find_kernel(plan, planned->step, binary->bytes.data, binary->bytes.length, &kernel));
+        TRY(plan_check_kernel(plan, planned, &kernel));
+    }
+    return SEGOPS_OK;
+}
+
+void fitting_submit_config(CompilerPool *pool, Field *field, const Config *config) {
+    for (int i = 0; i < field->timed_count; i++)
+        if (!field_plan(field, &field->timed[i].shape, config))
+            fitting_submit(pool, &field->plan, NULL);
+    const Probes *probes = &field->probes;
+    if (probes->odd >= 0 && !field_plan(field, &probes->all[probes->odd].shape, config))
+        fitting_submit(pool, &field->plan, NULL);
+}
+
+static int check_shapes(CompilerPool *pool, Field *field, const Config *config, BinaryList *binaries) {
+    for (int i = 0; i < field->timed_count; i++) {
+        TRY(field_plan(field, &field->timed[i].shape, config));
+        if (pool)
+            TRY(fitting_check(pool, &field->plan, binaries));
+    }
+    /* The edges' own binaries, if they have any, are compiled only for a finalist. */
+    for (const Probe *probe = field->probes.all; probe < field->probes.all + field->probes.count; probe++) {
+        int error = probe->binding ? field_plan(field, &probe->shape, config) : SEGOPS_OK;
+        if (error)
+            return FAIL(error, "%s, at an edge of the bucket", segops_last_error());
+    }
+    return SEGOPS_OK;
+}
+
+Verdict fitting_verdict(int error) {
+    return error == SEGOPS_ERR_ARGUMENT    ? VERDICT_CONSTRAINT
+               : error == SEGOPS_ERR_RESOURCES ? VERDICT_OUT_OF_RESOURCES
+               : error == SEGOPS_ERR_COMPILE   ? VERDICT_COMPILE_ERROR
+                                               : VERDICT_OK;
+}
+
+int fitting_judge(CompilerPool *pool, Field *field, const Config *config, Verdict *verdict,
+                  double *compile_ms) {
+    BinaryList binaries = {0};
+    int error = check_shapes(pool, field, config, &binaries);
+    *verdict = fitting_verdict(error);
+    char reason[ERROR_MESSAGE_BYTES];
+    snprintf(reason, sizeof reason, "%s", segops_last_error());
+    *compile_ms = 0;
+    for (size_t i = 0; i < binaries.count; i++) {
+        compiler_pool_wait(pool, binaries.items[i]);
+        *compile_ms += 1e3 * binaries.items[i]->seconds;
+        if (binaries.items[i]->timed_out && error == SEGOPS_ERR_COMPILE)
+            *verdict = VERDICT_TIMEOUT;
+    }
+    free((void *)binaries.items);
+    error_set("%s", reason);
+    return *verdict == VERDICT_OK ? error : SEGOPS_OK;
+}

@@ -1,0 +1,12 @@
+/* Hashes that say when stored work still counts. */
+#ifndef TUNER_TUNE_IDENTITY_H
+#define TUNER_TUNE_IDENTITY_H
+
+#include "tuner/tune/site.h"
+
+/* Of how candidates are fed and checked at a site. */
+uint64_t identity_of_checks(const Site *site);
+/* Of that, and of which candidates there are. */
+uint64_t identity_of_search(const Site *site);
+
+#endif

@@ -1,0 +1,70 @@
+/* Jobs: the sites that a run tunes, and what came of each. */
+#ifndef TUNER_TUNE_JOB_H
+#define TUNER_TUNE_JOB_H
+
+#include "tuner/tune/settings.h"
+#include "tuner/tune/site.h"
+
+#include <stdatomic.h>
+
+typedef enum { JOB_WAITING, JOB_RUNNING, JOB_TUNED, JOB_FRESH, JOB_SKIPPED, JOB_FAILED } JobState;
+
+typedef struct {
+    Verdict verdict;
+    const char *params, *reason;
+} Rejection;
+
+typedef struct {
+    Site site;
+    const Buckets *buckets;
+    int space, op; /* their positions in the run */
+    const char *key; /* site_print() */
+    int64_t calls;   /* in a workload */
+    JobState state;
+    _Atomic int64_t trials_run;
+    int64_t budget;
+    Arena memory;
+    /* The outcome. */
+    Record record;
+    Config winner;
+    const char *winner_text;
+    const char *note; /* why it was skipped or failed; with --refresh, how it has regressed */
+    Rejection *rejections;
+    size_t rejection_count;
+} Job;
+
+typedef struct {
+    const char *name; /* as cli_read_space() takes it */
+    Space *space;
+} RunSpace;
+
+/* The jobs for one GPU model. Must not move. */
+typedef struct {
+    Gpu gpu;
+    RunSpace *spaces;
+    int space_count;
+    Buckets **buckets; /* of each op of each space */
+    Job *jobs;
+    size_t count;
+    size_t untuned_count; /* buckets that their spaces leave to their neighbours */
+} JobList;
+
+void jobs_open(const Gpu *gpu, RunSpace *spaces, int space_count, JobList *list);
+void jobs_free(JobList *list);
+/* Adds each bucket that its space wants tuned. */
+int jobs_add_buckets(JobList *list);
+/* Adds one exact shape, or `calls` to the job that has it. */
+int jobs_add_shape(JobList *list, int space, int op, const char *shape, int64_t calls);
+/* Keeps the jobs for which --only's condition holds. */
+int jobs_filter(JobList *list, const char *condition);
+void jobs_keep(JobList *list, bool (*keep)(const Job *job, void *user), void *user);
+/* Keeps a balanced share, which depends only on the list. Returns what all shards have in common. */
+uint64_t jobs_keep_shard(JobList *list, const Shard *shard);
+/* Orders them by calls times bytes, greatest first. */
+void jobs_sort_costliest(JobList *list);
+
+const char *job_keep_text(Job *job, const char *text);
+void job_end(Job *job, JobState state, const char *note);
+void job_reject(Job *job, Verdict verdict, const char *params, const char *reason);
+
+#endif

@@ -1,0 +1,163 @@
+#include "tuner/tune/past.h"
+
+#include "base/hash.h"
+#include "cache/cache.h"
+#include "tuner/process/system.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Another model's winner for a bucket is as good a hint as this model's for the next bucket. */
+static const double OTHER_MODEL_DISTANCE = 1;
+
+typedef struct {
+    MapNode node;
+    size_t record; /* its position plus one, or 0 */
+    const Trial **trials;
+    size_t trial_count;
+} SitePast;
+
+static uint64_t site_key(const char *op, const char *gpu, int cc, int sms, const char *bucket, bool exact) {
+    uint64_t hash = hash_word(hash_word(exact, (uint64_t)cc), (uint64_t)sms);
+    return hash_string(hash_string(hash_string(hash, op), gpu), bucket);
+}
+#define KEY_OF(item) site_key((item)->op, (item)->gpu, (item)->cc, (item)->sms, (item)->bucket, (item)->exact)
+
+static SitePast *site_past(Past *past, uint64_t key) {
+    SitePast *site = map_find(&past->by_site, key);
+    if (!site) {
+        site = must(arena_alloc(&past->memory, 1, sizeof *site));
+        map_insert(&past->by_site, &site->node, key);
+    }
+    return site;
+}
+
+static int add_records(Past *past, const char *path) {
+    Cache *cache;
+    Record *records;
+    size_t count = 0;
+    TRY(cache_open(path, &cache));
+    int error = cache_records(cache, NULL, &past->memory, &records, &count);
+    cache_close(cache);
+    for (size_t i = 0; !error && i < count; i++)
+        *PUSH(past->records, past->record_count) = records[i];
+    return error;
+}
+
+static void add_other_layers(Past *past, const char *own) {
+    Buffer paths = {0};
+    if (!cache_layer_paths(&paths))
+        for (size_t at = 0; at < paths.length; at += strlen(paths.data + at) + 1)
+            if (strcmp(paths.data + at, own) != 0)
+                add_records(past, paths.data + at);
+    buffer_free(&paths);
+}
+
+int past_read(const char *cache, const char *trials_of, Past *past) {
+    *past = (Past){0};
+    pthread_mutex_init(&past->lock, NULL);
+    int error = add_records(past, cache);
+    if (error && error != SEGOPS_ERR_NOT_FOUND)
+        return error;
+    past->own_count = past->record_count;
+    add_other_layers(past, cache);
+    if (trials_of)
+        TRY(journal_read(trials_of, &past->memory, &past->trials, &past->trial_count));
+    TRY(map_init(&past->by_site, past->record_count + past->trial_count / 16));
+    for (size_t i = past->record_count; i > 0; i--)
+        site_past(past, KEY_OF(&past->records[i - 1]))->record = i;
+    for (const Trial *trial = past->trials; trial && trial < past->trials + past->trial_count; trial++) {
+        SitePast *site = site_past(past, KEY_OF(trial));
+        site->trials = must_grow((void *)site->trials, site->trial_count, sizeof(Trial *));
+        site->trials[site->trial_count++] = trial;
+    }
+    return SEGOPS_OK;
+}
+
+static void release_site(void *node) { free((void *)((SitePast *)node)->trials); }
+
+void past_free(Past *past) {
+    map_free(&past->by_site, release_site);
+    arena_free(&past->memory);
+    free(past->records);
+    free(past->hints);
+}
+
+static const SitePast *find_site(const Past *past, const Job *job) {
+    const Site *site = &job->site;
+    return map_find(&past->by_site, site_key(site->op->name, site->gpu->name, site->gpu->cc,
+                                             site->gpu->sms, job->key, site->exact));
+}
+
+const Record *past_record(const Past *past, const Job *job, bool any_layer) {
+    const SitePast *site = find_site(past, job);
+    bool found = site && site->record && (any_layer || site->record <= past->own_count);
+    return found ? &past->records[site->record - 1] : NULL;
+}
+
+size_t past_trials(const Past *past, const Job *job, const Trial *const **trials) {
+    const SitePast *site = find_site(past, job);
+    *trials = site ? site->trials : NULL;
+    return site ? site->trial_count : 0;
+}
+
+static bool read_bounds(const Op *op, const Gpu *gpu, const Record *record, Bucket *bucket) {
+    Env env = {.gpu = gpu};
+    if (!record->exact)
+        return bucket_parse(op, record->bucket, bucket);
+    if (shape_parse(op, record->bucket, &env))
+        return false;
+    *bucket = bucket_around(op, &env);
+    return true;
+}
+
+static void learn_op(Past *past, const Op *op, const Gpu *gpu) {
+    for (size_t i = 0; i < past->record_count; i++) {
+        const Record *record = &past->records[i];
+        Hint hint = {.op = op};
+        if (strcmp(record->op, op->name) != 0 || !read_bounds(op, gpu, record, &hint.bucket) ||
+            config_from_settings(op, record->params, record->param_count, &hint.config))
+            continue;
+        hint.gpu = record->sms == gpu->sms && strcmp(record->gpu, gpu->name) == 0 ? gpu : NULL;
+        *PUSH(past->hints, past->hint_count) = hint;
+    }
+}
+
+void past_learn(Past *past, const JobList *list) {
+    for (int space = 0; space < list->space_count; space++)
+        for (int op = 0; op < list->spaces[space].space->op_count; op++)
+            learn_op(past, &list->spaces[space].space->ops[op], &list->gpu);
+}
+
+void past_add_hint(Past *past, const Site *site, const Config *config) {
+    pthread_mutex_lock(&past->lock);
+    *PUSH(past->hints, past->hint_count) = (Hint){site->op, site->gpu, site->bucket, *config};
+    pthread_mutex_unlock(&past->lock);
+}
+
+int past_hints(Past *past, const Site *site, Config *configs, int most) {
+    pthread_mutex_lock(&past->lock);
+    const Hint *hints = past->hints;
+    double *distances = must_alloc(past->hint_count, sizeof *distances);
+    for (size_t i = 0; i < past->hint_count; i++)
+        distances[i] = hints[i].op != site->op
+                           ? INFINITY
+                           : bucket_distance(site->op, &site->bucket, &hints[i].bucket) +
+                                 (hints[i].gpu == site->gpu ? 0 : OTHER_MODEL_DISTANCE);
+    int count = 0;
+    while (count < most && past->hint_count) {
+        size_t nearest = 0;
+        for (size_t i = 1; i < past->hint_count; i++)
+            nearest = distances[i] < distances[nearest] ? i : nearest;
+        if (isinf(distances[nearest]))
+            break;
+        configs[count++] = hints[nearest].config;
+        for (size_t i = 0; i < past->hint_count; i++)
+            if (config_equal(&hints[i].config, &hints[nearest].config))
+                distances[i] = INFINITY;
+    }
+    pthread_mutex_unlock(&past->lock);
+    free(distances);
+    return count;
+}

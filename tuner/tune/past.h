@@ -1,0 +1,45 @@
+/* What earlier runs left: stored winners and logged trials, and the winners of this run so far. */
+#ifndef TUNER_TUNE_PAST_H
+#define TUNER_TUNE_PAST_H
+
+#include "base/map.h"
+#include "tuner/tune/job.h"
+
+#include <pthread.h>
+
+typedef struct {
+    const Op *op;
+    const Gpu *gpu; /* NULL for another model than any in this run */
+    Bucket bucket;
+    Config config;
+} Hint;
+
+typedef struct {
+    Arena memory;
+    Record *records; /* those of the run's own cache come first */
+    size_t record_count, own_count;
+    Map by_site;
+    Trial *trials;
+    size_t trial_count;
+    pthread_mutex_t lock; /* for the hints */
+    Hint *hints;
+    size_t hint_count;
+} Past;
+
+/* Call past_free() even after a failure. Fails where `cache` exists but cannot be read; other
+ * layers that cannot be read are left out. `trials_of` names a cache whose log is read, or is NULL. */
+int past_read(const char *cache, const char *trials_of, Past *past);
+void past_free(Past *past);
+
+/* The job's record in the run's own cache; with `any_layer`, else in another. Or NULL. */
+const Record *past_record(const Past *past, const Job *job, bool any_layer);
+/* The job's trials, in order. */
+size_t past_trials(const Past *past, const Job *job, const Trial *const **trials);
+
+/* Turns the stored winners for the list's ops into hints. */
+void past_learn(Past *past, const JobList *list);
+void past_add_hint(Past *past, const Site *site, const Config *config);
+/* Distinct winners, the nearest first. Safe from any thread. */
+int past_hints(Past *past, const Site *site, Config *configs, int most);
+
+#endif

@@ -1,0 +1,53 @@
+/* Statistics, scores and stopping rules. Needs no GPU. */
+#ifndef TUNER_TUNE_RANKING_H
+#define TUNER_TUNE_RANKING_H
+
+#include "runtime/space/space.h"
+#include "tuner/tune/journal.h"
+
+typedef struct {
+    int samples; /* 0 where it has not run */
+    double gpu_us, host_us, joules;
+    double noise; /* the relative standard error of its cost */
+} Measure;
+
+typedef struct {
+    Config config;
+    Verdict verdict;
+    char *reason;
+    double compile_ms;
+    Measure measures[MAX_DATA_SETS]; /* in the order of the field's timed cases */
+} Candidate;
+
+/* The best cost on each data set, among the candidates that have not been rejected. */
+typedef struct {
+    double best[MAX_DATA_SETS];
+    int count;
+} Bests;
+
+/* Sorts the values, and gives their median and its relative standard error. */
+double median_of(double *values, int count, double *noise);
+
+/* A launch takes the longer of its GPU time and its host time. */
+double measure_us(const Measure *measure);
+/* What is minimised: joules where they were measured, else time. */
+double measure_cost(const Measure *measure);
+
+void bests_reset(Bests *bests, int count);
+/* Returns whether any best has changed. */
+bool bests_offer(Bests *bests, const Candidate *candidate);
+/* The worst slowdown against the bests, plus a little of the mean so that it breaks ties.
+ * 1 is best on all data sets; INFINITY is rejected. Uses the data sets that it has run on. */
+double candidate_score(const Candidate *candidate, const Bests *bests);
+bool candidate_is_complete(const Candidate *candidate, const Bests *bests);
+/* The position of the data set that takes it longest. */
+int candidate_slowest(const Candidate *candidate, const Bests *bests);
+
+/* The time on a data set beyond which a candidate cannot catch a leader with this score. */
+double clear_loss_us(double best_us, double leader_score);
+/* Whether `a` is ahead of `b` by more than the noise. */
+bool clearly_beats(const Candidate *a, const Candidate *b, const Bests *bests);
+/* Whether more samples could still put `b` ahead of `a` by enough to matter. */
+bool could_overtake(const Candidate *b, const Candidate *a, const Bests *bests);
+
+#endif
