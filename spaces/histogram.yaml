@@ -49,14 +49,14 @@ x-counting: &counting
   slots: >-
     1024 if strategy == 'packed' else
     min(max_slots, prev_pow2(room // slot_bytes), next_pow2(max(bins, 64)))
-  capacity: "room - 8 * slots if strategy == 'packed' else (room // (4 * copies) - 8) * 1024 // 1057"
+  capacity: "room - 8 * slots if strategy == 'packed' else room // (4 * copies) - 36"
   parts: >-
     passes if strategy == 'cached' else 1 if strategy == 'atomic' or by_value else
     max(1, ceil_div(bins, capacity))
   <<: *grid
   table_bytes: >-
     256 * 33 * 4 if by_value else
-    4 * copies * (part_bins + part_bins // 32 + part_bins // 1024 + 1) if strategy == 'smem' else
+    4 * copies * round_up(part_bins + 1, 32) if strategy == 'smem' else
     8 * slots + part_bins if strategy == 'packed' else
     slot_bytes * slots if strategy == 'cached' else 0
 

@@ -9,7 +9,6 @@ constexpr u32 NO_SLOT = ~0u;
 // Which key each slot holds. A key may sit at its home, or at one other place.
 template <class Key> class Directory {
     static constexpr Key FREE = ~Key(0);
-    static constexpr u32 GOLDEN = 0x9e3779b1;
     Key *keys;
 
     __device__ static u32 folded(Key key) { return u32(key) ^ u32(u64(key) >> 32); }

@@ -20,18 +20,20 @@ class Counters {
     u32 bins, copies;
     u32 *counters = shared_words();
 
-    // Gaps keep bins that lie a power of two apart in different banks.
-    __device__ static u32 padded(u32 bin) { return bin + (bin >> 5) + (bin >> 10); }
+    // Shuffles each row of 32, or evenly spaced bins could all share a bank.
+    __device__ static u32 place(u32 bin) {
+        return bin ^ (__umulhi(bin / WARP * WARP, GOLDEN) % WARP);
+    }
 
   public:
     __device__ Counters(u64 *out, u32 bins, Layout layout)
         : out(out), bins(bins), copies(layout.copies) {}
 
-    __device__ void clear() { fill_words(counters, (padded(bins) + 1) * copies, 0); }
+    __device__ void clear() { fill_words(counters, (bins / WARP + 1) * WARP * copies, 0); }
 
     // Other bins go to a spare counter, as an atomic under a condition costs a branch.
     __device__ void add(u32 bin, Unweighted) {
-        atomicAdd(word_at(counters + own_copy(copies), padded(min(bin, bins)), copies), 1u);
+        atomicAdd(word_at(counters + own_copy(copies), place(min(bin, bins)), copies), 1u);
     }
 
     __device__ void end_tile() {}
@@ -40,7 +42,7 @@ class Counters {
         __syncthreads();
 #pragma unroll 1
         for (u32 bin = threadIdx.x; bin < bins; bin += blockDim.x)
-            if (u32 count = sum_copies(counters + padded(bin) * copies, copies))
+            if (u32 count = sum_copies(counters + place(bin) * copies, copies))
                 atomicAdd(out + bin, u64(count));
     }
 };

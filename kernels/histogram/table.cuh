@@ -15,6 +15,9 @@ struct Layout {
     u32 slots;  // of a cache
 };
 
+// 2^32 over the golden ratio: the top bits of its multiples are spread evenly.
+constexpr u32 GOLDEN = 0x9e3779b1;
+
 // What the output holds.
 template <class W> using Total = Select<is_same<W, Unweighted>, u64, f64>;
 
