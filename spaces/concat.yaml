@@ -26,7 +26,6 @@ params:
   line_bytes: {values: [1024, 256, 512, 2048, 4096], when: "strategy in ['columns', 'interleave']"}
   band: {values: [16, 1, 4], when: "strategy in ['columns', 'interleave']"}
   align_bytes: {values: [32, 16, 64], when: "strategy in ['columns', 'interleave']"}
-  passes: {values: [1, 2, 4], when: "strategy == 'columns'"}
   tile_bytes: {values: [16384, 8192, 32768], when: "strategy == 'interleave'"}
   word_bytes: {values: [16, 8, 4], when: "strategy == 'interleave'"}
 
@@ -51,7 +50,7 @@ let:
   stride: tile_columns - shared_columns
   block_rows: "max(1, block_size // tile_columns)"
   tile_rows: >-
-    block_rows * items * passes if strategy == 'columns' else
+    block_rows * items if strategy == 'columns' else
     max(1, tile_bytes // (16 * tile_columns)) * per_vector
   tiles_down: "ceil_div(outer, tile_rows)"
   bands: "1 if total <= tile_columns else max(1, min(65535, tiles_down // band))"
@@ -123,7 +122,7 @@ launch:
     shared: "8 * (batch.count + 1) if offsets == 'shared' else 0"
   - <<: [*columns, *batched, *batch_tiles]
     when: "strategy == 'columns' and not uploads"
-    args: [inputs, batch.count, batch.start, batch.total, outer, total, out, stride, align, passes]
+    args: [inputs, batch.count, batch.start, batch.total, outer, total, out, stride, align]
   - <<: [*interleave, *batched, *batch_tiles]
     when: "strategy == 'interleave' and not uploads"
     args: [inputs, batch.count, batch.start, batch.total, outer, total, out, stride, align,
@@ -142,7 +141,7 @@ launch:
     grid: "ceil_div(outer * row_slots, block_size * items)"
   - <<: [*columns, *all_tiles]
     when: "strategy == 'columns' and uploads"
-    args: [table, count, 0, total, outer, total, out, stride, align, passes]
+    args: [table, count, 0, total, outer, total, out, stride, align]
   - <<: [*interleave, *all_tiles]
     when: "strategy == 'interleave' and uploads"
     args: [table, count, 0, total, outer, total, out, stride, align, tile_columns, tile_rows]
