@@ -1,69 +1,99 @@
-#include "segment/backward.cuh"
-#include "segment/forward.cuh"
+// Segment reduce and its gradients; docs/segment.md describes the strategies.
+//
+// Template arguments: N elements move as one vector, and a thread has ITEMS rows in hand at once.
+// The rest costs no compile. A block works on one of `tiles` ranges of columns, with `lanes`
+// threads across it, and on one chunk of `capacity` items of the merge path.
+#include "segment/direct.cuh"
+#include "segment/local.cuh"
+#include "segment/spread.cuh"
+#include "segment/staged.cuh"
+#include "segment/ties.cuh"
 
-template <class T, How HOW, int N, int ITEMS, bool STAGED>
-__global__ void __launch_bounds__(1024)
-    reduce(const T *__restrict__ x, const void *indices, bool by_ids, bool wide, i64 rows, i64 width, i64 segments,
-           Widened<T> fill, T *out, int *status, int capacity, int lanes,
-           u32 tiles, Seam *seams, void *partials, int ahead) {
+// Any block size launches, even with f64 values and i64 ids.
+#define KERNEL __global__ void __launch_bounds__(1024)
+#define PATH_PARAMETERS const void *indices, bool by_ids, bool wide, i64 rows, i64 segments
+#define PATH (Path{indices, by_ids, wide, rows, segments})
+
+enum Strategy { direct, staged, local, lookup };
+
+__device__ inline Worker worker_of_tile(int lanes, int tile_columns, u32 tiles, i64 width) {
+    return Worker::in_block(lanes, i64(blockIdx.x % tiles) * tile_columns, width);
+}
+
+template <class T, How HOW, int N, Strategy STRATEGY, int ITEMS, int COLUMNS>
+KERNEL reduce(const Packed<T, N> *__restrict__ x, PATH_PARAMETERS, i64 width, Widened<T> fill,
+              Packed<T, N> *out, int *status, int capacity, int lanes, u32 tiles, Seam *seams,
+              Totals<T, N, HOW> *partials, int mode) {
     allow_next_kernel();
-    const Path path = {indices, by_ids, wide, rows, segments};
-    const Results<T, N, HOW> results = {(Packed<T, N> *)out, width / N, repeated<T, N>(fill),
-                                        gridDim.x / tiles,   seams,     (Totals<T, N, HOW> *)partials};
+    const Results<T, N, HOW> results = {out, width, fill, gridDim.x / tiles, seams, partials};
     const i64 number = blockIdx.x / tiles;
-    const Chunk chunk = map_chunk(path, number, capacity, status);
-    if constexpr (STAGED)
-        reduce_staged<ITEMS>((const Packed<T, N> *)x, rows, results, chunk, number, ahead);
+    const Chunk chunk = map_chunk(PATH, number, capacity, status);
+    if constexpr (STRATEGY == staged)
+        reduce_staged<ITEMS>(x, rows, results, chunk, number, mode);
     else
-        reduce_direct<ITEMS>((const Packed<T, N> *)x, results, chunk, number,
-                             i64(blockIdx.x % tiles) * lanes, lanes);
+        reduce_direct<ITEMS, COLUMNS>(x, results, chunk, number,
+                                      worker_of_tile(lanes, lanes * COLUMNS, tiles, width));
 }
 
 template <class T, How HOW, int N>
-__global__ void __launch_bounds__(128) join(i64 width, Widened<T> fill, T *out, i64 chunks, int lanes,
-                     Seam *seams, void *partials) {
-    join_chunks<T, N, HOW>({(Packed<T, N> *)out, width / N, repeated<T, N>(fill), chunks, seams,
-                            (Totals<T, N, HOW> *)partials}, lanes);
+__global__ void __launch_bounds__(128)
+    join(i64 width, Widened<T> fill, Packed<T, N> *out, i64 chunks, int lanes, Seam *seams,
+         Totals<T, N, HOW> *partials, int mode) {
+    join_chunks<T, N, HOW>({out, width, fill, chunks, seams, partials}, lanes, mode);
 }
 
-template <class T, bool MEAN, int N, int ITEMS>
-__global__ void __launch_bounds__(1024)
-    spread(const T *__restrict__ grad, const void *indices, bool by_ids, bool wide, i64 rows, i64 width, i64 segments,
-           T *grad_x, int *status, int capacity, int lanes, u32 tiles) {
-    using V = Packed<T, N>;
-    const Path path = {indices, by_ids, wide, rows, segments};
-    const Chunk chunk = map_chunk(path, blockIdx.x / tiles, capacity, status);
-    spread_rows<ITEMS, MEAN>((const V *)grad, (V *)grad_x, width / N, path, chunk,
-                             Share(lanes, blockIdx.x % tiles, width / N));
+template <class T, How HOW, int N, int ITEMS>
+KERNEL reduce_local(const Packed<T, N> *__restrict__ x, PATH_PARAMETERS, i64 width, Widened<T> fill,
+                    Packed<T, N> *out, int *status, int owned, int lanes, u32 tiles) {
+    const i64 first = i64(blockIdx.x / tiles) * owned;
+    reduce_owned<ITEMS, T, N, HOW>(x, {out, width, fill}, PATH, first,
+                                   int(smaller<i64>(owned, segments - first)),
+                                   worker_of_tile(lanes, lanes, tiles, width), status);
+}
+
+template <class T, bool MEAN, int N, Strategy STRATEGY, int ITEMS>
+KERNEL spread(const Packed<T, N> *__restrict__ grad, PATH_PARAMETERS, i64 width,
+              Packed<T, N> *grad_x, int *status, int capacity, int lanes, u32 tiles, int mode) {
+    const i64 number = blockIdx.x / tiles;
+    const Worker worker = worker_of_tile(lanes, lanes, tiles, width);
+    if constexpr (STRATEGY == lookup) {
+        spread_by_lookup<ITEMS, MEAN>(grad, grad_x, width, PATH, number * worker.count * ITEMS, worker);
+        check_indices(PATH, status);
+    } else if constexpr (STRATEGY == staged) {
+        const Chunk chunk = map_chunk(PATH, number, capacity, status);
+        spread_staged<ITEMS, MEAN>(grad, grad_x, int(width), PATH, chunk, capacity);
+    } else {
+        const Chunk chunk = map_chunk(PATH, number, capacity, status);
+        spread_direct<ITEMS, MEAN>(grad, grad_x, width, PATH, chunk, worker, mode);
+    }
 }
 
 template <class T, int N, int ITEMS>
-__global__ void __launch_bounds__(1024)
-    route(const T *__restrict__ grad, const T *__restrict__ x, const T *__restrict__ out, const void *indices, bool by_ids, bool wide, i64 rows, i64 width, i64 segments,
-           T *grad_x, int *status, int capacity, int lanes, u32 tiles, OuterPart *outer_parts, u16 *own_ties, u64 *total_ties) {
-    using V = Packed<T, N>;
+KERNEL route(const Packed<T, N> *__restrict__ grad, const Packed<T, N> *__restrict__ x,
+             const Packed<T, N> *__restrict__ out, PATH_PARAMETERS, i64 width, Packed<T, N> *grad_x,
+             int *status, int capacity, int lanes, u32 tiles, OuterPart *outer_parts, u16 *own_ties,
+             u64 *total_ties) {
     allow_next_kernel();
-    const Path path = {indices, by_ids, wide, rows, segments};
     const i64 number = blockIdx.x / tiles;
-    const Chunk chunk = map_chunk(path, number, capacity, status);
-    const Share share(lanes, blockIdx.x % tiles, width / N);
-    const Parts parts(path, chunk);
+    const Chunk chunk = map_chunk(PATH, number, capacity, status);
+    const Worker worker = worker_of_tile(lanes, lanes, tiles, width);
+    const Parts parts(PATH, chunk);
     parts.locate(chunk);
-    const TieBits ties = find_ties<ITEMS>((const V *)x, (const V *)out, width / N, chunk, capacity, parts, share);
+    const TieBits ties = find_ties<ITEMS>(x, out, width, chunk, capacity, parts, worker);
     if (gridDim.x > tiles)
-        report_ties<N>({width, outer_parts, own_ties, total_ties}, path, chunk, number, capacity, parts, share, ties);
-    share_among_ties<ITEMS>((const V *)grad, (V *)grad_x, width / N, chunk, parts, share, ties);
+        report_ties<N>({width * N, outer_parts, own_ties, total_ties}, PATH, chunk, number, capacity,
+                       parts, worker, ties);
+    share_among_ties<ITEMS>(grad, grad_x, width, chunk, parts, worker, ties);
 }
 
 template <class T, int N>
-__global__ void __launch_bounds__(1024)
-    reroute(const T *__restrict__ grad, const T *__restrict__ x, const T *__restrict__ out, i64 width, T *grad_x,
-            int lanes, u32 tiles, OuterPart *outer_parts, u16 *own_ties, u64 *total_ties) {
-    using V = Packed<T, N>;
-    const Share share(lanes, blockIdx.x % tiles, width / N);
+KERNEL reroute(const Packed<T, N> *__restrict__ grad, const Packed<T, N> *__restrict__ x,
+               const Packed<T, N> *__restrict__ out, i64 width, T *grad_x, int lanes, u32 tiles,
+               OuterPart *outer_parts, u16 *own_ties, u64 *total_ties) {
+    const Worker worker = worker_of_tile(lanes, lanes, tiles, width);
     wait_for_previous_kernel();
 #pragma unroll 1
     for (int side = 0; side < 2; side++)
-        correct_ties((const V *)grad, (const V *)x, (const V *)out, grad_x,
-                     {width, outer_parts, own_ties, total_ties}, 2 * i64(blockIdx.x / tiles) + side, share);
+        correct_ties(grad, x, out, grad_x, {width * N, outer_parts, own_ties, total_ties},
+                     2 * i64(blockIdx.x / tiles) + side, worker);
 }

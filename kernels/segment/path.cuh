@@ -22,26 +22,6 @@ struct Path {
     }
 };
 
-// The set bits ahead of bit `at`, given those ahead of each word.
-__device__ inline int bits_before(const u32 *words, const int *ranks, int at) {
-    return ranks[at >> 5] + __popc(words[at >> 5] & ~(~0u << (at & 31)));
-}
-
-// One block's stretch of the path, as a bit for each item in shared memory: set for an end.
-struct Chunk {
-    i64 first_row, first_end, next_end;
-    int length;            // 0 where the indices are unsorted
-    const u32 *words; // zero past `length`
-    const int *ranks;      // the ends ahead of each word
-    char *workspace;       // the rest of the block's shared memory
-
-    __device__ int ends_before(int item) const { return bits_before(words, ranks, item); }
-    __device__ bool is_end(int item) const { return words[item >> 5] >> (item & 31) & 1; }
-    __device__ u32 bits_from(int item) const {
-        return __funnelshift_r(words[item >> 5], words[(item >> 5) + 1], item);
-    }
-};
-
 // The first i in [low, high) that has `reached`, else high, by a warp's 32-way search. Even where
 // the answers are out of order, i has it and i - 1 does not, if they are in the range.
 template <class Test> __device__ i64 warp_search(i64 low, i64 high, Test reached) {
@@ -71,123 +51,43 @@ __device__ inline i64 rows_before(const Path &path, i64 end) {
     return warp_search(0, path.rows, [&](i64 row) { return path.index(row) >= end; });
 }
 
-// Marks the item of each index in [first, first + count), and returns this thread's status flags.
-template <class Index, class Unsigned>
-__device__ int mark_indices(const Path &path, i64 first, int count, i64 start, int length,
-                            char *marks) {
-    constexpr int BATCH = 32 / sizeof(Index);
-    const Index *indices = (const Index *)path.indices + first;
-    const i64 valid = path.by_ids ? path.segments : path.rows + 1;
-    const Unsigned limit = smaller<u64>(valid, Unsigned(-1) / 2 + 1);
-    const u32 origin = u32(first - start) + path.by_ids;
-    const int earliest = first ? -1 : 0;
-    bool unsorted = false, stray = false;
-    for (int base = threadIdx.x; base < count; base += BATCH * blockDim.x) {
-        Index values[BATCH], previous[BATCH];
+// The same search for one thread on its own, 8 ways at a time: how many indices are below `value`.
+__device__ inline i64 indices_below(const Path &path, i64 value) {
+    i64 low = 0, high = path.index_count();
+    while (low < high) {
+        const i64 step = (high - low + 7) >> 3;
+        i64 found[8];
 #pragma unroll
-        for (int k = 0; k < BATCH; k++) {
-            const int i = smaller<int>(base + k * blockDim.x, count - 1);
-            values[k] = indices[i];
-            previous[k] = indices[larger(i - 1, earliest)];
-        }
+        for (int k = 0; k < 8; k++)
+            found[k] = path.index(smaller(low + (k + 1) * step, high) - 1);
+        int below = 0;
 #pragma unroll
-        for (int k = 0; k < BATCH; k++) {
-            const int i = base + k * blockDim.x;
-            u32 others = u32(values[k]);
-            if (Unsigned(values[k]) >= limit) {
-                stray = true;
-                others = values[k] < 0 ? -u32(path.by_ids) : u32(valid) - !path.by_ids;
-            }
-            unsorted |= values[k] < previous[k];
-            const u32 item = origin + i + others;
-            if (i < count && item < u32(length))
-                marks[item] = 1;
-        }
+        for (int k = 0; k < 8; k++)
+            below += found[k] < value;
+        low = smaller(low + below * step, high);
+        high = smaller(high, low + step - 1);
     }
-    return (stray ? FLAG_OUT_OF_RANGE : 0) | (unsorted ? FLAG_UNSORTED : 0);
+    return low;
 }
 
-// Sixteen bytes, each 0 or 1, as sixteen bits.
-__device__ inline u32 marks_to_bits(uint4 marks) {
-    const u32 gather = 0x01020408;
-    return (marks.x + (marks.y << 4)) * gather >> 24 |
-           (marks.z + (marks.w << 4)) * gather >> 24 << 8;
+// rows_before() for one thread on its own.
+__device__ inline i64 segment_start(const Path &path, i64 segment) {
+    return path.by_ids ? indices_below(path, segment) : path.others_before(path.index(segment));
 }
 
-__device__ inline void rank_words(const u32 *words, int count, int *ranks) {
-    __shared__ int warp_totals[32];
-    const int each = (count + blockDim.x - 1) / blockDim.x;
-    const int first = threadIdx.x * each, last = smaller(first + each, count);
-    int own = 0;
-#pragma unroll 1
-    for (int w = first; w < last; w++)
-        own += __popc(words[w]);
-    const int through = warp_prefix_sum(own);
-    if (lane_id() == 31)
-        warp_totals[warp_id()] = through;
-    __syncthreads();
-    const int earlier = warp_prefix_sum(lane_id() < warp_id() ? warp_totals[lane_id()] : 0);
-    int rank = __shfl_sync(ALL_LANES, earlier, 31) + through - own;
-#pragma unroll 1
-    for (int w = first; w < last; w++) {
-        ranks[w] = rank;
-        rank += __popc(words[w]);
-    }
-    __syncthreads();
+// The status flags that index i deserves.
+__device__ inline int faults_of(const Path &path, i64 i) {
+    const i64 value = path.index(i), previous = path.index(larger<i64>(i - 1, 0));
+    const bool stray = u64(value) >= u64(path.by_ids ? path.segments : path.rows + 1);
+    return (stray ? FLAG_OUT_OF_RANGE : 0) | (value < previous ? FLAG_UNSORTED : 0);
 }
 
-// Maps chunk `number` and checks its indices; called by a whole block of at least two warps.
-// `capacity` is a multiple of 64. Shared memory holds capacity / 4 + 16 bytes of map, then a
-// workspace of at least `capacity` bytes. A chunk with a length lies wholly within the arrays.
-__device__ inline Chunk map_chunk(const Path &path, i64 number, int capacity, int *status) {
-    __shared__ i64 bounds[2];
-    const int word_count = capacity / 32 + 2;
-    u32 *words = (u32 *)dynamic_shared();
-    int *ranks = (int *)words + word_count;
-    uint4 *marks = (uint4 *)(ranks + word_count);
-
-    const i64 start = number * capacity;
-    int length = int(smaller<i64>(capacity, path.items() - start));
-    if (warp_id() < 2) {
-        const i64 found = indices_before(path, start + warp_id() * length);
-        if (lane_id() == 0)
-            bounds[warp_id()] = found;
-    }
+// Checks every index, with the whole grid.
+__device__ inline void check_indices(const Path &path, int *status) {
+    int flags = 0;
 #pragma unroll 1
-    for (int i = threadIdx.x; i < capacity / 16; i += blockDim.x)
-        marks[i] = uint4{0, 0, 0, 0};
-    __syncthreads();
-
-    const i64 first = bounds[0], count = bounds[1] - first;
-    int flags = FLAG_UNSORTED;
-    if (count >= 0 && count <= length)
-        flags = path.wide ? mark_indices<i64, u64>(path, first, count, start, length, (char *)marks)
-                          : mark_indices<int, u32>(path, first, count, start, length,
-                                                        (char *)marks);
+    for (i64 i = i64(blockIdx.x) * blockDim.x + threadIdx.x; i < path.index_count();
+         i += i64(gridDim.x) * blockDim.x)
+        flags |= faults_of(path, i);
     raise_flags(status, flags);
-
-    Chunk chunk;
-    chunk.first_row = path.by_ids ? first : start - first;
-    chunk.first_end = start - chunk.first_row;
-    chunk.next_end = chunk.first_end + (path.by_ids ? length - count : count);
-    if (__syncthreads_or(flags & FLAG_UNSORTED))
-        length = 0;
-
-#pragma unroll 1
-    for (int w = threadIdx.x; w < word_count; w += blockDim.x) {
-        u32 bits = 0;
-        if (w * 32 < length) {
-            bits = marks_to_bits(marks[2 * w]) | marks_to_bits(marks[2 * w + 1]) << 16;
-            bits = (path.by_ids ? ~bits : bits) & low_bits(length - w * 32);
-        }
-        words[w] = bits;
-    }
-    __syncthreads();
-    rank_words(words, word_count, ranks);
-
-    chunk.length = length;
-    chunk.words = words;
-    chunk.ranks = ranks;
-    chunk.workspace = (char *)marks;
-    return chunk;
 }

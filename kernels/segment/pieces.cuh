@@ -1,8 +1,9 @@
 // Segments that cross from one worker to the next. Each worker leaves a head (its rows ahead of its
 // first end) and a tail (those behind its last), and segmented scans add them up in a fixed order.
 #pragma once
-#include "path.cuh"
+#include "chunk.cuh"
 #include "values.cuh"
+#include "workers.cuh"
 
 // The rows behind the last end of some stretch of the path; `closed` if the stretch has an end.
 template <class Sums, class Count = int> struct Piece {
@@ -19,42 +20,39 @@ template <class Sums, class Count = int> struct Piece {
         closed = earlier.closed;
     }
     __device__ Piece from_lane(int lane) const {
-        Piece piece;
-#pragma unroll
-        for (int i = 0; i < int(sizeof sums.of / sizeof sums.of[0]); i++)
-            piece.sums.of[i] = __shfl_sync(ALL_LANES, sums.of[i], lane);
         const Count both = __shfl_sync(ALL_LANES, rows * 2 + closed, lane);
-        piece.rows = both >> 1;
-        piece.closed = both & 1;
-        return piece;
+        return {sums.from_lane(lane), both >> 1, bool(both & 1)};
     }
 };
 
-// A warp as groups of `lanes` adjacent threads. Left-over threads are in no group.
-struct WarpGroups {
-    int lanes, count, group, lane;
-
-    __device__ explicit WarpGroups(int lanes)
-        : lanes(lanes), count(32 / lanes), group(lane_id() / lanes), lane(lane_id() % lanes) {}
-
-    // Extends each group's piece back over the groups ahead of it.
-    template <class P> __device__ P scan(P piece) const {
+// Extends each group's piece back over the groups ahead of it in the warp.
+template <class P> __device__ P scan_groups(const WarpGroups &groups, P piece) {
 #pragma unroll 1
-        for (int step = lanes; step < count * lanes; step *= 2) {
-            const P earlier = piece.from_lane((lane_id() - step) & 31);
-            if (lane_id() >= step)
-                piece.extend_back(earlier);
-        }
-        return piece;
+    for (int step = groups.lanes; step < groups.count * groups.lanes; step *= 2) {
+        const P earlier = piece.from_lane((lane_id() - step) & 31);
+        if (lane_id() >= step)
+            piece.extend_back(earlier);
     }
-    template <class P> __device__ P of_previous(const P &piece, const P &for_first) const {
-        const P previous = piece.from_lane((lane_id() - lanes) & 31);
-        return group ? previous : for_first;
+    return piece;
+}
+
+// Extends each worker's tail back over the workers ahead of it, and returns what reaches its head.
+// Called by the whole block. `slots` has room for a piece from each lane of each worker.
+template <class P> __device__ P scan_workers(const Worker &worker, P &tail, P *slots) {
+    P *own = slots + worker.number * worker.lanes + worker.lane;
+#pragma unroll 1
+    for (int step = 1;; step *= 2) {
+        __syncthreads();
+        if (worker.active)
+            *own = tail;
+        __syncthreads();
+        if (step >= worker.count)
+            break;
+        if (worker.active && worker.number >= step)
+            tail.extend_back(own[-step * worker.lanes]);
     }
-    template <class P> __device__ P of_last(const P &piece) const {
-        return piece.from_lane((count - 1) * lanes + lane);
-    }
-};
+    return worker.active && worker.number > 0 ? own[-worker.lanes] : P::nothing();
+}
 
 // What a chunk tells the join about its head and tail.
 struct alignas(16) Seam {
@@ -68,7 +66,7 @@ template <class T, int N, How HOW> struct Results {
     using Sums = Totals<T, N, HOW>;
     Packed<T, N> *out;
     i64 width;
-    Packed<T, N> fill;
+    Widened<T> fill;
     i64 chunks;
     Seam *seams;
     Sums *partials; // for each chunk, a row of heads and a row of tails
@@ -77,44 +75,24 @@ template <class T, int N, How HOW> struct Results {
     __device__ Sums &tail(i64 chunk, i64 column) const { return head(chunk, width + column); }
     template <class Count>
     __device__ void write(i64 end, i64 column, const Piece<Sums, Count> &whole) const {
-        out[(end - 1) * width + column] = whole.sums.result(whole.rows, whole.rows == 0, fill);
+        out[(end - 1) * width + column] = whole.sums.finished(whole.rows, fill).packed();
     }
 };
 
-// A thread's place among the workers that share a chunk.
-struct Worker {
-    int number, count, lane, lanes;
-    bool active;
-    i64 column;
-    i64 first_end;
-};
-
-// Completes each worker's first segment, and leaves the chunk's head and tail for the join. Called
-// by the whole block. `slots` has room for a piece from each lane of each worker.
+// Completes each worker's first segment, which stops at `first_end`, and leaves the head and tail
+// of chunk `number` for the join. Called by the whole block.
 template <class T, int N, How HOW, class P>
 __device__ void join_workers(const Results<T, N, HOW> &results, const Chunk &chunk, i64 number,
-                             const Worker &worker, P head, P tail, P *slots) {
-    P *own = slots + worker.number * worker.lanes + worker.lane;
+                             const Worker &worker, i64 first_end, P head, P tail) {
     const bool has_end = tail.closed;
-    for (int step = 1;; step *= 2) {
-        __syncthreads();
-        if (worker.active)
-            *own = tail;
-        __syncthreads();
-        if (step >= worker.count)
-            break;
-        if (worker.active && worker.number >= step)
-            tail.extend_back(own[-step * worker.lanes]);
-    }
+    head.extend_back(scan_workers(worker, tail, (P *)chunk.workspace));
     if (!worker.active)
         return;
 
     const bool joined_later = results.chunks > 1;
     if (has_end) {
-        if (worker.number > 0)
-            head.extend_back(own[-worker.lanes]);
         if (head.closed) {
-            results.write(worker.first_end, worker.column, head);
+            results.write(first_end, worker.column, head);
         } else if (joined_later) {
             results.head(number, worker.column) = head.sums;
             if (worker.column == 0)
@@ -164,7 +142,7 @@ __device__ Piece<Totals<T, N, HOW>, i64> tails_reaching(const Results<T, N, HOW>
 
 // Completes each chunk's first segment. A warp takes `lanes` columns of 32 / lanes chunks.
 template <class T, int N, How HOW>
-__device__ void join_chunks(const Results<T, N, HOW> &results, int lanes) {
+__device__ void join_chunks(const Results<T, N, HOW> &results, int lanes, int mode) {
     using P = Piece<Totals<T, N, HOW>, i64>;
     const WarpGroups groups(lanes);
     const u32 warp = blockIdx.x * (blockDim.x / 32) + warp_id();
@@ -173,25 +151,42 @@ __device__ void join_chunks(const Results<T, N, HOW> &results, int lanes) {
     const i64 wanted = i64(warp % tiles) * lanes + groups.lane;
     const i64 column = smaller(wanted, results.width - 1);
     const i64 chunk = smaller(first + groups.group, results.chunks - 1);
-    wait_for_previous_kernel();
+    // Partly written sectors would otherwise be completed from memory while the join waits.
+    if (mode & 1) {
+    prefetch(&results.seams[chunk]);
+    prefetch(&results.head(chunk, column));
+    prefetch(&results.tail(chunk, column));
+    }
+#pragma unroll 1
+    for (int pass = mode & 2 ? 0 : 1; pass < 2; pass++) {
+    if (pass) wait_for_previous_kernel();
     if (first >= results.chunks)
-        return;
+        continue;
 
-    const Seam seam = results.seams[chunk];
-    const i64 end = chunk ? results.seams[chunk - 1].next_end : 0;
-    P head = {results.head(chunk, column), seam.head_rows, false};
-    P tail = {results.tail(chunk, column), seam.tail_rows, seam.head_rows >= 0};
+    Seam seam = {0, 0, 0};
+    i64 end = 0;
+    P head = P::nothing(), tail = head;
+    if (pass) {
+    seam = results.seams[chunk];
+    end = chunk ? results.seams[chunk - 1].next_end : 0;
+    head = {results.head(chunk, column), seam.head_rows, false};
+    tail = {results.tail(chunk, column), seam.tail_rows, seam.head_rows >= 0};
+    }
     const bool writes = tail.closed && end > 0 && wanted == column &&
- chunk == first + groups.group && groups.group < groups.count;
-    if (!__any_sync(ALL_LANES, writes))
+                        chunk == first + groups.group && groups.group < groups.count;
+    if (pass && !__any_sync(ALL_LANES, writes))
         return;
 
     const i64 first_end = __shfl_sync(ALL_LANES, end, 0);
-    const P carried =
-        groups.of_last(groups.scan(tails_reaching(results, groups, first, first_end, column)));
-    tail = groups.scan(tail);
+    const P carried = scan_groups(groups, tails_reaching(results, groups, pass ? first : 0, first_end, column))
+                          .from_lane(groups.last());
+    tail = scan_groups(groups, tail);
     tail.extend_back(carried);
-    head.extend_back(groups.of_previous(tail, carried));
+    const P previous = tail.from_lane(groups.previous());
+    if (groups.group)
+ head.extend_back(previous);
+ else head.extend_back(carried);
     if (writes)
         results.write(end, column, head);
+    }
 }

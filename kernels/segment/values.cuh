@@ -56,20 +56,19 @@ template <class Total> struct Divisor {
 };
 
 // The running results of N adjacent columns.
-template <class T, int N, How HOW> struct alignas(N * sizeof(Widened<T>) < 16
-                                                         ? N * sizeof(Widened<T>)
-                                                         : 16) Totals {
+template <class T, int N, How HOW> struct alignas(Packed<T, N>) alignas(Widened<T>) Totals {
     using Total = Widened<T>;
     Total of[N];
 
-    static __device__ Totals identity() {
+    static __device__ Totals all(Total value) {
         Totals totals;
 #pragma unroll
         for (int i = 0; i < N; i++)
-            totals.of[i] = HOW == How::min   ? highest<Total>()
-                           : HOW == How::max ? lowest<Total>()
-                                             : Total(0);
+            totals.of[i] = value;
         return totals;
+    }
+    static __device__ Totals identity() {
+        return all(HOW == How::min ? highest<Total>() : HOW == How::max ? lowest<Total>() : 0);
     }
     static __device__ Total combine(Total a, Total b) {
         if (HOW == How::min)
@@ -88,8 +87,8 @@ template <class T, int N, How HOW> struct alignas(N * sizeof(Widened<T>) < 16
         for (int i = 0; i < N; i++)
             of[i] = combine(of[i], other.of[i]);
     }
-    template <class Count>
-    __device__ Packed<T, N> result(Count rows, bool empty, const Packed<T, N> &fill) const {
+    // The result of a segment with these totals.
+    template <class Count> __device__ Totals finished(Count rows, Total fill) const {
         Totals done = *this;
         if constexpr (HOW == How::mean) {
             const Divisor<Total> divisor{Total(rows)};
@@ -97,14 +96,14 @@ template <class T, int N, How HOW> struct alignas(N * sizeof(Widened<T>) < 16
             for (int i = 0; i < N; i++)
                 done.of[i] = divisor.divide(of[i]);
         }
-        return empty ? fill : Packed<T, N>::of(done.of);
+        return rows ? done : all(fill);
+    }
+    __device__ Packed<T, N> packed() const { return Packed<T, N>::of(of); }
+    __device__ Totals from_lane(int lane) const {
+        Totals totals;
+#pragma unroll
+        for (int i = 0; i < N; i++)
+            totals.of[i] = __shfl_sync(ALL_LANES, of[i], lane);
+        return totals;
     }
 };
-
-template <class T, int N> __device__ Packed<T, N> repeated(Widened<T> value) {
-    Widened<T> values[N];
-#pragma unroll
-    for (int i = 0; i < N; i++)
-        values[i] = value;
-    return Packed<T, N>::of(values);
-}

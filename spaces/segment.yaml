@@ -1,0 +1,162 @@
+# Segment reduce and its gradients; see docs/segment.md.
+source: ../kernels/segment.cu
+budget: 40
+
+x-call: &call
+  dtype: {values: [f32, bf16, f64, f16, i32, i64], tune: [f32, bf16, f64]}
+  how: {values: [sum, mean, min, max], key: false}
+  by_ids: {values: [0, 1], key: false}
+  index: {values: [i64, i32], key: false}
+  align: {values: [16, 8, 4, 2], key: false} # of all arrays of dtype
+  rows:
+    up_to: [2**14, 2**18]
+    at: "min(rows if rows <= 2**18 else 2**26, 2**28 // (words * 16 if aligned else words * sizeof(dtype)))"
+  width:
+    at: "(words // (2 if words == 8 else 1) * 16 // sizeof(dtype)) if aligned else (words - 1 if words == 2 else words * 5 // 8 | 1)"
+  segments: {at: 1000}
+  # Whether rows are made of 16-byte words, and how many of the widest possible words make one.
+  aligned: {from: "int(gcd(width * sizeof(dtype), align) == 16)", values: [1, 0]}
+  words:
+    from: "width * sizeof(dtype) // max(gcd(width * sizeof(dtype), align), sizeof(dtype))"
+    up_to: [2, 8, 32]
+
+x-geometry: &geometry
+  row_bytes: "width * sizeof(dtype)"
+  word_bytes: "max(gcd(row_bytes, min(align, vector_bytes)), sizeof(dtype))"
+  per_word: "word_bytes // sizeof(dtype)"
+  vectors: "width // per_word"
+  total_bytes: "per_word * max(sizeof(dtype), 4)"
+  wide: "index == i64"
+  path_items: "rows + segments + 1"
+  staged: "strategy == 'staged'"
+
+x-data: &indices
+  ramp: [0, "max(segments - 1, 0) if by_ids else rows"]
+  jitter: true
+
+ops:
+  segment_reduce:
+    shape: *call
+    require:
+      - {that: "how != 'mean' or is_float(dtype)", else: "a mean needs a floating-point type"}
+    tune_if: "rows > 2**18 or dtype != f64"
+    params:
+      strategy: [direct, staged, local]
+      block_size: [256, 128, 512, 1024]
+      blocks_per_sm: [4, 1, 2, 8, 16, 32]
+      rows_per_thread: [8, 4, 16, 32]
+      vector_bytes: {values: [16, 8], when: "aligned and strategy != 'staged'"}
+      max_lanes: {values: [32, 2, 4, 8, 16, 128], when: "strategy != 'staged' and words > 2"}
+      columns: {values: [1, 2, 4], when: "strategy == 'direct' and not aligned and words > 8"}
+      join_lanes: {values: [2, 1, 8], when: "strategy != 'local'"}
+    let:
+      <<: *geometry
+      thread_columns: "min(columns, max(16 // total_bytes, 1))"
+      items: >-
+        min(rows_per_thread, 256 // total_bytes) - 1 if staged
+        else min(rows_per_thread, 128 // (max(word_bytes, 4) * thread_columns), 16)
+      lanes: "max(vectors if staged else min(ceil_div(vectors, thread_columns), max_lanes), 1)"
+      tiles: "max(ceil_div(vectors, lanes * thread_columns), 1)"
+      workers: "block_size // 32 * (32 // lanes) if staged else block_size // lanes"
+      blocks_per_tile: "max(gpu.sms * blocks_per_sm // tiles, 1)"
+      # A chunk is short enough for its map to be small, and for no thread to add long runs...
+      longest: "min(2**15, 128 * block_size, 512 * workers)"
+      waves: "ceil_div(path_items, blocks_per_tile * longest)"
+      # ...but long enough to keep scratch under 2% of x plus 1 MiB.
+      most_chunks: "max((rows * row_bytes // 50 + 2**20 - 512) // (2 * vectors * total_bytes + 16), 1)"
+      wanted: "ceil_div(path_items, min(blocks_per_tile * waves, most_chunks))"
+      round: "workers * items if staged else 1"
+      capacity: "min(round_up(wanted + 63, round), 2**15 // round * round) // 64 * 64"
+      chunks: "ceil_div(path_items, capacity)"
+      owned: "min(max(ceil_div(segments, blocks_per_tile), 1), 256)"
+      piece_bytes: "total_bytes + max(word_bytes, 8)"
+      workspace: >-
+        max(capacity, block_size * thread_columns * piece_bytes,
+            block_size * ((items + 1) * total_bytes + 1) if staged else 0)
+      seam_lanes: "max(min(join_lanes, vectors), 1)"
+    constraints:
+      - "not staged or 0 < words <= 32"
+      - "strategy != 'local' or rows <= 2**14 and block_size >= 32 * min(max_lanes, 2 * words)"
+      - "strategy != 'direct' or words > 2 or words == 0 or block_size == 1024"
+      - "256 <= block_size * blocks_per_sm <= 4096"
+      - "rows_per_thread <= 8 or not aligned"
+      - "rows_per_thread >= 8 or aligned or strategy == 'local' or columns > 1"
+      - "rows_per_thread <= 16 or staged"
+      - "max_lanes >= 8 or strategy == 'local'"
+      - "max_lanes == 32 or max_lanes < words"
+    defaults:
+      - {strategy: staged, block_size: 128, blocks_per_sm: 8, rows_per_thread: 32, when: "not aligned"}
+      - {strategy: staged, block_size: 128, blocks_per_sm: 8, when: "words <= 8"}
+      - {rows_per_thread: 16, when: "not aligned"}
+      - {rows_per_thread: 4, when: "sizeof(dtype) != 4"}
+      - {}
+    baseline:
+      - {block_size: 1024, blocks_per_sm: 1}
+    args:
+      x: {in: dtype, count: "rows * width", align: align}
+      indices: {in: index, count: "rows if by_ids else segments + 1"}
+      fill: {scalar: "f32 if sizeof(dtype) == 2 else dtype", value: 3}
+      out: {out: dtype, count: "segments * width", align: align}
+      status: {inout: i32, count: 1, optional: true}
+    scratch:
+      seams: {type: b128, count: "chunks if chunks > 1 else 0"}
+      partials: {type: u8, count: "2 * chunks * vectors * total_bytes if chunks > 1 else 0"}
+      runs: {type: f64, count: "rows // 1024 * width"}
+    launch:
+      - when: "strategy == 'local'"
+        kernel: "reduce_local<{dtype}, How::{how}, {per_word}, {items}>"
+        args: [x, indices, by_ids, wide, rows, segments, vectors, fill, out, status, owned, lanes, tiles]
+        block: block_size
+        grid: "max(ceil_div(segments, owned), 1) * tiles"
+        shared: "block_size * piece_bytes + 4 * (owned + 1)"
+      - when: "strategy != 'local'"
+        kernel: "reduce<{dtype}, How::{how}, {per_word}, {strategy}, {items}, {thread_columns}>"
+        args: [x, indices, by_ids, wide, rows, segments, vectors, fill, out, status,
+               capacity, lanes, tiles, seams, partials, 0]
+        block: block_size
+        grid: "chunks * tiles"
+        shared: "capacity // 4 + 16 + workspace"
+      - when: "strategy != 'local' and chunks > 1"
+        kernel: "join<{dtype}, How::{how}, {per_word}>"
+        args: [vectors, fill, out, chunks, seam_lanes, seams, partials, 1]
+        block: 128
+        grid: "ceil_div(ceil_div(chunks, 32 // seam_lanes) * ceil_div(vectors, seam_lanes), 4)"
+        overlap: true
+    reference:
+      source: ../kernels/segment_reference.cu
+      launch:
+        - &reduce_runs
+          kernel: "reduce_runs<{dtype}>"
+          args: [x, rows, width, how_number, runs]
+          block: 64
+          grid: "ceil_div(rows // 1024 * width, 64)"
+        - &reduce_segments
+          kernel: "reduce_segments<{dtype}>"
+          args: [x, indices, by_ids, wide, rows, width, segments, how_number, runs, 3, out]
+          block: 128
+          grid: "ceil_div(segments * width, 128)"
+    data:
+      short:
+        shape: {segments: "rows // 12"}
+        indices: *indices
+      skewed:
+        shape: {segments: "rows // 64", how: "'mean' if is_float(dtype) else 'sum'"}
+        indices: {<<: *indices, power: 12}
+      giant:
+        shape: {segments: 1}
+        indices: *indices
+      stray:
+        timed: false
+        expect_nan: true
+        shape: {segments: "rows // 5", how: "'max'", by_ids: 1}
+        x: {uniform: [-9, 9], special: 0.01}
+        indices: {ramp: [0, "max(segments - 1, 0) if by_ids else rows"], power: 3}
+
+  segment_reduce_backward:
+    shape:
+      <<: *call
+      kind:
+        from: "'ties' if how in ['min', 'max'] else 'gather' if how == 'sum' and by_ids else 'spread'"
+        values: [spread, gather, ties]
+    params:
+      strategy: [direct, staged, lookup]

@@ -1,0 +1,317 @@
+#include "tests/support/segment_case.h"
+
+#include "base/arena.h"
+#include "base/hash.h"
+#include "base/types.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static Arena arrays;
+
+void *segment_host_array(int64_t count, size_t element_bytes) {
+    void *array = arena_alloc(&arrays, (size_t)count + 1, element_bytes);
+    assert_non_null(array);
+    return array;
+}
+
+void segment_free_all(void) {
+    device_free_all();
+    arena_free(&arrays);
+}
+
+static int64_t index_count(const SegmentCase *c) { return c->by_ids ? c->rows : c->segments + 1; }
+
+/* ---- Elements ---- */
+
+static uint16_t to_half(double value, int fraction_bits) {
+    int bias = (1 << (14 - fraction_bits)) - 1, infinity = (2 * bias + 1) << fraction_bits;
+    int sign = signbit(value) ? 0x8000 : 0;
+    if (!isfinite(value))
+        return (uint16_t)(sign | infinity | (isnan(value) ? 1 << (fraction_bits - 1) : 0));
+    int exponent = value != 0 && ilogb(value) > 1 - bias ? ilogb(value) : 1 - bias;
+    int bits = ((exponent + bias - 1) << fraction_bits) +
+               (int)nearbyint(ldexp(fabs(value), fraction_bits - exponent));
+    return (uint16_t)(sign | (bits < infinity ? bits : infinity));
+}
+
+static double from_half(uint16_t bits, int fraction_bits) {
+    int bias = (1 << (14 - fraction_bits)) - 1, one = 1 << fraction_bits;
+    int exponent = (bits & 0x7fff) >> fraction_bits, fraction = bits & (one - 1);
+    double size = exponent == 0 ? ldexp(fraction, 1 - bias - fraction_bits)
+                  : exponent <= 2 * bias ? ldexp(one + fraction, exponent - bias - fraction_bits)
+                  : fraction             ? NAN
+                                         : INFINITY;
+    return bits & 0x8000 ? -size : size;
+}
+
+static void put(void *array, segops_type type, int64_t i, Number value) {
+    if (type == SEGOPS_I32)
+        ((int32_t *)array)[i] = (int32_t)(int64_t)value;
+    else if (type == SEGOPS_I64)
+        ((int64_t *)array)[i] = (int64_t)value;
+    else if (type == SEGOPS_F32)
+        ((float *)array)[i] = (float)value;
+    else if (type == SEGOPS_F64)
+        ((double *)array)[i] = (double)value;
+    else
+        ((uint16_t *)array)[i] = to_half((float)value, type == SEGOPS_F16 ? 10 : 7);
+}
+
+static Number get(const void *array, segops_type type, int64_t i) {
+    if (type == SEGOPS_I32)
+        return ((const int32_t *)array)[i];
+    if (type == SEGOPS_I64)
+        return (Number)((const int64_t *)array)[i];
+    if (type == SEGOPS_F32)
+        return ((const float *)array)[i];
+    if (type == SEGOPS_F64)
+        return ((const double *)array)[i];
+    return from_half(((const uint16_t *)array)[i], type == SEGOPS_F16 ? 10 : 7);
+}
+
+static Number rounded(segops_type type, Number value) {
+    union {
+        uint16_t half;
+        int32_t i32;
+        int64_t i64;
+        float f32;
+        double f64;
+    } element;
+    put(&element, type, 0, value);
+    return get(&element, type, 0);
+}
+
+static bool same(Number a, Number b) { return a == b || (isnan(a) && isnan(b)); }
+
+/* ---- Drawing ---- */
+
+static uint64_t draw(uint64_t *state, uint64_t bound) {
+    *state = hash_word(*state, 1);
+    return *state % bound;
+}
+
+static int compare_indices(const void *a, const void *b) {
+    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static int64_t draw_index(const SegmentCase *c, Layout layout, int64_t i, uint64_t *state) {
+    int64_t top = c->by_ids ? c->segments - 1 : c->rows;
+    double place = (double)draw(state, 1 << 30) / (1 << 30), span = (double)top + 1;
+    switch (layout) {
+    case LAYOUT_SKEWED:
+        return (int64_t)((0.5 + 0.5 * pow(2 * place - 1, 9)) * span);
+    case LAYOUT_GIANT:
+        return c->by_ids ? top / 2 : i <= c->segments / 2 ? 0 : top;
+    case LAYOUT_SINGLES:
+        return i < top ? i : top;
+    case LAYOUT_LOOSE:
+        return (int64_t)((0.3 + 0.4 * place) * span);
+    case LAYOUT_STRAY:
+        return (int64_t)((2 * place - 0.5) * (span + 2));
+    default:
+        return (int64_t)(place * span);
+    }
+}
+
+static Number draw_value(const SegmentCase *c, uint64_t *state) {
+    if (type_info[c->type].is_float)
+        return ((Number)draw(state, 65) - 32) / 4;
+    int64_t bits = (int64_t)(draw(state, UINT64_MAX));
+    return c->type == SEGOPS_I32 ? (Number)(int32_t)bits : (Number)bits;
+}
+
+static Number *draw_values(const SegmentCase *c, int64_t count, uint64_t *state) {
+    Number *values = segment_host_array(count, sizeof *values);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = draw_value(c, state);
+    return values;
+}
+
+void segment_draw(SegmentCase *c, Layout layout, uint64_t seed) {
+    int64_t *indices = segment_host_array(index_count(c), sizeof *indices);
+    for (int64_t i = 0; i < index_count(c); i++)
+        indices[i] = draw_index(c, layout, i, &seed);
+    qsort(indices, (size_t)index_count(c), sizeof *indices, compare_indices);
+    c->indices = indices;
+    c->grad = draw_values(c, c->segments * c->width, &seed);
+
+    Number *x = draw_values(c, c->rows * c->width, &seed);
+    const Number special[] = {NAN, NAN, INFINITY, -INFINITY};
+    for (int n = (int)draw(&seed, 8); n > 0 && type_info[c->type].is_float; n--)
+        x[draw(&seed, (uint64_t)(c->rows * c->width) + 1)] = special[draw(&seed, 4)];
+    c->x = x;
+}
+
+/* ---- On the CPU ---- */
+
+/* The first row of each segment, and the row behind the last. */
+static int64_t *segment_starts(const SegmentCase *c) {
+    int64_t *starts = segment_host_array(c->segments + 1, sizeof *starts), row = 0;
+    for (int64_t s = 0; s <= c->segments; s++) {
+        while (row < c->rows && (c->by_ids ? c->indices[row] < s : row < c->indices[s]))
+            row++;
+        starts[s] = row;
+    }
+    return starts;
+}
+
+static int expected_flags(const SegmentCase *c) {
+    for (int64_t i = 0; i < index_count(c); i++)
+        if (c->indices[i] < 0 || c->indices[i] > (c->by_ids ? c->segments - 1 : c->rows))
+            return SEGOPS_FLAG_OUT_OF_RANGE;
+    return 0;
+}
+
+static Number combine(const SegmentCase *c, Number a, Number b) {
+    if (c->how == SEGOPS_MIN || c->how == SEGOPS_MAX)
+        return isnan(a) || isnan(b) ? NAN : c->how == SEGOPS_MIN ? fminl(a, b) : fmaxl(a, b);
+    if (type_info[c->type].is_float)
+        return a + b;
+    return (Number)(int64_t)((uint64_t)(int64_t)a + (uint64_t)(int64_t)b);
+}
+
+static Number quotient(Number value, int64_t count) { return (double)value / (double)count; }
+
+static Number *expected_forward(const SegmentCase *c) {
+    const int64_t *starts = segment_starts(c);
+    Number *out = segment_host_array(c->segments * c->width, sizeof *out);
+    for (int64_t i = 0; i < c->segments * c->width; i++) {
+        int64_t first = starts[i / c->width], count = starts[i / c->width + 1] - first;
+        const Number *column = c->x + first * c->width;
+        Number total = count ? column[i % c->width] : c->fill;
+        for (int64_t row = 1; row < count; row++)
+            total = combine(c, total, column[row * c->width + i % c->width]);
+        out[i] = rounded(c->type, c->how == SEGOPS_MEAN && count ? quotient(total, count) : total);
+    }
+    return out;
+}
+
+static Number *expected_backward(const SegmentCase *c, const Number *out) {
+    const int64_t *starts = segment_starts(c);
+    bool to_all = c->how == SEGOPS_SUM || c->how == SEGOPS_MEAN;
+    Number *grad_x = segment_host_array(c->rows * c->width, sizeof *grad_x);
+    for (int64_t i = 0; i < c->segments * c->width; i++) {
+        int64_t first = starts[i / c->width] * c->width + i % c->width;
+        int64_t stop = starts[i / c->width + 1] * c->width, takers = 0;
+        for (int64_t at = first; at < stop; at += c->width)
+            takers += to_all || same(c->x[at], out[i]);
+        for (int64_t at = first; at < stop; at += c->width)
+            if (to_all || same(c->x[at], out[i]))
+                grad_x[at] = rounded(c->type, quotient(c->grad[i], c->how == SEGOPS_SUM ? 1 : takers));
+    }
+    return grad_x;
+}
+
+/* ---- On the device ---- */
+
+static size_t bytes_of(segops_type type, int64_t count) {
+    return (size_t)count * (size_t)type_info[type].bytes;
+}
+
+static void *upload(const SegmentCase *c, const Number *values, int64_t count) {
+    void *packed = segment_host_array(count, sizeof(int64_t));
+    for (int64_t i = 0; i < count; i++)
+        put(packed, c->type, i, values[i]);
+    return device_upload(packed, bytes_of(c->type, count), bytes_of(c->type, c->shift));
+}
+
+static Number *download(const SegmentCase *c, const void *device, int64_t count) {
+    void *packed = segment_host_array(count, sizeof(int64_t));
+    device_read(packed, device, bytes_of(c->type, count));
+    Number *values = segment_host_array(count, sizeof *values);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = get(packed, c->type, i);
+    return values;
+}
+
+static segops_segments upload_segments(const SegmentCase *c) {
+    void *packed = segment_host_array(index_count(c), sizeof(int64_t));
+    for (int64_t i = 0; i < index_count(c); i++)
+        put(packed, c->index_type, i, (Number)c->indices[i]);
+    segops_segments segments = SEGOPS_INIT(segops_segments);
+    segments.count = c->segments;
+    segments.index_type = c->index_type;
+    *(c->by_ids ? &segments.ids : &segments.offsets) = device_upload(
+        packed, bytes_of(c->index_type, index_count(c)), bytes_of(c->index_type, c->shift));
+    return segments;
+}
+
+typedef struct {
+    const void *x, *grad, *out;
+    void *result;
+    segops_segments segments;
+} Uploaded;
+
+static void launch(const SegmentCase *c, const Uploaded *on, const segops_call *call) {
+    double real = (double)c->fill;
+    int64_t whole = type_info[c->type].is_float ? 0 : (int64_t)c->fill;
+    const void *fill = type_info[c->type].is_float ? (const void *)&real : &whole;
+    if (on->grad)
+        assert_ok(segops_segment_reduce_backward(on->grad, on->x, on->out, c->type, c->rows,
+                                                 c->width, &on->segments, c->how, on->result, call));
+    else
+        assert_ok(segops_segment_reduce(on->x, c->type, c->rows, c->width, &on->segments, c->how,
+                                        c->fill != 0 ? fill : NULL, on->result, call));
+}
+
+static Number *run(const SegmentCase *c, Uploaded on, int64_t count, int *flags) {
+    on.segments = upload_segments(c);
+    on.result = device_alloc(bytes_of(c->type, count), bytes_of(c->type, c->shift));
+    segops_call call = SEGOPS_INIT(segops_call);
+    call.handle = c->handle;
+    call.status = device_upload(&(int32_t){0}, sizeof(int32_t), 0);
+    launch(c, &on, &call);
+    device_read(flags, call.status, sizeof *flags);
+    if (c->handle) {
+        char *explanation;
+        call.explain = &explanation;
+        launch(c, &on, &call);
+        assert_true(was_served(explanation));
+    }
+    return download(c, on.result, count);
+}
+
+Number *segment_forward(const SegmentCase *c, int *flags) {
+    Uploaded on = {.x = upload(c, c->x, c->rows * c->width)};
+    return run(c, on, c->segments * c->width, flags);
+}
+
+Number *segment_backward(const SegmentCase *c, const Number *out, int *flags) {
+    Uploaded on = {.grad = upload(c, c->grad, c->segments * c->width)};
+    if (c->how == SEGOPS_MIN || c->how == SEGOPS_MAX) {
+        on.x = upload(c, c->x, c->rows * c->width);
+        on.out = upload(c, out, c->segments * c->width);
+    }
+    return run(c, on, c->rows * c->width, flags);
+}
+
+/* ---- Checks ---- */
+
+void segment_assert_equal(const SegmentCase *c, const Number *got, const Number *expected,
+                          int64_t count) {
+    static const char *const names[] = {"sum", "mean", "min", "max"};
+    for (int64_t i = 0; i < count; i++)
+        if (!same(got[i], expected[i]))
+            fail_msg("%s of %s [%" PRId64 ", %" PRId64 "] shifted by %d, in %" PRId64
+                     " segments by %s %s: element %" PRId64 " of %" PRId64 " is %.20Lg, not %.20Lg",
+                     names[c->how], type_info[c->type].name, c->rows, c->width, c->shift,
+                     c->segments, type_info[c->index_type].name, c->by_ids ? "ids" : "offsets", i,
+                     count, got[i], expected[i]);
+}
+
+void segment_check_forward(const SegmentCase *c) {
+    int flags;
+    const Number *got = segment_forward(c, &flags);
+    segment_assert_equal(c, got, expected_forward(c), c->segments * c->width);
+    assert_int_equal(flags, expected_flags(c));
+}
+
+void segment_check_backward(const SegmentCase *c) {
+    int flags;
+    const Number *out = expected_forward(c), *got = segment_backward(c, out, &flags);
+    segment_assert_equal(c, got, expected_backward(c, out), c->rows * c->width);
+    assert_int_equal(flags, expected_flags(c));
+}
