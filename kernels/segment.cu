@@ -57,7 +57,8 @@ KERNEL spread(const Packed<T, N> *__restrict__ grad, PATH_PARAMETERS, i64 width,
     const i64 number = blockIdx.x / tiles;
     const Worker worker = worker_of_tile(lanes, lanes, tiles, width);
     if constexpr (STRATEGY == lookup) {
-        spread_by_lookup<ITEMS, MEAN>(grad, grad_x, width, PATH, number * worker.count * ITEMS, worker);
+        spread_by_lookup<ITEMS, MEAN>(grad, grad_x, width, PATH, number * worker.count * ITEMS,
+                                      worker);
         check_indices(PATH, status);
     } else if constexpr (STRATEGY == staged) {
         const Chunk chunk = map_chunk(PATH, number, capacity, status);
@@ -81,8 +82,8 @@ KERNEL route(const Packed<T, N> *__restrict__ grad, const Packed<T, N> *__restri
     parts.locate(chunk);
     const TieBits ties = find_ties<ITEMS>(x, out, width, chunk, capacity, parts, worker);
     if (gridDim.x > tiles)
-        report_ties<N>({width * N, outer_parts, own_ties, total_ties}, PATH, chunk, number, capacity,
-                       parts, worker, ties);
+        report_ties<N>({width * N, outer_parts, own_ties, total_ties}, PATH, chunk, number,
+                       capacity, parts, worker, ties);
     share_among_ties<ITEMS>(grad, grad_x, width, chunk, parts, worker, ties);
 }
 

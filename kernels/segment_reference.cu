@@ -1,7 +1,7 @@
 // Plain segment reduce and its gradients, in 64 bits, for sorted offsets or ids.
 #include "common.cuh"
 
-enum How { sum, mean, least, greatest };
+enum class How { sum, mean, min, max };
 
 // Rows are first added up in runs, which keeps a giant segment quick.
 constexpr i64 RUN = 1024;
@@ -42,16 +42,14 @@ struct Segments {
     }
 };
 
-template <class E> __device__ E combine(int how, E a, E b) {
-    if (how == sum || how == mean)
+template <class E> __device__ E combine(How how, E a, E b) {
+    if (how == How::sum || how == How::mean || a != a || b != b)
         return a + b;
-    if (a != a || b != b)
-        return a + b;
-    return (how == least) == (a < b) ? a : b;
+    return (how == How::min) == (a < b) ? a : b;
 }
 
-template <class T>
-__global__ void reduce_runs(const T *x, i64 rows, i64 width, int how, Exact<T> *runs) {
+template <class T, How how>
+__global__ void reduce_runs(const T *x, i64 rows, i64 width, Exact<T> *runs) {
     const i64 i = thread_number();
     if (i >= rows / RUN * width)
         return;
@@ -62,10 +60,9 @@ __global__ void reduce_runs(const T *x, i64 rows, i64 width, int how, Exact<T> *
     runs[i] = total;
 }
 
-template <class T>
+template <class T, How how>
 __global__ void reduce_segments(const T *x, const void *indices, bool by_ids, bool wide, i64 rows,
-                                i64 width, i64 count, int how, const Exact<T> *runs, int fill,
-                                T *out) {
+                                i64 width, i64 count, const Exact<T> *runs, int fill, T *out) {
     const i64 i = thread_number();
     if (i >= count * width)
         return;
@@ -80,7 +77,21 @@ __global__ void reduce_segments(const T *x, const void *indices, bool by_ids, bo
         total = row == begin ? value : combine(how, total, value);
         row += whole_run ? RUN : 1;
     }
-    out[i] = T(Widened<T>(how == mean && begin < end ? total / (end - begin) : total));
+    out[i] = T(Widened<T>(how == How::mean && begin < end ? total / (end - begin) : total));
+}
+
+template <class T>
+__global__ void spread_gradient(const T *grad, const void *indices, bool by_ids, bool wide,
+                                i64 rows, i64 width, i64 count, bool mean, T *grad_x) {
+    const i64 i = thread_number();
+    if (i >= rows * width)
+        return;
+    const Segments segments = {indices, by_ids, wide, rows, count};
+    const i64 segment = segments.holding(i / width);
+    f64 value = segment >= 0 ? exact(grad[segment * width + i % width]) : 0;
+    if (segment >= 0 && mean)
+        value /= f64(segments.start(segment + 1) - segments.start(segment));
+    grad_x[i] = T(Widened<T>(value));
 }
 
 template <class T> __device__ bool ties(T value, T result) {
@@ -101,18 +112,14 @@ __global__ void count_ties(const T *x, const T *out, const void *indices, bool b
 }
 
 template <class T>
-__global__ void gradient(const T *grad, const T *x, const T *out, const void *indices, bool by_ids,
-                         bool wide, i64 rows, i64 width, i64 count, int how, const u64 *tie_counts,
-                         T *grad_x) {
+__global__ void route_gradient(const T *grad, const T *x, const T *out, const void *indices,
+                               bool by_ids, bool wide, i64 rows, i64 width, i64 count,
+                               const u64 *tie_counts, T *grad_x) {
     const i64 i = thread_number();
     if (i >= rows * width)
         return;
-    const Segments segments = {indices, by_ids, wide, rows, count};
-    const i64 segment = segments.holding(i / width), at = segment * width + i % width;
-    f64 value = segment >= 0 ? exact(grad[at]) : 0;
-    if (segment >= 0 && how == mean)
-        value /= f64(segments.start(segment + 1) - segments.start(segment));
-    if (segment >= 0 && (how == least || how == greatest))
-        value = ties(x[i], out[at]) ? value / f64(tie_counts[at]) : 0;
-    grad_x[i] = T(Widened<T>(value));
+    const i64 segment = Segments{indices, by_ids, wide, rows, count}.holding(i / width);
+    const i64 at = segment * width + i % width;
+    const bool receives = segment >= 0 && ties(x[i], out[at]);
+    grad_x[i] = T(Widened<T>(receives ? exact(grad[at]) / f64(tie_counts[at]) : 0));
 }

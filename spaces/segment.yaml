@@ -2,17 +2,19 @@
 source: ../kernels/segment.cu
 budget: 40
 
-x-call: &call
-  dtype: {values: [f32, bf16, f64, f16, i32, i64], tune: [f32, bf16, f64]}
-  how: {values: [sum, mean, min, max], key: false}
+x-layout: &layout
   by_ids: {values: [0, 1], key: false}
   index: {values: [i64, i32], key: false}
-  align: {values: [16, 8, 4, 2], key: false} # of all arrays of dtype
+  align: {values: [16, 8, 4, 2], key: false} # of all the arrays of dtype
   rows:
     up_to: [2**14, 2**18]
-    at: "min(rows if rows <= 2**18 else 2**26, 2**28 // (words * 16 if aligned else words * sizeof(dtype)))"
+    at: >-
+      min(rows if rows <= 2**18 else 2**26,
+          2**28 // ((words if words <= 32 else 128) * (16 if aligned else sizeof(dtype))))
   width:
-    at: "(words // (2 if words == 8 else 1) * 16 // sizeof(dtype)) if aligned else (words - 1 if words == 2 else words * 5 // 8 | 1)"
+    at: >-
+      (4 if words == 8 else words if words <= 32 else 128) * 16 // sizeof(dtype) if aligned
+      else 1 if words == 2 else 3 if words == 8 else 17 if words == 32 else 301
   segments: {at: 1000}
   # Whether rows are made of 16-byte words, and how many of the widest possible words make one.
   aligned: {from: "int(gcd(width * sizeof(dtype), align) == 16)", values: [1, 0]}
@@ -28,7 +30,6 @@ x-geometry: &geometry
   total_bytes: "per_word * max(sizeof(dtype), 4)"
   wide: "index == i64"
   path_items: "rows + segments + 1"
-  staged: "strategy == 'staged'"
 
 x-data: &indices
   ramp: [0, "max(segments - 1, 0) if by_ids else rows"]
@@ -36,7 +37,10 @@ x-data: &indices
 
 ops:
   segment_reduce:
-    shape: *call
+    shape:
+      dtype: {values: [f32, bf16, f64, f16, i32, i64], tune: [f32, bf16, f64]}
+      how: {values: [sum, mean, min, max], key: false}
+      <<: *layout
     require:
       - {that: "how != 'mean' or is_float(dtype)", else: "a mean needs a floating-point type"}
     tune_if: "rows > 2**18 or dtype != f64"
@@ -51,6 +55,7 @@ ops:
       join_lanes: {values: [2, 1, 8], when: "strategy != 'local'"}
     let:
       <<: *geometry
+      staged: "strategy == 'staged'"
       thread_columns: "min(columns, max(16 // total_bytes, 1))"
       items: >-
         min(rows_per_thread, 256 // total_bytes) - 1 if staged
@@ -93,15 +98,15 @@ ops:
     baseline:
       - {block_size: 1024, blocks_per_sm: 1}
     args:
-      x: {in: dtype, count: "rows * width", align: align}
-      indices: {in: index, count: "rows if by_ids else segments + 1"}
+      x: &x {in: dtype, count: "rows * width", align: align}
+      indices: &indices_arg {in: index, count: "rows if by_ids else segments + 1"}
       fill: {scalar: "f32 if sizeof(dtype) == 2 else dtype", value: 3}
       out: {out: dtype, count: "segments * width", align: align}
-      status: {inout: i32, count: 1, optional: true}
+      status: &status {inout: i32, count: 1, optional: true}
     scratch:
       seams: {type: b128, count: "chunks if chunks > 1 else 0"}
       partials: {type: u8, count: "2 * chunks * vectors * total_bytes if chunks > 1 else 0"}
-      runs: {type: f64, count: "rows // 1024 * width"}
+      runs: &runs {type: f64, count: "rows // 1024 * width"}
     launch:
       - when: "strategy == 'local'"
         kernel: "reduce_local<{dtype}, How::{how}, {per_word}, {items}>"
@@ -124,15 +129,13 @@ ops:
         overlap: true
     reference:
       source: ../kernels/segment_reference.cu
-      launch:
-        - &reduce_runs
-          kernel: "reduce_runs<{dtype}>"
-          args: [x, rows, width, how_number, runs]
+      launch: &plain_reduce
+        - kernel: "reduce_runs<{dtype}, How::{how}>"
+          args: [x, rows, width, runs]
           block: 64
           grid: "ceil_div(rows // 1024 * width, 64)"
-        - &reduce_segments
-          kernel: "reduce_segments<{dtype}>"
-          args: [x, indices, by_ids, wide, rows, width, segments, how_number, runs, 3, out]
+        - kernel: "reduce_segments<{dtype}, How::{how}>"
+          args: [x, indices, by_ids, wide, rows, width, segments, runs, 3, out]
           block: 128
           grid: "ceil_div(segments * width, 128)"
     data:
@@ -145,18 +148,180 @@ ops:
       giant:
         shape: {segments: 1}
         indices: *indices
-      stray:
+      special:
         timed: false
         expect_nan: true
         shape: {segments: "rows // 5", how: "'max'", by_ids: 1}
         x: {uniform: [-9, 9], special: 0.01}
-        indices: {ramp: [0, "max(segments - 1, 0) if by_ids else rows"], power: 3}
+        indices: {<<: *indices, power: 3}
 
-  segment_reduce_backward:
+  # The gradient of sum and mean.
+  segment_spread:
     shape:
-      <<: *call
-      kind:
-        from: "'ties' if how in ['min', 'max'] else 'gather' if how == 'sum' and by_ids else 'spread'"
-        values: [spread, gather, ties]
+      dtype: &floats {values: [f32, bf16, f64, f16], tune: [f32, bf16]}
+      how: {values: [sum, mean], key: false}
+      <<: *layout
+    budget: 24
+    tune_if: "rows > 2**18 or rows <= 2**14 and dtype == f32"
     params:
       strategy: [direct, staged, lookup]
+      gather: [1, 0] # a sum by ids uses lookup, whatever the strategy
+      block_size: [256, 128, 512, 1024]
+      blocks_per_sm: {values: [32, 1, 2, 4, 8, 16, 64], when: "strategy != 'lookup'"}
+      rows_per_thread: [4, 1, 8, 16, 32]
+      max_lanes: {values: [32, 128], when: "words > 32"}
+    let:
+      vector_bytes: 16
+      <<: *geometry
+      gathers: "gather and by_ids and how == 'sum'"
+      method: "'lookup' if gathers else strategy"
+      staged: "method == 'staged'"
+      items: >-
+        4 if gathers else min(rows_per_thread, 128 // word_bytes) - 1 if staged
+        else min(rows_per_thread, 8)
+      lanes: "max(min(vectors, max_lanes), 1)"
+      tiles: "max(ceil_div(vectors, lanes), 1)"
+      workers: "block_size // 32 * (32 // lanes) if staged else block_size // lanes"
+      blocks_per_tile: "max(gpu.sms * blocks_per_sm // tiles, 1)"
+      longest: "min(2**14, (32 if staged else 64) * block_size)"
+      waves: "ceil_div(path_items, blocks_per_tile * longest)"
+      wanted: "ceil_div(path_items, blocks_per_tile * waves)"
+      round: "workers * items if staged else 1"
+      capacity: "min(round_up(wanted + 63, round), 2**15) // 64 * 64"
+      table_bytes: "2 * capacity + 16 if how == 'mean' else 0"
+      stage_bytes: "block_size * ((items + 1) * word_bytes + 1) if staged else 0"
+    constraints:
+      - "strategy != 'staged' or 0 < words <= 32 and rows_per_thread >= 4"
+      - "strategy == 'staged' or rows_per_thread <= 8"
+      - "strategy != 'lookup' or rows <= 2**14 and rows_per_thread == 1 and gather"
+      - "strategy != 'direct' or rows_per_thread > 1"
+      - "rows_per_thread <= 8 or not aligned"
+      - "strategy == 'lookup' or 256 <= block_size * blocks_per_sm <= 8192"
+    defaults:
+      - {strategy: lookup, rows_per_thread: 1, when: "rows * words <= 2**17"}
+      - {strategy: staged, gather: 0, blocks_per_sm: 8, rows_per_thread: 32, when: "not aligned"}
+      - {}
+      - {gather: 0}
+    baseline:
+      - {gather: 0, block_size: 1024, blocks_per_sm: 1}
+    args:
+      grad: &grad {in: dtype, count: "segments * width", align: align}
+      indices: *indices_arg
+      grad_x: &grad_x {out: dtype, count: "rows * width", align: align}
+      status: *status
+    launch:
+      - kernel: "spread<{dtype}, {how == 'mean'}, {per_word}, {method}, {items}>"
+        args: [grad, indices, by_ids, wide, rows, segments, vectors, grad_x, status,
+               capacity, lanes, tiles, 0]
+        block: block_size
+        grid: >-
+          tiles * (max(ceil_div(rows, workers * items), min(ceil_div(segments, 4096), gpu.sms), 1)
+                   if method == 'lookup' else ceil_div(path_items, capacity))
+        shared: "0 if method == 'lookup' else capacity // 4 + 16 + max(capacity, table_bytes + stage_bytes)"
+    reference:
+      source: ../kernels/segment_reference.cu
+      launch:
+        - kernel: "spread_gradient<{dtype}>"
+          args: [grad, indices, by_ids, wide, rows, width, segments, "how == 'mean'", grad_x]
+          block: 256
+          grid: "ceil_div(rows * width, 256)"
+    data:
+      short:
+        shape: {segments: "rows // 12"}
+        indices: *indices
+      skewed:
+        shape: {segments: "rows // 64", how: "'mean'"}
+        indices: {<<: *indices, power: 12}
+      ids:
+        shape: {segments: "rows // 12", by_ids: 1}
+        indices: *indices
+
+  # The gradient of min and max.
+  segment_route:
+    shape:
+      dtype: *floats
+      how: {values: [max], key: false} # a minimum is no different
+      <<: *layout
+    budget: 20
+    tune_if: "rows > 2**18 or rows <= 2**14 and dtype == f32"
+    params:
+      block_size: [256, 128, 512, 1024]
+      blocks_per_sm: [8, 1, 2, 4, 16, 32]
+      rows_per_thread: [4, 2, 8]
+      vector_bytes: {values: [16, 8], when: "aligned and sizeof(dtype) == 2"}
+    let:
+      <<: *geometry
+      items: "min(rows_per_thread, 128 // max(2 * word_bytes, total_bytes * 2))"
+      lanes: "max(min(vectors, 32), 1)"
+      tiles: "max(ceil_div(vectors, lanes), 1)"
+      blocks_per_tile: "max(gpu.sms * blocks_per_sm // tiles, 1)"
+      # Shared memory takes two bits an element, and 18 an item.
+      longest: "min(2**15, min(block_size, 512) * 720 // (lanes * per_word + 9))"
+      waves: "ceil_div(path_items, blocks_per_tile * longest)"
+      most_chunks: "max((path_items * row_bytes // 50 + 2**19) // (12 * width + 64), 1)"
+      wanted: "ceil_div(path_items, min(blocks_per_tile * waves, most_chunks))"
+      capacity: "min(round_up(wanted, 64), 2**15)"
+      chunks: "ceil_div(path_items, capacity)"
+    constraints:
+      - "256 <= block_size * blocks_per_sm <= 8192"
+      - "rows_per_thread <= 4 or not aligned"
+    defaults:
+      - {rows_per_thread: 8, when: "not aligned"}
+      - {}
+    baseline:
+      - {block_size: 1024, blocks_per_sm: 1}
+    args:
+      grad: *grad
+      x: *x
+      out: {in: dtype, count: "segments * width", align: align}
+      indices: *indices_arg
+      grad_x: *grad_x
+      status: *status
+    scratch:
+      outer_parts: {type: i64, count: "8 * chunks if chunks > 1 else 0"}
+      own_ties: {type: u16, count: "2 * chunks * width if chunks > 1 else 0"}
+      total_ties: {type: u64, count: "chunks * width if chunks > 1 else 0"}
+      runs: *runs
+      tie_counts: {type: u64, count: "segments * width"}
+    launch:
+      - {zero: total_ties, when: "chunks > 1"}
+      - kernel: "route<{dtype}, {per_word}, {items}>"
+        args: [grad, x, out, indices, by_ids, wide, rows, segments, vectors, grad_x, status,
+               capacity, lanes, tiles, outer_parts, own_ties, total_ties]
+        block: block_size
+        grid: "chunks * tiles"
+        shared: "capacity * 9 // 4 + 32 + (capacity // 4 + 8) * lanes * per_word + 4"
+      - when: "chunks > 1"
+        kernel: "reroute<{dtype}, {per_word}>"
+        args: [grad, x, out, vectors, grad_x, lanes, tiles, outer_parts, own_ties, total_ties]
+        block: 128
+        grid: "chunks * tiles"
+        overlap: true
+    reference:
+      source: ../kernels/segment_reference.cu
+      launch:
+        - zero: tie_counts
+        - kernel: "count_ties<{dtype}>"
+          args: [x, out, indices, by_ids, wide, rows, width, segments, tie_counts]
+          block: 256
+          grid: "ceil_div(rows * width, 256)"
+        - kernel: "route_gradient<{dtype}>"
+          args: [grad, x, out, indices, by_ids, wide, rows, width, segments, tie_counts, grad_x]
+          block: 256
+          grid: "ceil_div(rows * width, 256)"
+    data:
+      short: &with_maxima
+        shape: {segments: "rows // 12"}
+        x: {normal: [0, 1]}
+        indices: *indices
+        setup: *plain_reduce
+      skewed:
+        <<: *with_maxima
+        shape: {segments: "rows // 64"}
+        indices: {<<: *indices, power: 12}
+      tied:
+        <<: *with_maxima
+        timed: false
+        shape: {segments: "rows // 64", by_ids: 1}
+        x: {uniform: [0, 1], run: 97, special: 0.001}
+        indices: {<<: *indices, power: 12}

@@ -15,10 +15,10 @@ __device__ inline u32 bits_from(const u32 *words, int at) {
 // One block's stretch of the path, as a bit for each item in shared memory: set for an end.
 struct Chunk {
     i64 first_row, first_end, next_end;
-    int length;            // 0 where the indices are unsorted
+    int length;       // 0 where the indices are unsorted
     const u32 *words; // zero past `length`
-    const int *ranks;      // the ends ahead of each word
-    char *workspace;       // the rest of the block's shared memory
+    const int *ranks; // the ends ahead of each word
+    char *workspace;  // the rest of the block's shared memory
 
     __device__ int ends_before(int item) const { return bits_before(words, ranks, item); }
     __device__ bool is_end(int item) const { return words[item >> 5] >> (item & 31) & 1; }
@@ -115,9 +115,9 @@ __device__ inline Chunk map_chunk(const Path &path, i64 number, int capacity, in
     const i64 first = bounds[0], count = bounds[1] - first;
     int flags = FLAG_UNSORTED;
     if (count >= 0 && count <= length)
-        flags = path.wide ? mark_indices<i64, u64>(path, first, count, start, length, (char *)marks)
-                          : mark_indices<int, u32>(path, first, count, start, length,
-                                                        (char *)marks);
+        flags = path.wide
+                    ? mark_indices<i64, u64>(path, first, count, start, length, (char *)marks)
+                    : mark_indices<int, u32>(path, first, count, start, length, (char *)marks);
     raise_flags(status, flags);
 
     Chunk chunk;

@@ -1,11 +1,13 @@
 // Reduces few rows in one short launch. A block owns some whole segments and a few columns, and
-// splits their rows evenly among its workers, so nothing crosses blocks and there is no map to make.
+// splits their rows evenly among its workers, so nothing crosses blocks and there is no map to
+// make.
 #pragma once
 #include "pieces.cuh"
 
 // Finds the first row of each of `count` segments and the row behind the last. Called by the whole
 // block; false if they are out of order.
-__device__ inline bool find_starts(const Path &path, i64 first, int count, int *starts, int *status) {
+__device__ inline bool find_starts(const Path &path, i64 first, int count, int *starts,
+                                   int *status) {
     int flags = 0;
     if (path.by_ids)
         check_indices(path, status); // which also brings them into the cache for the searches
@@ -43,7 +45,8 @@ __device__ void reduce_owned(const Packed<T, N> *__restrict__ x, const Results<T
         return;
 
     const Stretch stretch(worker, starts[count] - starts[0]);
-    const int begin = starts[0] + stretch.begin, stop = worker.active ? starts[0] + stretch.stop : 0;
+    const int begin = starts[0] + stretch.begin,
+              stop = worker.active ? starts[0] + stretch.stop : 0;
     const Column<const V> in(x, results.width, 0, worker.column);
     const Column<V> out(results.out, results.width, first, worker.column);
     if (begin < stop)

@@ -32,7 +32,8 @@ __device__ inline int warp_prefix_sum(int value) {
 #if __CUDA_ARCH__ >= 800 && !defined(SEGOPS_EMULATED)
 __device__ inline void start_copy(uint4 *shared, const uint4 *global) {
     const u32 address = u32(__cvta_generic_to_shared(shared));
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global)
+                 : "memory");
 }
 __device__ inline void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 #else

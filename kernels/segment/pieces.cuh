@@ -71,7 +71,9 @@ template <class T, int N, How HOW> struct Results {
     Seam *seams;
     Sums *partials; // for each chunk, a row of heads and a row of tails
 
-    __device__ Sums &head(i64 chunk, i64 column) const { return partials[2 * chunk * width + column]; }
+    __device__ Sums &head(i64 chunk, i64 column) const {
+        return partials[2 * chunk * width + column];
+    }
     __device__ Sums &tail(i64 chunk, i64 column) const { return head(chunk, width + column); }
     template <class Count>
     __device__ void write(i64 end, i64 column, const Piece<Sums, Count> &whole) const {
@@ -153,40 +155,43 @@ __device__ void join_chunks(const Results<T, N, HOW> &results, int lanes, int mo
     const i64 chunk = smaller(first + groups.group, results.chunks - 1);
     // Partly written sectors would otherwise be completed from memory while the join waits.
     if (mode & 1) {
-    prefetch(&results.seams[chunk]);
-    prefetch(&results.head(chunk, column));
-    prefetch(&results.tail(chunk, column));
+        prefetch(&results.seams[chunk]);
+        prefetch(&results.head(chunk, column));
+        prefetch(&results.tail(chunk, column));
     }
 #pragma unroll 1
     for (int pass = mode & 2 ? 0 : 1; pass < 2; pass++) {
-    if (pass) wait_for_previous_kernel();
-    if (first >= results.chunks)
-        continue;
+        if (pass)
+            wait_for_previous_kernel();
+        if (first >= results.chunks)
+            continue;
 
-    Seam seam = {0, 0, 0};
-    i64 end = 0;
-    P head = P::nothing(), tail = head;
-    if (pass) {
-    seam = results.seams[chunk];
-    end = chunk ? results.seams[chunk - 1].next_end : 0;
-    head = {results.head(chunk, column), seam.head_rows, false};
-    tail = {results.tail(chunk, column), seam.tail_rows, seam.head_rows >= 0};
-    }
-    const bool writes = tail.closed && end > 0 && wanted == column &&
-                        chunk == first + groups.group && groups.group < groups.count;
-    if (pass && !__any_sync(ALL_LANES, writes))
-        return;
+        Seam seam = {0, 0, 0};
+        i64 end = 0;
+        P head = P::nothing(), tail = head;
+        if (pass) {
+            seam = results.seams[chunk];
+            end = chunk ? results.seams[chunk - 1].next_end : 0;
+            head = {results.head(chunk, column), seam.head_rows, false};
+            tail = {results.tail(chunk, column), seam.tail_rows, seam.head_rows >= 0};
+        }
+        const bool writes = tail.closed && end > 0 && wanted == column &&
+                            chunk == first + groups.group && groups.group < groups.count;
+        if (pass && !__any_sync(ALL_LANES, writes))
+            return;
 
-    const i64 first_end = __shfl_sync(ALL_LANES, end, 0);
-    const P carried = scan_groups(groups, tails_reaching(results, groups, pass ? first : 0, first_end, column))
-                          .from_lane(groups.last());
-    tail = scan_groups(groups, tail);
-    tail.extend_back(carried);
-    const P previous = tail.from_lane(groups.previous());
-    if (groups.group)
- head.extend_back(previous);
- else head.extend_back(carried);
-    if (writes)
-        results.write(end, column, head);
+        const i64 first_end = __shfl_sync(ALL_LANES, end, 0);
+        const P carried = scan_groups(groups, tails_reaching(results, groups, pass ? first : 0,
+                                                             first_end, column))
+                              .from_lane(groups.last());
+        tail = scan_groups(groups, tail);
+        tail.extend_back(carried);
+        const P previous = tail.from_lane(groups.previous());
+        if (groups.group)
+            head.extend_back(previous);
+        else
+            head.extend_back(carried);
+        if (writes)
+            results.write(end, column, head);
     }
 }

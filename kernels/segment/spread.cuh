@@ -53,18 +53,26 @@ template <bool MEAN, class T, int N> struct Upstream {
 };
 
 template <int ITEMS, bool MEAN, class T, int N>
-__device__ void spread_direct(const Packed<T, N> *__restrict__ grad, Packed<T, N> *grad_x, i64 width,
-                              const Path &path, const Chunk &chunk, const Worker &worker, int mode) {
+__device__ void spread_direct(const Packed<T, N> *__restrict__ grad, Packed<T, N> *grad_x,
+                              i64 width, const Path &path, const Chunk &chunk, const Worker &worker,
+                              int mode) {
     using V = Packed<T, N>;
     const Upstream<MEAN, T, N> upstream(grad, width, worker.column, path, chunk);
     const Column<V> result(grad_x, width, chunk.first_row, worker.column);
     if (mode & 2)
         for (int part = worker.number; part <= upstream.parts.last; part += worker.count)
-            if (worker.active && upstream.parts.in_segment(part)) prefetch(&upstream.grad[part]);
+            if (worker.active && upstream.parts.in_segment(part))
+                prefetch(&upstream.grad[part]);
     V loaded[ITEMS] = {};
     for_rows<ITEMS>(
         chunk, worker, [&](int k, int, int part) { loaded[k] = upstream.load(part); },
-        [&](int k, int item, int part) { V v = upstream.per_row(loaded[k], part); if (mode & 1) store_streaming(&result[item - part], v); else result[item - part] = v; });
+        [&](int k, int item, int part) {
+            V v = upstream.per_row(loaded[k], part);
+            if (mode & 1)
+                store_streaming(&result[item - part], v);
+            else
+                result[item - part] = v;
+        });
 }
 
 // Puts what each of a tile's parts receives in `shares`, which points at this thread's column.
@@ -77,7 +85,8 @@ __device__ void stage_shares(const Upstream<MEAN, T, N> &upstream, const WarpGro
         Packed<T, N> loaded[BATCH];
 #pragma unroll
         for (int k = 0; k < BATCH; k++)
-            loaded[k] = upstream.load(tile.ends_ahead + smaller(base + k * groups.count, tile.ends));
+            loaded[k] =
+                upstream.load(tile.ends_ahead + smaller(base + k * groups.count, tile.ends));
 #pragma unroll
         for (int k = 0; k < BATCH; k++)
             if (const int part = base + k * groups.count; part <= tile.ends)
@@ -86,7 +95,8 @@ __device__ void stage_shares(const Upstream<MEAN, T, N> &upstream, const WarpGro
 }
 
 // One thread's walk over ITEMS items: an end moves on to the next share, and a row receives it.
-template <int ITEMS, class V> __device__ void copy_shares(const V *in, V *out, int width, u32 ends) {
+template <int ITEMS, class V>
+__device__ void copy_shares(const V *in, V *out, int width, u32 ends) {
     constexpr int BATCH = 4; // loads that go ahead of the stores
     Cursor<const V> reading(in, width);
     Cursor<V> writing(out, width);
@@ -110,8 +120,8 @@ template <int ITEMS, class V> __device__ void copy_shares(const V *in, V *out, i
 
 // Rows of at most 32 vectors, in tiles that pass through shared memory.
 template <int ITEMS, bool MEAN, class T, int N>
-__device__ void spread_staged(const Packed<T, N> *__restrict__ grad, Packed<T, N> *grad_x, int width,
-                              const Path &path, const Chunk &chunk, int capacity) {
+__device__ void spread_staged(const Packed<T, N> *__restrict__ grad, Packed<T, N> *grad_x,
+                              int width, const Path &path, const Chunk &chunk, int capacity) {
     using V = Packed<T, N>;
     const WarpGroups groups(width);
     const Upstream<MEAN, T, N> upstream(grad, width, groups.lane, path, chunk);
@@ -145,16 +155,20 @@ __device__ void spread_by_lookup(const Packed<T, N> *__restrict__ grad, Packed<T
 #pragma unroll
     for (int k = 0; k < ITEMS; k++) {
         const i64 row = smaller(first_row + worker.number + k * worker.count, path.rows - 1);
-        segments[k] = row < 0 ? -1 : path.by_ids ? path.index(row) : indices_below(path, row + 1) - 1;
+        segments[k] = row < 0       ? -1
+                      : path.by_ids ? path.index(row)
+                                    : indices_below(path, row + 1) - 1;
     }
 #pragma unroll
     for (int k = 0; k < ITEMS; k++)
-        loaded[k] = u64(segments[k]) < u64(path.segments) ? grad[segments[k] * width + worker.column] : V{};
+        loaded[k] =
+            u64(segments[k]) < u64(path.segments) ? grad[segments[k] * width + worker.column] : V{};
 #pragma unroll
     for (int k = 0; k < ITEMS; k++) {
         const i64 row = first_row + worker.number + k * worker.count;
         if (MEAN && u64(segments[k]) < u64(path.segments)) {
-            const i64 rows = segment_start(path, segments[k] + 1) - segment_start(path, segments[k]);
+            const i64 rows =
+                segment_start(path, segments[k] + 1) - segment_start(path, segments[k]);
             loaded[k] = Divisor<Widened<T>>(Widened<T>(rows)).divide(loaded[k]);
         }
         if (row < path.rows)

@@ -119,7 +119,8 @@ template <int ITEMS, class T, int N, How HOW> struct StagedWarp {
         Piece<Sums> first = Piece<Sums>::nothing();
         if (ends) {
             first.sums = *own_slots;
-            first.rows = tile.own_item + __ffs(ends) - 1 - (after_earlier ? earlier_from : open_from);
+            first.rows =
+                tile.own_item + __ffs(ends) - 1 - (after_earlier ? earlier_from : open_from);
             if (groups.group)
                 first.sums.take(reaching);
             *own_slots = first.sums.finished(first.rows, fill);
@@ -145,8 +146,12 @@ __device__ void reduce_staged(const Packed<T, N> *__restrict__ x, i64 all_rows,
     const Stretch stretch(worker, chunk.length, tile_items);
     const V *in = x + chunk.first_row * width, *x_end = x + all_rows * width;
     V *out = results.out + (chunk.first_end - 1) * width;
-    StagedWarp<ITEMS, T, N, HOW> warp = {groups, Stage<ITEMS, Sums>(chunk.workspace),
-                                         Piece<Sums>::nothing(), Sums::identity(), stretch.begin, false};
+    StagedWarp<ITEMS, T, N, HOW> warp = {groups,
+                                         Stage<ITEMS, Sums>(chunk.workspace),
+                                         Piece<Sums>::nothing(),
+                                         Sums::identity(),
+                                         stretch.begin,
+                                         false};
 
     for (int item = stretch.begin; item < stretch.stop; item += tile_items) {
         const Tile tile(chunk, groups, item, stretch.stop, ITEMS);
@@ -156,7 +161,8 @@ __device__ void reduce_staged(const Packed<T, N> *__restrict__ x, i64 all_rows,
         start_staging<ITEMS>(from, tile.rows * width, x, x_end, rows);
         if (mode && item + tile_items < stretch.stop) {
             const char *upcoming = (const char *)(from + tile.rows * width) + lane_id() * 128;
-            if (lane_id() * 128 < tile.rows * width * int(sizeof(V)) && upcoming < (const char *)x_end)
+            if (lane_id() * 128 < tile.rows * width * int(sizeof(V)) &&
+                upcoming < (const char *)x_end)
                 prefetch(upcoming);
         }
         warp.await_rows(tile, rows);

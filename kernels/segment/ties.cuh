@@ -42,9 +42,9 @@ struct TieBits {
 };
 
 template <int ITEMS, class T, int N>
-__device__ TieBits find_ties(const Packed<T, N> *__restrict__ x, const Packed<T, N> *__restrict__ out,
-                             i64 width, const Chunk &chunk, int capacity, const Parts &parts,
-                             const Worker &worker) {
+__device__ TieBits find_ties(const Packed<T, N> *__restrict__ x,
+                             const Packed<T, N> *__restrict__ out, i64 width, const Chunk &chunk,
+                             int capacity, const Parts &parts, const Worker &worker) {
     using V = Packed<T, N>;
     TieBits ties;
     ties.column_words = capacity / 32 + 1;
@@ -103,7 +103,8 @@ __device__ void share_among_ties(const Packed<T, N> *__restrict__ grad, Packed<T
             u32 unsure = 0;
 #pragma unroll
             for (int i = 0; i < N; i++) {
-                const u32 window = bits_from(ties.words + ties.column_start(worker, i), from) & span;
+                const u32 window =
+                    bits_from(ties.words + ties.column_start(worker, i), from) & span;
                 values[i] = window & own ? loaded[k].get(i) : 0;
                 if (window & own && !(fits && window == own))
                     unsure |= 1u << i;
@@ -146,13 +147,15 @@ __device__ void report_ties(const TieTable &table, const Path &path, const Chunk
         const int own = outer.rows ? ties.between(start, begin, stop) : 0;
         table.own[entry * table.columns + first_column + c] = u16(own);
         if (own)
-            atomicAdd(table.totals + outer.closing_chunk * table.columns + first_column + c, u64(own));
+            atomicAdd(table.totals + outer.closing_chunk * table.columns + first_column + c,
+                      u64(own));
     }
 }
 
 // Rewrites the ties of an outer part in the columns where other chunks have ties too.
 template <class T, int N>
-__device__ void correct_ties(const Packed<T, N> *__restrict__ grad, const Packed<T, N> *__restrict__ x,
+__device__ void correct_ties(const Packed<T, N> *__restrict__ grad,
+                             const Packed<T, N> *__restrict__ x,
                              const Packed<T, N> *__restrict__ out, T *grad_x, const TieTable &table,
                              i64 entry, const Worker &worker) {
     using V = Packed<T, N>;
@@ -193,7 +196,8 @@ __device__ void correct_ties(const Packed<T, N> *__restrict__ grad, const Packed
             const int row = base + k * worker.count;
 #pragma unroll
             for (int i = 0; i < N; i++)
-                if (row < rows && shared_columns >> i & 1 && is_tie(values[k].get(i), extreme.get(i)))
+                if (row < rows && shared_columns >> i & 1 &&
+                    is_tie(values[k].get(i), extreme.get(i)))
                     (&result[row])[i] = shares.at[i];
         }
     }

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* The axes of both ops in spaces/segment.yaml. */
+/* The axes of each op in spaces/segment.yaml. */
 enum { DTYPE, HOW, BY_IDS, INDEX_TYPE, ALIGN, ROWS, WIDTH, SEGMENTS, AXIS_COUNT };
 
 typedef struct {
@@ -115,15 +115,20 @@ int segops_segment_reduce_backward(const void *grad, const void *x, const void *
                                    const segops_segments *segments, segops_reduction how,
                                    void *grad_x, const segops_call *call) {
     const char *op = "segment_reduce_backward";
-    uintptr_t addresses = (uintptr_t)grad | (uintptr_t)grad_x;
-    if (how == SEGOPS_MIN || how == SEGOPS_MAX)
-        addresses |= (uintptr_t)x | (uintptr_t)out;
+    bool by_ties = how == SEGOPS_MIN || how == SEGOPS_MAX;
+    uintptr_t addresses =
+        (uintptr_t)grad | (uintptr_t)grad_x | (by_ties ? (uintptr_t)x | (uintptr_t)out : 0);
     SegmentCall described;
     TypedCall typed;
     TRY(describe_call(op, type, rows, width, segments, how, addresses, &described));
     TRY(typed_begin(call, &typed));
-    const void *args[] = {grad, x, out, described.indices, grad_x, typed.call.status};
-    return typed_end(&typed, TYPED_LAUNCH(&typed, op, described.shape, args));
+    if (by_ties) {
+        described.shape[HOW] = 0; /* the op's only value */
+        const void *args[] = {grad, x, out, described.indices, grad_x, typed.call.status};
+        return typed_end(&typed, TYPED_LAUNCH(&typed, "segment_route", described.shape, args));
+    }
+    const void *args[] = {grad, described.indices, grad_x, typed.call.status};
+    return typed_end(&typed, TYPED_LAUNCH(&typed, "segment_spread", described.shape, args));
 }
 
 static int read_last_id(TypedCall *typed, const void *ids, segops_type type, int64_t rows,

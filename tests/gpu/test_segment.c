@@ -113,7 +113,8 @@ static void error_does_not_grow_with_length(void **state) {
     for (int64_t width = 1; width <= 16; width *= 16) {
         require_device();
         int64_t rows = (device_is_emulated() ? 1 << 19 : 1 << 22) / width;
-        SegmentCase c = by_offsets(SEGOPS_SUM, rows, copies(0.1F, rows * width), 1, INDICES(0, rows));
+        SegmentCase c =
+            by_offsets(SEGOPS_SUM, rows, copies(0.1F, rows * width), 1, INDICES(0, rows));
         c.width = width;
         int flags;
         Number exact = (Number)0.1F * (Number)rows;
@@ -205,7 +206,8 @@ static uint16_t half_at(const uint16_t *device, int64_t i) {
 static void check_past_2_31(int64_t width, bool ids) {
     enum { ONE = 0x3c00, TWO = 0x4000 };
     const int64_t rows = (INT64_C(1) << 31) / width + 9, last = rows * width - 1;
-    uint16_t *x = device_alloc(2 * (size_t)(last + 1), 0), *out = device_alloc(4 * (size_t)width, 0);
+    uint16_t *x = device_alloc(2 * (size_t)(last + 1), 0),
+             *out = device_alloc(4 * (size_t)width, 0);
     uint16_t *grad_x = device_alloc(2 * (size_t)(last + 1), 0);
     device_fill(x, 0, 2 * (size_t)last);
     device_write(x + last, &(uint16_t){ONE}, 2);
@@ -222,7 +224,8 @@ static void check_past_2_31(int64_t width, bool ids) {
         segments.offsets = device_upload(INDICES(0, rows - 1, rows), 24, 0);
 
     for (segops_reduction how = SEGOPS_SUM; how <= SEGOPS_MAX; how += SEGOPS_MAX) {
-        assert_ok(segops_segment_reduce(x, SEGOPS_F16, rows, width, &segments, how, NULL, out, NULL));
+        assert_ok(
+            segops_segment_reduce(x, SEGOPS_F16, rows, width, &segments, how, NULL, out, NULL));
         assert_int_equal(half_at(out, width - 1), TWO);
         assert_int_equal(half_at(out, 2 * width - 1), ONE);
         assert_ok(segops_segment_reduce_backward(out, x, out, SEGOPS_F16, rows, width, &segments,

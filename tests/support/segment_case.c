@@ -40,7 +40,7 @@ static uint16_t to_half(double value, int fraction_bits) {
 static double from_half(uint16_t bits, int fraction_bits) {
     int bias = (1 << (14 - fraction_bits)) - 1, one = 1 << fraction_bits;
     int exponent = (bits & 0x7fff) >> fraction_bits, fraction = bits & (one - 1);
-    double size = exponent == 0 ? ldexp(fraction, 1 - bias - fraction_bits)
+    double size = exponent == 0          ? ldexp(fraction, 1 - bias - fraction_bits)
                   : exponent <= 2 * bias ? ldexp(one + fraction, exponent - bias - fraction_bits)
                   : fraction             ? NAN
                                          : INFINITY;
@@ -94,7 +94,8 @@ static uint64_t draw(uint64_t *state, uint64_t bound) {
 }
 
 static int compare_indices(const void *a, const void *b) {
-    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
 }
 
 static int64_t draw_index(const SegmentCase *c, Layout layout, int64_t i, uint64_t *state) {
@@ -200,7 +201,8 @@ static Number *expected_backward(const SegmentCase *c, const Number *out) {
             takers += to_all || same(c->x[at], out[i]);
         for (int64_t at = first; at < stop; at += c->width)
             if (to_all || same(c->x[at], out[i]))
-                grad_x[at] = rounded(c->type, quotient(c->grad[i], c->how == SEGOPS_SUM ? 1 : takers));
+                grad_x[at] =
+                    rounded(c->type, quotient(c->grad[i], c->how == SEGOPS_SUM ? 1 : takers));
     }
     return grad_x;
 }
@@ -251,7 +253,8 @@ static void launch(const SegmentCase *c, const Uploaded *on, const segops_call *
     const void *fill = type_info[c->type].is_float ? (const void *)&real : &whole;
     if (on->grad)
         assert_ok(segops_segment_reduce_backward(on->grad, on->x, on->out, c->type, c->rows,
-                                                 c->width, &on->segments, c->how, on->result, call));
+                                                 c->width, &on->segments, c->how, on->result,
+                                                 call));
     else
         assert_ok(segops_segment_reduce(on->x, c->type, c->rows, c->width, &on->segments, c->how,
                                         c->fill != 0 ? fill : NULL, on->result, call));

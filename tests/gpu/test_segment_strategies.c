@@ -1,0 +1,230 @@
+/* Segment reduce on seeded inputs against the CPU: as served by default, and with each strategy. */
+#include "tests/support/segment_case.h"
+
+#include "base/types.h"
+#include "tests/support/cache_samples.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *op, *settings;
+    segops_type type;
+    segops_reduction how;
+    int64_t width;
+    int shift;
+} Forced;
+
+static const Forced forward[] = {
+    {"segment_reduce", "strategy=direct", SEGOPS_F32, SEGOPS_SUM, 20, 0},
+    {"segment_reduce", "strategy=direct,max_lanes=8,join_lanes=8,vector_bytes=8", SEGOPS_BF16,
+     SEGOPS_MEAN, 72, 0},
+    {"segment_reduce", "strategy=direct,columns=4,max_lanes=8,join_lanes=1", SEGOPS_F16, SEGOPS_MIN,
+     45, 1},
+    {"segment_reduce", "strategy=staged,rows_per_thread=32,block_size=128", SEGOPS_F32, SEGOPS_SUM,
+     1, 3},
+    {"segment_reduce", "strategy=staged,rows_per_thread=16", SEGOPS_F16, SEGOPS_MEAN, 3, 1},
+    {"segment_reduce", "strategy=staged,rows_per_thread=4", SEGOPS_I64, SEGOPS_MAX, 10, 0},
+    {"segment_reduce", "strategy=local,max_lanes=2", SEGOPS_F32, SEGOPS_MEAN, 20, 0},
+    {"segment_reduce", "strategy=local,blocks_per_sm=1", SEGOPS_I32, SEGOPS_SUM, 1, 1},
+    /* The most registers, with the most threads. */
+    {"segment_reduce", "strategy=direct,block_size=1024,blocks_per_sm=1", SEGOPS_F64, SEGOPS_MEAN,
+     12, 0},
+};
+
+static const Forced backward[] = {
+    {"segment_spread", "strategy=direct,gather=0", SEGOPS_F32, SEGOPS_MEAN, 35, 0},
+    {"segment_spread", "strategy=direct,gather=1", SEGOPS_BF16, SEGOPS_SUM, 24, 0},
+    {"segment_spread", "strategy=staged,gather=0,rows_per_thread=32", SEGOPS_F16, SEGOPS_SUM, 1, 3},
+    {"segment_spread", "strategy=staged,rows_per_thread=8,blocks_per_sm=2", SEGOPS_F32, SEGOPS_MEAN,
+     3, 1},
+    {"segment_spread", "strategy=lookup,gather=1,rows_per_thread=1", SEGOPS_F64, SEGOPS_MEAN, 6, 0},
+    {"segment_route", "blocks_per_sm=1", SEGOPS_BF16, SEGOPS_MAX, 24, 0},
+    {"segment_route", "block_size=128", SEGOPS_F32, SEGOPS_MIN, 35, 1},
+    {"segment_route", "block_size=1024,blocks_per_sm=1", SEGOPS_F64, SEGOPS_MAX, 1, 0},
+};
+
+static bool is_forward(const Forced *forced) { return strcmp(forced->op, "segment_reduce") == 0; }
+
+/* The variant picks the kind of indices, and whether rows or segments are the more. */
+static SegmentCase case_for(const Forced *forced, segops *handle, int variant) {
+    int64_t items = 900 + 15000 / forced->width;
+    return (SegmentCase){.type = forced->type,
+                         .index_type = variant / 2 % 2 ? SEGOPS_I32 : SEGOPS_I64,
+                         .how = forced->how,
+                         .by_ids = variant % 2,
+                         .rows = variant % 5 == 4 ? items / 7 : items,
+                         .width = forced->width,
+                         .segments = items / (variant % 5 == 4 ? 1 : 3 + 40 * (variant % 3)),
+                         .shift = forced->shift,
+                         .fill = 3,
+                         .handle = handle};
+}
+
+static void check_layouts(const Forced *forced, segops *handle) {
+    for (int variant = 0; variant < 2 * LAYOUT_COUNT; variant++) {
+        SegmentCase c = case_for(forced, handle, variant);
+        segment_draw(&c, (Layout)(variant / 2), (uint64_t)variant);
+        (is_forward(forced) ? segment_check_forward : segment_check_backward)(&c);
+        segment_free_all();
+    }
+}
+
+/* One index out of place, a long descent, or noise over the whole range of the type. */
+static void spoil(SegmentCase *c, int way, uint64_t seed) {
+    int64_t *indices = (int64_t *)c->indices, count = c->by_ids ? c->rows : c->segments + 1;
+    int64_t top = c->by_ids ? c->segments : c->rows;
+    for (int64_t i = 0; i < count && way > 0; i++)
+        indices[i] = way == 1   ? top - i * top / count
+                     : way == 2 ? (int64_t)random_below(&seed, (size_t)top)
+                                : (int64_t)random_below(&seed, SIZE_MAX);
+    int64_t at = (int64_t)random_below(&seed, (size_t)count - 1);
+    indices[at] = top / 2;
+    indices[at + 1] = top / 2 - 1;
+}
+
+static void check_unsorted(const Forced *forced, segops *handle) {
+    for (int variant = 0; variant < 8; variant++) {
+        SegmentCase c = case_for(forced, handle, variant);
+        segment_draw(&c, LAYOUT_EVEN, (uint64_t)variant);
+        spoil(&c, variant / 2, (uint64_t)variant);
+        int flags;
+        if (is_forward(forced))
+            segment_forward(&c, &flags);
+        else
+            segment_backward(&c, c.grad, &flags);
+        assert_true(flags & SEGOPS_FLAG_UNSORTED);
+        segment_free_all();
+    }
+}
+
+static void check_strategies(const Forced *all, size_t count) {
+    require_device();
+    for (const Forced *forced = all; forced < all + count; forced++) {
+        print_message("%s %s\n", forced->op, forced->settings);
+        segops *handle = open_serving(forced->op, forced->settings);
+        check_layouts(forced, handle);
+        check_unsorted(forced, handle);
+        segops_close(handle);
+    }
+}
+
+static void strategies_forward(void **state) {
+    (void)state;
+    check_strategies(forward, COUNT_OF(forward));
+}
+
+static void strategies_backward(void **state) {
+    (void)state;
+    check_strategies(backward, COUNT_OF(backward));
+}
+
+static int64_t draw_size(uint64_t *seed, int64_t most) {
+    return (int64_t)random_below(seed, (size_t)(most >> random_below(seed, 8)) + 1);
+}
+
+/* Each seed compiles its kernels once, and runs them on many sizes. */
+static void check_seed(uint64_t seed) {
+    static const segops_type types[] = {SEGOPS_F32, SEGOPS_F16, SEGOPS_BF16,
+                                        SEGOPS_F64, SEGOPS_I32, SEGOPS_I64};
+    static const int64_t widths[] = {1, 2, 3, 7, 8, 16, 31, 33, 100, 128, 264, 1433};
+    SegmentCase c = {.type = types[seed % COUNT_OF(types)]};
+    bool is_float = type_info[c.type].is_float;
+    do
+        c.how = (segops_reduction)random_below(&seed, 4);
+    while (c.how == SEGOPS_MEAN && !is_float);
+    c.width = widths[random_below(&seed, COUNT_OF(widths))];
+    c.shift = random_below(&seed, 2) ? 0 : (int)random_below(&seed, 8);
+    int64_t most = (device_is_emulated() ? 60000 : 300000) / c.width;
+    for (int round = 0; round < 12; round++) {
+        c.index_type = random_below(&seed, 2) ? SEGOPS_I32 : SEGOPS_I64;
+        c.by_ids = random_below(&seed, 2);
+        c.rows = draw_size(&seed, most);
+        c.segments = draw_size(&seed, most);
+        c.fill = (Number)random_below(&seed, 3) - 1;
+        segment_draw(&c, (Layout)(round % LAYOUT_COUNT), seed);
+        segment_check_forward(&c);
+        if (is_float)
+            segment_check_backward(&c);
+        segment_free_all();
+    }
+}
+
+static void seeded_calls_match_the_cpu(void **state) {
+    (void)state;
+    require_device();
+    for (uint64_t seed = 0; seed < 12; seed++)
+        check_seed(seed);
+}
+
+static void empty_shapes_still_check_indices(void **state) {
+    (void)state;
+    require_device();
+    for (int zeros = 1; zeros < 16; zeros++) {
+        SegmentCase c = {SEGOPS_F32,
+                         SEGOPS_I32,
+                         zeros % 3 ? SEGOPS_MAX : SEGOPS_MEAN,
+                         zeros & 8,
+                         .rows = zeros & 1 ? 0 : 700,
+                         .width = zeros & 2 ? 0 : 4,
+                         .segments = zeros & 4 ? 0 : 90};
+        segment_draw(&c, LAYOUT_STRAY, (uint64_t)zeros);
+        segment_check_forward(&c);
+        segment_check_backward(&c);
+        segment_free_all();
+    }
+}
+
+static void same_call_gives_same_bits(void **state) {
+    (void)state;
+    require_device();
+    for (int64_t width = 1; width <= 128; width *= 128) {
+        SegmentCase c = {SEGOPS_F32, SEGOPS_I64, SEGOPS_SUM, .rows = 200000 / width, width, 9};
+        segment_draw(&c, LAYOUT_SKEWED, 1);
+        for (int64_t i = 0; i < c.rows * width; i++)
+            ((Number *)c.x)[i] = (Number)(i * 7919 % 1009) / 7; /* so that the order matters */
+        int flags;
+        const Number *first = segment_forward(&c, &flags);
+        for (int repeat = 0; repeat < 3; repeat++)
+            segment_assert_equal(&c, segment_forward(&c, &flags), first, c.segments * width);
+        segment_free_all();
+    }
+}
+
+static void check_scratch_bound(const char *name, const char *settings) {
+    static const int64_t sizes[][3] = {{1 << 26, 1, 1 << 22}, {2708, 1433, 7},
+                                       {1 << 20, 128, 1},     {300, 1 << 20, 300},
+                                       {10, 256, 1 << 22},    {1LL << 33, 3, 9}};
+    segops *handle = open_serving(name, settings);
+    segops_op *op;
+    assert_ok(segops_find(handle, name, &op));
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        int64_t rows = sizes[i][0], width = sizes[i][1], segments = sizes[i][2];
+        const int64_t shape[] = {SEGOPS_F16, 0, 1, SEGOPS_I32, 16, rows, width, segments};
+        segops_choice choice = SEGOPS_INIT(segops_choice);
+        assert_ok(segops_lookup(op, shape, COUNT_OF(shape), &choice));
+        int64_t input_rows = rows + (strcmp(name, "segment_route") == 0 ? segments : 0);
+        assert_in_range(choice.scratch_bytes, 0, input_rows * width * 2 / 50 + (1 << 20));
+    }
+    segops_close(handle);
+}
+
+static void scratch_stays_under_its_bound(void **state) {
+    (void)state;
+    require_device();
+    check_scratch_bound("segment_reduce", "block_size=128,blocks_per_sm=32,max_lanes=128");
+    check_scratch_bound("segment_route", "block_size=128,blocks_per_sm=32");
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(strategies_forward),
+        cmocka_unit_test(strategies_backward),
+        cmocka_unit_test(seeded_calls_match_the_cpu),
+        cmocka_unit_test(empty_shapes_still_check_indices),
+        cmocka_unit_test(same_call_gives_same_bits),
+        cmocka_unit_test(scratch_stays_under_its_bound),
+    };
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
