@@ -84,8 +84,9 @@ static const char *give(int64_t value, int64_t *result) {
     return NULL;
 }
 
-/* Also for functions of types, whose values are integers. */
-static inline const char *on_integers(Operation operation, int64_t a, int64_t b, int64_t *result) {
+/* Also for types and interned symbols, by their bits. */
+static inline __attribute__((always_inline)) const char *on_integers(Operation operation, int64_t a,
+                                                                     int64_t b, int64_t *result) {
     switch (operation) {
     case DO_NOT:
         return give(!a, result);
@@ -115,6 +116,10 @@ static inline const char *on_integers(Operation operation, int64_t a, int64_t b,
         return give(a & b, result);
     case DO_BIT_OR:
         return give(a | b, result);
+    case DO_EQUAL:
+        return give(a == b, result);
+    case DO_NOT_EQUAL:
+        return give(a != b, result);
     case DO_LESS:
         return give(a < b, result);
     case DO_LESS_EQUAL:
@@ -220,12 +225,11 @@ static __attribute__((cold)) int fail_computing(const Node *node, const char *ca
     return error;
 }
 
-int node_compute(const Node *node, Value a, Value b, Value *result) {
+static __attribute__((noinline)) int compute_any(const Node *node, Value a, Value b,
+                                                 Value *result) {
     Operation operation = node->operation;
     if (operation == DO_EQUAL || operation == DO_NOT_EQUAL) {
-        bool by_bits = a.kind == b.kind && a.kind != VALUE_FLOAT;
-        bool equal = by_bits ? a.integer == b.integer : value_equal(a, b);
-        *result = value_int(equal == (operation == DO_EQUAL));
+        *result = value_int(value_equal(a, b) == (operation == DO_EQUAL));
         return SEGOPS_OK;
     }
     const OperationInfo *info = &operation_info[operation];
@@ -240,4 +244,15 @@ int node_compute(const Node *node, Value a, Value b, Value *result) {
         cause = on_integers(operation, a.integer, b.integer, &result->integer);
     }
     return cause ? fail_computing(node, cause, a, b) : SEGOPS_OK;
+}
+
+/* Nearly all of a launch's work is on integers, or compares symbols, and succeeds. */
+int node_compute(const Node *node, const Value *a, const Value *b, Value *result) {
+    const OperationInfo *info = &operation_info[node->operation];
+    bool by_bits = a->kind == b->kind && info->takes & ~KIND_FLOAT & 1U << a->kind &&
+                   info->gives != KIND_FLOAT && node->operation != DO_POWER;
+    if (!by_bits || on_integers(node->operation, a->integer, b->integer, &result->integer))
+        return compute_any(node, *a, *b, result);
+    result->kind = VALUE_INT;
+    return SEGOPS_OK;
 }

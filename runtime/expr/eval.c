@@ -23,7 +23,7 @@ static inline int truth_of(Value value, const Place *place, bool *holds) {
     return SEGOPS_OK;
 }
 
-static int evaluate_let(const Node *node, Env *env, Value *value) {
+static inline int evaluate_let(const Node *node, Env *env, Value *value) {
     uint64_t *known = &env->lets_known[node->slot / 64], bit = UINT64_C(1) << node->slot % 64;
     if (!(*known & bit)) {
         TRY(node_eval(node->operands[0], env, &env->lets[node->slot]));
@@ -56,9 +56,9 @@ static int evaluate_operator(const Node *node, Env *env, Value *value) {
     Value a, b;
     TRY(evaluate(node->operands[0], env, &a));
     if (!node->operands[1])
-        return node_compute(node, a, a, value);
+        return node_compute(node, &a, &a, value);
     TRY(evaluate(node->operands[1], env, &b));
-    return node_compute(node, a, b, value);
+    return node_compute(node, &a, &b, value);
 }
 
 int node_eval(const Node *node, Env *env, Value *value) {

@@ -123,7 +123,8 @@ static const char *foreign_mark_hint(const char *at) {
     if (at[0] == '?')
         return "write 'b if a else c' for 'a ? b : c'";
     if ((unsigned char)at[0] >= 0x80)
-        return "expressions are ASCII; look for a curly quote, a long dash or an unusual space";
+        return "expressions are ASCII; this is another letter, a curly quote, a long dash or an "
+               "unusual space";
     return NULL;
 }
 

@@ -119,7 +119,7 @@ const Node *node_apply(Reading *reading, Place place, Operation operation, const
 /* `env` may be NULL where the node uses nothing. */
 int node_eval(const Node *node, Env *env, Value *value);
 /* Applies an operator or function to the values of its operands. */
-int node_compute(const Node *node, Value a, Value b, Value *result);
+int node_compute(const Node *node, const Value *a, const Value *b, Value *result);
 /* Fails with "`subject` takes ..., not ...". */
 int fail_kind(Place place, const char *subject, unsigned wanted, unsigned found);
 

@@ -1,6 +1,7 @@
 /* Builds the tree from libyaml's events, so that limits hold before anything grows. */
 #include "runtime/space/document.h"
 
+#include <stdlib.h>
 #include <yaml.h>
 
 typedef struct {
@@ -31,8 +32,14 @@ static bool indented_by_tab(const char *text, size_t line) {
     return text[strspn(text, " -")] == '\t';
 }
 
+static bool is_json(const char *text) { return text[strspn(text, " \t\n")] == '{'; }
+
 static const char *syntax_hint(const Loader *loader) {
     const char *problem = loader->parser.problem;
+    if (is_json(loader->text))
+        return "";
+    if (strstr(problem, "expected ':'"))
+        return "; a key needs a colon and then a plain space";
     if (strstr(problem, "tab") || indented_by_tab(loader->text, loader->parser.problem_mark.line))
         return "; indent with spaces, as YAML allows no tabs there";
     if (strstr(problem, "mapping values"))
@@ -273,11 +280,39 @@ static void load_stream(void *context) {
         reading_fail(loader->reading, place_at(loader, loader->text), "the file holds no space");
 }
 
-const Item *document_parse(Reading *reading, const char *text, size_t length) {
+/* The code unit of a "\uXXXX" escape, or 0. */
+static unsigned long escaped_unit(const char *at) {
+    char digits[5] = "";
+    if (strnlen(at, 6) == 6 && at[0] == '\\' && at[1] == 'u')
+        memcpy(digits, at + 2, 4);
+    return strtoul(digits, NULL, 16);
+}
+
+/* JSON writes a character above U+FFFF as two escapes, and YAML as one. */
+static const char *join_surrogates(Reading *reading, const char *text) {
+    while (*text) {
+        unsigned long high = *text == '\\' ? escaped_unit(text) : 0;
+        unsigned long low = high >> 10 == 0xd800 >> 10 ? escaped_unit(text + 6) : 0;
+        if (low >> 10 == 0xdc00 >> 10) {
+            buffer_printf(&reading->scratch, "\\U%08lx",
+                          0x10000 + ((high & 0x3ff) << 10) + (low & 0x3ff));
+            text += 12;
+        } else {
+            size_t length = *text == '\\' ? strnlen(text, 2) : strcspn(text, "\\");
+            buffer_append(&reading->scratch, text, length);
+            text += length;
+        }
+    }
+    return reading_take_scratch(reading);
+}
+
+const Item *document_parse(Reading *reading, const char *text) {
+    if (is_json(text))
+        text = join_surrogates(reading, text);
     Loader loader = {.reading = reading, .text = text};
     if (!yaml_parser_initialize(&loader.parser))
         reading_escape(reading, FAIL_MEMORY());
-    yaml_parser_set_input_string(&loader.parser, (const unsigned char *)text, length);
+    yaml_parser_set_input_string(&loader.parser, (const unsigned char *)text, strlen(text));
     int error = reading_try(reading, load_stream, &loader);
     yaml_event_delete(&loader.event);
     yaml_parser_delete(&loader.parser);

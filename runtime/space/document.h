@@ -28,7 +28,7 @@ struct item {
 };
 
 /* `text` is UTF-8 with "\n" line ends. */
-const Item *document_parse(Reading *reading, const char *text, size_t length);
+const Item *document_parse(Reading *reading, const char *text);
 
 /* The entry with that key, or NULL. `map` may be NULL. */
 const Entry *item_entry(const Item *map, const char *key);

@@ -69,8 +69,8 @@ static inline bool is_output(const Arg *arg) {
     return arg->role == ARG_OUT || arg->role == ARG_INOUT;
 }
 
-/* The file that `path` names, with the op's compiler settings. */
-const ScannedSource *read_source(OpReader *reader, const Item *path);
+/* The file that `item` names, with the op's compiler settings. */
+const ScannedSource *read_source(OpReader *reader, const Item *item);
 /* Notes the identifiers in `text` that might be macros. */
 void note_words(OpReader *reader, const char *text, StringMap *words);
 /* Sets the macros of a program whose steps are read, and returns their hash. Where `fixed` is not

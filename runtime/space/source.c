@@ -54,7 +54,7 @@ static void follow_include(Scanner *scanner, const MemoryFile *includer, const c
         return;
     bool known = file == scanner->files[0];
     reading_spend(reading, source->header_count);
-    for (size_t i = 0; i < source->header_count; i++) {
+    for (size_t i = 0; scanner->headers && i < source->header_count; i++) {
         if (scanner->headers[i].file.path != file->path)
             continue;
         if (scanner->headers[i].includer == includer->path &&

@@ -101,7 +101,7 @@ static void read_space(void *context) {
     Reading *reading = job->files.reading;
     job->space->path = reading->file = reading_copy(reading, job->path, strlen(job->path));
     const MemoryFile *file = files_open(&job->files, job->path);
-    const Item *root = document_parse(reading, file->text, file->length);
+    const Item *root = document_parse(reading, file->text);
     bool t1 = is_t1(root);
     const Item *top = t1 ? t1_translate(&job->files, root) : without_extensions(reading, root);
     const Item *listed = ops_of(reading, top);

@@ -301,17 +301,17 @@ static void translate_launch(const Translator *t1, Item *space) {
     set(t1, space, "data", data);
 }
 
+/* BenchmarkName is free text, so it serves only where it is an identifier. */
 static const Item *op_name(const Translator *t1, const Item *root) {
     const Item *item = optional(item_get(root, "General"), "BenchmarkName");
-    if (!item)
-        item = item_need(t1->reading, t1->kernel, "KernelName", "KernelSpecification");
-    char *name = reading_format(t1->reading, "%s%.*s", starts_word(*item->text) ? "" : "_",
-                                MAX_NAME_BYTES - 2, item->text);
-    name[strcspn(name, "<")] = '\0';
-    for (char *at = name; *at; at++)
-        if (!continues_word(*at))
-            *at = '_';
-    return text_at(t1, item, name);
+    size_t length = item ? word_length(item->text) : 0;
+    if (length && length < MAX_NAME_BYTES && !item->text[length])
+        return item;
+    item = item_need(t1->reading, t1->kernel, "KernelName", "KernelSpecification");
+    const char *name = item_text(t1->reading, item, "KernelName");
+    while (strncmp(name + word_length(name), "::", 2) == 0)
+        name += word_length(name) + 2;
+    return text_at(t1, item, reading_copy(t1->reading, name, word_length(name)));
 }
 
 /* T1 names no compiler, so the source decides. */

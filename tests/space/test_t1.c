@@ -62,6 +62,18 @@ static void standard_headers_need_nvcc(void **state) {
     space_free(space);
 }
 
+static void free_text_names_no_op(void **state) {
+    (void)state;
+    Space *space;
+    const char *text = edited(fixture("scale.json"), "scale_rows", "rows \\ud83d\\ude00 \\\\ud83d");
+    text = edited(edited(text, "\"scale\"", "\"lib::scale<tile>\""), "c++17", "\\uD83D\\uDE00");
+    assert_ok(read_texts(text, "", &space));
+    assert_string_equal(space->ops->name, "scale");
+    assert_string_equal(space->ops->launch.source->options[0], "-std=\xf0\x9f\x98\x80");
+    assert_string_equal(space->ops->launch.macros[0].name, "tile");
+    space_free(space);
+}
+
 static void what_is_not_supported_is_named(void **state) {
     (void)state;
     static const Mistake mistakes[] = {
@@ -119,6 +131,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_problem_becomes_an_op),
         cmocka_unit_test(grids),
+        cmocka_unit_test(free_text_names_no_op),
         cmocka_unit_test(standard_headers_need_nvcc),
         cmocka_unit_test(what_is_not_supported_is_named),
         cmocka_unit_test(published_examples),
