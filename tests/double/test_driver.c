@@ -112,7 +112,7 @@ static void test_handles_belong_to_a_context(void) {
     CUfunction first = kernel("bounded");
     CUstream stream = new_stream();
     CUcontext own;
-    assert_cuda(cu_extra.CtxCreate(&own, NULL, 0, 1));
+    assert_cuda(cu_extra.CtxCreate(&own, 0, 1));
     CUfunction second = module_function("tests/double/data/faults.cu", "bounded");
     assert_int_equal(launch_1d(first, 1, 1, 0, NULL, NULL), CUDA_ERROR_INVALID_HANDLE);
     assert_int_equal(launch_1d(second, 1, 1, 0, stream, NULL), CUDA_ERROR_INVALID_HANDLE);

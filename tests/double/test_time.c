@@ -108,7 +108,8 @@ static void test_events_work_where_cupti_is_refused(void) {
                      CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
     CUevent start, end;
     float milliseconds;
-    assert_ok(CU(EventCreate, &start, 0) || CU(EventCreate, &end, 0));
+    assert_ok(CU(EventCreate, &start, 0));
+    assert_ok(CU(EventCreate, &end, 0));
     assert_ok(CU(EventRecord, start, NULL));
     sleep_for(1000000, 1, 1);
     assert_ok(CU(EventRecord, end, NULL));

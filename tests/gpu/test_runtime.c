@@ -118,12 +118,10 @@ static void check_total_here(segops_op *op) {
 static void test_contexts_come_and_go(void **state) {
     (void)state;
     require_device();
-    if (!cu_extra.CtxCreate)
-        skip();
     segops_op *op = sample_open("total", NULL, NULL);
     for (int round = 0; round < 2; round++) {
         CUcontext own, current;
-        assert_cuda(cu_extra.CtxCreate(&own, NULL, 0, 0));
+        assert_cuda(cu_extra.CtxCreate(&own, 0, 0));
         check_total_here(op);
         assert_ok(CU(CtxGetCurrent, &current));
         assert_ptr_equal(current, own);

@@ -24,7 +24,6 @@ static void *driver_symbol(const char *name) {
 
 bool device_is_emulated(void) { return driver_symbol("double_control") != NULL; }
 
-/* A function that an older driver lacks stays NULL. */
 static void fetch_extras(void) {
     PFN_cuGetProcAddress_v12000 get_address = driver_symbol("cuGetProcAddress_v2");
 #define FETCH(name, version)                                                                       \

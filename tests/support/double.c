@@ -3,14 +3,21 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-static const DoubleControl *control;
-
-static void find_control(void) {
+static const DoubleControl *find_control(void) {
     const char *path = getenv("SEGOPS_DRIVER");
     void *library = path ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
-    control = library ? dlsym(library, "double_control") : NULL;
-    if (!control)
-        fail_msg("the test double is not in use, or not built: run make double");
+    const DoubleControl *found = library ? dlsym(library, "double_control") : NULL;
+    if (!found) {
+        print_error("the test double is not in use, or not built: run make double\n");
+        abort();
+    }
+    return found;
+}
+
+/* Found once, since dlopen's lock would order the threads of a test of races. */
+static const DoubleControl *control(void) {
+    static const DoubleControl *kept;
+    return kept ? kept : (kept = find_control());
 }
 
 void use_double(const char *settings) {
@@ -20,18 +27,9 @@ void use_double(const char *settings) {
     setenv("SEGOPS_NVML", build_path("double/libnvidia-ml.so.1"), 1);
     setenv("XDG_CACHE_HOME", temp_path("xdg"), 1);
     setenv("SEGOPS_DOUBLE", settings ? settings : "", 1);
-    find_control();
-    control->read_settings();
+    control()->read_settings();
 }
 
-DoubleCounters double_counters(void) {
-    if (!control)
-        find_control();
-    return control->counters();
-}
+DoubleCounters double_counters(void) { return control()->counters(); }
 
-DoubleLaunch double_last_launch(void) {
-    if (!control)
-        find_control();
-    return control->last_launch();
-}
+DoubleLaunch double_last_launch(void) { return control()->last_launch(); }

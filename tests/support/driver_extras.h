@@ -4,9 +4,11 @@
 
 #include "runtime/cuda/driver.h"
 
+typedef CUresult (*PFN_cuCtxCreate_v3020)(CUcontext *, unsigned, CUdevice); /* hidden in CUDA 13 */
+
 /* clang-format off */
 #define DRIVER_EXTRAS(X) \
-    X(CtxCreate, 12050) X(CtxDestroy, 4000) X(CtxPushCurrent, 4000) X(CtxPopCurrent, 4000) \
+    X(CtxCreate, 3020) X(CtxDestroy, 4000) X(CtxPushCurrent, 4000) X(CtxPopCurrent, 4000) \
     X(DevicePrimaryCtxRelease, 11000) X(MemFreeHost, 2000) X(StreamQuery, 2000) \
     X(StreamBeginCapture, 10010) X(StreamEndCapture, 10000) X(GraphInstantiateWithFlags, 11040) \
     X(GraphLaunch, 10000) X(GraphDestroy, 10000) X(GraphExecDestroy, 10000) \

@@ -31,7 +31,7 @@ enum { OWN_MINOR_VERSION = 99 };
 /* clang-format on */
 
 static struct {
-#define DECLARE(name) __typeof__(&nvrtc##name) name;
+#define DECLARE(name) __typeof__(nvrtc##name) *(name);
     FORWARDED(DECLARE)
 #undef DECLARE
 } real;

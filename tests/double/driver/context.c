@@ -70,9 +70,8 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
     return retained ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 }
 
-CUresult cuCtxCreate(CUcontext *context, CUctxCreateParams *params, unsigned flags,
-                     CUdevice device) {
-    (void)params, (void)flags;
+CUresult cuCtxCreate(CUcontext *context, unsigned flags, CUdevice device) {
+    (void)flags;
     ENTER(NEEDS_INIT);
     TRY(make_context(device, context));
     return push(*context);

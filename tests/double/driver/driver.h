@@ -8,6 +8,9 @@
 
 #pragma GCC visibility push(default)
 #include <cuda.h>
+#undef cuCtxCreate /* CUDA 13 means a later form by this name */
+#define cuCtxCreate cuCtxCreate_v2
+CUresult cuCtxCreate(CUcontext *context, unsigned flags, CUdevice device);
 #pragma GCC visibility pop
 
 enum { MAX_DEVICES = 8, DEFAULT_SHARED_BYTES = 48 * 1024, JUNK_BYTE = 0xcd };

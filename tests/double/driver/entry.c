@@ -18,8 +18,10 @@ typedef struct {
 static const Entry entries[] = {DRIVER_FUNCTIONS(ENTRY) DRIVER_EXTRAS(ENTRY)};
 #undef ENTRY
 
-/* From CUDA 13 these names stand for functions with one more argument. */
+/* From some version on, these names stand for functions with more arguments. */
 static bool has_newer_form(const char *name, int version) {
+    if (!strcmp(name, "cuCtxCreate"))
+        return version >= 11040;
     return version >= 13000 &&
            (!strcmp(name, "cuCtxSynchronize") || !strcmp(name, "cuCtxGetDevice"));
 }

@@ -10,11 +10,12 @@
 /* Virtual time starts at 0, which a record uses for "not measured". */
 #define EPOCH_NS UINT64_C(1700000000000000000)
 
+/* Layouts that CUDA 12 and 13 both declare; later ones only add fields. */
 typedef union {
     CUpti_ActivityKind kind;
-    CUpti_ActivityKernel10 kernel;
+    CUpti_ActivityKernel9 kernel;
     CUpti_ActivityMemset4 memset;
-    CUpti_ActivityMemcpy6 memcpy;
+    CUpti_ActivityMemcpy5 memcpy;
 } Activity;
 
 static bool subscribed, enabled[CUPTI_ACTIVITY_KIND_COUNT];
@@ -32,22 +33,22 @@ void activity_record(const Work *work, uint64_t start_ns, uint64_t end_ns) {
     Activity activity;
     if (work->kind == WORK_KERNEL)
         activity.kernel =
-            (CUpti_ActivityKernel10){STAMPS(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL),
-                                     .name = work->kernel->info.symbol,
-                                     .registersPerThread = work->kernel->info.registers,
-                                     .gridX = (int)work->grid.x,
-                                     .gridY = (int)work->grid.y,
-                                     .gridZ = (int)work->grid.z,
-                                     .blockX = (int)work->block.x,
-                                     .blockY = (int)work->block.y,
-                                     .blockZ = (int)work->block.z,
-                                     .staticSharedMemory = work->kernel->info.static_shared,
-                                     .dynamicSharedMemory = (int)work->shared_bytes};
+            (CUpti_ActivityKernel9){STAMPS(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL),
+                                    .name = work->kernel->info.symbol,
+                                    .registersPerThread = work->kernel->info.registers,
+                                    .gridX = (int)work->grid.x,
+                                    .gridY = (int)work->grid.y,
+                                    .gridZ = (int)work->grid.z,
+                                    .blockX = (int)work->block.x,
+                                    .blockY = (int)work->block.y,
+                                    .blockZ = (int)work->block.z,
+                                    .staticSharedMemory = work->kernel->info.static_shared,
+                                    .dynamicSharedMemory = (int)work->shared_bytes};
     else if (work->kind == WORK_MEMSET)
         activity.memset = (CUpti_ActivityMemset4){STAMPS(CUPTI_ACTIVITY_KIND_MEMSET),
                                                   .value = work->value, .bytes = work->bytes};
     else
-        activity.memcpy = (CUpti_ActivityMemcpy6){
+        activity.memcpy = (CUpti_ActivityMemcpy5){
             STAMPS(CUPTI_ACTIVITY_KIND_MEMCPY), .copyKind = work->copy_kind, .bytes = work->bytes};
     if (enabled[activity.kind] && request_buffer)
         buffer_append(&pending, &activity, sizeof activity);
