@@ -2,7 +2,7 @@
 //
 //   STRATEGY  where a block gathers its elements; see histogram/table.cuh
 //   How       loads for each thread, prefetching and cache policy; see histogram/input.cuh
-//   BOUNDS    the block size to compile for, or 0 for no launch bounds
+//   BOUNDS    the most threads in a block, or 0 for no launch bounds
 //   Plan      the knobs that cost no compile
 #include "histogram/counters.cuh"
 #include "histogram/extremes.cuh"

@@ -13,8 +13,8 @@ x-params: &params
   block_size: [1024, 512, 256]
   blocks_per_sm: [1, 2, 4]
   items_per_thread: [4, 1, 2, 8] # 16-byte loads
-  prefetch: [0, 1]
-  streaming: [1, 0]
+  prefetch: {values: [0, 1], when: "n > 2**20"}
+  streaming: {values: [1, 0], when: "n > 2**20"}
   launch_bounds: [1, 0]
   # One block or cluster that clears the output itself saves a launch.
   alone: {values: [0, 1], when: "n <= 2**17 and bins <= 2**14"}
@@ -29,7 +29,7 @@ x-sizes: &sizes
   passes: "passes_wanted if 1 < passes_wanted <= 16 else 1"
   tile: "block_size * items_per_thread * 16 // widest"
   cluster: "1 if not alone or gpu.cc < 90 else min(8, next_pow2(max(1, ceil_div(n, tile))))"
-  bounds: "block_size if launch_bounds else 0"
+  bounds: "1024 if launch_bounds else 0"
   clear_blocks: "max(1, min(ceil_div(bins, 256), 8 * gpu.sms))"
 
 x-grid: &grid
@@ -69,11 +69,11 @@ constraints:
   - "n <= 2**20 or block_size * blocks_per_sm * items_per_thread * (1 + prefetch) >= 2048"
   - "not prefetch or items_per_thread <= 4"
   - "not alone or blocks_per_sm == 1"
-  - "strategy != 'atomic' or (n <= 2**20 and not prefetch)"
+  - "strategy != 'atomic' or n <= 2**20"
   - "strategy != 'packed' or (bins > 2**15 and widest > 1 and not weighted)"
   - "strategy == 'smem' or items_per_thread * 16 // widest <= 32"
   # A cache is quick on skewed data, but leaves uniform data to the slow global atomics.
-  - "strategy != 'cached' or weighted or n <= 2**23 or bins > min(2**20, 5 * gpu.shared_per_block)"
+  - "strategy != 'cached' or weighted or n <= 2**23 or bins > 2**20 or gpu.shared_per_block < 160000"
 
 x-defaults: &defaults
   - {strategy: smem, items_per_thread: 1, alone: 1, when: "n <= 2**16 and bins <= 2**13"}
@@ -123,10 +123,9 @@ ops:
       dtype: {values: *integers, tune: [u8, i32, i64]}
       n: *n
       bins:
-        up_to: [16, 256, 2048, 2**14, "gpu.shared_per_block * 6 // 25", 2**18, 2**20, 2**21, 2**24]
-        at: "min(bins, 10**7)"
+        up_to: [16, 256, 2048, 2**14, "gpu.shared_per_block * 6 // 25", 2**18, 2**20, 2**21, 10**7]
         max: 2**40
-    tune_if: "n <= 2**26 and bins <= 10**7 and (sizeof(dtype) > 1 or bins == 256)"
+    tune_if: "sizeof(dtype) > 1 or bins == 256"
     params: *params
     let:
       weighted: 0
@@ -152,9 +151,8 @@ ops:
     shape:
       dtype: {values: [f32, f16, bf16, f64, u8, i8, i16, i32, i64], tune: [f32, i64]}
       n: *n
-      bins: {up_to: [256, 2048, "gpu.shared_per_block * 6 // 25", 2**20], min: 1, max: 2**40}
+      bins: {up_to: [256, 2048, "gpu.shared_per_block * 6 // 25", 2**20, 10**7], min: 1, max: 2**40}
       range: {values: [given, found], key: false}
-    tune_if: "n <= 2**26 and bins <= 2**20"
     params: *params
     let:
       weighted: 0
@@ -202,9 +200,8 @@ ops:
     shape:
       dtype: {values: *integers, tune: [i32, i64]}
       n: {up_to: [2**14, 2**20, 2**26]}
-      bins: {up_to: [1024, 2**13, 2**16, 2**20], max: 2**40}
+      bins: {up_to: [1024, 2**13, 2**16, 2**20, 10**7], max: 2**40}
       weight_type: {values: [f32, f64, f16, bf16, u8, i8, u16, i16, u32, i32, u64, i64], tune: [f32]}
-    tune_if: "n <= 2**26 and bins <= 2**20"
     params: *params
     let:
       weighted: 1
@@ -262,7 +259,6 @@ ops:
     shape:
       dtype: {values: *integers, tune: [u8, i32, i64]}
       n: {up_to: [2**14, 2**20, 2**26]}
-    tune_if: "n <= 2**26"
     budget: 12
     params:
       block_size: [512, 256, 1024]
