@@ -20,7 +20,8 @@ static json_t *count_to_json(double count) {
 static int check_plans(Field *field) {
     const Op *op = field->site->op;
     for (int i = 0; i < op->default_count + op->baseline_count; i++) {
-        const Preset *preset = i < op->default_count ? &op->defaults[i] : &op->baselines[i - op->default_count];
+        const Preset *preset =
+            i < op->default_count ? &op->defaults[i] : &op->baselines[i - op->default_count];
         bool applies;
         TRY(expr_holds(preset->when, &field->binding[0], &applies));
         if (applies && field_plan(field, &field->site->shape, &preset->config) == SEGOPS_ERR_SPACE)
@@ -42,10 +43,11 @@ static int describe_bucket(const Job *job, int64_t limit, Field *field, json_t *
     shape_print(job->site.op, &field->binding[0], &shape);
     if (field->has_standard)
         field_print(field, &field->standard, &standard);
-    json_array_append_new(buckets, json_pack("{ss,ss,sI,so,sb,ss?,si}", "bucket", job->key, "tuned_at",
-                                             buffer_text(&shape), "bytes", (json_int_t)job->site.bytes, "candidates",
-                                             count_to_json(count), "exact_count", exact, "default", standard.data,
-                                             "timed_data_sets", field->timed_count));
+    json_array_append_new(buckets, json_pack("{ss,ss,sI,so,sb,ss?,si}", "bucket", job->key,
+                                             "tuned_at", buffer_text(&shape), "bytes",
+                                             (json_int_t)job->site.bytes, "candidates",
+                                             count_to_json(count), "exact_count", exact, "default",
+                                             standard.data, "timed_data_sets", field->timed_count));
     buffer_free(&shape);
     buffer_free(&standard);
     return SEGOPS_OK;
@@ -64,15 +66,16 @@ static json_t *describe_op(const Op *op, json_t *buckets) {
     for (size_t i = 0; i < json_array_size(buckets); i++)
         candidates += json_number_value(json_object_get(json_array_get(buckets, i), "candidates"));
     return json_pack("{ss,so,so,so,sO,sb,sb}", "op", op->name, "params", params, "combinations",
-                     count_to_json(combinations), "candidates", count_to_json(candidates), "buckets", buckets,
-                     "has_reference", op->reference.kind != REFERENCE_DEFAULT, "has_source",
-                     op->launch.source->file.text != NULL);
+                     count_to_json(combinations), "candidates", count_to_json(candidates),
+                     "buckets", buckets, "has_reference", op->reference.kind != REFERENCE_DEFAULT,
+                     "has_source", op->launch.source->file.text != NULL);
 }
 
 static void print_op(const Op *op, const json_t *json) {
     const json_t *buckets = json_object_get(json, "buckets");
-    printf("%s: %d parameters, %.15g combinations, %zu buckets to tune\n", op->name, op->param_count,
-           json_number_value(json_object_get(json, "combinations")), json_array_size(buckets));
+    printf("%s: %d parameters, %.15g combinations, %zu buckets to tune\n", op->name,
+           op->param_count, json_number_value(json_object_get(json, "combinations")),
+           json_array_size(buckets));
     for (const Param *param = op->params; param < op->params + op->param_count; param++) {
         printf("  %s:", param->name);
         for (int i = 0; i < param->value_count; i++)
@@ -83,16 +86,21 @@ static void print_op(const Op *op, const json_t *json) {
         const json_t *bucket = json_array_get(buckets, i);
         const char *key = json_string_value(json_object_get(bucket, "bucket"));
         const char *shape = json_string_value(json_object_get(bucket, "tuned_at"));
-        printf("  bucket %s%s%s: %s%.15g candidates%s%s\n", *key ? key : "(all)", *shape ? ", tuned at " : "", shape,
+        printf("  bucket %s%s%s: %s%.15g candidates%s%s\n", *key ? key : "(all)",
+               *shape ? ", tuned at " : "", shape,
                json_is_true(json_object_get(bucket, "exact_count")) ? "" : "about ",
                json_number_value(json_object_get(bucket, "candidates")),
                json_is_null(json_object_get(bucket, "default")) ? "; no default is legal" : "",
-               json_integer_value(json_object_get(bucket, "timed_data_sets")) ? "" : "; no timed data set applies");
+               json_integer_value(json_object_get(bucket, "timed_data_sets"))
+                   ? ""
+                   : "; no timed data set applies");
     }
     if (op->reference.kind == REFERENCE_DEFAULT)
-        printf("  It has no reference: candidates are checked against its default configuration.\n");
+        printf(
+            "  It has no reference: candidates are checked against its default configuration.\n");
     if (!op->launch.source->file.text)
-        printf("  Its source, %s, is missing: it cannot be tuned until that is there.\n", op->launch.source->file.path);
+        printf("  Its source, %s, is missing: it cannot be tuned until that is there.\n",
+               op->launch.source->file.path);
 }
 
 static int check_ops(const JobList *list, json_t *ops) {
@@ -118,15 +126,18 @@ static void report(const Cli *cli, const JobList *list, json_t *ops) {
     const Space *space = list->spaces[0].space;
     double candidates = 0;
     for (int i = 0; i < space->op_count; i++) {
-        candidates += json_number_value(json_object_get(json_array_get(ops, (size_t)i), "candidates"));
+        candidates +=
+            json_number_value(json_object_get(json_array_get(ops, (size_t)i), "candidates"));
         if (!cli->json)
             print_op(&space->ops[i], json_array_get(ops, (size_t)i));
     }
     if (cli->json)
-        cli_print_json(json_pack("{sb,ss,sI,so,sO}", "valid", true, "gpu", list->gpu.name, "buckets",
-                                 (json_int_t)list->count, "candidates", count_to_json(candidates), "ops", ops));
+        cli_print_json(json_pack("{sb,ss,sI,so,sO}", "valid", true, "gpu", list->gpu.name,
+                                 "buckets", (json_int_t)list->count, "candidates",
+                                 count_to_json(candidates), "ops", ops));
     else
-        printf("%s is valid: %zu buckets and %.15g candidates on %s; %zu other buckets are not tuned.\n",
+        printf("%s is valid: %zu buckets and %.15g candidates on %s; %zu other buckets are not "
+               "tuned.\n",
                cli->operands[0], list->count, candidates, list->gpu.name, list->untuned_count);
 }
 

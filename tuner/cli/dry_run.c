@@ -22,11 +22,13 @@ typedef struct {
     size_t count;
 } Entrants;
 
-static void enter_presets(Field *field, const Preset *presets, int count, Search *search, Entrants *entrants) {
+static void enter_presets(Field *field, const Preset *presets, int count, Search *search,
+                          Entrants *entrants) {
     for (int i = 0; i < count; i++) {
         Config config = presets[i].config;
         bool is_new;
-        if (expr_holds(presets[i].when, &field->binding[0], &is_new) || !field_admits(field, &config))
+        if (expr_holds(presets[i].when, &field->binding[0], &is_new) ||
+            !field_admits(field, &config))
             continue;
         for (size_t other = 0; other < entrants->count; other++)
             is_new &= !config_equal(&entrants->configs[other], &config);
@@ -44,7 +46,8 @@ static int choose_entrants(DryRun *run, Entrants *entrants, bool *all) {
     int64_t budget = run->settings.trials, share = LISTED_IN_ALL / (int64_t)run->list.count;
     budget = budget ? budget : share > op->budget ? share : op->budget;
     Search *search;
-    TRY(search_create(&field->search_space, &(SearchOptions){"random", budget, run->settings.seed}, &search));
+    TRY(search_create(&field->search_space, &(SearchOptions){"random", budget, run->settings.seed},
+                      &search));
     enter_presets(field, op->defaults, op->default_count, search, entrants);
     if ((int64_t)entrants->count < budget)
         enter_presets(field, op->baselines, op->baseline_count, search, entrants);
@@ -61,7 +64,8 @@ static int judge_entrants(DryRun *run, Job *job, const Entrants *entrants, json_
         double compile_ms;
         Buffer params = {0};
         field_print(&run->field, &entrants->configs[i], &params);
-        int error = fitting_judge(run->pool, &run->field, &entrants->configs[i], &verdict, &compile_ms);
+        int error =
+            fitting_judge(run->pool, &run->field, &entrants->configs[i], &verdict, &compile_ms);
         if (verdict == VERDICT_OK)
             json_array_append_new(fits, json_string(buffer_text(&params)));
         else
@@ -73,18 +77,22 @@ static int judge_entrants(DryRun *run, Job *job, const Entrants *entrants, json_
 }
 
 static void print_bucket(const Job *job, const json_t *fits, bool all) {
-    printf("%s%s%s: %zu fit, %zu rejected%s\n", job->site.op->name, job->key[0] ? " " : "", job->key,
-           json_array_size(fits), job->rejection_count, all ? "" : " (a sample; see --budget)");
+    printf("%s%s%s: %zu fit, %zu rejected%s\n", job->site.op->name, job->key[0] ? " " : "",
+           job->key, json_array_size(fits), job->rejection_count,
+           all ? "" : " (a sample; see --budget)");
     for (size_t i = 0; i < json_array_size(fits); i++)
         printf("  fits  %s\n", json_string_value(json_array_get(fits, i)));
-    for (const Rejection *rejection = job->rejections; rejection && rejection < job->rejections + job->rejection_count; rejection++)
-        printf("  %s  %s: %s\n", verdict_name(rejection->verdict), rejection->params, rejection->reason);
+    for (const Rejection *rejection = job->rejections;
+         rejection && rejection < job->rejections + job->rejection_count; rejection++)
+        printf("  %s  %s: %s\n", verdict_name(rejection->verdict), rejection->params,
+               rejection->reason);
 }
 
 static int report_bucket(DryRun *run, Job *job, const Entrants *entrants, bool all) {
     json_t *fits = json_array();
-    json_array_append_new(run->buckets, json_pack("{ss,ss,sb,so}", "op", job->site.op->name, "bucket",
-                                                  job->key, "complete", all, "fits", fits));
+    json_array_append_new(run->buckets,
+                          json_pack("{ss,ss,sb,so}", "op", job->site.op->name, "bucket", job->key,
+                                    "complete", all, "fits", fits));
     TRY(judge_entrants(run, job, entrants, fits));
     job->state = json_array_size(fits) ? JOB_TUNED : JOB_FAILED;
     if (!run->settings.cli->json)

@@ -26,7 +26,9 @@ static bool find_recorded_gpu(const segops_op *op, const char *name, Gpu *gpu) {
 
 static int choose_gpu(const Cli *cli, const segops_op *op, Gpu *gpu) {
     if (cli->gpu)
-        return !gpu_by_name(cli->gpu, gpu) || find_recorded_gpu(op, cli->gpu, gpu) ? SEGOPS_OK : SEGOPS_ERR_NOT_FOUND;
+        return !gpu_by_name(cli->gpu, gpu) || find_recorded_gpu(op, cli->gpu, gpu)
+                   ? SEGOPS_OK
+                   : SEGOPS_ERR_NOT_FOUND;
     if (!gpu_query(0, gpu))
         return SEGOPS_OK;
     fprintf(stderr, "segtune: %s; ", segops_last_error());

@@ -22,7 +22,8 @@ Candidate *contest_find(const Contest *contest, const Config *config) {
 Candidate *contest_add(Contest *contest, const Config *config) {
     Candidate *candidate = must_alloc(1, sizeof *candidate);
     candidate->config = *config;
-    contest->candidates = must_grow((void *)contest->candidates, contest->count, sizeof(Candidate *));
+    contest->candidates =
+        must_grow((void *)contest->candidates, contest->count, sizeof(Candidate *));
     contest->candidates[contest->count++] = candidate;
     return candidate;
 }
@@ -34,8 +35,8 @@ void contest_rank(Contest *contest) {
     contest->leader_score = INFINITY;
     for (size_t i = 0; i < contest->count; i++)
         if (candidate_is_complete(contest->candidates[i], &contest->bests))
-            contest->leader_score =
-                fmin(contest->leader_score, candidate_score(contest->candidates[i], &contest->bests));
+            contest->leader_score = fmin(contest->leader_score,
+                                         candidate_score(contest->candidates[i], &contest->bests));
 }
 
 void candidate_reject(Candidate *candidate, Verdict verdict) {
@@ -52,7 +53,9 @@ static const char *objective_name(const Venue *venue) {
     return venue->settings->method.energy ? "energy" : "time";
 }
 
-static const char *l2_name(const Venue *venue) { return venue->settings->method.warm_l2 ? "warm" : "cold"; }
+static const char *l2_name(const Venue *venue) {
+    return venue->settings->method.warm_l2 ? "warm" : "cold";
+}
 
 bool contest_is_settled(const Venue *venue, const Job *job, const Record *record) {
     const Op *op = job->site.op;
@@ -62,7 +65,8 @@ bool contest_is_settled(const Venue *venue, const Job *job, const Record *record
                            venue->settings->seconds > 0;
     bool is_real = !venue->device || strcmp(record->timer, "replay") != 0;
     return searched_enough && is_real && record->search_id == identity_of_search(&job->site) &&
-           strcmp(record->objective, objective_name(venue)) == 0 && strcmp(record->l2, l2_name(venue)) == 0;
+           strcmp(record->objective, objective_name(venue)) == 0 &&
+           strcmp(record->l2, l2_name(venue)) == 0;
 }
 
 static uint64_t identify_setup(const Venue *venue, const Site *site) {
@@ -74,7 +78,8 @@ static uint64_t identify_setup(const Venue *venue, const Site *site) {
 
 static double us_of(const Contest *contest, bool exists, const Config *config, int set) {
     const Candidate *candidate = exists ? contest_find(contest, config) : NULL;
-    return candidate && candidate->verdict == VERDICT_OK ? measure_us(&candidate->measures[set]) : 0;
+    return candidate && candidate->verdict == VERDICT_OK ? measure_us(&candidate->measures[set])
+                                                         : 0;
 }
 
 static const char *take_text(Job *job, Buffer *text) {
@@ -84,8 +89,9 @@ static const char *take_text(Job *job, Buffer *text) {
 }
 
 static void describe_method(const Contest *contest, Record *record) {
-    static const char *const checks[] = {
-        [REFERENCE_DEFAULT] = "default", [REFERENCE_STEPS] = "reference", [REFERENCE_FILES] = "files"};
+    static const char *const checks[] = {[REFERENCE_DEFAULT] = "default",
+                                         [REFERENCE_STEPS] = "reference",
+                                         [REFERENCE_FILES] = "files"};
     const Venue *venue = contest->venue;
     const Op *op = contest->field.site->op;
     char date[DATE_BYTES], compiler[32] = "";
@@ -116,26 +122,27 @@ static int make_record(Contest *contest, const Candidate *winner) {
     Buffer text = {0};
     shape_print(site->op, &field->plan.env, &text);
     bool timed_out = contest->venue->settings->seconds > 0;
-    job->record = (Record){.op = site->op->name,
-                           .gpu = site->gpu->name,
-                           .cc = site->gpu->cc,
-                           .sms = site->gpu->sms,
-                           .bucket = job->key,
-                           .exact = site->exact,
-                           .params = params,
-                           .param_count = (size_t)site->op->param_count,
-                           .fingerprint = site->op->fingerprint,
-                           .space_version = site->op->version,
-                           .tuned_at = take_text(job, &text),
-                           .time_us = measure_us(measure),
-                           .default_us = us_of(contest, field->has_standard, &field->standard, set),
-                           .baseline_us = us_of(contest, field->has_baseline, &field->baseline, set),
-                           .noise = measure->noise,
-                           .joules = measure->joules,
-                           .bytes = plan_argument_bytes(&field->plan),
-                           .trials = (int)contest->count,
-                           .search_id = identity_of_search(site),
-                           .budget = timed_out ? (int)contest->count : (int)job->budget};
+    job->record =
+        (Record){.op = site->op->name,
+                 .gpu = site->gpu->name,
+                 .cc = site->gpu->cc,
+                 .sms = site->gpu->sms,
+                 .bucket = job->key,
+                 .exact = site->exact,
+                 .params = params,
+                 .param_count = (size_t)site->op->param_count,
+                 .fingerprint = site->op->fingerprint,
+                 .space_version = site->op->version,
+                 .tuned_at = take_text(job, &text),
+                 .time_us = measure_us(measure),
+                 .default_us = us_of(contest, field->has_standard, &field->standard, set),
+                 .baseline_us = us_of(contest, field->has_baseline, &field->baseline, set),
+                 .noise = measure->noise,
+                 .joules = measure->joules,
+                 .bytes = plan_argument_bytes(&field->plan),
+                 .trials = (int)contest->count,
+                 .search_id = identity_of_search(site),
+                 .budget = timed_out ? (int)contest->count : (int)job->budget};
     describe_method(contest, &job->record);
     job->winner = winner->config;
     field_print(field, &winner->config, &text);
@@ -151,20 +158,25 @@ static void compare_with_stored(Contest *contest, const Record *stored, const Ca
     record->budget = stored->budget;
     record->search_id = stored->search_id;
     Config config;
-    bool legal = !config_from_settings(job->site.op, stored->params, stored->param_count, &config) &&
-                 field_admits(&contest->field, &config);
+    bool legal =
+        !config_from_settings(job->site.op, stored->params, stored->param_count, &config) &&
+        field_admits(&contest->field, &config);
     const Candidate *former = legal ? contest_find(contest, &config) : NULL;
-    bool comparable = strcmp(stored->timer, record->timer) == 0 && strcmp(stored->l2, record->l2) == 0;
+    bool comparable =
+        strcmp(stored->timer, record->timer) == 0 && strcmp(stored->l2, record->l2) == 0;
     Buffer note = {0};
     if (!former)
         buffer_printf(&note, "the stored winner is no longer legal");
     else if (former->verdict != VERDICT_OK)
-        buffer_printf(&note, "the stored winner is rejected (%s): %s", verdict_name(former->verdict), former->reason);
-    else if (candidate_score(former, &contest->bests) > 1.03 * candidate_score(winner, &contest->bests))
+        buffer_printf(&note, "the stored winner is rejected (%s): %s",
+                      verdict_name(former->verdict), former->reason);
+    else if (candidate_score(former, &contest->bests) >
+             1.03 * candidate_score(winner, &contest->bests))
         buffer_printf(&note, "the stored winner now loses to %s", job->winner_text);
     else if (comparable && stored->time_us > 0 &&
              record->time_us > REGRESSION_FACTOR * stored->time_us + REGRESSION_SLACK_US)
-        buffer_printf(&note, "it took %.1f us and now takes %.1f us", stored->time_us, record->time_us);
+        buffer_printf(&note, "it took %.1f us and now takes %.1f us", stored->time_us,
+                      record->time_us);
     if (note.length)
         record->search_id = 0; /* so that the next run searches this bucket again */
     job->note = take_text(job, &note);
@@ -184,10 +196,12 @@ static void list_rejections(Contest *contest) {
 
 static int fail_without_winner(const Contest *contest) {
     if (contest->count == 0)
-        return FAIL(SEGOPS_ERR_RESOURCES, "no configuration meets the constraints across the bucket");
+        return FAIL(SEGOPS_ERR_RESOURCES,
+                    "no configuration meets the constraints across the bucket");
     const Candidate *first = contest->candidates[0];
-    return FAIL(SEGOPS_ERR_RESOURCES, "all %zu candidates were rejected; the first (%s): %s", contest->count,
-                verdict_name(first->verdict), first->reason ? first->reason : "not on every data set");
+    return FAIL(SEGOPS_ERR_RESOURCES, "all %zu candidates were rejected; the first (%s): %s",
+                contest->count, verdict_name(first->verdict),
+                first->reason ? first->reason : "not on every data set");
 }
 
 static int decide(Contest *contest) {
@@ -197,8 +211,9 @@ static int decide(Contest *contest) {
     TRY(field_open(job->buckets, &job->site, job->space, job->op, field));
     if (field->timed_count == 0)
         return FAIL(SEGOPS_ERR_RESOURCES, "%s",
-                    field->has_standard ? "no timed data set applies to it"
-                                        : "no default is legal here, so nothing can be the reference");
+                    field->has_standard
+                        ? "no timed data set applies to it"
+                        : "no default is legal here, so nothing can be the reference");
     contest->setup = identify_setup(venue, &job->site);
     Candidate *winner;
     TRY(heats_run(contest));

@@ -1,4 +1,5 @@
-/* A contest finds one job's winner: a search, a re-match of the finalists, and the winner's checks. */
+/* A contest finds one job's winner: a search, a re-match of the finalists, and the winner's checks.
+ */
 #ifndef TUNER_TUNE_CONTEST_H
 #define TUNER_TUNE_CONTEST_H
 

@@ -20,7 +20,8 @@ static int spawn_worker(Device *device) {
     return SEGOPS_OK;
 }
 
-int device_spawn(const WorkerStart *start, const char *const *spaces, double timeout, Device *device) {
+int device_spawn(const WorkerStart *start, const char *const *spaces, double timeout,
+                 Device *device) {
     *device = (Device){.timeout = timeout};
     pthread_mutex_init(&device->lock, NULL);
     buffer_append(&device->start, start, sizeof *start);
@@ -105,7 +106,8 @@ static int replace_worker(Device *device) {
     return FAIL(SEGOPS_ERR_NO_GPU, "CUPTI stopped working during the run: %s", hello.message);
 }
 
-static void exchange(Device *device, const Request *request, double expected_seconds, Reply *reply) {
+static void exchange(Device *device, const Request *request, double expected_seconds,
+                     Reply *reply) {
     send_order(device, ORDER_MEASURE, request, sizeof *request, NULL, 0);
     Received result = receive(device, SET_UP_SECONDS + device->timeout);
     if (result != RECEIVED) {

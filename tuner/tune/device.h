@@ -24,7 +24,8 @@ typedef struct {
 } Device;
 
 /* Starts the worker without waiting for it. Call device_close() even after a failure. */
-int device_spawn(const WorkerStart *start, const char *const *spaces, double timeout, Device *device);
+int device_spawn(const WorkerStart *start, const char *const *spaces, double timeout,
+                 Device *device);
 /* Waits until `hello` has the GPU. */
 int device_greet(Device *device);
 /* Waits until `hello` has the timer too. */

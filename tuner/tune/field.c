@@ -111,11 +111,14 @@ int field_open(const Buckets *buckets, const Site *site, int space, int op_index
     field->op = op_index;
     for (int i = 0; i < op->param_count; i++)
         field->dimensions[i] = dimension_of(&op->params[i]);
-    field->search_space = (SearchSpace){field->dimensions, op->param_count, is_legal, settle, NULL, field};
+    field->search_space =
+        (SearchSpace){field->dimensions, op->param_count, is_legal, settle, NULL, field};
     TRY(add_binding(field, &site->shape));
     Plan *plan = &field->plan;
-    field->has_standard = preset_first_legal(op->defaults, op->default_count, plan, &field->standard);
-    field->has_baseline = preset_first_legal(op->baselines, op->baseline_count, plan, &field->baseline);
+    field->has_standard =
+        preset_first_legal(op->defaults, op->default_count, plan, &field->standard);
+    field->has_baseline =
+        preset_first_legal(op->baselines, op->baseline_count, plan, &field->baseline);
     for (int i = 0; i < op->data_count; i++) {
         Case *input = &field->timed[field->timed_count];
         if (op->data[i].timed && field_case(field, &site->shape, false, i, input)) {

@@ -55,7 +55,8 @@ static void admit(Finals *finals, Candidate *candidate) {
     finals->all[finals->count++] = (Finalist){.candidate = candidate, .racing = true};
 }
 
-/* One that was dropped early can be among the best after a leader is rejected; it then runs in full. */
+/* One that was dropped early can be among the best after a leader is rejected; it then runs in
+ * full. */
 static int choose_finalists(Finals *finals) {
     Contest *contest = finals->contest;
     finals->count = 0;

@@ -34,7 +34,8 @@ int fitting_check(CompilerPool *pool, Plan *plan, BinaryList *binaries) {
             continue;
         TRY(compiler_pool_submit_step(pool, plan, planned->step, &binary));
         TRY(compiler_pool_wait(pool, binary));
-        TRY(unit_find_kernel(plan, planned->step, binary->bytes.data, binary->bytes.length, &kernel));
+        TRY(unit_find_kernel(plan, planned->step, binary->bytes.data, binary->bytes.length,
+                             &kernel));
         TRY(plan_check_kernel(plan, planned, &kernel));
     }
     return SEGOPS_OK;
@@ -49,14 +50,16 @@ void fitting_submit_config(CompilerPool *pool, Field *field, const Config *confi
         fitting_submit(pool, &field->plan, NULL);
 }
 
-static int check_shapes(CompilerPool *pool, Field *field, const Config *config, BinaryList *binaries) {
+static int check_shapes(CompilerPool *pool, Field *field, const Config *config,
+                        BinaryList *binaries) {
     for (int i = 0; i < field->timed_count; i++) {
         TRY(field_plan(field, &field->timed[i].shape, config));
         if (pool)
             TRY(fitting_check(pool, &field->plan, binaries));
     }
     /* The edges' own binaries, if they have any, are compiled only for a finalist. */
-    for (const Probe *probe = field->probes.all; probe < field->probes.all + field->probes.count; probe++) {
+    for (const Probe *probe = field->probes.all; probe < field->probes.all + field->probes.count;
+         probe++) {
         int error = probe->binding ? field_plan(field, &probe->shape, config) : SEGOPS_OK;
         if (error)
             return FAIL(error, "%s, at an edge of the bucket", segops_last_error());
@@ -66,9 +69,9 @@ static int check_shapes(CompilerPool *pool, Field *field, const Config *config, 
 
 Verdict fitting_verdict(int error) {
     return error == SEGOPS_ERR_ARGUMENT    ? VERDICT_CONSTRAINT
-               : error == SEGOPS_ERR_RESOURCES ? VERDICT_OUT_OF_RESOURCES
-               : error == SEGOPS_ERR_COMPILE   ? VERDICT_COMPILE_ERROR
-                                               : VERDICT_OK;
+           : error == SEGOPS_ERR_RESOURCES ? VERDICT_OUT_OF_RESOURCES
+           : error == SEGOPS_ERR_COMPILE   ? VERDICT_COMPILE_ERROR
+                                           : VERDICT_OK;
 }
 
 int fitting_judge(CompilerPool *pool, Field *field, const Config *config, Verdict *verdict,

@@ -33,7 +33,8 @@ static bool needs_no_compile(void *user, const Config *config) {
         return true;
     for (int i = 0; i < plan->step_count; i++) {
         UnitKey key;
-        if (plan->steps[i].step->kind == STEP_KERNEL && !unit_key(plan, plan->steps[i].step, &key) &&
+        if (plan->steps[i].step->kind == STEP_KERNEL &&
+            !unit_key(plan, plan->steps[i].step, &key) &&
             !compiler_pool_has(contest->venue->pool, key.binary))
             return false;
     }
@@ -64,7 +65,8 @@ static int conclude(Heats *heats, Candidate *candidate) {
 
 static const Trial *find_logged(const Heats *heats, const Config *config, int assigned) {
     for (size_t i = heats->logged_count; i > 0; i--)
-        if (memcmp(heats->logged_configs[i - 1].at, config->at, (size_t)assigned * sizeof config->at[0]) == 0)
+        if (memcmp(heats->logged_configs[i - 1].at, config->at,
+                   (size_t)assigned * sizeof config->at[0]) == 0)
             return heats->logged[i - 1];
     return NULL;
 }
@@ -136,8 +138,9 @@ static void read_log(Heats *heats) {
             heats->logged_configs[heats->logged_count++] = config;
         } else if (trials[i]->setup == contest->setup && !contest_find(contest, &config)) {
             logbook_recall(contest, trials[i], contest_add(contest, &config));
-            bool was_free = trials[i]->compile_ms == 0 && (trials[i]->verdict == VERDICT_CONSTRAINT ||
-                                                           trials[i]->verdict == VERDICT_OUT_OF_RESOURCES);
+            bool was_free =
+                trials[i]->compile_ms == 0 && (trials[i]->verdict == VERDICT_CONSTRAINT ||
+                                               trials[i]->verdict == VERDICT_OUT_OF_RESOURCES);
             heats->trials_left -= !was_free;
         }
     }
@@ -152,7 +155,8 @@ static void grant_trials(Heats *heats, const Record *stored) {
     read_log(heats);
     if (stored && stored->fingerprint == site->op->fingerprint && contest->count &&
         stored->search_id != identity_of_search(site))
-        heats->trials_left += stored->trials < (int64_t)contest->count ? stored->trials : (int64_t)contest->count;
+        heats->trials_left +=
+            stored->trials < (int64_t)contest->count ? stored->trials : (int64_t)contest->count;
 }
 
 /* The default and the baseline are measured in full, since speed-ups are reported against them.
@@ -165,7 +169,8 @@ static int list_entrants(Heats *heats, const Record *stored, Config *entrants) {
     if (field->has_baseline)
         entrants[count++] = field->baseline;
     if (stored && heats->contest->venue->settings->cli->refresh &&
-        !config_from_settings(field->site->op, stored->params, stored->param_count, &entrants[count]) &&
+        !config_from_settings(field->site->op, stored->params, stored->param_count,
+                              &entrants[count]) &&
         field_admits(field, &entrants[count]))
         count++;
     return count;
@@ -193,7 +198,8 @@ static int run_search(Heats *heats, const Record *stored) {
     tell_all(heats);
     for (int i = 0; i < entrant_count; i++)
         if (!contest_find(contest, &entrants[i])) {
-            search_tell(heats->search, &entrants[i], 2); /* until it has run, so that none asks for it */
+            search_tell(heats->search, &entrants[i],
+                        2); /* until it has run, so that none asks for it */
             if (venue->device)
                 fitting_submit_config(venue->pool, &contest->field, &entrants[i]);
             heats->trials_left -= i == 0 || !config_equal(&entrants[i], &entrants[0]);
@@ -216,7 +222,8 @@ static int run_search(Heats *heats, const Record *stored) {
 
 /* A model chooses better when few of its choices are still open; other strategies learn nothing. */
 static int choose_lookahead(const Heats *heats) {
-    int64_t lookahead = heats->contest->venue->lookahead, fifth = heats->contest->job->budget / 5 + 1;
+    int64_t lookahead = heats->contest->venue->lookahead,
+            fifth = heats->contest->job->budget / 5 + 1;
     if (strcmp(search_strategy(heats->search), "model") != 0)
         lookahead *= 16;
     else if (lookahead > fifth)
@@ -236,7 +243,8 @@ int heats_run(Contest *contest) {
     SearchSpace space = contest->field.search_space;
     space.is_cheap = needs_no_compile;
     if (!venue->device)
-        space = (SearchSpace){space.dimensions, space.dimension_count, is_logged, NULL, NULL, heats};
+        space =
+            (SearchSpace){space.dimensions, space.dimension_count, is_logged, NULL, NULL, heats};
     /* Under a time limit, expect a few hundred trials a second at most. */
     int64_t expected = settings->seconds > 0 ? 64 + (int64_t)(50 * settings->seconds)
                                              : heats->trials_left + (int64_t)contest->count;

@@ -24,7 +24,8 @@ static uint64_t add_program(uint64_t hash, const Program *program) {
     if (program->step_count)
         hash = hash_word(hash, program->source->hash);
     for (const Step *step = program->steps; step < program->steps + program->step_count; step++) {
-        hash = ADD_EXPRS(hash_word(hash, (uint64_t)step->target), step->when, step->shared, step->batch);
+        hash = ADD_EXPRS(hash_word(hash, (uint64_t)step->target), step->when, step->shared,
+                         step->batch);
         hash = add_exprs(add_exprs(hash, step->grid, 3), step->block, 3);
         for (int i = 0; i < step->name_pieces; i++)
             hash = ADD_EXPRS(hash_string(hash, step->name[i].text), step->name[i].value);
@@ -39,7 +40,8 @@ static uint64_t add_data_set(uint64_t hash, const Op *op, const DataSet *data) {
     hash = add_exprs(ADD_EXPRS(hash, data->when), data->shape, (size_t)op->axis_count);
     for (const Fill *fill = data->fills; fill < data->fills + op->call_arg_count; fill++) {
         hash = hash_word(hash, fill->kind + 16U * fill->lengths + 256U * fill->jitter);
-        hash = ADD_EXPRS(hash, fill->first, fill->second, fill->power, fill->run, fill->scale, fill->special);
+        hash = ADD_EXPRS(hash, fill->first, fill->second, fill->power, fill->run, fill->scale,
+                         fill->special);
         hash = add_file(hash, fill->path);
     }
     return add_program(hash, &data->setup);
@@ -61,7 +63,8 @@ uint64_t identity_of_checks(const Site *site) {
                                (size_t)op->call_axis_count * sizeof site->shape.at[0]);
     for (int i = 0; i < op->call_arg_count; i++) {
         const Arg *arg = &op->args[i];
-        hash = ADD_EXPRS(hash_word(hash, arg->role), arg->type, arg->count, arg->when, arg->align, arg->value);
+        hash = ADD_EXPRS(hash_word(hash, arg->role), arg->type, arg->count, arg->when, arg->align,
+                         arg->value);
         if (reference->kind == REFERENCE_FILES)
             hash = add_file(hash, reference->files[i]);
     }

@@ -11,7 +11,9 @@ static const double LAUNCH_BYTES = 1e7;
 /* The same for a trial's overhead, for each launch that is timed. */
 static const double TRIAL_BYTES = 3e8;
 
-const char *job_keep_text(Job *job, const char *text) { return must(arena_string(&job->memory, text)); }
+const char *job_keep_text(Job *job, const char *text) {
+    return must(arena_string(&job->memory, text));
+}
 
 void job_end(Job *job, JobState state, const char *note) {
     job->state = state;
@@ -160,7 +162,8 @@ int jobs_filter(JobList *list, const char *condition) {
 }
 
 static double tuning_cost(const Job *job) {
-    return ((double)job->site.bytes + TRIAL_BYTES) * job->site.op->budget * job->site.op->data_count;
+    return ((double)job->site.bytes + TRIAL_BYTES) * job->site.op->budget *
+           job->site.op->data_count;
 }
 
 static int dearest_to_tune_first(const void *left, const void *right) {

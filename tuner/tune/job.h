@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     Site site;
     const Buckets *buckets;
-    int space, op; /* their positions in the run */
+    int space, op;   /* their positions in the run */
     const char *key; /* site_print() */
     int64_t calls;   /* in a workload */
     JobState state;
@@ -58,7 +58,8 @@ int jobs_add_shape(JobList *list, int space, int op, const char *shape, int64_t 
 /* Keeps the jobs for which --only's condition holds. */
 int jobs_filter(JobList *list, const char *condition);
 void jobs_keep(JobList *list, bool (*keep)(const Job *job, void *user), void *user);
-/* Keeps a balanced share, which depends only on the list. Returns what all shards have in common. */
+/* Keeps a balanced share, which depends only on the list. Returns what all shards have in common.
+ */
 uint64_t jobs_keep_shard(JobList *list, const Shard *shard);
 /* Orders them by calls times bytes, greatest first. */
 void jobs_sort_costliest(JobList *list);

@@ -72,8 +72,9 @@ static void stop_run(Track *track, int error, const char *message) {
 
 /* These would strike every other bucket too. */
 static bool stops_run(int error) {
-    return error == SEGOPS_ERR_NO_GPU || error == SEGOPS_ERR_NO_COMPILER || error == SEGOPS_ERR_IO ||
-           error == SEGOPS_ERR_SPACE || error == SEGOPS_ERR_ARGUMENT || error == SEGOPS_ERR_NOT_FOUND;
+    return error == SEGOPS_ERR_NO_GPU || error == SEGOPS_ERR_NO_COMPILER ||
+           error == SEGOPS_ERR_IO || error == SEGOPS_ERR_SPACE || error == SEGOPS_ERR_ARGUMENT ||
+           error == SEGOPS_ERR_NOT_FOUND;
 }
 
 static void *run_lane(void *own) {
@@ -123,13 +124,15 @@ static int lanes_for_device(const Run *run, const Model *model) {
 
 static void add_lanes(Track *track, Model *model) {
     Run *run = track->run;
-    int each = lanes_for_device(run, model), devices = model->device_count ? model->device_count : 1;
+    int each = lanes_for_device(run, model),
+        devices = model->device_count ? model->device_count : 1;
     for (int i = 0; i < each * devices; i++) {
         int lookahead = run->pool ? 3 * usable_cores() / (each * run->device_count) + 1 : 1;
         track->lanes[track->lane_count++] =
             (Lane){.track = track,
                    .model = model,
-                   .venue = {&run->settings, &run->past, run->pool, model->devices[i % devices], lookahead}};
+                   .venue = {&run->settings, &run->past, run->pool, model->devices[i % devices],
+                             lookahead}};
     }
 }
 
@@ -142,7 +145,8 @@ static int publish(Track *track, const Blob *blob) {
     track->unpublished = NULL;
     track->unpublished_count = 0;
     pthread_mutex_unlock(&track->lock);
-    int error = change.record_count || blob ? cache_update(track->run->settings.cache.data, &change) : SEGOPS_OK;
+    int error = change.record_count || blob ? cache_update(track->run->settings.cache.data, &change)
+                                            : SEGOPS_OK;
     free((void *)change.records);
     return error;
 }
@@ -163,7 +167,8 @@ static bool show_progress(Track *track) {
     double running = 0;
     int64_t trials = 0;
     pthread_mutex_lock(&track->lock);
-    for (const Model *model = track->run->models; model < track->run->models + track->run->model_count; model++)
+    for (const Model *model = track->run->models;
+         model < track->run->models + track->run->model_count; model++)
         for (const Job *job = model->list.jobs; job < model->list.jobs + model->list.count; job++) {
             trials += job->trials_run;
             if (job->state == JOB_RUNNING)
@@ -208,7 +213,8 @@ static sigset_t run_signals(void) {
     for (size_t i = 0; i < COUNT_OF(stopping); i++) {
         struct sigaction action;
         /* Under nohup, a hang-up is to be ignored. */
-        if (stopping[i] != SIGHUP || (sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler != SIG_IGN))
+        if (stopping[i] != SIGHUP ||
+            (sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler != SIG_IGN))
             sigaddset(&signals, stopping[i]);
     }
     return signals;

@@ -16,34 +16,37 @@ int logbook_write(Contest *contest, const Candidate *candidate) {
     for (int i = 0; ran && i < field->timed_count; i++) {
         const Measure *measure = &candidate->measures[i];
         if (measure->samples)
-            timings[count++] = (Timing){site->op->data[field->timed[i].data_set].name, measure_us(measure),
-                                        measure->gpu_us, measure->joules, measure->samples};
+            timings[count++] =
+                (Timing){site->op->data[field->timed[i].data_set].name, measure_us(measure),
+                         measure->gpu_us, measure->joules, measure->samples};
     }
     config_to_settings(site->op, &candidate->config, params);
     utc_date(date);
-    Trial trial = {.op = site->op->name,
-                   .gpu = site->gpu->name,
-                   .cc = site->gpu->cc,
-                   .sms = site->gpu->sms,
-                   .bucket = contest->job->key,
-                   .exact = site->exact,
-                   .setup = contest->setup,
-                   .params = params,
-                   .param_count = (size_t)site->op->param_count,
-                   .is_default = field->has_standard && config_equal(&candidate->config, &field->standard),
-                   .is_baseline = field->has_baseline && config_equal(&candidate->config, &field->baseline),
-                   .verdict = candidate->verdict,
-                   .reason = candidate->verdict == VERDICT_OK ? "" : candidate->reason,
-                   .timings = timings,
-                   .timing_count = count,
-                   .partial = ran && count < (size_t)field->timed_count,
-                   .compile_ms = candidate->compile_ms,
-                   .date = date};
+    Trial trial = {
+        .op = site->op->name,
+        .gpu = site->gpu->name,
+        .cc = site->gpu->cc,
+        .sms = site->gpu->sms,
+        .bucket = contest->job->key,
+        .exact = site->exact,
+        .setup = contest->setup,
+        .params = params,
+        .param_count = (size_t)site->op->param_count,
+        .is_default = field->has_standard && config_equal(&candidate->config, &field->standard),
+        .is_baseline = field->has_baseline && config_equal(&candidate->config, &field->baseline),
+        .verdict = candidate->verdict,
+        .reason = candidate->verdict == VERDICT_OK ? "" : candidate->reason,
+        .timings = timings,
+        .timing_count = count,
+        .partial = ran && count < (size_t)field->timed_count,
+        .compile_ms = candidate->compile_ms,
+        .date = date};
     return journal_append(contest->venue->settings->cache.data, &trial);
 }
 
 bool logbook_config(Contest *contest, const Trial *trial, Config *config) {
-    return !config_from_settings(contest->field.site->op, trial->params, trial->param_count, config) &&
+    return !config_from_settings(contest->field.site->op, trial->params, trial->param_count,
+                                 config) &&
            field_admits(&contest->field, config);
 }
 
@@ -54,11 +57,13 @@ void logbook_recall(const Contest *contest, const Trial *trial, Candidate *candi
         error_set("%s", trial->reason);
         candidate_reject(candidate, trial->verdict);
     }
-    for (const Timing *timing = trial->timings; timing < trial->timings + trial->timing_count; timing++)
+    for (const Timing *timing = trial->timings; timing < trial->timings + trial->timing_count;
+         timing++)
         for (int i = 0; i < field->timed_count; i++)
             if (strcmp(timing->data_set, field->site->op->data[field->timed[i].data_set].name) == 0)
-                candidate->measures[i] = (Measure){.samples = timing->samples > 0 ? timing->samples : 1,
-                                                   .gpu_us = timing->gpu_us,
-                                                   .host_us = timing->us > timing->gpu_us ? timing->us : 0,
-                                                   .joules = timing->joules};
+                candidate->measures[i] =
+                    (Measure){.samples = timing->samples > 0 ? timing->samples : 1,
+                              .gpu_us = timing->gpu_us,
+                              .host_us = timing->us > timing->gpu_us ? timing->us : 0,
+                              .joules = timing->joules};
 }

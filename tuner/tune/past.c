@@ -18,11 +18,13 @@ typedef struct {
     size_t trial_count;
 } SitePast;
 
-static uint64_t site_key(const char *op, const char *gpu, int cc, int sms, const char *bucket, bool exact) {
+static uint64_t site_key(const char *op, const char *gpu, int cc, int sms, const char *bucket,
+                         bool exact) {
     uint64_t hash = hash_word(hash_word(exact, (uint64_t)cc), (uint64_t)sms);
     return hash_string(hash_string(hash_string(hash, op), gpu), bucket);
 }
-#define KEY_OF(item) site_key((item)->op, (item)->gpu, (item)->cc, (item)->sms, (item)->bucket, (item)->exact)
+#define KEY_OF(item)                                                                               \
+    site_key((item)->op, (item)->gpu, (item)->cc, (item)->sms, (item)->bucket, (item)->exact)
 
 static SitePast *site_past(Past *past, uint64_t key) {
     SitePast *site = map_find(&past->by_site, key);
@@ -67,7 +69,8 @@ int past_read(const char *cache, const char *trials_of, Past *past) {
     TRY(map_init(&past->by_site, past->record_count + past->trial_count / 16));
     for (size_t i = past->record_count; i > 0; i--)
         site_past(past, KEY_OF(&past->records[i - 1]))->record = i;
-    for (const Trial *trial = past->trials; trial && trial < past->trials + past->trial_count; trial++) {
+    for (const Trial *trial = past->trials; trial && trial < past->trials + past->trial_count;
+         trial++) {
         SitePast *site = site_past(past, KEY_OF(trial));
         site->trials = must_grow((void *)site->trials, site->trial_count, sizeof(Trial *));
         site->trials[site->trial_count++] = trial;

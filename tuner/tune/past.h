@@ -27,7 +27,8 @@ typedef struct {
 } Past;
 
 /* Call past_free() even after a failure. Fails where `cache` exists but cannot be read; other
- * layers that cannot be read are left out. `trials_of` names a cache whose log is read, or is NULL. */
+ * layers that cannot be read are left out. `trials_of` names a cache whose log is read, or is NULL.
+ */
 int past_read(const char *cache, const char *trials_of, Past *past);
 void past_free(Past *past);
 

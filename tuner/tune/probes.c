@@ -19,9 +19,11 @@ static int add_bound(Survey *survey, bool unaligned, bool binding) {
     const Op *op = survey->site->op;
     Probes *probes = survey->probes;
     Config config;
-    Probe probe = {shape_of(op, &survey->plan.env), plan_argument_bytes(&survey->plan), unaligned, binding};
+    Probe probe = {shape_of(op, &survey->plan.env), plan_argument_bytes(&survey->plan), unaligned,
+                   binding};
     bool is_main = !unaligned && memcmp(&probe.shape, &survey->site->shape, sizeof(Shape)) == 0;
-    if (is_main || probes->count == MAX_PROBES || probe.bytes / 4 > survey->site->bytes + LARGE_BYTES ||
+    if (is_main || probes->count == MAX_PROBES ||
+        probe.bytes / 4 > survey->site->bytes + LARGE_BYTES ||
         !preset_first_legal(op->defaults, op->default_count, &survey->plan, &config))
         return -1;
     for (int i = 0; i < probes->count; i++)
@@ -40,14 +42,16 @@ static bool lands_in_bucket(Survey *survey, const Spot *spot) {
 /* Moves `axes` to their lower edges, or as near as rounding in derived axes allows. */
 static void add_lower_edge(Survey *survey, uint32_t axes) {
     const Site *site = survey->site;
-    for (int64_t sixty_fourths = 0; sixty_fourths <= 32; sixty_fourths += sixty_fourths ? sixty_fourths : 1) {
+    for (int64_t sixty_fourths = 0; sixty_fourths <= 32;
+         sixty_fourths += sixty_fourths ? sixty_fourths : 1) {
         Spot spot = upper_corner(survey->buckets, site->index, false);
         for (int i = 0; i < site->op->axis_count; i++) {
             const Axis *axis = &site->op->axes[i];
             int64_t low = site->bucket.low[i] > 1 ? site->bucket.low[i] : 1;
             if (axes >> i & 1 && axis->keyed && !axis->values && low < spot.points[i])
-                spot.points[i] = low + axis->multiple_of - 1 +
-                                 (int64_t)((double)(spot.points[i] - low) / 64 * (double)sixty_fourths);
+                spot.points[i] =
+                    low + axis->multiple_of - 1 +
+                    (int64_t)((double)(spot.points[i] - low) / 64 * (double)sixty_fourths);
         }
         if (lands_in_bucket(survey, &spot)) {
             add_bound(survey, false, true);
@@ -62,7 +66,9 @@ static int add_odd(Survey *survey, Spot *spot) {
         return -1;
     size_t index = buckets_locate(survey->buckets, &survey->plan.env);
     for (int attempt = 0; attempt <= ODD_ATTEMPTS; attempt++) {
-        spot->odd = attempt == 0 ? UINT32_MAX : attempt < ODD_ATTEMPTS ? (uint32_t)hash_word(0, (uint64_t)attempt) : 0;
+        spot->odd = attempt == 0             ? UINT32_MAX
+                    : attempt < ODD_ATTEMPTS ? (uint32_t)hash_word(0, (uint64_t)attempt)
+                                             : 0;
         int added = -1;
         if (!site_bind_spot(survey->site, spot, &survey->plan) &&
             buckets_locate(survey->buckets, &survey->plan.env) == index)
@@ -79,8 +85,10 @@ static int find_shrinkable(Survey *survey) {
     Spot spot = upper_corner(survey->buckets, site->index, true);
     int64_t fewest = site->bytes / 4;
     int best = -1;
-    for (spot.shrunk = 0; site->bytes >= LARGE_BYTES && spot.shrunk < site->op->axis_count; spot.shrunk++) {
-        int64_t bytes = site_bind_spot(site, &spot, &survey->plan) ? 0 : plan_argument_bytes(&survey->plan);
+    for (spot.shrunk = 0; site->bytes >= LARGE_BYTES && spot.shrunk < site->op->axis_count;
+         spot.shrunk++) {
+        int64_t bytes =
+            site_bind_spot(site, &spot, &survey->plan) ? 0 : plan_argument_bytes(&survey->plan);
         if (bytes > site->bytes / (4 * SHRINK) && bytes < fewest) {
             fewest = bytes;
             best = spot.shrunk;

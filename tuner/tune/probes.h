@@ -17,7 +17,7 @@ enum { MAX_PROBES = 48, LARGE_BYTES = 24 << 20 };
 typedef struct {
     Probe all[MAX_PROBES];
     int count;
-    int odd;   /* the position of an odd, unaligned probe that every candidate runs */
+    int odd;      /* the position of an odd, unaligned probe that every candidate runs */
     bool screens; /* that probe is a small version of a large shape, and so is timed too */
 } Probes;
 

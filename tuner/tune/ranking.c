@@ -36,7 +36,8 @@ double measure_us(const Measure *measure) { return fmax(measure->gpu_us, measure
 double measure_cost(const Measure *measure) {
     if (measure->joules > 0)
         return measure->joules;
-    return fmax((1 - GPU_TIME_WEIGHT) * measure_us(measure) + GPU_TIME_WEIGHT * measure->gpu_us, 1e-3);
+    return fmax((1 - GPU_TIME_WEIGHT) * measure_us(measure) + GPU_TIME_WEIGHT * measure->gpu_us,
+                1e-3);
 }
 
 void bests_reset(Bests *bests, int count) {
@@ -106,7 +107,8 @@ double clear_loss_us(double best_us, double leader_score) {
 
 /* How far `a` is ahead, and two standard errors of that. */
 static double lead(const Candidate *a, const Candidate *b, const Bests *bests, double *margin) {
-    *margin = 2 * hypot(a->measures[worst_set(a, bests)].noise, b->measures[worst_set(b, bests)].noise);
+    *margin =
+        2 * hypot(a->measures[worst_set(a, bests)].noise, b->measures[worst_set(b, bests)].noise);
     return candidate_score(b, bests) / candidate_score(a, bests) - 1;
 }
 

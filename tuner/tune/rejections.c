@@ -44,9 +44,11 @@ void rejections_to_json(const JobList *list, json_t *document) {
             const Job *job = &list->jobs[j];
             const Rejection *rejection = &job->rejections[i];
             const char *kind = verdict_name(rejection->verdict);
-            json_object_set_new(counts, kind, json_integer(json_integer_value(json_object_get(counts, kind)) + 1));
+            json_object_set_new(
+                counts, kind, json_integer(json_integer_value(json_object_get(counts, kind)) + 1));
             json_array_append_new(json_object_get(document, "rejected"),
-                                  json_pack("{ss,ss,ss,ss,so}", "op", job->site.op->name, "bucket", job->key, "params",
-                                            rejection->params, "kind", kind, "reason", json_of_bytes(rejection->reason)));
+                                  json_pack("{ss,ss,ss,ss,so}", "op", job->site.op->name, "bucket",
+                                            job->key, "params", rejection->params, "kind", kind,
+                                            "reason", json_of_bytes(rejection->reason)));
         }
 }

@@ -48,7 +48,8 @@ static int add_workload_space(Run *run, const WorkloadEntry *entry) {
         return SEGOPS_OK;
     TRY(entry->space[0] ? add_space(run, entry->space) : add_shipped_spaces(run));
     if (!find_op(run, entry->op, &space, &op))
-        return FAIL(SEGOPS_ERR_NOT_FOUND, "no space has the op '%s': name one with --space", entry->op);
+        return FAIL(SEGOPS_ERR_NOT_FOUND, "no space has the op '%s': name one with --space",
+                    entry->op);
     return SEGOPS_OK;
 }
 
@@ -57,7 +58,8 @@ static int read_spaces(Run *run) {
     if (!cli->space && !cli->workload && !cli->refresh)
         return FAIL(SEGOPS_ERR_ARGUMENT, "name a space with --space; see segtune --help");
     if (cli->refresh && (cli->workload || cli->replay || cli->force))
-        return FAIL(SEGOPS_ERR_ARGUMENT, "--refresh cannot go with --workload, --replay or --force");
+        return FAIL(SEGOPS_ERR_ARGUMENT,
+                    "--refresh cannot go with --workload, --replay or --force");
     if (cli->space)
         TRY(add_space(run, cli->space));
     if (!cli->workload)
@@ -79,7 +81,8 @@ static int read_past(Run *run) {
         return past_read(cache, cli->force || cli->refresh ? NULL : cache, &run->past);
     size_t length = strlen(cli->replay), stem = length - strlen(suffix);
     if (length <= strlen(suffix) || strcmp(cli->replay + stem, suffix) != 0)
-        return FAIL(SEGOPS_ERR_ARGUMENT, "with --space, --replay takes a trial log: a file that ends in %s", suffix);
+        return FAIL(SEGOPS_ERR_ARGUMENT,
+                    "with --space, --replay takes a trial log: a file that ends in %s", suffix);
     char *logged_cache = must(strndup(cli->replay, stem));
     int error = past_read(cache, logged_cache, &run->past);
     free(logged_cache);
@@ -102,7 +105,8 @@ static int spawn_device(Run *run, int number, bool wrap) {
     for (int i = 0; i < run->space_count; i++)
         names[i] = run->spaces[i].name;
     WorkerStart start = {number, run->space_count, wrap, run->settings.method};
-    int error = device_spawn(&start, names, run->settings.timeout, &run->devices[run->device_count++]);
+    int error =
+        device_spawn(&start, names, run->settings.timeout, &run->devices[run->device_count++]);
     free((void *)names);
     return error;
 }
@@ -122,7 +126,8 @@ static int open_devices(Run *run) {
         Model *model = model_of(run, &run->devices[i].hello.gpu);
         model->devices[model->device_count++] = &run->devices[i];
     }
-    run->pool = compiler_pool_create(first->cuda_version / 1000, settings_compile_deadline(settings));
+    run->pool =
+        compiler_pool_create(first->cuda_version / 1000, settings_compile_deadline(settings));
     return SEGOPS_OK;
 }
 
@@ -160,7 +165,8 @@ static bool has_trials(const Job *job, void *user) {
 
 /* A shape that the space now refuses is left as it is. */
 static void add_stored_shapes(Run *run, JobList *list) {
-    for (const Record *record = run->past.records; record && record < run->past.records + run->past.record_count; record++) {
+    for (const Record *record = run->past.records;
+         record && record < run->past.records + run->past.record_count; record++) {
         int space, op;
         if (record->exact && find_op(run, record->op, &space, &op))
             jobs_add_shape(list, space, op, record->bucket, 0);
@@ -191,7 +197,8 @@ static void keep_stored(Job *job, const Record *record) {
     Buffer text = {0};
     Plan plan;
     if (!config_from_settings(job->site.op, record->params, record->param_count, &job->winner) &&
-        !site_bind(&job->site, &job->site.shape, &plan) && !config_bind(plan.op, &job->winner, &plan.env))
+        !site_bind(&job->site, &job->site.shape, &plan) &&
+        !config_bind(plan.op, &job->winner, &plan.env))
         config_print(plan.op, &job->winner, &plan.env, &text);
     job->winner_text = job_keep_text(job, buffer_text(&text));
     buffer_free(&text);
@@ -209,7 +216,8 @@ static bool triage(Run *run, Model *model) {
     for (Job *job = model->list.jobs; job < model->list.jobs + model->list.count; job++) {
         const Record *record = past_record(&run->past, job, false);
         job->budget = settings_budget(settings, job->site.op);
-        if (!settings->cli->force && !settings->cli->refresh && contest_is_settled(&venue, job, record))
+        if (!settings->cli->force && !settings->cli->refresh &&
+            contest_is_settled(&venue, job, record))
             keep_stored(job, record);
         else if (job->site.bytes > cap) {
             error_set("its arguments take %.0f MiB, over the cap of %.0f MiB (see --memory)",
@@ -226,7 +234,8 @@ static int start_timers(Run *run, Model *model) {
         const WorkerHello *hello = &model->devices[i]->hello;
         TRY(device_start_timer(model->devices[i], run->pool));
         if (hello->message[0])
-            fprintf(stderr, "segtune: timing with events, which add several microseconds: %s\n", hello->message);
+            fprintf(stderr, "segtune: timing with events, which add several microseconds: %s\n",
+                    hello->message);
     }
     return SEGOPS_OK;
 }
@@ -242,7 +251,8 @@ int run_open(const Cli *cli, Run *run) {
         TRY(list_jobs(run, &run->models[i].list));
     for (int i = 0; i < run->model_count; i++)
         if (triage(run, &run->models[i])) {
-            TRY(cache_update(run->settings.cache.data, &(CacheChange){0})); /* fail now, not after the work */
+            TRY(cache_update(run->settings.cache.data,
+                             &(CacheChange){0})); /* fail now, not after the work */
             TRY(start_timers(run, &run->models[i]));
         }
     return SEGOPS_OK;

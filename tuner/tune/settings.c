@@ -39,7 +39,8 @@ static int read_either(const char *option, const char *text, const char *first_w
     *second = text && strcmp(text, second_word) == 0;
     if (!text || *second || strcmp(text, first_word) == 0)
         return SEGOPS_OK;
-    return FAIL(SEGOPS_ERR_ARGUMENT, "%s is %s or %s, not '%s'", option, first_word, second_word, text);
+    return FAIL(SEGOPS_ERR_ARGUMENT, "%s is %s or %s, not '%s'", option, first_word, second_word,
+                text);
 }
 
 static int read_method(const Cli *cli, Method *method) {
@@ -61,8 +62,8 @@ static int read_devices(const char *text, Settings *settings) {
         char *end;
         long device = strtol(at, &end, 10);
         if (end == at || (*end && *end != ',') || device < 0 || device >= MAX_DEVICES)
-            return FAIL(SEGOPS_ERR_ARGUMENT, "--devices takes 'all' or a list such as 0,1, not '%s'",
-                        text);
+            return FAIL(SEGOPS_ERR_ARGUMENT,
+                        "--devices takes 'all' or a list such as 0,1, not '%s'", text);
         for (int i = 0; i < settings->device_count; i++)
             if (settings->devices[i] == device)
                 return FAIL(SEGOPS_ERR_ARGUMENT, "--devices names device %ld twice", device);
@@ -81,8 +82,10 @@ static int64_t variable(const char *name, int64_t otherwise) {
 
 /* An array's element may itself start several tasks; then each task is a shard. */
 static bool find_own_shard(int64_t *index, int64_t *count, int *local_rank) {
-    int64_t element = variable("SLURM_ARRAY_TASK_ID", -1), step = variable("SLURM_ARRAY_TASK_STEP", 1);
-    int64_t rank = variable("OMPI_COMM_WORLD_RANK", -1), ranks = variable("OMPI_COMM_WORLD_SIZE", 1);
+    int64_t element = variable("SLURM_ARRAY_TASK_ID", -1),
+            step = variable("SLURM_ARRAY_TASK_STEP", 1);
+    int64_t rank = variable("OMPI_COMM_WORLD_RANK", -1),
+            ranks = variable("OMPI_COMM_WORLD_SIZE", 1);
     *local_rank = (int)variable("OMPI_COMM_WORLD_LOCAL_RANK", -1);
     if (rank < 0) {
         rank = variable("SLURM_PROCID", -1);
@@ -102,13 +105,15 @@ static int read_shard(const char *text, Shard *shard) {
     int64_t index = -1, count = 0;
     bool automatic = strcmp(text, "auto") == 0;
     if (automatic && !find_own_shard(&index, &count, &shard->local_rank))
-        return FAIL(SEGOPS_ERR_ARGUMENT, "--shard auto needs a Slurm array or task, or mpirun: none "
-                                         "of SLURM_ARRAY_TASK_ID, SLURM_PROCID and "
-                                         "OMPI_COMM_WORLD_RANK is set");
+        return FAIL(SEGOPS_ERR_ARGUMENT,
+                    "--shard auto needs a Slurm array or task, or mpirun: none "
+                    "of SLURM_ARRAY_TASK_ID, SLURM_PROCID and "
+                    "OMPI_COMM_WORLD_RANK is set");
     const char *slash = strchr(text, '/');
     char first[32];
     snprintf(first, sizeof first, "%.*s", slash ? (int)(slash - text) : 0, text);
-    bool parsed = automatic || (slash && text_to_int(first, &index) && text_to_int(slash + 1, &count));
+    bool parsed =
+        automatic || (slash && text_to_int(first, &index) && text_to_int(slash + 1, &count));
     if (!parsed || index < 0 || index >= count || count > MOST_SHARDS)
         return automatic ? FAIL(SEGOPS_ERR_ARGUMENT,
                                 "--shard auto finds shard %lld of %lld: use an array without gaps",
@@ -121,7 +126,8 @@ static int read_shard(const char *text, Shard *shard) {
 }
 
 int settings_read(const Cli *cli, Settings *settings) {
-    *settings = (Settings){.cli = cli, .timeout = USUAL_TIMEOUT, .shard = {0, 1, -1}, .device_count = 1};
+    *settings =
+        (Settings){.cli = cli, .timeout = USUAL_TIMEOUT, .shard = {0, 1, -1}, .device_count = 1};
     int64_t number = 0;
     if (cli->budget)
         TRY(read_budget(cli->budget, settings));

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-
 int64_t plan_argument_bytes(const Plan *plan) {
     int64_t bytes = 0;
     for (int i = 0; i < plan->op->call_arg_count; i++)
@@ -20,7 +19,8 @@ bool preset_first_legal(const Preset *presets, int count, Plan *plan, Config *co
     for (int i = 0; i < count; i++) {
         bool applies;
         *config = presets[i].config;
-        if (!expr_holds(presets[i].when, &plan->env, &applies) && applies && !plan_config(config, plan))
+        if (!expr_holds(presets[i].when, &plan->env, &applies) && applies &&
+            !plan_config(config, plan))
             return true;
     }
     return false;
@@ -35,8 +35,8 @@ static int64_t adjust_size(const Axis *axis, int index, const Spot *spot, int64_
 
 static int place_keyed(const Op *op, const Spot *spot, Env *env) {
     for (int i = 0; i < op->axis_count; i++)
-        env->axes[i] = op->axes[i].values ? op->axes[i].values[spot->points[i]]
-                                          : value_int(spot->points[i]);
+        env->axes[i] =
+            op->axes[i].values ? op->axes[i].values[spot->points[i]] : value_int(spot->points[i]);
     env_changed(env);
     int64_t sizes[MAX_AXES];
     for (int i = 0; i < op->axis_count; i++) {
@@ -83,7 +83,8 @@ int site_of_bucket(const Buckets *buckets, const Gpu *gpu, size_t index, Site *s
     const Op *op = buckets->op;
     *site = (Site){.op = op, .gpu = gpu, .bucket = buckets_get(buckets, index), .index = index};
     for (int i = 0; i < op->axis_count; i++)
-        if (op->axes[i].keyed && op->axes[i].values && !(op->axes[i].tuned >> site->bucket.low[i] & 1))
+        if (op->axes[i].keyed && op->axes[i].values &&
+            !(op->axes[i].tuned >> site->bucket.low[i] & 1))
             return FAIL(SEGOPS_ERR_NOT_FOUND, "it borrows from another %s", op->axes[i].name);
     Plan plan;
     Spot spot = upper_corner(buckets, index, true);
@@ -149,4 +150,3 @@ bool site_data_shape(const Buckets *buckets, const Site *site, const DataSet *da
     *own = shape_of(op, &changed);
     return !site_bind(site, own, plan);
 }
-

@@ -7,19 +7,26 @@
 #include <math.h>
 #include <string.h>
 
-#define FOR_EACH_JOB(job, list) for (const Job *job = (list)->jobs; job && job < (list)->jobs + (list)->count; job++)
+#define FOR_EACH_JOB(job, list)                                                                    \
+    for (const Job *job = (list)->jobs; job && job < (list)->jobs + (list)->count; job++)
 
-static const char *const state_names[] = {
-    [JOB_TUNED] = "tuned", [JOB_FRESH] = "fresh", [JOB_SKIPPED] = "skipped", [JOB_FAILED] = "failed"};
+static const char *const state_names[] = {[JOB_TUNED] = "tuned",
+                                          [JOB_FRESH] = "fresh",
+                                          [JOB_SKIPPED] = "skipped",
+                                          [JOB_FAILED] = "failed"};
 
-static bool has_winner(const Job *job) { return job->state == JOB_TUNED || job->state == JOB_FRESH; }
+static bool has_winner(const Job *job) {
+    return job->state == JOB_TUNED || job->state == JOB_FRESH;
+}
 static bool has_regressed(const Job *job) { return job->state == JOB_TUNED && job->note[0]; }
 
 static double speed_up(const Record *record, double other_us) {
     return record->time_us > 0 ? other_us / record->time_us : 0;
 }
 
-static double gigabytes_per_second(const Record *record) { return speed_up(record, (double)record->bytes / 1e3); }
+static double gigabytes_per_second(const Record *record) {
+    return speed_up(record, (double)record->bytes / 1e3);
+}
 
 bool summary_has_failures(const Run *run) {
     for (int i = 0; i < run->model_count; i++)
@@ -66,14 +73,15 @@ static void print_op(const JobList *list, const Op *op, bool energy) {
     }
     if (!width)
         return;
-    printf("\n%s on %s\n%-*s %9s %7s%s %9s %9s  winner\n", op->name, list->gpu.name, width, "bucket", "us",
-           "GB/s", energy ? "        mJ" : "", "/default", "/baseline");
+    printf("\n%s on %s\n%-*s %9s %7s%s %9s %9s  winner\n", op->name, list->gpu.name, width,
+           "bucket", "us", "GB/s", energy ? "        mJ" : "", "/default", "/baseline");
     FOR_EACH_JOB(job, list) {
         if (job->site.op == op)
             print_row(job, width, energy);
     }
     if (op->reference.kind == REFERENCE_DEFAULT)
-        printf("%s has no reference: candidates were checked against its default configuration.\n", op->name);
+        printf("%s has no reference: candidates were checked against its default configuration.\n",
+               op->name);
 }
 
 typedef struct {
@@ -84,7 +92,8 @@ typedef struct {
 } Totals;
 
 static Totals add_up(Run *run) {
-    Totals totals = {.seconds = now_seconds() - run->started, .timer = run->pool ? "cupti" : "replay"};
+    Totals totals = {.seconds = now_seconds() - run->started,
+                     .timer = run->pool ? "cupti" : "replay"};
     for (int i = 0; i < run->model_count; i++)
         FOR_EACH_JOB(job, &run->models[i].list) {
             totals.jobs[job->state]++;
@@ -111,10 +120,12 @@ void summary_print(Run *run) {
     Totals totals = add_up(run);
     printf("\nBuckets:");
     for (int state = JOB_TUNED; state <= JOB_FAILED; state++)
-        printf(" %lld %s%s", (long long)totals.jobs[state], state_names[state], state < JOB_FAILED ? "," : ".");
+        printf(" %lld %s%s", (long long)totals.jobs[state], state_names[state],
+               state < JOB_FAILED ? "," : ".");
     printf(" %lld trials in %.1f s", (long long)totals.trials, totals.seconds);
     if (run->pool && totals.trials)
-        printf(", timed by %s with L2 %s.\nMeasuring took %.1f s, beside %d compiles of %.1f s in all; %d "
+        printf(", timed by %s with L2 %s.\nMeasuring took %.1f s, beside %d compiles of %.1f s in "
+               "all; %d "
                "binaries came from the disk",
                totals.timer, run->settings.method.warm_l2 ? "warm" : "cold", totals.gpu_seconds,
                totals.compiles.compiled, totals.compiles.seconds, totals.compiles.reused);
@@ -124,18 +135,20 @@ void summary_print(Run *run) {
 static json_t *positive_or_null(double value) { return value > 0 ? json_real(value) : json_null(); }
 
 static json_t *job_to_json(const Job *job) {
-    json_t *json = json_pack("{ss,ss,ss,sb,ss,sI,so}", "op", job->site.op->name, "gpu", job->site.gpu->name,
-                             "bucket", job->key, "exact", job->site.exact, "status",
-                             has_regressed(job) ? "regressed" : state_names[job->state], "trials_run",
-                             (json_int_t)job->trials_run, "note", json_of_bytes(job->note));
+    json_t *json =
+        json_pack("{ss,ss,ss,sb,ss,sI,so}", "op", job->site.op->name, "gpu", job->site.gpu->name,
+                  "bucket", job->key, "exact", job->site.exact, "status",
+                  has_regressed(job) ? "regressed" : state_names[job->state], "trials_run",
+                  (json_int_t)job->trials_run, "note", json_of_bytes(job->note));
     const Record *record = &job->record;
     json_t *stored;
     if (has_winner(job) && !record_to_json(record, &stored))
         json_object_update_new(
-            json, json_pack("{ss,sf,sf,so,so,so}", "winner", job->winner_text, "time_us", record->time_us, "gb_per_s",
-                            gigabytes_per_second(record), "over_default",
-                            positive_or_null(speed_up(record, record->default_us)), "over_baseline",
-                            positive_or_null(speed_up(record, record->baseline_us)), "record", stored));
+            json,
+            json_pack("{ss,sf,sf,so,so,so}", "winner", job->winner_text, "time_us", record->time_us,
+                      "gb_per_s", gigabytes_per_second(record), "over_default",
+                      positive_or_null(speed_up(record, record->default_us)), "over_baseline",
+                      positive_or_null(speed_up(record, record->baseline_us)), "record", stored));
     return json;
 }
 
@@ -143,14 +156,17 @@ json_t *summary_to_json(Run *run) {
     Totals totals = add_up(run);
     json_t *buckets = json_array();
     json_t *document =
-        json_pack("{so,ss,so,sI,sf,sf,si,sf,si}", "cache", json_of_bytes(run->settings.cache.data), "timer",
-                  totals.timer, "buckets", buckets, "trials", (json_int_t)totals.trials, "seconds",
-                  totals.seconds, "measuring_seconds", totals.gpu_seconds, "compiles", totals.compiles.compiled,
-                  "compile_seconds", totals.compiles.seconds, "binaries_reused", totals.compiles.reused);
+        json_pack("{so,ss,so,sI,sf,sf,si,sf,si}", "cache", json_of_bytes(run->settings.cache.data),
+                  "timer", totals.timer, "buckets", buckets, "trials", (json_int_t)totals.trials,
+                  "seconds", totals.seconds, "measuring_seconds", totals.gpu_seconds, "compiles",
+                  totals.compiles.compiled, "compile_seconds", totals.compiles.seconds,
+                  "binaries_reused", totals.compiles.reused);
     for (int state = JOB_TUNED; state <= JOB_FAILED; state++)
         json_object_set_new(document, state_names[state], json_integer(totals.jobs[state]));
     for (int i = 0; i < run->model_count; i++) {
-        FOR_EACH_JOB(job, &run->models[i].list) { json_array_append_new(buckets, job_to_json(job)); }
+        FOR_EACH_JOB(job, &run->models[i].list) {
+            json_array_append_new(buckets, job_to_json(job));
+        }
         rejections_to_json(&run->models[i].list, document);
     }
     return document;

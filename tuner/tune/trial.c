@@ -42,9 +42,9 @@ static int prepare_scene(Contest *contest, const Case *input, BinaryList *binari
         TRY(prepare_program(contest, input, setup, binaries));
     if (op->reference.kind == REFERENCE_FILES)
         return SEGOPS_OK;
-    return prepare_program(contest, input,
-                           op->reference.kind == REFERENCE_STEPS ? &op->reference.program : &op->launch,
-                           binaries);
+    return prepare_program(
+        contest, input,
+        op->reference.kind == REFERENCE_STEPS ? &op->reference.program : &op->launch, binaries);
 }
 
 static int prepare_rivals(Contest *contest, const Request *request, BinaryList *binaries,
@@ -57,7 +57,8 @@ static int prepare_rivals(Contest *contest, const Request *request, BinaryList *
             error = fitting_check(contest->venue->pool, &contest->field.plan, binaries);
     }
     if (!error && binaries->count)
-        contest->compiler_version = binaries->items[first < binaries->count ? first : 0]->compiler_version;
+        contest->compiler_version =
+            binaries->items[first < binaries->count ? first : 0]->compiler_version;
     *verdict = fitting_verdict(error);
     return *verdict == VERDICT_OK ? error : SEGOPS_OK;
 }
@@ -73,7 +74,8 @@ static int send_request(Contest *contest, const Request *request, double expecte
     /* Disturbed samples are taken again, and energy takes a long run for each rival. */
     double seconds = 8e-6 * expected_us * request->samples * request->rival_count +
                      (contest->venue->settings->method.energy ? 10 * request->rival_count : 0);
-    device_measure(contest->venue->device, request, binaries->items, binaries->count, seconds, reply);
+    device_measure(contest->venue->device, request, binaries->items, binaries->count, seconds,
+                   reply);
     if (reply->warning[0])
         memcpy(contest->warning, reply->warning, sizeof contest->warning);
     return reply->error;
@@ -92,9 +94,10 @@ int trial_request(Contest *contest, const Request *request, double expected_us, 
                   segops_last_error());
     if (in_reference || reply->verdict != VERDICT_OK)
         add_input_to_error(contest,
-                           !error       ? ""
-                           : is_default ? "the default configuration, which is the reference, failed: "
-                                        : "the reference failed: ",
+                           !error ? ""
+                           : is_default
+                               ? "the default configuration, which is the reference, failed: "
+                               : "the reference failed: ",
                            &request->input);
     return error;
 }
@@ -112,7 +115,8 @@ static int run_case(Contest *contest, Candidate *candidate, const Case *input, b
     Reply reply;
     *measure = (Measure){0};
     TRY(trial_request(contest, &request, 0, &reply));
-    bool passed_over = reply.verdict == VERDICT_CONSTRAINT || reply.verdict == VERDICT_OUT_OF_RESOURCES;
+    bool passed_over =
+        reply.verdict == VERDICT_CONSTRAINT || reply.verdict == VERDICT_OUT_OF_RESOURCES;
     if (reply.verdict != VERDICT_OK && (binding || !passed_over))
         candidate_reject(candidate, reply.verdict);
     if (reply.verdict != VERDICT_OK || samples == 0)
@@ -174,7 +178,8 @@ static int run_odd_probe(Contest *contest, Candidate *candidate, const int *orde
 int trial_run(Contest *contest, Candidate *candidate, bool in_full) {
     Field *field = &contest->field;
     Verdict verdict;
-    TRY(fitting_judge(contest->venue->pool, field, &candidate->config, &verdict, &candidate->compile_ms));
+    TRY(fitting_judge(contest->venue->pool, field, &candidate->config, &verdict,
+                      &candidate->compile_ms));
     candidate->verdict = VERDICT_OK;
     if (verdict != VERDICT_OK)
         candidate_reject(candidate, verdict);

@@ -19,7 +19,8 @@ static bool read_whole(const json_t *json, int64_t otherwise, int64_t *value) {
         *value = (int64_t)json_real_value(json);
         return (double)*value == json_real_value(json);
     }
-    return !json || json_is_integer(json) || (json_is_string(json) && text_to_int(json_string_value(json), value));
+    return !json || json_is_integer(json) ||
+           (json_is_string(json) && text_to_int(json_string_value(json), value));
 }
 
 static int read_entry(json_t *json, Workload *workload, WorkloadEntry *entry) {
@@ -27,16 +28,19 @@ static int read_entry(json_t *json, Workload *workload, WorkloadEntry *entry) {
     json_t *format = NULL, *count = NULL, *space = NULL;
     const char *op, *shape;
     int64_t version;
-    if (json_unpack_ex(json, &problem, 0, "{s?o,ss,ss,s?o,s?o}", "format", &format, "op", &op, "shape",
-                       &shape, "space", &space, "count", &count))
-        return FAIL(SEGOPS_ERR_ARGUMENT, "a line needs the strings \"op\" and \"shape\": %s", problem.text);
+    if (json_unpack_ex(json, &problem, 0, "{s?o,ss,ss,s?o,s?o}", "format", &format, "op", &op,
+                       "shape", &shape, "space", &space, "count", &count))
+        return FAIL(SEGOPS_ERR_ARGUMENT, "a line needs the strings \"op\" and \"shape\": %s",
+                    problem.text);
     if (!read_whole(format, WORKLOAD_FORMAT, &version) || version != WORKLOAD_FORMAT)
-        return FAIL(SEGOPS_ERR_ARGUMENT, "this segtune reads workloads of format %d only", WORKLOAD_FORMAT);
+        return FAIL(SEGOPS_ERR_ARGUMENT, "this segtune reads workloads of format %d only",
+                    WORKLOAD_FORMAT);
     if (!read_whole(count, 1, &entry->count) || entry->count < 0)
         return FAIL(SEGOPS_ERR_ARGUMENT, "\"count\" must be a whole number, 0 or more");
     entry->op = must(arena_string(&workload->memory, op));
     entry->shape = must(arena_string(&workload->memory, shape));
-    entry->space = must(arena_string(&workload->memory, json_is_string(space) ? json_string_value(space) : ""));
+    entry->space = must(
+        arena_string(&workload->memory, json_is_string(space) ? json_string_value(space) : ""));
     return SEGOPS_OK;
 }
 
