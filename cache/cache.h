@@ -23,7 +23,10 @@ int cache_verify(const Cache *cache, size_t *record_count);
  *   space/ID          the path of a baked space's own file, among...
  *   file/ID/PATH      ...its files
  *   binary/KEY        a baked binary; KEY is 16 hex digits
- *   shard/RUN/I/N     this file holds all of shard I of N of that run */
+ *   shard/RUN/I/N     this file holds all of shard I of N of that run
+ *   origin/OP         the space that the op was last tuned from, which baking looks for */
+#define ORIGIN_PREFIX "origin/"
+
 typedef struct {
     const char *name;
     const void *data;

@@ -30,6 +30,14 @@ static void job_free(Job *job) {
     free(job->rejections);
 }
 
+bool spaces_find_op(const RunSpace *spaces, int count, const char *name, int *space, int *op) {
+    for (*space = 0; *space < count; ++*space)
+        for (*op = 0; *op < spaces[*space].space->op_count; ++*op)
+            if (strcmp(spaces[*space].space->ops[*op].name, name) == 0)
+                return true;
+    return false;
+}
+
 void jobs_open(const Gpu *gpu, RunSpace *spaces, int space_count, JobList *list) {
     *list = (JobList){.gpu = *gpu, .spaces = spaces, .space_count = space_count};
     list->buckets = must_alloc((size_t)space_count, sizeof(Buckets *));

@@ -38,6 +38,13 @@ typedef struct {
     Space *space;
 } RunSpace;
 
+static inline bool run_space_is_shipped(const RunSpace *space) {
+    return !space->space->ops[0].launch.source->on_disk;
+}
+
+/* Finds the first op of that name. */
+bool spaces_find_op(const RunSpace *spaces, int count, const char *name, int *space, int *op);
+
 /* The jobs for one GPU model. Must not move. */
 typedef struct {
     Gpu gpu;

@@ -5,6 +5,7 @@
 #include "runtime/serve/handle.h"
 #include "tuner/process/system.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,11 +20,7 @@ static int add_space(Run *run, const char *name) {
 }
 
 static bool find_op(const Run *run, const char *name, int *space, int *op) {
-    for (*space = 0; *space < run->space_count; ++*space)
-        for (*op = 0; *op < run->spaces[*space].space->op_count; ++*op)
-            if (strcmp(run->spaces[*space].space->ops[*op].name, name) == 0)
-                return true;
-    return false;
+    return spaces_find_op(run->spaces, run->space_count, name, space, op);
 }
 
 static int add_shipped_spaces(Run *run) {
@@ -240,6 +237,29 @@ static int start_timers(Run *run, Model *model) {
     return SEGOPS_OK;
 }
 
+/* Being the run's first write, this also shows a cache that cannot be written before any work. */
+static int note_origins(const Run *run) {
+    Arena arena = {0};
+    Blob *blobs = NULL;
+    size_t count = 0;
+    for (const RunSpace *space = run->spaces; space < run->spaces + run->space_count; space++) {
+        char path[PATH_MAX];
+        const char *origin =
+            run_space_is_shipped(space) || !realpath(space->name, path) ? space->name : path;
+        for (int i = 0; i < space->space->op_count; i++) {
+            char name[sizeof ORIGIN_PREFIX + MAX_NAME_BYTES];
+            snprintf(name, sizeof name, ORIGIN_PREFIX "%s", space->space->ops[i].name);
+            *PUSH(blobs, count) = (Blob){must(arena_string(&arena, name)),
+                                         must(arena_string(&arena, origin)), strlen(origin)};
+        }
+    }
+    int error =
+        cache_update(run->settings.cache.data, &(CacheChange){.blobs = blobs, .blob_count = count});
+    free(blobs);
+    arena_free(&arena);
+    return error;
+}
+
 int run_open(const Cli *cli, Run *run) {
     run->started = now_seconds();
     TRY(settings_read(cli, &run->settings));
@@ -251,8 +271,7 @@ int run_open(const Cli *cli, Run *run) {
         TRY(list_jobs(run, &run->models[i].list));
     for (int i = 0; i < run->model_count; i++)
         if (triage(run, &run->models[i])) {
-            TRY(cache_update(run->settings.cache.data,
-                             &(CacheChange){0})); /* fail now, not after the work */
+            TRY(note_origins(run));
             TRY(start_timers(run, &run->models[i]));
         }
     return SEGOPS_OK;

@@ -79,27 +79,37 @@ Spot upper_corner(const Buckets *buckets, size_t index, bool at_tuning_point) {
     return spot;
 }
 
-int site_of_bucket(const Buckets *buckets, const Gpu *gpu, size_t index, Site *site) {
-    const Op *op = buckets->op;
-    *site = (Site){.op = op, .gpu = gpu, .bucket = buckets_get(buckets, index), .index = index};
-    for (int i = 0; i < op->axis_count; i++)
-        if (op->axes[i].keyed && op->axes[i].values &&
-            !(op->axes[i].tuned >> site->bucket.low[i] & 1))
-            return FAIL(SEGOPS_ERR_NOT_FOUND, "it borrows from another %s", op->axes[i].name);
-    Plan plan;
+static int place_site(const Buckets *buckets, const Gpu *gpu, size_t index, Site *site,
+                      Plan *plan) {
+    *site = (Site){
+        .op = buckets->op, .gpu = gpu, .bucket = buckets_get(buckets, index), .index = index};
     Spot spot = upper_corner(buckets, index, true);
-    int error = site_bind_spot(site, &spot, &plan);
+    int error = site_bind_spot(site, &spot, plan);
     if (error)
         return error == SEGOPS_ERR_ARGUMENT ? SEGOPS_ERR_NOT_FOUND : error;
-    if (buckets_locate(buckets, &plan.env) != index)
+    if (buckets_locate(buckets, &plan->env) != index)
         return FAIL(SEGOPS_ERR_NOT_FOUND, "its shape falls in another bucket");
-    bool wanted;
-    TRY(expr_holds(op->tune_if, &plan.env, &wanted));
-    if (!wanted)
-        return FAIL(SEGOPS_ERR_NOT_FOUND, "tune_if is false");
-    site->shape = shape_of(op, &plan.env);
-    site->bytes = plan_argument_bytes(&plan);
+    site->shape = shape_of(site->op, &plan->env);
+    site->bytes = plan_argument_bytes(plan);
     return SEGOPS_OK;
+}
+
+int site_of_any_bucket(const Buckets *buckets, const Gpu *gpu, size_t index, Site *site) {
+    Plan plan;
+    return place_site(buckets, gpu, index, site, &plan);
+}
+
+int site_of_bucket(const Buckets *buckets, const Gpu *gpu, size_t index, Site *site) {
+    const Op *op = buckets->op;
+    Bucket bucket = buckets_get(buckets, index);
+    for (int i = 0; i < op->axis_count; i++)
+        if (op->axes[i].keyed && op->axes[i].values && !(op->axes[i].tuned >> bucket.low[i] & 1))
+            return FAIL(SEGOPS_ERR_NOT_FOUND, "it borrows from another %s", op->axes[i].name);
+    Plan plan;
+    bool wanted;
+    TRY(place_site(buckets, gpu, index, site, &plan));
+    TRY(expr_holds(op->tune_if, &plan.env, &wanted));
+    return wanted ? SEGOPS_OK : FAIL(SEGOPS_ERR_NOT_FOUND, "tune_if is false");
 }
 
 int site_of_shape(const Buckets *buckets, const Env *env, Site *site) {

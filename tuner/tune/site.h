@@ -29,6 +29,8 @@ Spot upper_corner(const Buckets *buckets, size_t index, bool at_tuning_point);
 
 /* SEGOPS_ERR_NOT_FOUND, with the reason, for a bucket that the space does not want tuned. */
 int site_of_bucket(const Buckets *buckets, const Gpu *gpu, size_t index, Site *site);
+/* Fails only for a bucket that has no valid shape to be tuned at. */
+int site_of_any_bucket(const Buckets *buckets, const Gpu *gpu, size_t index, Site *site);
 int site_of_shape(const Buckets *buckets, const Env *env, Site *site);
 /* Appends the bucket or exact shape as records are keyed. */
 void site_print(const Site *site, Buffer *text);
