@@ -197,11 +197,13 @@ static void merge(Reading *reading, MapBuilder *builder, const Item *key, const 
         const Item *source = sources->entries[i].value;
         if (source->kind != ITEM_MAP)
             reading_fail(reading, key->place, "'<<' takes a mapping or a list of mappings");
-        for (const Entry *entry = source->entries; entry < source->entries + source->count; entry++)
-            if (key_position(reading, builder, entry->key->text) < 0) {
-                item_add(reading, builder->map, entry->key, entry->value);
-                builder->map->entries[builder->map->count - 1].merged = true;
-            }
+        for (int j = 0; j < source->count; j++) {
+            const Entry *entry = &source->entries[j];
+            if (key_position(reading, builder, entry->key->text) >= 0)
+                continue;
+            item_add(reading, builder->map, entry->key, entry->value);
+            builder->map->entries[builder->map->count - 1].merged = true;
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 /* segtune init */
 #include "tests/space/spaces.h"
+#include "tests/support/double.h"
 
 static const char saxpy[] =
     "extern \"C\" __global__ void saxpy(int n, float a, const float *__restrict__ in, float *y) {\n"
@@ -30,6 +31,16 @@ static void an_elementwise_kernel(void **state) {
     assert_contains(
         text, "args: [n, a, in_, y]\n    block: block_size\n    grid: \"ceil_div(n, block_size)\"");
     assert_null(strstr(text, "nvcc"));
+}
+
+static void it_tunes_as_it_stands(void **state) {
+    (void)state;
+    drafted(saxpy);
+    use_double("");
+    Ran ran = run_shell("segtune --space %s --only 'n <= 2**16' --cache %s", temp_path("k.yaml"),
+                        temp_path("c.lmdb"));
+    assert_int_equal(ran.status, 0);
+    assert_contains(run_shell("segtune export %s", temp_path("c.lmdb")).out, "block_size");
 }
 
 static void templates_in_namespaces(void **state) {
@@ -122,6 +133,7 @@ static void files_without_a_kernel(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_elementwise_kernel),
+        cmocka_unit_test(it_tunes_as_it_stands),
         cmocka_unit_test(templates_in_namespaces),
         cmocka_unit_test(prefixed_macros),
         cmocka_unit_test(several_kernels_with_guarded_macros),

@@ -248,7 +248,7 @@ static void own_keys_beat_merged_ones(void **state) {
     (void)state;
     Space *space;
     assert_ok(read_texts("x-a: &a {p: 1, q: 2}\nx-b: &b {q: 3, r: 4, s: 5}\nop: o\nsource: k.cu\n"
-                         "params: {r: 6, <<: [*a, *b], p: 7}\n"
+                         "params: {r: 6, <<: [*a, {}, *b], p: 7}\n"
                          "args: {y: {out: u8, count: 1e3}}\nlaunch: {zero: y}\n",
                          "", &space));
     const char *seen = "";

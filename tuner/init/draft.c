@@ -175,7 +175,8 @@ static bool needs_no_value(const Draft *draft, const Knob *knob, const char *nam
 
 static void add_macros(Draft *draft) {
     const Survey *survey = draft->survey;
-    for (const Knob *knob = survey->macros; knob < survey->macros + survey->macro_count; knob++) {
+    for (int i = 0; i < survey->macro_count; i++) {
+        const Knob *knob = &survey->macros[i];
         const char *name = survey->bare_macros
                                ? knob->name
                                : lower_case(draft->reading, knob->name + strlen(MACRO_PREFIX));

@@ -47,12 +47,13 @@ static void note_use(Tokens tokens, int i, Usage *usage) {
 }
 
 static bool is_parameter_type(const Survey *survey, const char *name) {
-    for (const Kernel *kernel = survey->kernels; kernel < survey->kernels + survey->kernel_count;
-         kernel++)
+    for (int k = 0; k < survey->kernel_count; k++) {
+        const Kernel *kernel = &survey->kernels[k];
         for (int i = 0; i < kernel->parameter_count; i++)
             if (kernel->parameters[i].type < 0 &&
                 strcmp(kernel->parameters[i].type_name, name) == 0)
                 return true;
+    }
     return false;
 }
 

@@ -171,7 +171,8 @@ static KernelParameter read_parameter(Tokens file, Tokens body, Tokens text) {
 
 static Knob read_template_parameter(Tokens text) {
     Tokens declaration = take_until(&text, "=");
-    Knob knob = {.name = token_at(declaration, declaration.count - 1),
+    const char *last = token_at(declaration, declaration.count - 1);
+    Knob knob = {.name = starts_word(*last) ? last : "unnamed",
                  .is_type = tokens_match(declaration, 0, "typename") ||
                             tokens_match(declaration, 0, "class"),
                  .is_switch = tokens_match(declaration, 0, "bool")};
