@@ -9,8 +9,8 @@ static const float WEIGHT_SPREAD = 1.6F;
 static const float FIRST_STEP = 0.3F, LONGEST_STEP = 1.0F;
 enum { LEARNING_STEPS = 6 };
 
-/* Loops over LANES have a fixed length and no branches, so that they vectorise at -O2. */
-#define EACH_LANE(lane) _Pragma("GCC unroll 8") for (int lane = 0; lane < LANES; lane++)
+/* Counts `lane`. Such loops have a fixed length and no branches, so they vectorise at -O2. */
+#define EACH_LANE _Pragma("GCC unroll 8") for (int lane = 0; lane < LANES; lane++)
 
 static float difference(float a, float b) {
     float gap = fabsf(a - b);
@@ -34,7 +34,7 @@ static void measure(const Gaussian *process, int point, const float *others, siz
     float sums[LANES] = {0};
     for (int i = 0; i < process->features->count; i++, others += stride) {
         float own = process->points[i][point], weight = process->weights[i];
-        EACH_LANE(lane) sums[lane] += weight * difference(own, others[lane]);
+        EACH_LANE sums[lane] += weight * difference(own, others[lane]);
     }
     memcpy(distances, sums, sizeof sums);
 }
@@ -101,17 +101,17 @@ static void combine_rows(const Block *block, const float *coefficients, int coun
                          float *restrict sums) {
     float totals[LANES] = {0};
     for (int i = 0; i < count; i++)
-        EACH_LANE(lane) totals[lane] += coefficients[i] * block->solved[i][lane];
-    EACH_LANE(lane) sums[lane] += scale * totals[lane];
+        EACH_LANE totals[lane] += coefficients[i] * block->solved[i][lane];
+    EACH_LANE sums[lane] += scale * totals[lane];
 }
 
 static void solve_row(const Gaussian *process, Block *block, int point) {
     float row[LANES], scale = 1 / process->factor[point][point];
     measure(process, point, block->features, LANES, row);
-    EACH_LANE(lane) row[lane] = correlation(row[lane]);
+    EACH_LANE row[lane] = correlation(row[lane]);
     combine_rows(block, process->factor[point], point, -1, row);
-    EACH_LANE(lane) row[lane] *= scale;
-    EACH_LANE(lane) block->explained[lane] += row[lane] * row[lane];
+    EACH_LANE row[lane] *= scale;
+    EACH_LANE block->explained[lane] += row[lane] * row[lane];
     memcpy(block->solved[point], row, sizeof row);
 }
 
@@ -121,9 +121,9 @@ void gaussian_predict(const Gaussian *process, Block *block, float *restrict mea
         memset(block->explained, 0, sizeof block->explained);
     while (block->rows < process->count)
         solve_row(process, block, block->rows++);
-    EACH_LANE(lane) means[lane] = process->level;
+    EACH_LANE means[lane] = process->level;
     combine_rows(block, process->innovations, process->count, 1, means);
-    EACH_LANE(lane) variances[lane] = process->variance * (1 - block->explained[lane]);
+    EACH_LANE variances[lane] = process->variance * (1 - block->explained[lane]);
 }
 
 /* Stores the transpose of the factor's inverse above the diagonal, without the diagonal itself. */
@@ -166,7 +166,7 @@ static void find_slopes(Gaussian *process, float *slopes) {
         for (int f = 0; f < feature_count; f++) {
             const float *values = process->points[f];
             for (int first = 0; first < i; first += LANES)
-                EACH_LANE(lane) gaps[first + lane] = difference(values[i], values[first + lane]);
+                EACH_LANE gaps[first + lane] = difference(values[i], values[first + lane]);
             slopes[f] += dot(shares, gaps, i);
         }
     }
