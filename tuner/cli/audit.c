@@ -3,6 +3,7 @@
 #include "runtime/compile/compile.h"
 #include "runtime/compile/cubin.h"
 #include "tuner/cli/commands.h"
+#include "tuner/manage/listing.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -22,29 +23,16 @@ typedef struct {
     int failures;
 } Audit;
 
-/* Bytes from a file or its name, which need not be UTF-8 or safe for a terminal. */
-static json_t *printable(const char *text) {
-    json_t *as_is = json_string(text);
-    char *copy = strdup(text);
-    for (char *c = copy; c && *c; c++)
-        if ((unsigned char)*c < ' ' || (!as_is && (unsigned char)*c > '~'))
-            *c = '?';
-    json_t *string = json_string(copy);
-    json_decref(as_is);
-    free(copy);
-    return string;
-}
-
 /* The C++ library demangles, where the machine has one. */
 static json_t *source_name(const char *symbol) {
     static char *(*demangle)(const char *, char *, size_t *, int *);
     if (strncmp(symbol, "_Z", 2) != 0)
-        return printable(symbol);
+        return json_of_bytes(symbol);
     void *library = demangle ? NULL : dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
     if (library)
         *(void **)&demangle = dlsym(library, "__cxa_demangle");
     char *name = demangle ? demangle(symbol, NULL, NULL, NULL) : NULL;
-    json_t *string = printable(name ? name : symbol);
+    json_t *string = json_of_bytes(name ? name : symbol);
     free(name);
     return string;
 }
@@ -53,7 +41,7 @@ static void note_estimate(Audit *audit, int compiled_cc, const char *reason) {
     Buffer note = {0};
     buffer_printf(&note, "%s: the figures are an ESTIMATE from code for sm_%d, not sm_%d, as %s",
                   audit->path, compiled_cc, audit->gpu.cc, reason);
-    json_array_append_new(audit->notes, printable(buffer_text(&note)));
+    json_array_append_new(audit->notes, json_of_bytes(buffer_text(&note)));
     buffer_free(&note);
     audit->noted = true;
 }
@@ -69,7 +57,7 @@ static int audit_kernel(const KernelInfo *compiled, void *user) {
     audit->failures += !fits;
     json_t *row =
         json_pack("{so so so si si si si sb ss? sb}", "name", source_name(kernel.symbol), "symbol",
-                  printable(kernel.symbol), "file", printable(audit->path), "registers",
+                  json_of_bytes(kernel.symbol), "file", json_of_bytes(audit->path), "registers",
                   kernel.registers, "shared_bytes", kernel.static_shared, "local_bytes",
                   kernel.local_bytes, "largest_block", kernel_max_threads(&kernel, &audit->gpu),
                   "fits", fits, "reason", fits ? NULL : segops_last_error(), "estimate", estimate);
