@@ -274,6 +274,7 @@ int run_open(const Cli *cli, Run *run) {
             TRY(note_origins(run));
             TRY(start_timers(run, &run->models[i]));
         }
+    run->starting_seconds = now_seconds() - run->started;
     return SEGOPS_OK;
 }
 

@@ -24,7 +24,7 @@ typedef struct {
     Model models[MAX_DEVICES];
     int model_count;
     uint64_t shard_run;
-    double started;
+    double started, starting_seconds;
 } Run;
 
 /* Call run_close() even after a failure. */

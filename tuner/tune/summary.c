@@ -156,9 +156,9 @@ json_t *summary_to_json(Run *run) {
     Totals totals = add_up(run);
     json_t *buckets = json_array();
     json_t *document =
-        json_pack("{so,ss,so,sI,sf,sf,si,sf,si}", "cache", json_of_bytes(run->settings.cache.data),
+        json_pack("{so,ss,so,sI,sf,sf,sf,si,sf,si}", "cache", json_of_bytes(run->settings.cache.data),
                   "timer", totals.timer, "buckets", buckets, "trials", (json_int_t)totals.trials,
-                  "seconds", totals.seconds, "measuring_seconds", totals.gpu_seconds, "compiles",
+                  "seconds", totals.seconds, "starting_seconds", run->starting_seconds, "measuring_seconds", totals.gpu_seconds, "compiles",
                   totals.compiles.compiled, "compile_seconds", totals.compiles.seconds,
                   "binaries_reused", totals.compiles.reused);
     for (int state = JOB_TUNED; state <= JOB_FAILED; state++)

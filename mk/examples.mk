@@ -1,0 +1,28 @@
+## make demo          tunes some histogram buckets and serves a winner; replays a log without a GPU
+## make examples      the programs in examples/, in BUILD/examples
+
+NVCC ?= $(firstword $(wildcard $(CUDA_HOME)/bin/nvcc) nvcc)
+EXAMPLE_LIBS = -L$(BUILD) -lsegops -L$(CUDA_HOME)/lib64 -L$(CUDA_HOME)/lib
+EXAMPLE_NEEDS := examples/example.h $(BUILD)/libsegops.so | $(BUILD)/$(SONAME)
+C_EXAMPLES := $(addprefix $(BUILD)/examples/,demo matmul stencil)
+
+$(C_EXAMPLES): $(BUILD)/examples/%: examples/%/main.c $(EXAMPLE_NEEDS)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) -Iruntime $< $(EXAMPLE_LIBS) -lcudart_static $(SYSTEM_LIBS) -lrt \
+		-Wl,-rpath,'$$ORIGIN/..' $(LDFLAGS) -o $@
+
+$(BUILD)/examples/library: examples/library/library.cu $(EXAMPLE_NEEDS)
+	@mkdir -p $(@D)
+	$(NVCC) -O2 -Iruntime $< $(EXAMPLE_LIBS) -Xlinker -rpath='$$$$ORIGIN/..' -o $@
+
+$(BUILD)/bench/launch_cost: $(BUILD)/obj/bench/launch_cost.o $(BUILD)/internal.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $^ $(LIBS) $(LDFLAGS) -o $@
+
+examples: $(C_EXAMPLES) $(BUILD)/examples/library
+TEST_TARGETS += $(BUILD)/bench/launch_cost $(if $(SANITIZE),,examples)
+
+demo: all $(BUILD)/examples/demo
+	@sh examples/demo/run.sh $(BUILD)
+
+.PHONY: demo examples
