@@ -17,7 +17,14 @@ def cpu_seconds_of_children() -> float:
 
 def replay(options: argparse.Namespace, table: Path, budget: int, seed: int) -> float:
     """Returns the optimum over the best time found, or 0 if every trial failed."""
-    command = [options.segtune, "--json", "--replay", table, f"--budget={budget}", f"--seed={seed}"]
+    command = [
+        options.segtune,
+        "--json",
+        "--replay",
+        table,
+        f"--budget={budget}",
+        f"--seed={seed}",
+    ]
     if options.strategy:
         command.append(f"--strategy={options.strategy}")
     done = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -38,7 +45,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--seeds", type=int, default=20, help="how many (default: 20)")
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--strategy", help="default: segtune's own choice")
-    parser.add_argument("--segtune", default=Path(__file__).parent.parent / "build" / "segtune")
+    parser.add_argument(
+        "--segtune", default=Path(__file__).parent.parent / "build" / "segtune"
+    )
     return parser.parse_args()
 
 
@@ -58,12 +67,22 @@ def main() -> None:
             runs.append([replay(options, table, budget, seed) for seed in seeds])
             seconds = (cpu_seconds_of_children() - before) / len(seeds)
             slowest[budget] = max(slowest[budget], seconds)
-        print_row(table.stem, [f"{statistics.mean(runs[-1]):.3f}" for runs in results.values()])
+        print_row(
+            table.stem,
+            [f"{statistics.mean(runs[-1]):.3f}" for runs in results.values()],
+        )
     means = [statistics.mean(map(statistics.mean, runs)) for runs in results.values()]
-    variances = [sum(map(statistics.variance, runs)) / len(seeds) for runs in results.values()]
+    variances = [
+        sum(map(statistics.variance, runs)) / len(seeds) for runs in results.values()
+    ]
     print_row("**mean**", [f"**{mean:.3f}**" for mean in means])
-    print_row("standard error", [f"{math.sqrt(total) / len(tables):.3f}" for total in variances])
-    print_row("CPU time, slowest table", [f"{seconds:.2f} s" for seconds in slowest.values()])
+    print_row(
+        "standard error",
+        [f"{math.sqrt(total) / len(tables):.3f}" for total in variances],
+    )
+    print_row(
+        "CPU time, slowest table", [f"{seconds:.2f} s" for seconds in slowest.values()]
+    )
 
 
 if __name__ == "__main__":
