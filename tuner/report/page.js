@@ -36,7 +36,7 @@ function overview({ buckets }) {
     ["over the default, geometric mean", formatRatio(mean(speedups(overDefault)))],
     ["over the default, at most", formatRatio(greatest([0, ...speedups(overDefault)]))],
     ["over the baseline, geometric mean", formatRatio(mean(speedups(overBaseline)))],
-    ["buckets", formatCount(buckets.length)],
+    [buckets.length === 1 ? "bucket" : "buckets", formatCount(buckets.length)],
     ["trials", formatCount(trials)],
     ["rejected", logged ? formatCount(sum(buckets.map((b) => b.trials - b.timed))) : NONE],
   ]);

@@ -86,7 +86,7 @@ function describeMethod({ method, noise, tunedAt }) {
     noise > 0 && `noise ${(noise * 100).toFixed(1)}%`,
     checked && `checked against: ${checked}`,
     compiler,
-    date,
+    date.slice(0, 10),
   ];
   return html("p", { class: "fine" }, facts.filter(Boolean).join(" · "));
 }
