@@ -75,7 +75,7 @@ $(BUILD)/segtune: $(BUILD)/obj/tuner/main.o $(BUILD)/internal.a
 # It is never unloaded, since it leaves handlers that run when a thread or the process ends.
 $(BUILD)/libsegops.so: $(LIBRARY_OBJECTS) packaging/exports.map
 	$(CC) $(CFLAGS) -shared -Wl,-soname,$(SONAME),--version-script=packaging/exports.map \
-		-Wl,-z,nodelete $(LIBRARY_OBJECTS) $(LIBS) $(LDFLAGS) -o $@
+		-Wl,-z,nodelete$(if $(SANITIZE),,$(comma)-z$(comma)defs) $(LIBRARY_OBJECTS) $(LIBS) $(LDFLAGS) -o $@
 
 $(BUILD)/$(SONAME): | $(BUILD)/libsegops.so
 	ln -sf libsegops.so $@
