@@ -13,7 +13,7 @@ $(C_EXAMPLES): $(BUILD)/examples/%: examples/%/main.c $(EXAMPLE_NEEDS)
 
 $(BUILD)/examples/library: examples/library/library.cu $(EXAMPLE_NEEDS)
 	@mkdir -p $(@D)
-	$(NVCC) -O2 -Iruntime $< $(EXAMPLE_LIBS) -Xlinker -rpath='$$$$ORIGIN/..' -o $@
+	$(NVCC) -O2 -Iruntime $< $(EXAMPLE_LIBS) -Xlinker -rpath='$$ORIGIN/..' -o $@
 
 $(BUILD)/bench/launch_cost: $(BUILD)/obj/bench/launch_cost.o $(BUILD)/internal.a
 	@mkdir -p $(@D)
