@@ -28,7 +28,7 @@ function shading(measure, buckets) {
   const span = Math.log(Math.max(greatest(values) / low, 1.5));
   return (value) => {
     const depth = value ? Math.min(Math.abs(Math.log(value / low)) / span, 1) : 0;
-    const kind = value ? (value < low ? "loss" : "gain") : "blank";
+    const kind = value ? (value < 0.995 * low ? "loss" : "gain") : "blank";
     return { class: `cell ${kind}`, style: `--depth:${depth}` };
   };
 }

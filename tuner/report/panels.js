@@ -112,7 +112,7 @@ function winnerSummary(section, bucket) {
       ["bandwidth", formatRate(bandwidth(bucket))],
       ["energy", formatEnergy(winner.joules)],
     ]),
-    winner.warning && html("p", { class: "warning" }, `Warning: ${winner.warning}`),
+    winner.warning && html("p", { class: "warning" }, `Flagged while measuring: ${winner.warning}`),
     html("div", { class: "chips" }, chips),
   ];
 }
