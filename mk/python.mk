@@ -1,0 +1,28 @@
+## make python        the segops package in BUILD/python, for PYTHONPATH; PYTHON chooses the interpreter
+
+PYTHON ?= python3
+PACKAGE = $(BUILD)/python/segops
+PYTHON_INCLUDE = $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>/dev/null)
+EXTENSION_OBJECTS := $(call objects,$(wildcard python/extension/*.c))
+PACKAGE_FILES := $(patsubst python/segops/%,$(PACKAGE)/%, \
+	$(wildcard $(addprefix python/segops/,*.py */*.py *.pyi py.typed)))
+
+$(EXTENSION_OBJECTS) lint-tidy/python/%: private override CPPFLAGS += -isystem $(PYTHON_INCLUDE)
+
+$(PACKAGE)/_native.abi3.so: $(EXTENSION_OBJECTS) | $(PACKAGE)/$(SONAME)
+	$(CC) $(CFLAGS) -shared $^ $(PACKAGE)/$(SONAME) -Wl,-rpath,'$$ORIGIN',--disable-new-dtags \
+		-ldl -lm $(LDFLAGS) -o $@
+
+copy_file = @mkdir -p $(@D) && rm -f $@ && cp $< $@
+$(PACKAGE_FILES): $(PACKAGE)/%: python/segops/%
+	$(copy_file)
+$(PACKAGE)/$(SONAME): $(BUILD)/libsegops.so
+	$(copy_file)
+$(PACKAGE)/segtune: $(BUILD)/segtune
+	$(copy_file)
+
+python: $(PACKAGE_FILES) $(addprefix $(PACKAGE)/,_native.abi3.so $(SONAME) segtune) pretuned
+	@rm -rf $(PACKAGE)/pretuned && mkdir $(PACKAGE)/pretuned
+	@$(if $(PRETUNED_CACHES),cp $(PRETUNED_CACHES) $(PACKAGE)/pretuned)
+
+.PHONY: python

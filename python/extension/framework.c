@@ -1,0 +1,75 @@
+#include "python/extension/framework.h"
+
+static const char CAPSULE[] = "segops.framework";
+
+static const DlExchange *find_exchange(PyObject *array_type) {
+    PyObject *capsule = PyObject_GetAttrString(array_type, "__dlpack_c_exchange_api__");
+    const DlExchange *api = capsule ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
+    Py_XDECREF(capsule);
+    PyErr_Clear();
+    return api && api->major == 1 && api->view ? api : NULL;
+}
+
+static int read_framework(PyObject *description, Framework *framework) {
+#define TAKE(field) (framework->field = PyObject_GetAttrString(description, #field))
+    if (!TAKE(array_type) || !TAKE(name) || !TAKE(to_gpu) || !TAKE(dtypes) || !TAKE(empty) ||
+        !TAKE(contiguous) || !TAKE(promote) || !TAKE(export) || !TAKE(stream) || !TAKE(is_neg) ||
+        !TAKE(is_conj))
+        return -1;
+    PyObject *device_type = PyObject_GetAttrString(description, "device_type");
+    if (!device_type)
+        return -1;
+    framework->device_type = (int)PyLong_AsLong(device_type);
+    Py_DECREF(device_type);
+    if (PyErr_Occurred())
+        return -1;
+    framework->exchange = find_exchange(framework->array_type);
+    return 0;
+}
+
+/* A framework lasts as long as the process. */
+PyObject *native_framework(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
+    if (expect_arguments(count, 1))
+        return NULL;
+    Framework *framework = PyMem_Malloc(sizeof *framework);
+    if (!framework)
+        return PyErr_NoMemory();
+    PyObject *capsule =
+        read_framework(args[0], framework) ? NULL : PyCapsule_New(framework, CAPSULE, NULL);
+    if (!capsule)
+        PyMem_Free(framework);
+    return capsule;
+}
+
+const Framework *framework_from(PyObject *capsule) {
+    return PyCapsule_GetPointer(capsule, CAPSULE);
+}
+
+int framework_stream(const Framework *framework, int device, void **stream) {
+    if (framework->exchange)
+        return framework->exchange->current_stream(framework->device_type, device, stream);
+    PyObject *address = PyObject_CallFunction(framework->stream, "i", device);
+    if (!address)
+        return -1;
+    *stream = PyLong_AsVoidPtr(address);
+    Py_DECREF(address);
+    return PyErr_Occurred() ? -1 : 0;
+}
+
+static int ask(PyObject *question, PyObject *array, bool *any) {
+    if (question == Py_None)
+        return 0;
+    PyObject *answer = PyObject_CallFunctionObjArgs(question, array, NULL);
+    if (!answer)
+        return -1;
+    *any |= answer == Py_True;
+    Py_DECREF(answer);
+    return 0;
+}
+
+int framework_is_lazy(const Framework *framework, PyObject *array, DlType type, bool *lazy) {
+    *lazy = false;
+    if (type.code == DL_COMPLEX && ask(framework->is_conj, array, lazy))
+        return -1;
+    return ask(framework->is_neg, array, lazy);
+}

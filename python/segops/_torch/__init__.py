@@ -1,0 +1,1 @@
+"""PyTorch: `eager` calls the extension, `ops` registers with the dispatcher, `routes` chooses."""
