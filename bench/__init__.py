@@ -1,0 +1,1 @@
+"""Benchmarks. `race` times segops, its peers and the memory floor; `report` judges the times."""

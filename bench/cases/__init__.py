@@ -1,0 +1,12 @@
+"""The race's cases, named GROUP/OP DETAILS.
+
+table/   the 36 histogram cases of PyTorch pull request 97090
+more/    large cases of every op
+spread/  histograms of equal size and bins, on differently distributed data
+shapes/  further shapes from applications, and awkward ones
+small/   cases that are bound by launches and host time
+"""
+
+from . import accuracy, concat, histogram, segment
+
+CASES = histogram.CASES | segment.CASES | concat.CASES | accuracy.CASES
