@@ -160,7 +160,7 @@ CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUst
     ENTER(NEEDS_CONTEXT);
     if (!bytes)
         return CUDA_SUCCESS;
-    if (!find_holder((void *)to, bytes))
+    if (!find_holder((void *)to, bytes) && !settings.host_memory)
         return CUDA_ERROR_INVALID_VALUE;
     counters.memsets++;
     return stream_submit(
@@ -176,7 +176,7 @@ static CUresult copy(void *to, const void *from, size_t bytes, int kind, CUstrea
     TRY(stream_resolve(handle, &stream));
     bool to_pageable = !find_holder(to, bytes), from_pageable = !find_holder(from, bytes);
     if (!to || !from || (to_pageable && kind != COPY_TO_HOST) ||
-        (from_pageable && kind != COPY_TO_DEVICE))
+        (from_pageable && kind != COPY_TO_DEVICE && !settings.host_memory))
         return CUDA_ERROR_INVALID_VALUE;
     bool captured = stream && stream->graph;
     Work work = {.kind = WORK_COPY, .to = to, .from = from, .bytes = bytes, .copy_kind = kind};
