@@ -1,1 +1,1 @@
-"""PyTorch: `eager` calls the extension, `ops` registers with the dispatcher, `routes` chooses."""
+"""PyTorch. `routes` sends each call to the dispatcher's `ops`, or round it to `eager`."""

@@ -9,7 +9,7 @@ from torch import Tensor
 from .. import _native
 from .eager import common_dtype, run
 
-_library = torch.library.Library("segops", "DEF")
+library = torch.library.Library("segops", "DEF")
 Fake = Callable[..., Any]
 
 
@@ -19,7 +19,7 @@ def _define(schema: str, function: Callable[..., Any]) -> Callable[[Fake], Fake]
     arguments, result = rest.split(") -> ")
 
     def register(fake: Fake) -> Fake:
-        _library.define(
+        library.define(
             f"{name}({arguments}, *, bool check=False) -> {result}",
             tags=torch.Tag.pt2_compliant_tag,
         )
@@ -34,8 +34,8 @@ def _define(schema: str, function: Callable[..., Any]) -> Callable[[Fake], Fake]
             return fake(*args, *defaults[len(args) :])
 
         # For every device, so that a CPU tensor gets the extension's advice.
-        _library.impl(name, kernel, "CompositeExplicitAutograd")
-        torch.library.register_fake(f"segops::{name}", shapes, lib=_library)
+        library.impl(name, kernel, "CompositeExplicitAutograd")
+        torch.library.register_fake(f"segops::{name}", shapes, lib=library)
         return fake
 
     return register
@@ -92,8 +92,10 @@ def _segment_reduce_backward(
 
 def is_skipped(shape: Sequence[int]) -> bool:
     """Whether cat ignores an input. One whose size depends on data is never ignored."""
-    if len(shape) != 1 or isinstance(shape[0], int):
-        return tuple(shape) == (0,) if len(shape) == 1 else False
+    if len(shape) != 1:
+        return False
+    if isinstance(shape[0], int):
+        return shape[0] == 0
     from torch.fx.experimental.symbolic_shapes import statically_known_true
 
     return statically_known_true(shape[0] == 0)
