@@ -10,7 +10,7 @@
 enum { ERROR_MESSAGE_BYTES = 2048 };
 
 /* The arguments may include segops_last_error(), to add context to it. */
-void error_set(const char *format, ...) PRINTF_LIKE(1);
+void error_set(const char *format, ...) PRINTF_LIKE(1) __attribute__((cold));
 
 /* return FAIL(SEGOPS_ERR_IO, "cannot read %s", path); */
 #define FAIL(code, ...) (error_set(__VA_ARGS__), (code))

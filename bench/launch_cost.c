@@ -37,11 +37,12 @@ static int prepare(const Plan *plan, CUstream stream, Bare *bare) {
     for (int s = 0; s < plan->step_count; s++) {
         PlannedStep *planned = &bare->plan.steps[s];
         bare->configs[s] = kernel_launch_config(&planned->geometry, stream, bare->attributes[s]);
-        for (int i = 0; i < planned->step->arg_count; i++) {
+        for (int i = 0; planned->kernel && i < planned->step->arg_count; i++) {
             int arg = planned->step->args[i].arg;
-            bare->params[s][i] = arg < 0                                  ? (void *)&planned->words[i]
-                                 : plan->op->args[arg].role == ARG_SCALAR ? (void *)&scalar
-                                                                          : (void *)&bare->arrays[arg];
+            bare->params[s][i] = arg < 0 ? (void *)&planned->words[i]
+                                 : plan->op->args[arg].role == ARG_SCALAR
+                                     ? (void *)&scalar
+                                     : (void *)&bare->arrays[arg];
         }
     }
     return SEGOPS_OK;
@@ -53,12 +54,14 @@ static int launch_bare(Bare *bare, CUstream stream) {
         const CUlaunchConfig *c = &bare->configs[s];
         int target = planned->step->target;
         if (planned->step->kind == STEP_ZERO)
-            TRY(CU(MemsetD8Async, bare->arrays[target], 0, (size_t)bare->plan.args[target].bytes, stream));
+            TRY(CU(MemsetD8Async, bare->arrays[target], 0, (size_t)bare->plan.args[target].bytes,
+                   stream));
         else if (c->numAttrs)
             TRY(CU(LaunchKernelEx, c, planned->kernel->function, bare->params[s], NULL));
         else
-            TRY(CU(LaunchKernel, planned->kernel->function, c->gridDimX, c->gridDimY, c->gridDimZ, c->blockDimX,
-                   c->blockDimY, c->blockDimZ, c->sharedMemBytes, stream, bare->params[s], NULL));
+            TRY(CU(LaunchKernel, planned->kernel->function, c->gridDimX, c->gridDimY, c->gridDimZ,
+                   c->blockDimX, c->blockDimY, c->blockDimZ, c->sharedMemBytes, stream,
+                   bare->params[s], NULL));
     }
     return SEGOPS_OK;
 }
@@ -72,13 +75,15 @@ static int race(segops_op *op, const Call *call, Bare *bare, CUstream stream) {
         TRY(CU(StreamSynchronize, stream));
         double start = now_seconds();
         for (int i = 0; i < LAUNCHES; i++)
-            TRY(ours ? segops_launch(op, call->shape, axes, bare->args, args, NULL, stream) : launch_bare(bare, stream));
+            TRY(ours ? segops_launch(op, call->shape, axes, bare->args, args, NULL, stream)
+                     : launch_bare(bare, stream));
         us[ours][round] = (now_seconds() - start) * 1e6 / LAUNCHES;
     }
     for (int round = 0; round < ROUNDS; round++)
         added[round] = us[1][round] - us[0][round];
-    printf("%-10s %5d %9.3f %15.3f %9.3f\n", call->op, bare->plan.step_count, median_of(us[0], ROUNDS, &noise),
-           median_of(us[1], ROUNDS, &noise), median_of(added, ROUNDS, &noise));
+    printf("%-10s %5d %9.3f %15.3f %9.3f\n", call->op, bare->plan.step_count,
+           median_of(us[0], ROUNDS, &noise), median_of(us[1], ROUNDS, &noise),
+           median_of(added, ROUNDS, &noise));
     return SEGOPS_OK;
 }
 
@@ -94,13 +99,14 @@ static int run(segops **handle) {
     TRY(segops_open(&options, handle));
     TRY(context_enter(&entered));
     TRY(CU(StreamCreate, &stream, CU_STREAM_NON_BLOCKING));
-    printf("%s, microseconds of host time\n%-10s %5s %9s %15s %9s\n", entered.context->gpu->name, "op", "steps",
-           "bare", "segops_launch", "added");
+    printf("%s, microseconds of host time\n%-10s %5s %9s %15s %9s\n", entered.context->gpu->name,
+           "op", "steps", "bare", "segops_launch", "added");
     for (const Call *call = calls; call < calls + COUNT_OF(calls); call++) {
         segops_op *op;
         Memo *memo;
         TRY(segops_find(*handle, call->op, &op));
-        TRY(memo_find(op, entered.context, true, call->shape, (size_t)op->op->call_axis_count, &memo));
+        TRY(memo_find(op, entered.context, true, call->shape, (size_t)op->op->call_axis_count,
+                      &memo));
         TRY(prepare(&memo->plan, stream, &bare));
         TRY(race(op, call, &bare, stream));
     }

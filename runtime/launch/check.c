@@ -16,23 +16,29 @@ typedef struct {
     int written_count;
 } Check;
 
-static int check_array(const Check *check, int index, const void *pointer, int64_t bytes) {
-    const Op *op = check->plan->op;
+__attribute__((cold)) static int fail_array(const Plan *plan, int index, const void *pointer,
+                                            const Written *overlapped) {
+    const Op *op = plan->op;
     const char *name = op->args[index].name;
-    uintptr_t start = (uintptr_t)pointer, end = start + (uintptr_t)bytes;
+    if (overlapped)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s: the output %s overlaps %s", op->name,
+                    op->args[overlapped->arg].name, name);
     if (!pointer)
-        return op->args[index].optional
-                   ? SEGOPS_OK
-                   : FAIL(SEGOPS_ERR_ARGUMENT, "%s: %s is a null pointer", op->name, name);
-    int64_t align = check->plan->args[index].align;
-    if (start & (uintptr_t)(align - 1))
-        return FAIL(SEGOPS_ERR_ARGUMENT, "%s: %s is not aligned to %" PRId64 " bytes", op->name,
-                    name, align);
-    for (const Written *other = check->written; other < check->written + check->written_count;
-         other++)
-        if (start < other->end && other->start < end)
-            return FAIL(SEGOPS_ERR_ARGUMENT, "%s: the output %s overlaps %s", op->name,
-                        op->args[other->arg].name, name);
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s: %s is a null pointer", op->name, name);
+    return FAIL(SEGOPS_ERR_ARGUMENT, "%s: %s is not aligned to %" PRId64 " bytes", op->name, name,
+                plan->args[index].align);
+}
+
+static inline int check_array(const Check *check, int index, const void *pointer, int64_t bytes) {
+    const Plan *plan = check->plan;
+    uintptr_t start = (uintptr_t)pointer, end = start + (uintptr_t)bytes;
+    if (!pointer && plan->op->args[index].optional)
+        return SEGOPS_OK;
+    if (!pointer || start & (uintptr_t)(plan->args[index].align - 1))
+        return fail_array(plan, index, pointer, NULL);
+    for (int i = 0; i < check->written_count; i++)
+        if (start < check->written[i].end && check->written[i].start < end)
+            return fail_array(plan, index, pointer, &check->written[i]);
     return SEGOPS_OK;
 }
 
@@ -71,7 +77,7 @@ int issue_check(const Plan *plan, const void *const *args) {
     check.written_count = 0;
     for (int i = 0; i < op->call_arg_count; i++) {
         int64_t bytes = plan->args[i].bytes;
-        if (!bytes || !is_written(op->args[i].role))
+        if (!bytes || !is_written(plan->args[i].role))
             continue;
         TRY(check_array(&check, i, args[i], bytes));
         if (args[i])
@@ -79,7 +85,7 @@ int issue_check(const Plan *plan, const void *const *args) {
                 (Written){i, (uintptr_t)args[i], (uintptr_t)args[i] + (uintptr_t)bytes};
     }
     for (int i = 0; i < op->call_arg_count; i++) {
-        ArgRole role = op->args[i].role;
+        ArgRole role = plan->args[i].role;
         if (!plan->args[i].present || is_written(role))
             continue;
         if (role == ARG_LIST)

@@ -89,6 +89,10 @@ int kernel_bind(Plan *plan, PlannedStep *planned, Kernel *kernel) {
                         plan->op->args[i].name, kernel->constant_bytes[i],
                         plan->op->args[i].symbol);
     planned->kernel = kernel;
+    for (int i = 0; i < planned->step->arg_count; i++) {
+        int arg = planned->step->args[i].arg;
+        planned->params[i] = arg < 0 ? &planned->words[i] : plan->args[arg].passed;
+    }
     return SEGOPS_OK;
 }
 

@@ -9,6 +9,7 @@
 
 typedef struct kernel {
     CUfunction function;
+    bool has_constants;
     KernelInfo info;
     int max_threads; /* the driver's word, which overrules our own arithmetic */
     /* The last cluster launch that the driver said would fit, as a hash. */
@@ -17,7 +18,7 @@ typedef struct kernel {
      */
     CUdeviceptr constants[MAX_ARGS];
     size_t constant_bytes[MAX_ARGS];
-    bool has_constants;
+
 } Kernel;
 
 /* `info` names the kernel in `library`, and its bytes must outlive the kernel. */

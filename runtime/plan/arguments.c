@@ -31,7 +31,7 @@ static int count_list(const Arg *arg, Plan *plan, int64_t *count) {
 int plan_argument(Plan *plan, int index) {
     const Arg *arg = &plan->op->args[index];
     PlannedArg *planned = &plan->args[index];
-    *planned = (PlannedArg){.align = 1};
+    *planned = (PlannedArg){.role = arg->role, .align = 1};
     TRY(expr_holds(arg->when, &plan->env, &planned->present));
     if (!planned->present)
         return SEGOPS_OK;

@@ -10,10 +10,12 @@ enum { SCRATCH_ALIGNMENT = 256, MAX_PARAMETER_BYTES = 32764 };
 
 typedef struct {
     bool present;
+    ArgRole role; /* repeated here, so that a warm launch reads less memory */
     segops_type type;
     int64_t count, bytes; /* of all a list's arrays together; 1 element for a scalar */
     int64_t align;
     int64_t scratch_offset;
+    uint64_t passed[2]; /* during a launch: the device pointer, or the scalar's value */
 } PlannedArg;
 
 typedef struct {
@@ -31,8 +33,9 @@ typedef struct {
     const Step *step;
     Geometry geometry; /* of an average batch, in a batched step */
     int64_t batch;     /* items in a launch, or 0 */
-    /* Set when the step is bound to its kernel. */
+    /* Set when the step is bound to its kernel. The plan must not move after that. */
     const struct kernel *kernel;
+    void *params[MAX_KERNEL_ARGS];   /* as the driver takes them */
     uint64_t words[MAX_KERNEL_ARGS]; /* the values of expression arguments */
 } PlannedStep;
 
