@@ -54,7 +54,7 @@ static const Command named[] = {
     {"check", command_check, 1, 1, "check SPACE [--gpu NAME] [--json]"},
     {"init", command_init, 1, 1, "init KERNEL.cu [-o FILE] [--force] [--json]"},
     {"audit", command_audit, 1, INT_MAX,
-     "audit FILE --block N --gpu NAME [--json] [-- NVCC_OPTION...]"},
+     "audit FILE... --block N --gpu NAME [--json] [-- NVCC_OPTION...]"},
     {"show", command_show, 0, 0, "show [--cache FILE] [--json]"},
     {"explain", command_explain, 1, INT_MAX,
      "explain OP AXIS=VALUE... [--space FILE] [--gpu NAME] [--cache FILE] [--json]"},

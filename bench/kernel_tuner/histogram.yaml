@@ -13,6 +13,7 @@ constraints:
   - "block_size * blocks_per_sm <= 4096"
   - "block_size * items <= 8192"
   - "block_size * items * blocks_per_sm >= 512"
+defaults: [{block_size: 256, items: 4, copies: 1, blocks_per_sm: 4}]
 args:
   x: {in: i32, count: n}
   counts: {inout: u32, count: 2048}

@@ -1,5 +1,6 @@
 #include "runtime/serve/explain.h"
 
+#include "base/json.h"
 #include "base/types.h"
 #include "runtime/plan/unit.h"
 
@@ -40,27 +41,14 @@ int json_to_text(json_t *document, char **text) {
 
 void segops_free(void *json) { free(json); }
 
-/* Paths and compiler logs need not be UTF-8. */
-static json_t *any_string(const char *text) {
-    json_t *string = json_string(text);
-    if (string)
-        return string;
-    Buffer ascii = {0};
-    for (; *text; text++)
-        buffer_append(&ascii, (unsigned char)*text < 0x80 ? text : "?", 1);
-    string = json_string(buffer_text(&ascii));
-    buffer_free(&ascii);
-    return string;
-}
-
 static json_t *take_string(Buffer *text) {
-    json_t *string = any_string(buffer_text(text));
+    json_t *string = json_of_bytes(buffer_text(text));
     buffer_free(text);
     return string;
 }
 
 static void note_passed_over(const Choice *choice, Plan *plan, void *list) {
-    json_t *reason = any_string(segops_last_error());
+    json_t *reason = json_of_bytes(segops_last_error());
     const Entry *entry = choice->advice.entry;
     json_array_append_new(list,
                           json_pack("{ss,ss*,so,so}", "match", match_name(choice->advice.match),
@@ -88,7 +76,7 @@ static json_t *entry_to_json(const Entry *entry) {
     json_t *record;
     if (!entry || record_to_json(entry->record, &record))
         return json_null();
-    json_object_set_new(record, "cache", any_string(entry->layer->path));
+    json_object_set_new(record, "cache", json_of_bytes(entry->layer->path));
     return record;
 }
 
@@ -96,8 +84,8 @@ static json_t *caches_to_json(const segops *handle) {
     json_t *caches = json_array();
     for (const Layer *layer = handle->layers; layer < handle->layers + handle->layer_count; layer++)
         json_array_append_new(
-            caches, json_pack("{so,so}", "path", any_string(layer->path), "problem",
-                              layer->problem[0] ? any_string(layer->problem) : json_null()));
+            caches, json_pack("{so,so}", "path", json_of_bytes(layer->path), "problem",
+                              layer->problem[0] ? json_of_bytes(layer->problem) : json_null()));
     return caches;
 }
 
@@ -114,11 +102,11 @@ static json_t *describe_choice(const segops_op *op, const Table *table, const Ch
     choice_print(choice, plan, &summary);
     json_t *unusable = table->unusable
                            ? json_pack("{sI,so}", "count", (json_int_t)table->unusable_count,
-                                       "first_reason", any_string(table->unusable))
+                                       "first_reason", json_of_bytes(table->unusable))
                            : json_null();
     const Entry *entry = choice->advice.entry;
     return json_pack("{ss,so,so,so,ss,sb,so,so,sI,so,sO,so,so,so}", "op", op->op->name, "gpu",
-                     any_string(table->gpu.name), "shape", shape, "bucket", take_string(&bucket),
+                     json_of_bytes(table->gpu.name), "shape", shape, "bucket", take_string(&bucket),
                      "match", match_name(choice->advice.match), "stale", entry && entry->stale,
                      "params", params_to_json(op->op, &plan->env), "steps", steps, "scratch_bytes",
                      (json_int_t)plan->scratch_bytes, "record", entry_to_json(entry), "passed_over",

@@ -74,7 +74,7 @@ static int fill_table(const segops_op *op, Table *table) {
     table->entries = arena_alloc(&table->arena, total + 1, sizeof *table->entries);
     if (!table->entries)
         return FAIL_MEMORY();
-    TRY(map_init(&table->exact, total));
+    TRY(map_init(&table->exact, 2 * total));
     TRY(map_init(&table->rankings, table->buckets.count));
     for (int i = 0; i < handle->layer_count; i++)
         for (size_t r = 0; r < layers[i].count; r++) {

@@ -1,5 +1,6 @@
 #include "tuner/cli/cli.h"
 
+#include "base/json.h"
 #include "base/text.h"
 #include "cache/cache.h"
 
@@ -9,11 +10,8 @@
 
 int cli_fail(const Cli *cli, int error) {
     fprintf(stderr, "segtune: %s\n", segops_last_error());
-    if (cli->json) {
-        json_t *cause = json_string(segops_last_error()); /* NULL if it is not UTF-8 */
-        cli_print_json(
-            json_pack("{so}", "error", cause ? cause : json_string(segops_strerror(error))));
-    }
+    if (cli->json)
+        cli_print_json(json_pack("{so}", "error", json_of_bytes(segops_last_error())));
     bool bad_input =
         error == SEGOPS_ERR_ARGUMENT || error == SEGOPS_ERR_SPACE || error == SEGOPS_ERR_NOT_FOUND;
     return bad_input ? EXIT_USAGE : EXIT_FAILED;

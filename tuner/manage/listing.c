@@ -23,17 +23,4 @@ void print_inert(const char *text) {
     }
 }
 
-json_t *json_of_bytes(const char *bytes) {
-    json_t *string = json_string(bytes);
-    char *ascii = string ? NULL : strdup(bytes);
-    if (!ascii)
-        return string;
-    for (char *at = ascii; *at; at++)
-        if (*at & 0x80)
-            *at = '?';
-    string = json_string(ascii);
-    free(ascii);
-    return string;
-}
-
 const char *plural(size_t count) { return count == 1 ? "" : "s"; }

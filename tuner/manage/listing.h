@@ -2,9 +2,8 @@
 #ifndef TUNER_MANAGE_LISTING_H
 #define TUNER_MANAGE_LISTING_H
 
+#include "base/json.h"
 #include "cache/cache.h"
-
-#include <jansson.h>
 
 typedef struct {
     Cache *cache;
@@ -19,9 +18,6 @@ void listing_close(Listing *listing);
 
 /* Prints on standard output, with '?' for whatever a terminal would take as a command. */
 void print_inert(const char *text);
-/* A JSON string of any bytes, such as a path: where they are not UTF-8, those past ASCII are '?'.
- */
-json_t *json_of_bytes(const char *bytes);
 /* "s", unless the count is 1. */
 const char *plural(size_t count);
 
