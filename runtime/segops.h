@@ -175,7 +175,7 @@ SEGOPS_API void segops_free(void *json);
 
 /* ---- The shipped ops --------------------------------------------------------------------------
  * Arrays are contiguous, on the device, and need only element alignment. Sizes may be 0. Every
- * output element is written, and no output may overlap an input. See docs/ops.md. */
+ * output element is written, and no output may overlap an input. See docs/c-api.md. */
 
 /* Bits that kernels set in `status`; they never clear one. */
 enum {
