@@ -19,22 +19,24 @@ constexpr int TALLY_BITS = 40;
 
 // Bit i says whether this lane's share of row i holds the label.
 template <int Items, int Unroll, class Index, class Label>
-__device__ u32 find_labels(const Index *(&row)[Items], const Label (&label)[Items], i64 k, u32 lane,
+__device__ u32 find_labels(const Index *(&next)[Items], const Label (&label)[Items], i64 left,
                            u32 lanes) {
     u32 hits = 0;
 #pragma unroll 1
-    for (i64 j = lane; j < k; j += lanes * Unroll) {
+    for (; left > 0; left -= lanes * Unroll) {
         Index index[Unroll][Items];
 #pragma unroll
         for (int u = 0; u < Unroll; u++)
 #pragma unroll
             for (int i = 0; i < Items; i++)
-                index[u][i] = load_readonly(row[i] + min(j + u * lanes, k - 1));
+                index[u][i] = load_readonly(next[i] + (u * lanes < left ? u * lanes : 0));
 #pragma unroll
-        for (int u = 0; u < Unroll; u++)
+        for (int i = 0; i < Items; i++) {
 #pragma unroll
-            for (int i = 0; i < Items; i++)
+            for (int u = 0; u < Unroll; u++)
                 hits |= (index[u][i] == label[i]) << i;
+            next[i] += lanes * Unroll;
+        }
     }
     return hits;
 }
@@ -50,17 +52,17 @@ __device__ u64 count_correct(const Index *indices, const Label *labels, i64 rows
     i64 tile = step * Items;
     u64 correct = 0;
     for (i64 first = blockIdx.x * tile; first < rows; first += gridDim.x * tile) {
-        const Index *row[Items];
+        const Index *next[Items];
         Label label[Items];
-        u32 present = 0;
+        u32 last = min(rows - first, tile) - 1, present = 0;
 #pragma unroll
         for (int i = 0; i < Items; i++) {
-            i64 r = first + (i * step + row_in_step);
-            present |= (r < rows) << i;
-            row[i] = indices + min(r, rows - 1) * k;
-            label[i] = load_readonly(labels + min(r, rows - 1));
+            u32 row = min(i * step + row_in_step, last);
+            present |= (row == i * step + row_in_step) << i;
+            next[i] = indices + (first * k + lane) + row * k;
+            label[i] = load_readonly(labels + first + row);
         }
-        u32 hits = find_labels<Items, Unroll>(row, label, k, lane, lanes);
+        u32 hits = find_labels<Items, Unroll>(next, label, k - lane, lanes);
         for (u32 distance = 1; distance < lanes; distance *= 2) {
             u32 theirs = __shfl_down_sync(ALL_LANES, hits, distance);
             hits |= lane + distance < lanes ? theirs : 0;

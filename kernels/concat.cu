@@ -16,11 +16,17 @@ template <int Capacity>
 __global__ void upload(const __grid_constant__ Batch<Capacity> batch, i64 count,
                        const void **table) {
     overlap_with_other_batches();
+    const Batch<Capacity> *source = &batch;
+#ifndef SEGOPS_EMULATED
+    // Hiding where this points gives coalesced loads, where constant ones would go lane by lane.
+    asm("" : "+l"(source));
+#endif
     i64 *start = (i64 *)(table + count);
     u32 i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < batch.count) {
-        table[batch.first + i] = batch.data[i];
-        start[batch.first + i + 1] = batch.start[i + 1];
+        const void *data = source->data[i];
+        start[batch.first + i + 1] = source->start[i + 1];
+        table[batch.first + i] = data;
     }
     if (batch.first + i == 0)
         start[0] = 0;

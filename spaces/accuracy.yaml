@@ -13,30 +13,31 @@ params:
   reduce: [atomic, shared, single]
   block_size: [256, 512, 1024]
   items: [1, 2, 4, 8]
-  unroll: {values: [1, 3], when: "k > 1"}
-  # The indices of a row for each thread, which sets how many threads share the row.
-  per_lane: {values: [3, 1, 2, 6, 12], when: "k > 1"}
-  blocks_per_sm: {values: [4, 8, 32, 128], when: "reduce != 'single'"}
+  unroll: {values: [1, 3, 5], when: "k > 1"}
+  # Fewer threads share a row if each takes several rounds of loads over it.
+  rounds: {values: [1, 2, 4], when: "k > 3"}
+  blocks_per_sm: {values: [32, 8, 128], when: "reduce != 'single'"}
 
 let:
-  lanes: "max(1, min(32, ceil_div(k, per_lane)))"
+  lanes: "max(1, min(32, ceil_div(k, unroll * rounds)))"
   tiles: "ceil_div(rows, block_size // 32 * (32 // lanes) * items)"
   blocks: "1 if reduce == 'single' else max(1, min(tiles, gpu.sms * blocks_per_sm))"
   short_k: "max(2, k * 5 // 8)"
 
 constraints:
-  - "items * unroll <= 12"
-  - "unroll <= per_lane"
+  - "items * unroll <= 10"
   - "reduce != 'atomic' or rows // blocks < 2**31" # a block's atomic sum has 32 bits
   - "reduce != 'single' or block_size == 1024"
 
 defaults:
-  - {reduce: single, block_size: 1024, items: 4, per_lane: 2, when: "elements <= 2**13"}
-  - {reduce: atomic, block_size: 256, items: 8, blocks_per_sm: 32, when: "k <= 1"}
-  - {reduce: atomic, block_size: 256, items: 2, unroll: 3, per_lane: 3, blocks_per_sm: 128}
+  - {reduce: single, block_size: 1024, items: 2, unroll: 3, when: "elements <= 2**13"}
+  - {reduce: atomic, items: 4, when: "k <= 1 and index_type == i32"}
+  - {reduce: atomic, items: 2, unroll: 3, when: "k <= 3"}
+  - {reduce: atomic, items: 1, unroll: 5, when: "index_type == i64"}
+  - {reduce: atomic, items: 2, unroll: 3, rounds: 2}
 baseline:
   - {reduce: single, block_size: 1024, items: 4}
-budget: 48
+budget: 32
 
 args:
   indices: {in: index_type, count: rows * k}

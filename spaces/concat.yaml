@@ -9,82 +9,96 @@ shape:
   # Widths are odd, as even ones mostly arrive as a wider type.
   total: {at: "count * ((min(piece_bytes, bytes // count) // sizeof(dtype) - 1) | 1)"}
   equal: [0, 1]
-  piece_bytes: {from: "total * sizeof(dtype) // count", up_to: [16, 256, 4096, 2**17]}
+  # An input's mean share of a row. Tiles gain little from a few rows, so those count as wider.
+  piece_bytes:
+    from: "total * sizeof(dtype) // count * (1 if outer >= 8 else 16)"
+    up_to: [16, 256, 4096, 2**17]
   bytes: {from: "outer * total * sizeof(dtype)", up_to: [2**21, 2**27]}
 require:
   - {that: "not equal or total % count == 0", else: "equal widths must divide the total"}
+# The rest borrow: equal widths from unequal ones, and long lists from large outputs.
+tune_if: >-
+  (not equal or dtype == b128 or count <= 16 and piece_bytes <= 16)
+  and (count <= 1024 or bytes > 2**21)
 
 params:
   strategy: [variable, equal, copy, columns, interleave]
   offsets: {values: [params, shared, global], when: "strategy != 'copy'"}
-  batch_size: {values: [2000, 1024, 240], when: "strategy != 'copy' and count > 240"}
+  batch_size: {values: [2000, 240], when: "strategy != 'copy' and count > 240"}
   index: [u32, u64]
-  block_size: [256, 128, 512, 1024]
-  items: {values: [2, 1, 4, 8], when: "strategy != 'interleave'"}
-  blocks_per_sm: {values: [8, 4, 16], when: "offsets == 'shared'"}
-  # The tiles of `columns` and `interleave`.
-  line_bytes: {values: [1024, 256, 512, 2048, 4096], when: "strategy in ['columns', 'interleave']"}
-  band: {values: [16, 1, 4], when: "strategy in ['columns', 'interleave']"}
-  align_bytes: {values: [32, 16, 64], when: "strategy in ['columns', 'interleave']"}
-  tile_bytes: {values: [16384, 8192, 32768], when: "strategy == 'interleave'"}
-  word_bytes: {values: [16, 8, 4], when: "strategy == 'interleave'"}
+  block_size: [256, 128, 512]
+  items: {values: [4, 1, 2, 8, 16], when: "strategy != 'interleave'"}
+  line_bytes: {values: [1024, 256, 512, 2048], when: "strategy == 'interleave'"}
+  thread_bytes: {values: [64, 128], when: "strategy == 'interleave'"}
+  per_word: {values: [4, 1, 2, 8], when: "strategy == 'interleave'"}
 
 let:
   size: sizeof(dtype)
+  large: bytes > 2**21
   streams: "strategy in ['variable', 'equal', 'copy']"
   uploads: "offsets == 'global'"
-  # Short lists get a short struct, as a launch pays for each byte of its parameters.
+  # Short lists get a short struct, as the host pays for each byte of a launch's parameters.
   batch_items: >-
-    1 if strategy == 'copy' else
-    min(batch_size, 16 if count <= 16 else 128 if count <= 128 else 1024 if count <= 1024 else 2000)
+    1 if strategy == 'copy' else 16 if count <= 16 else 240 if count <= 240 else
+    min(batch_size, 1024 if count <= 1024 else 2000)
   capacity: "0 if uploads else batch_items"
+
   find: >-
     'divide' if strategy != 'variable' else 'search_shared' if offsets == 'shared' else 'search'
   per_vector: 16 // size
   row_slots: "ceil_div(total + per_vector - 1, per_vector)"
-  most_blocks: "gpu.sms * blocks_per_sm if offsets == 'shared' else 2**31 - 1"
+  most_blocks: "gpu.sms * gpu.threads_per_sm // block_size if offsets == 'shared' else 2**31 - 1"
 
-  tile_columns: "max(1, min(total, line_bytes // size))"
-  align: align_bytes // size
-  shared_columns: "align if align > 1 and total > tile_columns else 0"
+  tile_columns: "max(1, min(total, block_size if strategy == 'columns' else line_bytes // size))"
+  shared_columns: "32 // size if total > tile_columns else 0" # a sector: see tiling.cuh
   stride: tile_columns - shared_columns
-  block_rows: "max(1, block_size // tile_columns)"
+  block_rows: block_size // tile_columns
   tile_rows: >-
     block_rows * items if strategy == 'columns' else
-    max(1, tile_bytes // (16 * tile_columns)) * per_vector
+    max(1, block_size * thread_bytes // (16 * tile_columns)) * per_vector
   tiles_down: "ceil_div(outer, tile_rows)"
-  bands: "1 if total <= tile_columns else max(1, min(65535, tiles_down // band))"
-  band_tiles: "ceil_div(tiles_down, bands)"
+  grid_z: "max(1, ceil_div(tiles_down, 65535))"
+  grid_y: "ceil_div(tiles_down, grid_z)"
+  # The table of columns, the tile, spare chunks for each input, and slack for the two cut ones.
   stage_bytes: >-
     round_up(4 * tile_columns, 16) + tile_columns * tile_rows * size
     + 18 * min(tile_columns, count) + 16 + (64 * tile_rows if total > tile_columns else 0)
 
+  # The shape of the narrow data set.
   fewer: "min(count, max(3, count * 3 // 16))"
   narrower: "1 if piece_bytes <= 16 else (total // count // 8 + 1) | 1"
 
 constraints:
-  - "strategy != 'equal' or equal and offsets != 'shared'"
+  # What the kernels need.
+  - "strategy != 'equal' or equal"
   - "offsets != 'shared' or strategy == 'variable'"
-  - "streams or total // stride < 65535"
-  - "index == 'u64' or outer * (total + 2 * per_vector) < 2**31"
-  - "strategy == 'columns' or block_size <= 512"
-  - "strategy != 'columns' or tile_columns <= block_size"
-  - "strategy != 'interleave' or size <= word_bytes <= 8 * size and stage_bytes < 2**16"
-  - "not streams or items <= 4"
+  - "index == u64 or outer * (total + 2 * per_vector) < 2**31"
+  - "strategy != 'interleave' or 4 <= per_word * size <= 16 and stage_bytes < 2**16"
+  # What is not worth a trial.
+  - "streams or piece_bytes <= 4096"
+  - "not streams or items <= 4 and block_size <= 256"
+  - "not uploads or strategy == 'variable' or count > 1024"
+  - "strategy != 'copy' or count <= 16 or count <= 1024 and piece_bytes > 4096"
+  - "strategy != 'columns' or (32 if large else 0) <= items * size <= 64"
+  - "strategy != 'interleave' or block_size * thread_bytes <= 2**15"
 
 defaults:
-  - {strategy: columns, block_size: 512, line_bytes: 2048, items: 8,
-     when: "dtype == u32 and 16 < piece_bytes <= 4096 and outer >= 8"}
-  - {strategy: columns, line_bytes: 2048, items: 4,
-     when: "sizeof(dtype) >= 8 and 16 < piece_bytes <= 4096 and outer >= 8"}
-  - {strategy: interleave, word_bytes: 4, when: "piece_bytes <= 2048 and outer >= 16"}
-  - {strategy: interleave, word_bytes: 16, when: "piece_bytes <= 16 and outer >= 16"}
-  - {strategy: variable, items: 2, index: u32}
-  - {strategy: variable, items: 2, index: u64}
+  - {strategy: columns, items: 2, when: "piece_bytes <= 4096 and not large"}
+  - {strategy: columns, items: 2, when: "16 < piece_bytes <= 4096 and size == 16"}
+  - {strategy: columns, items: 4, when: "16 < piece_bytes <= 4096 and size == 8"}
+  - {strategy: columns, items: 8, when: "16 < piece_bytes <= 4096 and size == 4"}
+  - {strategy: interleave, per_word: 1, when: "size >= 8"}
+  - {strategy: interleave, block_size: 128, line_bytes: 256, thread_bytes: 128, per_word: 8,
+     when: "size == 2 or count <= 16"}
+  - {strategy: interleave, line_bytes: 512, thread_bytes: 128}
+  - {strategy: variable, items: 2, when: "size == 16 or not large"}
+  - {strategy: variable, block_size: 128}
+  - {strategy: interleave, index: u64, line_bytes: 512, thread_bytes: 128}
+  - {strategy: variable, index: u64, batch_size: 240} # fits the 4 KB of parameters before CUDA 12.1
 baseline:
-  - {strategy: variable, offsets: shared, items: 4, index: u32, when: "8 * count < 16384"}
-  - {strategy: variable, offsets: global, items: 4, index: u32}
-budget: 40
+  - {strategy: variable, offsets: shared, when: "8 * count < 16384"}
+  - {strategy: variable, offsets: global}
+budget: 28
 
 args:
   inputs: {list: dtype, items: count, total: total, repeat: outer, equal: equal}
@@ -103,13 +117,13 @@ x-columns: &columns
   kernel: "copy_columns<{dtype}, {index}, {capacity}, {items}>"
   block: [tile_columns, block_rows]
 x-interleave: &interleave
-  kernel: "interleave<{dtype}, {index}, {capacity}, {word_bytes // size}>"
+  kernel: "interleave<{dtype}, {index}, {capacity}, {per_word}>"
   block: block_size
   shared: stage_bytes
 x-batch-tiles: &batch_tiles
-  grid: [band_tiles, "ceil_div(max(batch.total - shared_columns, batch.total > 0), stride)", bands]
+  grid: ["ceil_div(max(batch.total - shared_columns, batch.total > 0), stride)", grid_y, grid_z]
 x-all-tiles: &all_tiles
-  grid: [band_tiles, "ceil_div(total - shared_columns, stride)", bands]
+  grid: ["ceil_div(total - shared_columns, stride)", grid_y, grid_z]
 
 launch:
   - <<: [*stream, *batched]
@@ -122,10 +136,10 @@ launch:
     shared: "8 * (batch.count + 1) if offsets == 'shared' else 0"
   - <<: [*columns, *batched, *batch_tiles]
     when: "strategy == 'columns' and not uploads"
-    args: [inputs, batch.count, batch.start, batch.total, outer, total, out, stride, align]
+    args: [inputs, batch.count, batch.start, batch.total, outer, total, out, stride]
   - <<: [*interleave, *batched, *batch_tiles]
     when: "strategy == 'interleave' and not uploads"
-    args: [inputs, batch.count, batch.start, batch.total, outer, total, out, stride, align,
+    args: [inputs, batch.count, batch.start, batch.total, outer, total, out, stride,
            tile_columns, tile_rows]
 
   - kernel: "upload<{batch_items}>"
@@ -133,18 +147,18 @@ launch:
     batch: batch_items
     overlap: batch.first > 0
     args: [inputs, count, table]
-    block: 32
-    grid: "ceil_div(batch.count, 32)"
+    block: 128
+    grid: "ceil_div(batch.count, 128)"
   - <<: *stream
     when: streams and uploads and bytes > 0
     args: [table, count, 0, total, outer, total, out, row_slots]
     grid: "ceil_div(outer * row_slots, block_size * items)"
   - <<: [*columns, *all_tiles]
     when: "strategy == 'columns' and uploads"
-    args: [table, count, 0, total, outer, total, out, stride, align]
+    args: [table, count, 0, total, outer, total, out, stride]
   - <<: [*interleave, *all_tiles]
     when: "strategy == 'interleave' and uploads"
-    args: [table, count, 0, total, outer, total, out, stride, align, tile_columns, tile_rows]
+    args: [table, count, 0, total, outer, total, out, stride, tile_columns, tile_rows]
 
 reference:
   source: ../kernels/concat_reference.cu

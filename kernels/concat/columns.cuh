@@ -6,16 +6,16 @@
 
 // A tile has blockDim.x columns and blockDim.y * Items rows.
 template <class T, class Index, int Capacity, int Items>
-__global__ void __launch_bounds__(1024)
+__global__ void __launch_bounds__(512)
     copy_columns(const __grid_constant__ Batch<Capacity> batch, u32 count, Index origin,
-                 Index columns, Index outer, Index total, T *out, u32 stride, u32 align) {
+                 Index columns, Index outer, Index total, T *out, u32 stride) {
     overlap_with_other_batches();
-    Index column = (Index)tile_across() * stride + threadIdx.x;
+    Index column = (Index)blockIdx.x * stride + threadIdx.x;
     Index row = (Index)tile_down() * (blockDim.y * Items) + threadIdx.y;
     if (column >= columns || row >= outer)
         return;
 
-    Inputs<T, Index> inputs(batch, count, origin);
+    Inputs<T, Index> inputs(batch, count, origin, columns);
     Piece<T, Index> piece = inputs[inputs.search(column)];
     T values[Items];
 #pragma unroll
@@ -23,7 +23,7 @@ __global__ void __launch_bounds__(1024)
         values[i] =
             load_readonly(piece.data + piece.offset(min(row + i * blockDim.y, outer - 1), column));
 
-    Ownership ownership(stride, align);
+    Ownership<T> ownership(stride);
     T *target = out + (row * total + origin + column);
 #pragma unroll
     for (int i = 0; i < Items; i++, target += blockDim.y * total)

@@ -30,11 +30,13 @@ template <class T, class Index> struct Inputs {
     const void *const *data;
     const i64 *start;
     u32 count;
-    Index origin;
+    Index origin, columns;
+    bool is_short;
 
     template <int Capacity>
-    __device__ Inputs(const Batch<Capacity> &batch, u32 count, Index origin)
-        : data(batch.data), count(count), origin(origin) {
+    __device__ Inputs(const Batch<Capacity> &batch, u32 count, Index origin, Index columns)
+        : data(batch.data), count(count), origin(origin), columns(columns),
+          is_short(Capacity && Capacity <= 16) {
         if constexpr (Capacity == 0)
             start = (const i64 *)(batch.data + count);
         else
@@ -49,12 +51,34 @@ template <class T, class Index> struct Inputs {
 
     // The last input that begins at or before the column, so never an empty one.
     __device__ u32 search(Index column) const {
-        u32 low = 0;
+        u32 low = 0, high = count;
+        if (!is_short)
+            bracket(column, low, high);
 #pragma unroll 1
-        for (u32 left = count; left > 1; left -= left / 2)
-            if ((Index)start[low + left / 2] <= column + origin)
+        for (u32 left = high - low; left > 1; left -= left / 2)
+            if (begin(low + left / 2) <= column)
                 low += left / 2;
         return low;
+    }
+
+  private:
+    // Each step of a bisection waits for another cache line. Guessing from the mean width mostly
+    // ends on the right line at once, and costs at worst twice the steps.
+    __device__ void bracket(Index column, u32 &low, u32 &high) const {
+        f32 per_column = __fdividef(count, columns), guess = column * per_column;
+#pragma unroll
+        for (int i = 0; i < 2; i++) {
+            low = min(__float2uint_rz(guess), count - 1);
+            guess = low + (Select<sizeof(Index) == 4, i32, i64>)(column - begin(low)) * per_column;
+        }
+        low = min(__float2uint_rz(guess), count - 1);
+        high = low + 1;
+#pragma unroll 1
+        for (u32 step = 1; begin(low) > column; step *= 2)
+            high = low, low -= min(step, low);
+#pragma unroll 1
+        for (u32 step = 1; begin(high) <= column; step *= 2)
+            low = high, high += min(step, count - high);
     }
 };
 

@@ -76,7 +76,7 @@ template <class T, int PerWord> __device__ void write_stretch(const Stage &stage
 
 // For a tile that has part of each row. Rows that are PerWord apart are aligned alike.
 template <class T, int PerWord, class Index>
-__device__ void write_rows(const Stage &stage, T *corner, Index total, Ownership ownership) {
+__device__ void write_rows(const Stage &stage, T *corner, Index total, Ownership<T> ownership) {
     u32 words_log2 = 32 - __clz((stage.columns - 1) / PerWord);
     u32 step = max(total % PerWord ? PerWord : 1u, blockDim.x >> words_log2);
     for (u32 i = threadIdx.x; i < step << words_log2; i += blockDim.x) {
@@ -107,15 +107,15 @@ __device__ void write_row_ends(const Stage &stage, T *corner, Index total, bool 
     }
 }
 
-// blockDim.x is a power of two, and `align` at least PerWord.
+// blockDim.x is a power of two.
 template <class T, class Index, int Capacity, int PerWord>
 __global__ void __launch_bounds__(512)
     interleave(const __grid_constant__ Batch<Capacity> batch, u32 count, Index origin,
-               Index columns, Index outer, Index total, T *out, u32 stride, u32 align,
-               u32 tile_columns, u32 tile_rows) {
+               Index columns, Index outer, Index total, T *out, u32 stride, u32 tile_columns,
+               u32 tile_rows) {
     extern __shared__ uint4 shared_stage[];
     overlap_with_other_batches();
-    Index row = (Index)tile_down() * tile_rows, column = (Index)tile_across() * stride;
+    Index row = (Index)tile_down() * tile_rows, column = (Index)blockIdx.x * stride;
     if (row >= outer)
         return;
     Stage stage;
@@ -124,12 +124,13 @@ __global__ void __launch_bounds__(512)
     stage.column_bytes = tile_rows * sizeof(T);
     stage.staged = (StagedColumn *)shared_stage;
     stage.bytes = (char *)(shared_stage + (tile_columns + 3) / 4);
-    stage_tile(stage, Inputs<T, Index>(batch, count, origin), outer, row, column, gridDim.y > 1);
+    stage_tile(stage, Inputs<T, Index>(batch, count, origin, columns), outer, row, column,
+               gridDim.x > 1);
 
     T *corner = out + (row * total + origin + column);
     if (stage.columns == total)
         return write_stretch<T, PerWord>(stage, corner);
-    write_rows<T, PerWord>(stage, corner, total, Ownership(stride, align));
+    write_rows<T, PerWord>(stage, corner, total, Ownership<T>(stride));
     if (PerWord > 1 && tile_is_first_across())
         write_row_ends<T, PerWord>(stage, corner, total, false);
     if (PerWord > 1 && tile_is_last_across())

@@ -40,6 +40,10 @@ struct Team {
     u32 rank, size;
 };
 
+constexpr int MIN_TEAM_LOG2 = 3;
+
+__device__ inline int ceil_log2(u32 n) { return 32 - __clz(n - 1); }
+
 // A tile's share of one input.
 struct Share {
     const char *source;
@@ -95,11 +99,18 @@ template <class T, class Index>
 __device__ void stage_tile(const Stage &stage, const Inputs<T, Index> &inputs, Index outer,
                            Index row, Index column, bool cut) {
     Index end = column + stage.columns;
-    u32 low = cut ? inputs.search(column) : 0;
-    u32 pieces = cut ? inputs.search(end - 1) - low + 1 : inputs.count;
-    u32 team_size = max(8u, blockDim.x / pieces / 8 * 8), teams = blockDim.x / team_size;
-    u32 team = threadIdx.x / team_size;
-    for (u32 i = team; i < pieces && team < teams; i += teams) {
+    u32 low = 0, pieces = inputs.count;
+    if (cut) {
+        __shared__ u32 outermost[2];
+        if (threadIdx.x < 2)
+            outermost[threadIdx.x] = inputs.search(threadIdx.x ? end - 1 : column);
+        __syncthreads();
+        low = outermost[0];
+        pieces = outermost[1] - low + 1;
+    }
+    u32 team_log2 = max(MIN_TEAM_LOG2, ceil_log2(blockDim.x) - ceil_log2(pieces));
+    Team team{threadIdx.x & ((1u << team_log2) - 1), 1u << team_log2};
+    for (u32 i = threadIdx.x >> team_log2; i < pieces; i += blockDim.x >> team_log2) {
         Piece<T, Index> piece = inputs[low + i];
         if (!piece.width)
             continue;
@@ -115,7 +126,7 @@ __device__ void stage_tile(const Stage &stage, const Inputs<T, Index> &inputs, I
         u32 spares = min(i, share.first);
         share.offset = share.first * stage.column_bytes + CHUNK * (spares + spares / 8) +
                        (cut && share.first ? stage.rows * CUT_ROW_SLACK : 0);
-        stage_share<T>(stage, share, {threadIdx.x - team * team_size, team_size});
+        stage_share<T>(stage, share, team);
     }
     finish_chunk_copies();
     __syncthreads();

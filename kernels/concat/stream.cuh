@@ -116,7 +116,7 @@ __global__ void __launch_bounds__(512)
     stream_vectors(const __grid_constant__ Batch<Capacity> batch, u32 count, Index origin,
                    Index columns, Index outer, Index total, T *out, Index slots) {
     overlap_with_other_batches();
-    Inputs<T, Index> inputs(batch, count, origin);
+    Inputs<T, Index> inputs(batch, count, origin, columns);
     Area<T, Index> area{out + origin, outer, columns, total, slots};
     Cursor<T, Index, How> cursor{inputs, {}};
     Index tile = blockDim.x * Items, first = blockIdx.x * tile + threadIdx.x;

@@ -125,11 +125,11 @@ static void random_calls_match_the_cpu(void **state) {
 }
 
 static const char *const strategies[] = {
-    "reduce=single,block_size=1024,items=4,unroll=1,per_lane=1",
-    "reduce=shared,block_size=256,items=1,unroll=3,per_lane=6,blocks_per_sm=4",
-    "reduce=shared,block_size=512,items=8,unroll=1,per_lane=2",
-    "reduce=atomic,block_size=256,items=2,unroll=3,per_lane=3",
-    "reduce=atomic,block_size=1024,items=4,unroll=1,per_lane=12",
+    "reduce=single,block_size=1024,items=4,unroll=1,rounds=1",
+    "reduce=shared,block_size=256,items=1,unroll=5,rounds=1,blocks_per_sm=8",
+    "reduce=shared,block_size=512,items=8,unroll=1,rounds=2",
+    "reduce=atomic,block_size=256,items=2,unroll=3,rounds=1",
+    "reduce=atomic,block_size=1024,items=4,unroll=1,rounds=4",
 };
 
 static void every_strategy_matches_the_cpu(void **state) {

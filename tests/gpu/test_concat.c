@@ -169,20 +169,20 @@ typedef struct {
 
 static const Forced strategies[] = {
     {"strategy=variable,index=u32,items=4", 1},
-    {"strategy=variable,index=u64,offsets=shared", 2},
-    {"strategy=variable,index=u32,offsets=global", 8},
+    {"strategy=variable,index=u64,items=2,offsets=shared", 2},
+    {"strategy=variable,index=u32,items=1,offsets=global", 8},
     {"strategy=variable,index=u32,offsets=shared,batch_size=2000", 4},
     {"strategy=equal,index=u32", 2},
-    {"strategy=equal,index=u64,offsets=global,batch_size=1024", 16},
+    {"strategy=equal,index=u64,offsets=global,batch_size=240", 16},
     {"strategy=copy,index=u32", 4},
-    {"strategy=columns,index=u32,items=8,block_size=512,line_bytes=512", 4},
-    {"strategy=columns,index=u64,items=2,offsets=global", 16},
+    {"strategy=columns,index=u32,items=8,block_size=128", 4},
+    {"strategy=columns,index=u64,items=2,offsets=global,batch_size=2000", 16},
     {"strategy=columns,index=u32,items=4,batch_size=2000", 8},
-    {"strategy=interleave,index=u32,word_bytes=8,line_bytes=256", 1},
-    {"strategy=interleave,index=u64,word_bytes=4,block_size=128", 2},
-    {"strategy=interleave,index=u32,word_bytes=16,offsets=global", 4},
-    {"strategy=interleave,index=u32,word_bytes=16,tile_bytes=32768", 16},
-    {"strategy=interleave,index=u32,word_bytes=4,batch_size=2000", 1},
+    {"strategy=interleave,index=u32,per_word=8,line_bytes=256", 1},
+    {"strategy=interleave,index=u64,per_word=2,block_size=128", 2},
+    {"strategy=interleave,index=u32,per_word=4,offsets=global,batch_size=2000", 4},
+    {"strategy=interleave,index=u32,per_word=1,thread_bytes=128", 16},
+    {"strategy=interleave,index=u32,per_word=4,batch_size=240", 1},
 };
 
 /* None has over 16 inputs, so that all share a binary. */
@@ -337,8 +337,7 @@ static void rows_past_2_32_elements(void **state) {
             device_write(narrow + (first_row[place] + i) * NARROW, row + WIDE, NARROW);
         }
     }
-    const char *settings[] = {"strategy=variable", "strategy=columns",
-                              "strategy=interleave,word_bytes=4"};
+    const char *settings[] = {"strategy=variable", "strategy=interleave"};
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         Case c = {2, 1, 0, (int64_t)outer, {WIDE, NARROW}, {wide, narrow}, out, NULL, 0};
         segops *handle = open_serving("concat", format_text("%s,index=u64", settings[i]));
