@@ -14,7 +14,7 @@
 #define PATH_PARAMETERS const void *indices, bool by_ids, bool wide, i64 rows, i64 segments
 #define PATH (Path{indices, by_ids, wide, rows, segments})
 
-enum Strategy { direct, staged, local, lookup };
+enum Strategy { direct, staged };
 
 __device__ inline Worker worker_of_tile(int lanes, int tile_columns, u32 tiles, i64 width) {
     return Worker::in_block(lanes, i64(blockIdx.x % tiles) * tile_columns, width);
@@ -38,8 +38,8 @@ KERNEL reduce(const Packed<T, N> *__restrict__ x, PATH_PARAMETERS, i64 width, Wi
 template <class T, How HOW, int N>
 __global__ void __launch_bounds__(128)
     join(i64 width, Widened<T> fill, Packed<T, N> *out, i64 chunks, int lanes, Seam *seams,
-         Totals<T, N, HOW> *partials, int mode) {
-    join_chunks<T, N, HOW>({out, width, fill, chunks, seams, partials}, lanes, mode);
+         Totals<T, N, HOW> *partials) {
+    join_chunks<T, N, HOW>({out, width, fill, chunks, seams, partials}, lanes);
 }
 
 template <class T, How HOW, int N, int ITEMS>
@@ -53,20 +53,21 @@ KERNEL reduce_local(const Packed<T, N> *__restrict__ x, PATH_PARAMETERS, i64 wid
 
 template <class T, bool MEAN, int N, Strategy STRATEGY, int ITEMS>
 KERNEL spread(const Packed<T, N> *__restrict__ grad, PATH_PARAMETERS, i64 width,
-              Packed<T, N> *grad_x, int *status, int capacity, int lanes, u32 tiles, int mode) {
-    const i64 number = blockIdx.x / tiles;
-    const Worker worker = worker_of_tile(lanes, lanes, tiles, width);
-    if constexpr (STRATEGY == lookup) {
-        spread_by_lookup<ITEMS, MEAN>(grad, grad_x, width, PATH, number * worker.count * ITEMS,
-                                      worker);
-        check_indices(PATH, status);
-    } else if constexpr (STRATEGY == staged) {
-        const Chunk chunk = map_chunk(PATH, number, capacity, status);
+              Packed<T, N> *grad_x, int *status, int capacity, int lanes, u32 tiles) {
+    const Chunk chunk = map_chunk(PATH, blockIdx.x / tiles, capacity, status);
+    if constexpr (STRATEGY == staged)
         spread_staged<ITEMS, MEAN>(grad, grad_x, int(width), PATH, chunk, capacity);
-    } else {
-        const Chunk chunk = map_chunk(PATH, number, capacity, status);
-        spread_direct<ITEMS, MEAN>(grad, grad_x, width, PATH, chunk, worker, mode);
-    }
+    else
+        spread_direct<ITEMS, MEAN>(grad, grad_x, width, PATH, chunk,
+                                   worker_of_tile(lanes, lanes, tiles, width));
+}
+
+template <int BYTES, int ITEMS>
+KERNEL gather(const Word<BYTES> *__restrict__ grad, PATH_PARAMETERS, i64 width, Word<BYTES> *grad_x,
+              int *status, int lanes, u32 tiles) {
+    const Worker worker = worker_of_tile(lanes, lanes, tiles, width);
+    gather_rows<ITEMS>(grad, grad_x, width, PATH, i64(blockIdx.x / tiles) * worker.count * ITEMS, worker);
+    check_indices(PATH, status);
 }
 
 template <class T, int N, int ITEMS>
@@ -80,11 +81,14 @@ KERNEL route(const Packed<T, N> *__restrict__ grad, const Packed<T, N> *__restri
     const Worker worker = worker_of_tile(lanes, lanes, tiles, width);
     const Parts parts(PATH, chunk);
     parts.locate(chunk);
-    const TieBits ties = find_ties<ITEMS>(x, out, width, chunk, capacity, parts, worker);
+    const TieBits ties(chunk, capacity, lanes * N);
+    const i64 first_segment = chunk.first_end - 1;
+    find_ties<ITEMS, T, N>({x, width, chunk.first_row, worker.column},
+                           {out, width, first_segment, worker.column}, chunk, parts, worker, ties);
     if (gridDim.x > tiles)
         report_ties<N>({width * N, outer_parts, own_ties, total_ties}, PATH, chunk, number,
                        capacity, parts, worker, ties);
-    share_among_ties<ITEMS>(grad, grad_x, width, chunk, parts, worker, ties);
+    share_among_ties<ITEMS, T, N>({grad, width, first_segment, worker.column}, {grad_x, width, chunk.first_row, worker.column}, chunk, parts, worker, ties);
 }
 
 template <class T, int N>

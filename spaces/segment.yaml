@@ -7,20 +7,18 @@ x-layout: &layout
   index: {values: [i64, i32], key: false}
   align: {values: [16, 8, 4, 2], key: false} # of all the arrays of dtype
   rows:
-    up_to: [2**14, 2**18]
-    at: >-
-      min(rows if rows <= 2**18 else 2**26,
-          2**28 // ((words if words <= 32 else 128) * (16 if aligned else sizeof(dtype))))
+    up_to: [2**14, 2**18, 2**26]
+    at: "min(rows, 2**28 // (words * (16 if aligned else sizeof(dtype))))"
   width:
     at: >-
-      (4 if words == 8 else words if words <= 32 else 128) * 16 // sizeof(dtype) if aligned
+      (4 if words == 8 else words) * 16 // sizeof(dtype) if aligned
       else 1 if words == 2 else 3 if words == 8 else 17 if words == 32 else 301
   segments: {at: 1000}
   # Whether rows are made of 16-byte words, and how many of the widest possible words make one.
   aligned: {from: "int(gcd(width * sizeof(dtype), align) == 16)", values: [1, 0]}
   words:
     from: "width * sizeof(dtype) // max(gcd(width * sizeof(dtype), align), sizeof(dtype))"
-    up_to: [2, 8, 32]
+    up_to: [2, 8, 32, 128]
 
 x-geometry: &geometry
   row_bytes: "width * sizeof(dtype)"
@@ -52,6 +50,7 @@ ops:
       vector_bytes: {values: [16, 8], when: "aligned and strategy != 'staged'"}
       max_lanes: {values: [32, 2, 4, 8, 16, 128], when: "strategy != 'staged' and words > 2"}
       columns: {values: [1, 2, 4], when: "strategy == 'direct' and not aligned and words > 8"}
+      mode: {values: [0, 1, 2, 3], when: "strategy == 'staged'"}
       join_lanes: {values: [2, 1, 8], when: "strategy != 'local'"}
     let:
       <<: *geometry
@@ -65,13 +64,13 @@ ops:
       workers: "block_size // 32 * (32 // lanes) if staged else block_size // lanes"
       blocks_per_tile: "max(gpu.sms * blocks_per_sm // tiles, 1)"
       # A chunk is short enough for its map to be small, and for no thread to add long runs...
-      longest: "min(2**15, 128 * block_size, 512 * workers)"
+      round: "workers * items if staged else 1"
+      longest: "max(min(2**15, 128 * block_size, 512 * workers) // round, 1) * round - 63"
       waves: "ceil_div(path_items, blocks_per_tile * longest)"
       # ...but long enough to keep scratch under 2% of x plus 1 MiB.
       most_chunks: "max((rows * row_bytes // 50 + 2**20 - 512) // (2 * vectors * total_bytes + 16), 1)"
       wanted: "ceil_div(path_items, min(blocks_per_tile * waves, most_chunks))"
-      round: "workers * items if staged else 1"
-      capacity: "min(round_up(wanted + 63, round), 2**15 // round * round) // 64 * 64"
+      capacity: "min(round_up(wanted + 63, round), 2**15) // 64 * 64"
       chunks: "ceil_div(path_items, capacity)"
       owned: "min(max(ceil_div(segments, blocks_per_tile), 1), 256)"
       piece_bytes: "total_bytes + max(word_bytes, 8)"
@@ -117,13 +116,13 @@ ops:
       - when: "strategy != 'local'"
         kernel: "reduce<{dtype}, How::{how}, {per_word}, {strategy}, {items}, {thread_columns}>"
         args: [x, indices, by_ids, wide, rows, segments, vectors, fill, out, status,
-               capacity, lanes, tiles, seams, partials, 0]
+               capacity, lanes, tiles, seams, partials, mode]
         block: block_size
         grid: "chunks * tiles"
         shared: "capacity // 4 + 16 + workspace"
       - when: "strategy != 'local' and chunks > 1"
         kernel: "join<{dtype}, How::{how}, {per_word}>"
-        args: [vectors, fill, out, chunks, seam_lanes, seams, partials, 1]
+        args: [vectors, fill, out, chunks, seam_lanes, seams, partials]
         block: 128
         grid: "ceil_div(ceil_div(chunks, 32 // seam_lanes) * ceil_div(vectors, seam_lanes), 4)"
         overlap: true
@@ -164,60 +163,57 @@ ops:
     budget: 24
     tune_if: "rows > 2**18 or rows <= 2**14 and dtype == f32"
     params:
-      strategy: [direct, staged, lookup]
-      gather: [1, 0] # a sum by ids uses lookup, whatever the strategy
-      block_size: [256, 128, 512, 1024]
-      blocks_per_sm: {values: [32, 1, 2, 4, 8, 16, 64], when: "strategy != 'lookup'"}
-      rows_per_thread: [4, 1, 8, 16, 32]
+      strategy: [direct, staged]
+      gather: [0, 1] # whether a sum by ids does without a map
+      block_size: [128, 256, 512, 1024]
+      blocks_per_sm: [64, 1, 2, 4, 8, 16, 32]
+      rows_per_thread: [8, 16, 32]
       max_lanes: {values: [32, 128], when: "words > 32"}
     let:
       vector_bytes: 16
       <<: *geometry
       gathers: "gather and by_ids and how == 'sum'"
-      method: "'lookup' if gathers else strategy"
-      staged: "method == 'staged'"
-      items: >-
-        4 if gathers else min(rows_per_thread, 128 // word_bytes) - 1 if staged
-        else min(rows_per_thread, 8)
+      staged: "strategy == 'staged'"
+      items: "min(rows_per_thread, 128 // word_bytes) - 1 if staged else 8"
       lanes: "max(min(vectors, max_lanes), 1)"
       tiles: "max(ceil_div(vectors, lanes), 1)"
       workers: "block_size // 32 * (32 // lanes) if staged else block_size // lanes"
       blocks_per_tile: "max(gpu.sms * blocks_per_sm // tiles, 1)"
-      longest: "min(2**14, (32 if staged else 64) * block_size)"
-      waves: "ceil_div(path_items, blocks_per_tile * longest)"
+      round: "workers * items"
+      longest: "max(min(2**15, 64 * block_size) // round, 1) * round - 63"
+      waves: "ceil_div(path_items, blocks_per_tile * max(longest, 1))"
       wanted: "ceil_div(path_items, blocks_per_tile * waves)"
-      round: "workers * items if staged else 1"
       capacity: "min(round_up(wanted + 63, round), 2**15) // 64 * 64"
       table_bytes: "2 * capacity + 16 if how == 'mean' else 0"
       stage_bytes: "block_size * ((items + 1) * word_bytes + 1) if staged else 0"
     constraints:
-      - "strategy != 'staged' or 0 < words <= 32 and rows_per_thread >= 4"
-      - "strategy == 'staged' or rows_per_thread <= 8"
-      - "strategy != 'lookup' or rows <= 2**14 and rows_per_thread == 1 and gather"
-      - "strategy != 'direct' or rows_per_thread > 1"
-      - "rows_per_thread <= 8 or not aligned"
-      - "strategy == 'lookup' or 256 <= block_size * blocks_per_sm <= 8192"
+      - "not staged or 0 < words <= 32"
+      - "rows_per_thread == 8 or staged and not aligned"
+      - "256 <= block_size * blocks_per_sm <= 8192"
     defaults:
-      - {strategy: lookup, rows_per_thread: 1, when: "rows * words <= 2**17"}
-      - {strategy: staged, gather: 0, blocks_per_sm: 8, rows_per_thread: 32, when: "not aligned"}
+      - {gather: 1, blocks_per_sm: 8, when: "rows * words <= 2**18"}
+      - {strategy: staged, blocks_per_sm: 16, rows_per_thread: 32, when: "not aligned and words <= 16"}
       - {}
-      - {gather: 0}
     baseline:
-      - {gather: 0, block_size: 1024, blocks_per_sm: 1}
+      - {block_size: 1024, blocks_per_sm: 1}
     args:
       grad: &grad {in: dtype, count: "segments * width", align: align}
       indices: *indices_arg
       grad_x: &grad_x {out: dtype, count: "rows * width", align: align}
       status: *status
     launch:
-      - kernel: "spread<{dtype}, {how == 'mean'}, {per_word}, {method}, {items}>"
-        args: [grad, indices, by_ids, wide, rows, segments, vectors, grad_x, status,
-               capacity, lanes, tiles, 0]
+      - when: gathers
+        kernel: "gather<{word_bytes}, 2>"
+        args: [grad, indices, by_ids, wide, rows, segments, vectors, grad_x, status, lanes, tiles]
         block: block_size
-        grid: >-
-          tiles * (max(ceil_div(rows, workers * items), min(ceil_div(segments, 4096), gpu.sms), 1)
-                   if method == 'lookup' else ceil_div(path_items, capacity))
-        shared: "0 if method == 'lookup' else capacity // 4 + 16 + max(capacity, table_bytes + stage_bytes)"
+        grid: "ceil_div(rows, block_size // lanes * 2) * tiles"
+      - when: "not gathers"
+        kernel: "spread<{dtype}, {how == 'mean'}, {per_word}, {strategy}, {items}>"
+        args: [grad, indices, by_ids, wide, rows, segments, vectors, grad_x, status,
+               capacity, lanes, tiles]
+        block: block_size
+        grid: "ceil_div(path_items, capacity) * tiles"
+        shared: "capacity // 4 + 16 + max(capacity, table_bytes + stage_bytes)"
     reference:
       source: ../kernels/segment_reference.cu
       launch:

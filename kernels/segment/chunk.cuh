@@ -21,7 +21,8 @@ struct Chunk {
     char *workspace;  // the rest of the block's shared memory
 
     __device__ int ends_before(int item) const { return bits_before(words, ranks, item); }
-    __device__ bool is_end(int item) const { return words[item >> 5] >> (item & 31) & 1; }
+    // The 8 items from a multiple of 8.
+    __device__ u32 ends_at(int item) const { return ((const u8 *)words)[item >> 3]; }
     __device__ u32 ends_from(int item) const { return bits_from(words, item); }
 };
 

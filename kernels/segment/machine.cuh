@@ -48,3 +48,48 @@ __device__ inline void prefetch(const void *global) {
 #else
 __device__ inline void prefetch(const void *) {}
 #endif
+
+// A warp's copies by the bulk copy engine, one at a time.
+#if __CUDA_ARCH__ >= 900 && !defined(SEGOPS_EMULATED)
+struct BulkCopier {
+    static constexpr bool EXISTS = true;
+    u32 barrier, phase = 0;
+
+    __device__ BulkCopier() {
+        __shared__ u64 barriers[32];
+        barrier = u32(__cvta_generic_to_shared(barriers + warp_id()));
+        if (lane_id() == 0)
+            asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(barrier) : "memory");
+    }
+    __device__ void start(uint4 *shared, const uint4 *global, int words) const {
+        asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+        __syncwarp();
+        if (lane_id() == 0)
+            asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%3], %2;"
+                         "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+                         " [%0], [%1], %2, [%3];" ::"r"(u32(__cvta_generic_to_shared(shared))),
+                         "l"(global), "r"(16 * words), "r"(barrier)
+                         : "memory");
+    }
+    __device__ void finish() {
+        for (u32 done = 0; !done;)
+            asm volatile("{.reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2;"
+                         "selp.u32 %0, 1, 0, p;}"
+                         : "=r"(done)
+                         : "r"(barrier), "r"(phase)
+                         : "memory");
+        phase ^= 1;
+    }
+    static __device__ void prefetch(const uint4 *global, int words) {
+        if (lane_id() == 0)
+            asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(global), "r"(16 * words));
+    }
+};
+#else
+struct BulkCopier {
+    static constexpr bool EXISTS = false;
+    __device__ void start(uint4 *, const uint4 *, int) const {}
+    __device__ void finish() {}
+    static __device__ void prefetch(const uint4 *, int) {}
+};
+#endif

@@ -39,23 +39,71 @@ struct Parts {
     }
 };
 
-// Calls load(k, item, part) for up to ITEMS of the thread's rows, then use(k, item, part) for the
-// same rows, and so on through the chunk. Adjacent workers take adjacent items.
-template <int ITEMS, class Load, class Use>
-__device__ void for_rows(const Chunk &chunk, const Worker &worker, Load load, Use use) {
-    const int stop = worker.active ? chunk.length : 0;
-    for (int base = worker.number; base < stop; base += ITEMS * worker.count) {
-        int parts[ITEMS];
+// A worker takes 8 adjacent items at a time, and adjacent workers take adjacent runs of them.
+struct Run {
+    static constexpr int ITEMS = 8;
+    int part, row; // those of its first item, within the chunk
+    // A bit for each item:
+    u32 ends, rows;
+    u32 live;  // the rows that are in a segment
+    u32 fresh; // the rows that are the run's first in their part
+
+    __device__ Run(const Chunk &chunk, const Parts &parts, int item)
+        : part(chunk.ends_before(item)), row(item - part), ends(chunk.ends_at(item)),
+          rows(~ends & low_bits(smaller(chunk.length - item, ITEMS))), live(rows),
+          fresh(rows & (ends << 1 | 1)) {
+        if (!parts.in_segment(part))
+            live &= ends | -ends;
+        if (!parts.in_segment(part + __popc(ends)))
+            live &= low_bits(32 - __clz(ends));
+    }
+
+    // Loads a row of `array` for each of the COUNT items from `first` that has a bit in `wanted`,
+    // stepping on at each bit of `steps`.
+    template <int COUNT, class V>
+    static __device__ void load(V (&loaded)[COUNT], int first, u32 wanted, u32 steps,
+                                const V *&array, i64 width) {
 #pragma unroll
-        for (int k = 0; k < ITEMS; k++) {
-            const int item = base + k * worker.count;
-            parts[k] = item < stop && !chunk.is_end(item) ? chunk.ends_before(item) : -1;
-            if (parts[k] >= 0)
-                load(k, item, parts[k]);
+        for (int k = 0; k < COUNT; k++) {
+            loaded[k] = V{};
+            if (wanted >> (first + k) & 1)
+                loaded[k] = *array;
+            if (steps >> (first + k) & 1)
+                array += width;
         }
+    }
+};
+
+template <class Visit>
+__device__ void for_runs(const Chunk &chunk, const Parts &parts, const Worker &worker, Visit visit) {
+    const int stop = worker.active ? chunk.length : 0;
+#pragma unroll 1
+    for (int item = worker.number * Run::ITEMS; item < stop; item += worker.count * Run::ITEMS)
+        visit(Run(chunk, parts, item), item);
+}
+
+// Writes keep(share(upstream, part), k) to the row at each item k of a run. Outside the segments,
+// upstream is zero.
+template <int BATCH, class V, class Share, class Keep>
+__device__ void write_run(const Run &run, const Column<const V> &grad, const Column<V> &grad_x,
+                          Share share, Keep keep) {
+    const V *in = &grad[run.part];
+    V *out = &grad_x[run.row];
+    int part = run.part;
+    V value = {};
 #pragma unroll
-        for (int k = 0; k < ITEMS; k++)
-            if (parts[k] >= 0)
-                use(k, base + k * worker.count, parts[k]);
+    for (int first = 0; first < Run::ITEMS; first += BATCH) {
+        V loaded[BATCH];
+        Run::load(loaded, first, run.fresh & run.live, run.ends, in, grad.width);
+#pragma unroll
+        for (int k = first; k < first + BATCH; k++) {
+            if (run.fresh >> k & 1)
+                value = share(loaded[k - first], part);
+            if (run.rows >> k & 1) {
+                store_streaming(out, keep(value, k));
+                out += grad_x.width;
+            }
+            part += run.ends >> k & 1;
+        }
     }
 }

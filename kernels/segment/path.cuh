@@ -44,11 +44,20 @@ __device__ inline i64 indices_before(const Path &path, i64 position) {
                        [&](i64 i) { return i + path.others_before(path.index(i)) >= position; });
 }
 
-// Called by a whole warp, for an end in [0, segments].
-__device__ inline i64 rows_before(const Path &path, i64 end) {
+// The rows ahead of an end in [0, segments]. Called by a whole warp. Ids are first probed at
+// growing distances on both sides of the row `near`.
+__device__ inline i64 rows_before(const Path &path, i64 end, i64 near) {
     if (!path.by_ids)
         return path.others_before(path.index(end));
-    return warp_search(0, path.rows, [&](i64 row) { return path.index(row) >= end; });
+    const auto reached = [&](i64 row) { return path.index(row) >= end; };
+    const auto probe = [&](int lane) {
+        const i64 offset = lane < 16 ? -(16ll << 2 * (15 - lane)) : 16ll << 2 * (lane - 16);
+        return clamped<i64>(near + offset, 0, path.rows);
+    };
+    const i64 own = probe(lane_id());
+    const int first = __ffs(__ballot_sync(ALL_LANES, own == path.rows || reached(own))) - 1;
+    return warp_search(first ? probe(first < 0 ? 31 : first - 1) : 0,
+                       first < 0 ? path.rows : probe(first), reached);
 }
 
 // The same search for one thread on its own, 8 ways at a time: how many indices are below `value`.

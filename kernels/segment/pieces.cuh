@@ -117,34 +117,35 @@ template <class T, int N, How HOW>
 __device__ Piece<Totals<T, N, HOW>, i64> tails_reaching(const Results<T, N, HOW> &results,
                                                         const WarpGroups &groups, i64 first,
                                                         i64 end, i64 column) {
-    using P = Piece<Totals<T, N, HOW>, i64>;
-    constexpr int BATCH = sizeof(Totals<T, N, HOW>) > 16 ? 4 : 8;
-    P total = P::nothing();
+    using Sums = Totals<T, N, HOW>;
+    constexpr int BATCH = 8;
+    Piece<Sums, i64> total = Piece<Sums, i64>::nothing();
     bool reaches = true;
+#pragma unroll 1
     for (i64 at = first - 1 - groups.group; at >= 0 && reaches; at -= BATCH * groups.count) {
         Seam seams[BATCH];
-        Totals<T, N, HOW> tails[BATCH];
+        Sums tails[BATCH];
 #pragma unroll
         for (int k = 0; k < BATCH; k++) {
             const i64 chunk = larger<i64>(at - k * groups.count, 0);
             seams[k] = results.seams[chunk];
             tails[k] = results.tail(chunk, column);
         }
-        P batch = P::nothing();
+        Sums batch = Sums::identity();
 #pragma unroll
         for (int k = 0; k < BATCH; k++) {
-            reaches = at >= k * groups.count && seams[k].next_end == end;
-            if (reaches)
-                batch.extend_back({tails[k], seams[k].tail_rows, false});
+            reaches = (at >= k * groups.count) & (seams[k].next_end == end);
+            batch.take_if(reaches, tails[k]);
+            total.rows += reaches ? seams[k].tail_rows : 0;
         }
-        total.extend_back(batch);
+        total.sums.take(batch);
     }
     return total;
 }
 
 // Completes each chunk's first segment. A warp takes `lanes` columns of 32 / lanes chunks.
 template <class T, int N, How HOW>
-__device__ void join_chunks(const Results<T, N, HOW> &results, int lanes, int mode) {
+__device__ void join_chunks(const Results<T, N, HOW> &results, int lanes) {
     using P = Piece<Totals<T, N, HOW>, i64>;
     const WarpGroups groups(lanes);
     const u32 warp = blockIdx.x * (blockDim.x / 32) + warp_id();
@@ -153,45 +154,32 @@ __device__ void join_chunks(const Results<T, N, HOW> &results, int lanes, int mo
     const i64 wanted = i64(warp % tiles) * lanes + groups.lane;
     const i64 column = smaller(wanted, results.width - 1);
     const i64 chunk = smaller(first + groups.group, results.chunks - 1);
+    if (first >= results.chunks)
+        return;
     // Partly written sectors would otherwise be completed from memory while the join waits.
-    if (mode & 1) {
-        prefetch(&results.seams[chunk]);
-        prefetch(&results.head(chunk, column));
-        prefetch(&results.tail(chunk, column));
-    }
-#pragma unroll 1
-    for (int pass = mode & 2 ? 0 : 1; pass < 2; pass++) {
-        if (pass)
-            wait_for_previous_kernel();
-        if (first >= results.chunks)
-            continue;
+    prefetch(&results.seams[chunk]);
+    prefetch(&results.head(chunk, column));
+    prefetch(&results.tail(chunk, column));
+    wait_for_previous_kernel();
 
-        Seam seam = {0, 0, 0};
-        i64 end = 0;
-        P head = P::nothing(), tail = head;
-        if (pass) {
-            seam = results.seams[chunk];
-            end = chunk ? results.seams[chunk - 1].next_end : 0;
-            head = {results.head(chunk, column), seam.head_rows, false};
-            tail = {results.tail(chunk, column), seam.tail_rows, seam.head_rows >= 0};
-        }
-        const bool writes = tail.closed && end > 0 && wanted == column &&
-                            chunk == first + groups.group && groups.group < groups.count;
-        if (pass && !__any_sync(ALL_LANES, writes))
-            return;
+    const Seam seam = results.seams[chunk];
+    const i64 end = chunk ? results.seams[chunk - 1].next_end : 0;
+    const i64 first_end = first ? results.seams[first - 1].next_end : 0;
+    P head = {results.head(chunk, column), seam.head_rows, false};
+    P tail = {results.tail(chunk, column), seam.tail_rows, seam.head_rows >= 0};
+    const bool writes = tail.closed && end > 0 && wanted == column &&
+                        chunk == first + groups.group && groups.group < groups.count;
+    if (!__any_sync(ALL_LANES, writes))
+        return;
 
-        const i64 first_end = __shfl_sync(ALL_LANES, end, 0);
-        const P carried = scan_groups(groups, tails_reaching(results, groups, pass ? first : 0,
-                                                             first_end, column))
-                              .from_lane(groups.last());
-        tail = scan_groups(groups, tail);
-        tail.extend_back(carried);
-        const P previous = tail.from_lane(groups.previous());
-        if (groups.group)
-            head.extend_back(previous);
-        else
-            head.extend_back(carried);
-        if (writes)
-            results.write(end, column, head);
-    }
+    const P carried = scan_groups(groups, tails_reaching(results, groups, first, first_end, column))
+                          .from_lane(groups.last());
+    tail = scan_groups(groups, tail);
+    tail.extend_back(carried);
+    P reaching = tail.from_lane(groups.previous());
+    if (groups.group == 0)
+        reaching = carried;
+    head.extend_back(reaching);
+    if (writes)
+        results.write(end, column, head);
 }

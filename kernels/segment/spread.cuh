@@ -3,22 +3,6 @@
 #include "parts.cuh"
 #include "stage.cuh"
 
-// Finds the whole row counts of the segments of the first and last parts, for use after the next
-// barrier.
-__device__ inline void count_outer_rows(const Path &path, const Chunk &chunk, const Parts &parts,
-                                        i64 *counts) {
-    if (warp_id() >= 2)
-        return;
-    const int part = warp_id() ? parts.last : 0;
-    if (!parts.in_segment(part))
-        return;
-    const i64 row = chunk.first_row - part, end = chunk.first_end + part;
-    const i64 begin = part ? row + parts.begin(part) : rows_before(path, end - 1);
-    const i64 stop = part < parts.last ? row + parts.stop(part) : rows_before(path, end);
-    if (lane_id() == 0)
-        counts[warp_id()] = stop - begin;
-}
-
 // What the rows of each part of a chunk receive. Made by the whole block.
 template <bool MEAN, class T, int N> struct Upstream {
     using V = Packed<T, N>;
@@ -31,15 +15,29 @@ template <bool MEAN, class T, int N> struct Upstream {
         : parts(path, chunk), grad(array, width, chunk.first_end - 1, column) {
         if (!MEAN)
             return;
-        __shared__ i64 outer_rows[2];
+        // Where the first part's segment starts and the last part's stops, as rows of the chunk.
+        __shared__ i64 outer[2];
+        const int rows = chunk.length - parts.last;
+        if (warp_id() < 2) {
+            const bool last = warp_id();
+            const i64 end = last ? chunk.next_end : chunk.first_end - 1;
+            const i64 near = chunk.first_row + (last ? rows : 0);
+            const i64 row = rows_before(path, clamped<i64>(end, 0, path.segments), near);
+            if (lane_id() == 0)
+                outer[last] = row - chunk.first_row;
+        }
         parts.locate(chunk);
         __syncthreads();
-        count_outer_rows(path, chunk, parts, outer_rows);
-        __syncthreads();
-        if (parts.in_segment(0))
-            first_rows = Total(outer_rows[0]);
-        if (parts.in_segment(parts.last))
-            last_rows = Total(outer_rows[1]);
+        const i64 first_stop = parts.last ? parts.stop(0) : outer[1];
+        const i64 last_start = parts.last ? parts.begin(parts.last) - parts.last : outer[0];
+        first_rows = Total(larger<i64>(first_stop - outer[0], 1));
+        last_rows = Total(larger<i64>(outer[1] - last_start, 1));
+    }
+    __device__ void prefetch_all(const Worker &worker) const {
+#pragma unroll 1
+        for (int part = worker.number; part <= parts.last && worker.active; part += worker.count)
+            if (parts.in_segment(part))
+                prefetch(&grad[part]);
     }
     __device__ V load(int part) const { return parts.in_segment(part) ? grad[part] : V{}; }
     __device__ V per_row(V loaded, int part) const {
@@ -52,27 +50,18 @@ template <bool MEAN, class T, int N> struct Upstream {
     }
 };
 
-template <int ITEMS, bool MEAN, class T, int N>
-__device__ void spread_direct(const Packed<T, N> *__restrict__ grad, Packed<T, N> *grad_x,
-                              i64 width, const Path &path, const Chunk &chunk, const Worker &worker,
-                              int mode) {
+template <int BATCH, bool MEAN, class T, int N>
+__device__ void spread_direct(const Packed<T, N> *__restrict__ grad, Packed<T, N> *grad_x, i64 width,
+                              const Path &path, const Chunk &chunk, const Worker &worker) {
     using V = Packed<T, N>;
     const Upstream<MEAN, T, N> upstream(grad, width, worker.column, path, chunk);
     const Column<V> result(grad_x, width, chunk.first_row, worker.column);
-    if (mode & 2)
-        for (int part = worker.number; part <= upstream.parts.last; part += worker.count)
-            if (worker.active && upstream.parts.in_segment(part))
-                prefetch(&upstream.grad[part]);
-    V loaded[ITEMS] = {};
-    for_rows<ITEMS>(
-        chunk, worker, [&](int k, int, int part) { loaded[k] = upstream.load(part); },
-        [&](int k, int item, int part) {
-            V v = upstream.per_row(loaded[k], part);
-            if (mode & 1)
-                store_streaming(&result[item - part], v);
-            else
-                result[item - part] = v;
-        });
+    upstream.prefetch_all(worker);
+    for_runs(chunk, upstream.parts, worker, [&](const Run &run, int) {
+        write_run<BATCH>(
+            run, upstream.grad, result, [&](V row, int part) { return upstream.per_row(row, part); },
+            [](V value, int) { return value; });
+    });
 }
 
 // Puts what each of a tile's parts receives in `shares`, which points at this thread's column.
@@ -127,6 +116,7 @@ __device__ void spread_staged(const Packed<T, N> *__restrict__ grad, Packed<T, N
     const Upstream<MEAN, T, N> upstream(grad, width, groups.lane, path, chunk);
     const Stage<ITEMS, V> stage(chunk.workspace + (MEAN ? Parts::table_bytes(capacity) : 0));
     const Stretch stretch(Worker::warp(width), chunk.length, groups.count * ITEMS);
+    upstream.prefetch_all(Worker::in_block(width, 0, width));
     for (int item = stretch.begin; item < stretch.stop; item += groups.count * ITEMS) {
         const Tile tile(chunk, groups, item, stretch.stop, ITEMS);
         V *to = grad_x + chunk.first_row * width + (item - tile.ends_ahead) * width;
@@ -143,35 +133,23 @@ __device__ void spread_staged(const Packed<T, N> *__restrict__ grad, Packed<T, N
     }
 }
 
-// Without a map: each thread finds the segments of its ITEMS rows for itself.
-template <int ITEMS, bool MEAN, class T, int N>
-__device__ void spread_by_lookup(const Packed<T, N> *__restrict__ grad, Packed<T, N> *grad_x,
-                                 i64 width, const Path &path, i64 first_row, const Worker &worker) {
-    using V = Packed<T, N>;
-    if (!worker.active)
-        return;
-    i64 segments[ITEMS];
+// A sum by ids needs no map: each worker copies ITEMS rows.
+template <int ITEMS, class V>
+__device__ void gather_rows(const V *__restrict__ grad, V *grad_x, i64 width, const Path &path,
+                            i64 first_row, const Worker &worker) {
+    const i64 stop = worker.active ? path.rows : 0;
+    i64 ids[ITEMS];
     V loaded[ITEMS];
 #pragma unroll
     for (int k = 0; k < ITEMS; k++) {
-        const i64 row = smaller(first_row + worker.number + k * worker.count, path.rows - 1);
-        segments[k] = row < 0       ? -1
-                      : path.by_ids ? path.index(row)
-                                    : indices_below(path, row + 1) - 1;
+        const i64 row = first_row + worker.number + k * worker.count;
+        ids[k] = row < stop ? path.index(row) : -1;
     }
 #pragma unroll
     for (int k = 0; k < ITEMS; k++)
-        loaded[k] =
-            u64(segments[k]) < u64(path.segments) ? grad[segments[k] * width + worker.column] : V{};
+        loaded[k] = u64(ids[k]) < u64(path.segments) ? grad[ids[k] * width + worker.column] : V{};
 #pragma unroll
-    for (int k = 0; k < ITEMS; k++) {
-        const i64 row = first_row + worker.number + k * worker.count;
-        if (MEAN && u64(segments[k]) < u64(path.segments)) {
-            const i64 rows =
-                segment_start(path, segments[k] + 1) - segment_start(path, segments[k]);
-            loaded[k] = Divisor<Widened<T>>(Widened<T>(rows)).divide(loaded[k]);
-        }
-        if (row < path.rows)
-            grad_x[row * width + worker.column] = loaded[k];
-    }
+    for (int k = 0; k < ITEMS; k++)
+        if (const i64 row = first_row + worker.number + k * worker.count; row < stop)
+            store_streaming(grad_x + row * width + worker.column, loaded[k]);
 }

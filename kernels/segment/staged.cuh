@@ -153,18 +153,13 @@ __device__ void reduce_staged(const Packed<T, N> *__restrict__ x, i64 all_rows,
                                          stretch.begin,
                                          false};
 
+    BulkCopier copier;
     for (int item = stretch.begin; item < stretch.stop; item += tile_items) {
         const Tile tile(chunk, groups, item, stretch.stop, ITEMS);
         const V *from = in + (item - tile.ends_ahead) * width;
         V *rows = warp.stage.front_like(from);
         Sums *slots = warp.stage.back(tile.ends * width);
-        start_staging<ITEMS>(from, tile.rows * width, x, x_end, rows);
-        if (mode && item + tile_items < stretch.stop) {
-            const char *upcoming = (const char *)(from + tile.rows * width) + lane_id() * 128;
-            if (lane_id() * 128 < tile.rows * width * int(sizeof(V)) &&
-                upcoming < (const char *)x_end)
-                prefetch(upcoming);
-        }
+        stage_rows<ITEMS>(from, tile.rows * width, x, x_end, rows, copier, mode, item + tile_items < stretch.stop);
         warp.await_rows(tile, rows);
         const int deferred = warp.closed ? 0 : width;
         warp.reduce(tile, rows, slots, results.fill);

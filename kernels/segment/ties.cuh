@@ -6,8 +6,9 @@
 #pragma once
 #include "parts.cuh"
 
+// A NaN makes its segment's result NaN, so it is always a tie.
 template <class Total> __device__ bool is_tie(Total value, Total result) {
-    return value == result || (value != value && result != result);
+    return (value == result) | (value != value);
 }
 
 // The first or last part of a chunk.
@@ -26,10 +27,18 @@ struct TieTable {
 
 // A bit for each item of each column of a block's tile.
 struct TieBits {
+    int column_words; // odd, to spread columns over the banks
     u32 *words;
     int *ranks;
-    int column_words; // odd, to spread columns over the banks
 
+    __device__ TieBits(const Chunk &chunk, int capacity, int columns)
+        : column_words(capacity / 32 + 1),
+          words((u32 *)(chunk.workspace + Parts::table_bytes(capacity))),
+          ranks((int *)words + column_words * columns) {}
+
+    __device__ u8 &of_run(const Worker &worker, int i, int item) const {
+        return ((u8 *)(words + column_start(worker, i)))[item / Run::ITEMS];
+    }
     __device__ int column_start(const Worker &worker, int i) const {
         return (i * worker.lanes + worker.lane) * column_words;
     }
@@ -41,84 +50,67 @@ struct TieBits {
     }
 };
 
-template <int ITEMS, class T, int N>
-__device__ TieBits find_ties(const Packed<T, N> *__restrict__ x,
-                             const Packed<T, N> *__restrict__ out, i64 width, const Chunk &chunk,
-                             int capacity, const Parts &parts, const Worker &worker) {
-    using V = Packed<T, N>;
-    TieBits ties;
-    ties.column_words = capacity / 32 + 1;
-    const int count = ties.column_words * worker.lanes * N;
-    ties.words = (u32 *)(chunk.workspace + Parts::table_bytes(capacity));
-    ties.ranks = (int *)ties.words + count;
-#pragma unroll 1
-    for (int w = threadIdx.x; w < count; w += blockDim.x)
-        ties.words[w] = 0;
-    __syncthreads();
-
-    const Column<const V> input(x, width, chunk.first_row, worker.column);
-    const Column<const V> results(out, width, chunk.first_end - 1, worker.column);
-    V values[ITEMS], extremes[ITEMS];
-    for_rows<ITEMS>(
-        chunk, worker,
-        [&](int k, int item, int part) {
-            if (parts.in_segment(part)) {
-                values[k] = load_streaming(&input[item - part]);
-                extremes[k] = results[part];
-            }
-        },
-        [&](int k, int item, int part) {
-            if (!parts.in_segment(part))
-                return;
+template <int BATCH, class T, int N>
+__device__ void find_ties(const Column<const Packed<T, N>> &x, const Column<const Packed<T, N>> &out,
+                          const Chunk &chunk, const Parts &parts, const Worker &worker,
+                          const TieBits &ties) {
+    for_runs(chunk, parts, worker, [&](const Run &run, int item) {
+        const Packed<T, N> *row = &x[run.row], *result = &out[run.part];
+        Packed<T, N> extreme = {};
+        u32 bits[N] = {};
 #pragma unroll
-            for (int i = 0; i < N; i++)
-                if (is_tie(values[k].get(i), extremes[k].get(i)))
-                    atomicOr(ties.words + ties.column_start(worker, i) + (item >> 5),
-                             1u << (item & 31));
-        });
-    __syncthreads();
-    rank_words(ties.words, count, ties.ranks);
-    return ties;
-}
-
-template <int ITEMS, class T, int N>
-__device__ void share_among_ties(const Packed<T, N> *__restrict__ grad, Packed<T, N> *grad_x,
-                                 i64 width, const Chunk &chunk, const Parts &parts,
-                                 const Worker &worker, const TieBits &ties) {
-    using V = Packed<T, N>;
-    using Total = Widened<T>;
-    const Column<const V> upstream(grad, width, chunk.first_end - 1, worker.column);
-    const Column<V> result(grad_x, width, chunk.first_row, worker.column);
-    V loaded[ITEMS];
-    for_rows<ITEMS>(
-        chunk, worker,
-        [&](int k, int, int part) { loaded[k] = parts.in_segment(part) ? upstream[part] : V{}; },
-        [&](int k, int item, int part) {
-            const int begin = parts.begin(part), stop = parts.stop(part);
-            // Most ties are alone in their part, which a window of 32 bits can often show.
-            const bool fits = stop - begin <= 32;
-            const int from = fits ? begin : item;
-            const u32 own = 1u << (item - from), span = fits ? low_bits(stop - begin) : 1;
-            Total values[N];
-            u32 unsure = 0;
+        for (int first = 0; first < Run::ITEMS; first += BATCH) {
+            Packed<T, N> values[BATCH], results[BATCH];
+            Run::load(values, first, run.live, run.rows, row, x.width);
+            Run::load(results, first, run.fresh & run.live, run.ends, result, x.width);
 #pragma unroll
-            for (int i = 0; i < N; i++) {
-                const u32 window =
-                    bits_from(ties.words + ties.column_start(worker, i), from) & span;
-                values[i] = window & own ? loaded[k].get(i) : 0;
-                if (window & own && !(fits && window == own))
-                    unsure |= 1u << i;
-            }
-            if (unsure) {
+            for (int k = first; k < first + BATCH; k++) {
+                if (run.fresh >> k & 1)
+                    extreme = results[k - first];
 #pragma unroll
                 for (int i = 0; i < N; i++)
-                    if (unsure >> i & 1) {
-                        const int count = ties.between(ties.column_start(worker, i), begin, stop);
-                        values[i] = Divisor<Total>(Total(count)).divide(values[i]);
-                    }
+                    if (is_tie(values[k - first].get(i), extreme.get(i)))
+                        bits[i] |= 1u << k;
             }
-            result[item - part] = V::of(values);
+        }
+#pragma unroll
+        for (int i = 0; i < N; i++)
+            ties.of_run(worker, i, item) = u8(bits[i] & run.live);
+    });
+    __syncthreads();
+    rank_words(ties.words, ties.column_words * worker.lanes * N, ties.ranks);
+}
+
+template <int BATCH, class T, int N>
+__device__ void share_among_ties(const Column<const Packed<T, N>> &grad,
+                                 const Column<Packed<T, N>> &grad_x, const Chunk &chunk,
+                                 const Parts &parts, const Worker &worker, const TieBits &ties) {
+    using V = Packed<T, N>;
+    using Total = Widened<T>;
+    const auto share = [&](V upstream, int part) {
+        const int begin = parts.begin(part), stop = parts.stop(part);
+        Total shares[N];
+#pragma unroll
+        for (int i = 0; i < N; i++) {
+            const int count = ties.between(ties.column_start(worker, i), begin, stop);
+            shares[i] = Divisor<Total>(Total(count)).divide(upstream.get(i));
+        }
+        return V::of(shares);
+    };
+    for_runs(chunk, parts, worker, [&](const Run &run, int item) {
+        u32 bits[N];
+#pragma unroll
+        for (int i = 0; i < N; i++)
+            bits[i] = ties.of_run(worker, i, item);
+        write_run<BATCH>(run, grad, grad_x, share, [&](V value, int k) {
+            auto elements = bit_cast<Vector<Word<sizeof(T)>, N>>(value);
+#pragma unroll
+            for (int i = 0; i < N; i++)
+                if (!(bits[i] >> k & 1))
+                    elements.at[i] = {};
+            return bit_cast<V>(elements);
         });
+    });
 }
 
 // The block's first two warps each enter one outer part in the table.
@@ -135,7 +127,7 @@ __device__ void report_ties(const TieTable &table, const Path &path, const Chunk
     if (parts.in_segment(part) && (side == 0 || part > 0))
         outer.rows = stop - begin;
     if (outer.rows && part == parts.last)
-        outer.closing_chunk = (end + rows_before(path, end)) / capacity;
+        outer.closing_chunk = (end + rows_before(path, end, outer.first_row + outer.rows)) / capacity;
 
     const i64 first_column = (worker.column - worker.lane) * N;
     if (first_column == 0 && lane_id() == 0)

@@ -87,6 +87,14 @@ template <class T, int N, How HOW> struct alignas(Packed<T, N>) alignas(Widened<
         for (int i = 0; i < N; i++)
             of[i] = combine(of[i], other.of[i]);
     }
+    // Without a branch, behind which the compiler would delay loading `other`.
+    __device__ void take_if(bool wanted, const Totals &other) {
+#pragma unroll
+        for (int i = 0; i < N; i++) {
+            const Total both = combine(of[i], other.of[i]);
+            of[i] = wanted ? both : of[i];
+        }
+    }
     // The result of a segment with these totals.
     template <class Count> __device__ Totals finished(Count rows, Total fill) const {
         Totals done = *this;

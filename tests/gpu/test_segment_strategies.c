@@ -37,7 +37,7 @@ static const Forced backward[] = {
     {"segment_spread", "strategy=staged,gather=0,rows_per_thread=32", SEGOPS_F16, SEGOPS_SUM, 1, 3},
     {"segment_spread", "strategy=staged,rows_per_thread=8,blocks_per_sm=2", SEGOPS_F32, SEGOPS_MEAN,
      3, 1},
-    {"segment_spread", "strategy=lookup,gather=1,rows_per_thread=1", SEGOPS_F64, SEGOPS_MEAN, 6, 0},
+    {"segment_spread", "strategy=direct,block_size=1024,blocks_per_sm=1", SEGOPS_F64, SEGOPS_MEAN, 6, 0},
     {"segment_route", "blocks_per_sm=1", SEGOPS_BF16, SEGOPS_MAX, 24, 0},
     {"segment_route", "block_size=128", SEGOPS_F32, SEGOPS_MIN, 35, 1},
     {"segment_route", "block_size=1024,blocks_per_sm=1", SEGOPS_F64, SEGOPS_MAX, 1, 0},
