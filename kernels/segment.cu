@@ -36,7 +36,7 @@ KERNEL reduce(const Packed<T, N> *__restrict__ x, PATH_PARAMETERS, i64 width, Wi
 }
 
 template <class T, How HOW, int N>
-__global__ void __launch_bounds__(128)
+__global__ void __launch_bounds__(128, 4)
     join(i64 width, Widened<T> fill, Packed<T, N> *out, i64 chunks, int lanes, Seam *seams,
          Totals<T, N, HOW> *partials) {
     join_chunks<T, N, HOW>({out, width, fill, chunks, seams, partials}, lanes);
@@ -66,7 +66,8 @@ template <int BYTES, int ITEMS>
 KERNEL gather(const Word<BYTES> *__restrict__ grad, PATH_PARAMETERS, i64 width, Word<BYTES> *grad_x,
               int *status, int lanes, u32 tiles) {
     const Worker worker = worker_of_tile(lanes, lanes, tiles, width);
-    gather_rows<ITEMS>(grad, grad_x, width, PATH, i64(blockIdx.x / tiles) * worker.count * ITEMS, worker);
+    gather_rows<ITEMS>(grad, grad_x, width, PATH, i64(blockIdx.x / tiles) * worker.count * ITEMS,
+                       worker);
     check_indices(PATH, status);
 }
 
@@ -88,7 +89,9 @@ KERNEL route(const Packed<T, N> *__restrict__ grad, const Packed<T, N> *__restri
     if (gridDim.x > tiles)
         report_ties<N>({width * N, outer_parts, own_ties, total_ties}, PATH, chunk, number,
                        capacity, parts, worker, ties);
-    share_among_ties<ITEMS, T, N>({grad, width, first_segment, worker.column}, {grad_x, width, chunk.first_row, worker.column}, chunk, parts, worker, ties);
+    share_among_ties<ITEMS, T, N>({grad, width, first_segment, worker.column},
+                                  {grad_x, width, chunk.first_row, worker.column}, chunk, parts,
+                                  worker, ties);
 }
 
 template <class T, int N>

@@ -6,14 +6,13 @@ x-layout: &layout
   by_ids: {values: [0, 1], key: false}
   index: {values: [i64, i32], key: false}
   align: {values: [16, 8, 4, 2], key: false} # of all the arrays of dtype
-  rows:
-    up_to: [2**14, 2**18, 2**26]
-    at: "min(rows, 2**28 // (words * (16 if aligned else sizeof(dtype))))"
+  rows: {at: "min(length, 2**28 // (words * (16 if aligned else sizeof(dtype))))"}
   width:
     at: >-
       (4 if words == 8 else words) * 16 // sizeof(dtype) if aligned
       else 1 if words == 2 else 3 if words == 8 else 17 if words == 32 else 301
-  segments: {at: 1000}
+  segments: {at: "min(length, 1000)"}
+  length: {from: "max(rows, segments)", up_to: [2**11, 2**14, 2**18, 2**26]}
   # Whether rows are made of 16-byte words, and how many of the widest possible words make one.
   aligned: {from: "int(gcd(width * sizeof(dtype), align) == 16)", values: [1, 0]}
   words:
@@ -41,17 +40,17 @@ ops:
       <<: *layout
     require:
       - {that: "how != 'mean' or is_float(dtype)", else: "a mean needs a floating-point type"}
-    tune_if: "rows > 2**18 or dtype != f64"
+    tune_if: "length > 2**18 and words <= 32 or length <= 2**18 and dtype != f64"
     params:
       strategy: [direct, staged, local]
       block_size: [256, 128, 512, 1024]
       blocks_per_sm: [4, 1, 2, 8, 16, 32]
       rows_per_thread: [8, 4, 16, 32]
       vector_bytes: {values: [16, 8], when: "aligned and strategy != 'staged'"}
-      max_lanes: {values: [32, 2, 4, 8, 16, 128], when: "strategy != 'staged' and words > 2"}
+      max_lanes: {values: [32, 2, 4, 8, 128], when: "strategy != 'staged' and words > 2"}
       columns: {values: [1, 2, 4], when: "strategy == 'direct' and not aligned and words > 8"}
       mode: {values: [0, 1, 2, 3], when: "strategy == 'staged'"}
-      join_lanes: {values: [2, 1, 8], when: "strategy != 'local'"}
+      join_lanes: {values: [4, 1, 8], when: "strategy != 'local' and words > 2"}
     let:
       <<: *geometry
       staged: "strategy == 'staged'"
@@ -80,17 +79,20 @@ ops:
       seam_lanes: "max(min(join_lanes, vectors), 1)"
     constraints:
       - "not staged or 0 < words <= 32"
-      - "strategy != 'local' or rows <= 2**14 and block_size >= 32 * min(max_lanes, 2 * words)"
+      - "strategy != 'local' or length <= 2**14 and block_size >= 32 * min(max_lanes, 2 * words)"
       - "strategy != 'direct' or words > 2 or words == 0 or block_size == 1024"
       - "256 <= block_size * blocks_per_sm <= 4096"
-      - "rows_per_thread <= 8 or not aligned"
+      - "rows_per_thread <= (16 if staged else 8) or not aligned"
       - "rows_per_thread >= 8 or aligned or strategy == 'local' or columns > 1"
       - "rows_per_thread <= 16 or staged"
-      - "max_lanes >= 8 or strategy == 'local'"
-      - "max_lanes == 32 or max_lanes < words"
+      - "max_lanes >= 8 and (max_lanes == 32 or words > 8) or strategy == 'local'"
+      - "max_lanes <= 32 or words > 32"
     defaults:
-      - {strategy: staged, block_size: 128, blocks_per_sm: 8, rows_per_thread: 32, when: "not aligned"}
+      - {strategy: local, max_lanes: 4, blocks_per_sm: 2, when: "words <= 32"}
+      - {strategy: local, max_lanes: 8, blocks_per_sm: 2, when: "rows <= 2**11"}
+      - {strategy: staged, block_size: 128, blocks_per_sm: 8, rows_per_thread: 32, when: "not aligned and words <= 16"}
       - {strategy: staged, block_size: 128, blocks_per_sm: 8, when: "words <= 8"}
+      - {columns: 4, join_lanes: 8, when: "not aligned and words > 32"}
       - {rows_per_thread: 16, when: "not aligned"}
       - {rows_per_thread: 4, when: "sizeof(dtype) != 4"}
       - {}
@@ -161,7 +163,7 @@ ops:
       how: {values: [sum, mean], key: false}
       <<: *layout
     budget: 24
-    tune_if: "rows > 2**18 or rows <= 2**14 and dtype == f32"
+    tune_if: "rows * width > 2**22 and (words <= 32) == (length > 2**18) or 2**11 < length <= 2**14 and dtype == f32"
     params:
       strategy: [direct, staged]
       gather: [0, 1] # whether a sum by ids does without a map
@@ -239,7 +241,7 @@ ops:
       how: {values: [max], key: false} # a minimum is no different
       <<: *layout
     budget: 20
-    tune_if: "rows > 2**18 or rows <= 2**14 and dtype == f32"
+    tune_if: "rows * width > 2**22 and (words <= 32) == (length > 2**18) or 2**11 < length <= 2**14 and dtype == f32"
     params:
       block_size: [256, 128, 512, 1024]
       blocks_per_sm: [8, 1, 2, 4, 16, 32]

@@ -82,7 +82,8 @@ struct BulkCopier {
     }
     static __device__ void prefetch(const uint4 *global, int words) {
         if (lane_id() == 0)
-            asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(global), "r"(16 * words));
+            asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(global),
+                         "r"(16 * words));
     }
 };
 #else

@@ -75,7 +75,8 @@ struct Run {
 };
 
 template <class Visit>
-__device__ void for_runs(const Chunk &chunk, const Parts &parts, const Worker &worker, Visit visit) {
+__device__ void for_runs(const Chunk &chunk, const Parts &parts, const Worker &worker,
+                         Visit visit) {
     const int stop = worker.active ? chunk.length : 0;
 #pragma unroll 1
     for (int item = worker.number * Run::ITEMS; item < stop; item += worker.count * Run::ITEMS)

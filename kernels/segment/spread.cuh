@@ -51,15 +51,17 @@ template <bool MEAN, class T, int N> struct Upstream {
 };
 
 template <int BATCH, bool MEAN, class T, int N>
-__device__ void spread_direct(const Packed<T, N> *__restrict__ grad, Packed<T, N> *grad_x, i64 width,
-                              const Path &path, const Chunk &chunk, const Worker &worker) {
+__device__ void spread_direct(const Packed<T, N> *__restrict__ grad, Packed<T, N> *grad_x,
+                              i64 width, const Path &path, const Chunk &chunk,
+                              const Worker &worker) {
     using V = Packed<T, N>;
     const Upstream<MEAN, T, N> upstream(grad, width, worker.column, path, chunk);
     const Column<V> result(grad_x, width, chunk.first_row, worker.column);
     upstream.prefetch_all(worker);
     for_runs(chunk, upstream.parts, worker, [&](const Run &run, int) {
         write_run<BATCH>(
-            run, upstream.grad, result, [&](V row, int part) { return upstream.per_row(row, part); },
+            run, upstream.grad, result,
+            [&](V row, int part) { return upstream.per_row(row, part); },
             [](V value, int) { return value; });
     });
 }

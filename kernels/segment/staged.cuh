@@ -159,7 +159,8 @@ __device__ void reduce_staged(const Packed<T, N> *__restrict__ x, i64 all_rows,
         const V *from = in + (item - tile.ends_ahead) * width;
         V *rows = warp.stage.front_like(from);
         Sums *slots = warp.stage.back(tile.ends * width);
-        stage_rows<ITEMS>(from, tile.rows * width, x, x_end, rows, copier, mode, item + tile_items < stretch.stop);
+        stage_rows<ITEMS>(from, tile.rows * width, x, x_end, rows, copier, mode,
+                          item + tile_items < stretch.stop);
         warp.await_rows(tile, rows);
         const int deferred = warp.closed ? 0 : width;
         warp.reduce(tile, rows, slots, results.fill);

@@ -51,9 +51,9 @@ struct TieBits {
 };
 
 template <int BATCH, class T, int N>
-__device__ void find_ties(const Column<const Packed<T, N>> &x, const Column<const Packed<T, N>> &out,
-                          const Chunk &chunk, const Parts &parts, const Worker &worker,
-                          const TieBits &ties) {
+__device__ void find_ties(const Column<const Packed<T, N>> &x,
+                          const Column<const Packed<T, N>> &out, const Chunk &chunk,
+                          const Parts &parts, const Worker &worker, const TieBits &ties) {
     for_runs(chunk, parts, worker, [&](const Run &run, int item) {
         const Packed<T, N> *row = &x[run.row], *result = &out[run.part];
         Packed<T, N> extreme = {};
@@ -127,7 +127,8 @@ __device__ void report_ties(const TieTable &table, const Path &path, const Chunk
     if (parts.in_segment(part) && (side == 0 || part > 0))
         outer.rows = stop - begin;
     if (outer.rows && part == parts.last)
-        outer.closing_chunk = (end + rows_before(path, end, outer.first_row + outer.rows)) / capacity;
+        outer.closing_chunk =
+            (end + rows_before(path, end, outer.first_row + outer.rows)) / capacity;
 
     const i64 first_column = (worker.column - worker.lane) * N;
     if (first_column == 0 && lane_id() == 0)

@@ -22,7 +22,7 @@ static const Forced forward[] = {
      45, 1},
     {"segment_reduce", "strategy=staged,rows_per_thread=32,block_size=128", SEGOPS_F32, SEGOPS_SUM,
      1, 3},
-    {"segment_reduce", "strategy=staged,rows_per_thread=16", SEGOPS_F16, SEGOPS_MEAN, 3, 1},
+    {"segment_reduce", "strategy=staged,rows_per_thread=16,mode=3", SEGOPS_F16, SEGOPS_MEAN, 3, 1},
     {"segment_reduce", "strategy=staged,rows_per_thread=4", SEGOPS_I64, SEGOPS_MAX, 10, 0},
     {"segment_reduce", "strategy=local,max_lanes=2", SEGOPS_F32, SEGOPS_MEAN, 20, 0},
     {"segment_reduce", "strategy=local,blocks_per_sm=1", SEGOPS_I32, SEGOPS_SUM, 1, 1},
@@ -37,7 +37,8 @@ static const Forced backward[] = {
     {"segment_spread", "strategy=staged,gather=0,rows_per_thread=32", SEGOPS_F16, SEGOPS_SUM, 1, 3},
     {"segment_spread", "strategy=staged,rows_per_thread=8,blocks_per_sm=2", SEGOPS_F32, SEGOPS_MEAN,
      3, 1},
-    {"segment_spread", "strategy=direct,block_size=1024,blocks_per_sm=1", SEGOPS_F64, SEGOPS_MEAN, 6, 0},
+    {"segment_spread", "strategy=direct,block_size=1024,blocks_per_sm=1", SEGOPS_F64, SEGOPS_MEAN,
+     6, 0},
     {"segment_route", "blocks_per_sm=1", SEGOPS_BF16, SEGOPS_MAX, 24, 0},
     {"segment_route", "block_size=128", SEGOPS_F32, SEGOPS_MIN, 35, 1},
     {"segment_route", "block_size=1024,blocks_per_sm=1", SEGOPS_F64, SEGOPS_MAX, 1, 0},
@@ -150,10 +151,9 @@ static void check_seed(uint64_t seed) {
 }
 
 static void seeded_calls_match_the_cpu(void **state) {
-    (void)state;
     require_device();
-    for (uint64_t seed = 0; seed < 12; seed++)
-        check_seed(seed);
+    for (uint64_t seed = 0; seed < 4; seed++)
+        check_seed(*(const uint64_t *)*state + seed);
 }
 
 static void empty_shapes_still_check_indices(void **state) {
@@ -219,7 +219,9 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(strategies_forward),
         cmocka_unit_test(strategies_backward),
-        cmocka_unit_test(seeded_calls_match_the_cpu),
+        {"seeded_from_0", seeded_calls_match_the_cpu, .initial_state = &(uint64_t){0}},
+        {"seeded_from_4", seeded_calls_match_the_cpu, .initial_state = &(uint64_t){4}},
+        {"seeded_from_8", seeded_calls_match_the_cpu, .initial_state = &(uint64_t){8}},
         cmocka_unit_test(empty_shapes_still_check_indices),
         cmocka_unit_test(same_call_gives_same_bits),
         cmocka_unit_test(scratch_stays_under_its_bound),
