@@ -141,10 +141,10 @@ ops:
           grid: "ceil_div(segments * width, 128)"
     data:
       short:
-        shape: {segments: "rows // 12"}
+        shape: {segments: "ceil_div(rows, 12)"}
         indices: *indices
       skewed:
-        shape: {segments: "rows // 64", how: "'mean' if is_float(dtype) else 'sum'"}
+        shape: {segments: "ceil_div(rows, 64)", how: "'mean' if is_float(dtype) else 'sum'"}
         indices: {<<: *indices, power: 12}
       giant:
         shape: {segments: 1}
@@ -152,7 +152,7 @@ ops:
       special:
         timed: false
         expect_nan: true
-        shape: {segments: "rows // 5", how: "'max'", by_ids: 1}
+        shape: {segments: "ceil_div(rows, 5)", how: "'max'", by_ids: 1}
         x: {uniform: [-9, 9], special: 0.01}
         indices: {<<: *indices, power: 3}
 
@@ -225,13 +225,13 @@ ops:
           grid: "ceil_div(rows * width, 256)"
     data:
       short:
-        shape: {segments: "rows // 12"}
+        shape: {segments: "ceil_div(rows, 12)"}
         indices: *indices
       skewed:
-        shape: {segments: "rows // 64", how: "'mean'"}
+        shape: {segments: "ceil_div(rows, 64)", how: "'mean'"}
         indices: {<<: *indices, power: 12}
       ids:
-        shape: {segments: "rows // 12", by_ids: 1}
+        shape: {segments: "ceil_div(rows, 12)", by_ids: 1}
         indices: *indices
 
   # The gradient of min and max.
@@ -309,17 +309,17 @@ ops:
           grid: "ceil_div(rows * width, 256)"
     data:
       short: &with_maxima
-        shape: {segments: "rows // 12"}
+        shape: {segments: "ceil_div(rows, 12)"}
         x: {normal: [0, 1]}
         indices: *indices
         setup: *plain_reduce
       skewed:
         <<: *with_maxima
-        shape: {segments: "rows // 64"}
+        shape: {segments: "ceil_div(rows, 64)"}
         indices: {<<: *indices, power: 12}
       tied:
         <<: *with_maxima
         timed: false
-        shape: {segments: "rows // 64", by_ids: 1}
+        shape: {segments: "ceil_div(rows, 64)", by_ids: 1}
         x: {uniform: [0, 1], run: 97, special: 0.001}
         indices: {<<: *indices, power: 12}
