@@ -94,7 +94,7 @@ __device__ bool histogram(const T *x, const W *w, i64 n, Bin bins, Total<W> *out
 
     if constexpr (STRATEGY == smem && sizeof(T) == 1 && is_same<W, Unweighted>) {
         ByteCounters table;
-        auto add = [&](T value, W) { table.add(u8(value)); };
+        auto add = [&](auto values, auto) { table.add(values); };
         input.walk(
             role.share, [&] { table.clear(), start(); }, add, [] {});
         return table.flush<T>(out, bins, bin_of);
@@ -102,10 +102,13 @@ __device__ bool histogram(const T *x, const W *w, i64 n, Bin bins, Total<W> *out
         Bin first = min(bins, role.part * Bin(plan.part_bins)), highest = 0;
         Table<STRATEGY, W, Bin> table(out + first, min(bins - first, Bin(plan.part_bins)),
                                       plan.layout);
-        auto add = [&](T value, W weight) {
-            Bin bin = bin_of(value);
-            highest = max(highest, bin);
-            table.add(bin - first, weight);
+        auto add = [&](auto values, auto weights) {
+            auto batch = bins_of<Bin>(bin_of, values);
+            for_each<decltype(batch)::size>([&](int i) {
+                highest = max(highest, batch.at[i]);
+                batch.at[i] -= first;
+            });
+            table.add(batch, weights);
         };
         input.walk(
             role.share, [&] { table.clear(), start(); }, add, [&] { table.end_tile(); });

@@ -17,7 +17,7 @@ x-params: &params
   streaming: {values: [1, 0], when: "n > 2**20"}
   launch_bounds: [1, 0]
   # One block or cluster that clears the output itself saves a launch.
-  alone: {values: [0, 1], when: "n <= 2**17 and bins <= 2**14"}
+  alone: {values: [0, 1], when: "n <= 2**17 and bins <= 2048"}
   copies: {values: [1, 4, 16], when: "strategy == 'smem' and bins <= 2048"}
   max_slots: {values: [8192, 2048, 16384], when: "strategy == 'cached'"}
   # The share of L2 that one pass over the input gives to the output; 0 makes one pass.
@@ -49,7 +49,7 @@ x-counting: &counting
   slots: >-
     1024 if strategy == 'packed' else
     min(max_slots, prev_pow2(room // slot_bytes), next_pow2(max(bins, 64)))
-  capacity: "room - 8 * slots if strategy == 'packed' else room // (4 * copies) - 36"
+  capacity: "room - 8 * slots - 256 if strategy == 'packed' else room // (4 * copies) - 36"
   parts: >-
     passes if strategy == 'cached' else 1 if strategy == 'atomic' or by_value else
     max(1, ceil_div(bins, capacity))
@@ -57,16 +57,17 @@ x-counting: &counting
   table_bytes: >-
     256 * 33 * 4 if by_value else
     4 * copies * round_up(part_bins + 1, 32) if strategy == 'smem' else
-    8 * slots + part_bins if strategy == 'packed' else
+    8 * slots + part_bins + 16 + 128 if strategy == 'packed' else
     slot_bytes * slots if strategy == 'cached' else 0
 
 constraints:
   - "block_size * blocks_per_sm <= gpu.threads_per_sm"
   - "table_bytes <= room"
   - "strategy == 'cached' or parts <= 10"
-  - "not alone or (parts == 1 and n * widest <= (2**19 if gpu.cc >= 90 else 2**16))"
+  - "not alone or (parts == 1 and n * widest <= 2**17)"
   # The rest only spare the tuner what cannot win.
   - "n <= 2**20 or block_size * blocks_per_sm * items_per_thread * (1 + prefetch) >= 2048"
+  - "n > 2**17 or items_per_thread <= 2"
   - "not prefetch or items_per_thread <= 4"
   - "not alone or blocks_per_sm == 1"
   - "strategy != 'atomic' or n <= 2**20"
@@ -76,10 +77,11 @@ constraints:
   - "strategy != 'cached' or weighted or n <= 2**23 or bins > 2**20 or gpu.shared_per_block < 160000"
 
 x-defaults: &defaults
-  - {strategy: smem, items_per_thread: 1, alone: 1, when: "n <= 2**16 and bins <= 2**13"}
+  - {strategy: smem, items_per_thread: 1, alone: 1, when: "bins <= 2048"}
   - {strategy: smem, items_per_thread: 1, when: "n <= 2**18 and bins <= 2**13"}
-  - {strategy: smem, when: "sizeof(dtype) == 1 or bins <= 2**13 or bins <= min(n // 64, 6 * gpu.shared_per_block // 4)"}
-  - {strategy: packed, when: "bins <= n // 16"}
+  - {strategy: smem, prefetch: 1, when: "sizeof(dtype) == 1 or bins <= 2**13 or bins <= min(n // 64, 6 * gpu.shared_per_block // 4)"}
+  - {strategy: packed, streaming: 0, when: "bins <= min(n // 16, 7 * gpu.shared_per_block)"}
+  - {strategy: atomic, block_size: 256, blocks_per_sm: 4, items_per_thread: 1, when: "n <= 2**16"}
   - {strategy: cached, items_per_thread: 1, max_slots: 2048, when: "n <= 2**20"}
   - {strategy: cached, items_per_thread: 2, l2_percent: 20, when: "n >= bins"}
   - {strategy: packed, when: "n > 2**23"}
@@ -211,15 +213,15 @@ ops:
       rounds: weight_type == f32
       bin_type: "u32 if bins <= 2**24 else u64"
       slot_bytes: "sizeof(bin_type) + copies * (8 if rounds else 12)"
-      most_slots: "min(prev_pow2(room // slot_bytes), max_slots if strategy == 'cached' else 2**15)"
-      slots: "min(most_slots, next_pow2(max(2 * bins, 64)))"
+      most_slots: "min(prev_pow2((room - 3 * 128) // slot_bytes), max_slots if strategy == 'cached' else 2**15)"
+      slots: "min(most_slots, next_pow2(max(4 * bins, 64)))"
       parts: >-
         passes if strategy == 'cached' else 1 if strategy == 'atomic' else
         max(1, ceil_div(bins, most_slots * 7 // 8))
       <<: *grid
-      table_bytes: "0 if strategy == 'atomic' else slot_bytes * slots"
+      table_bytes: "0 if strategy == 'atomic' else slot_bytes * slots + 3 * 128"
     defaults:
-      - {strategy: smem, items_per_thread: 1, alone: 1, when: "n <= 2**14 and bins <= 2**12"}
+      - {strategy: smem, items_per_thread: 1, alone: 1, when: "n <= 2**14 and bins <= 1024"}
       - {strategy: cached, items_per_thread: 1, max_slots: 2048, when: "n <= 2**20"}
       - {strategy: smem, items_per_thread: 2, prefetch: 1, copies: 4, when: "bins <= 1024"}
       - {strategy: smem, items_per_thread: 2, prefetch: 1, when: "bins <= gpu.shared_per_block // 6"}

@@ -2,7 +2,7 @@
 // Bin is u32 for fewer than 2^31 bins, else u64.
 #pragma once
 
-#include "../common.cuh"
+#include "input.cuh"
 
 // The type in which histc's bounds travel.
 template <class T> using Bound = Select<is_float<T>, f64, i64>;
@@ -90,13 +90,29 @@ template <class Bin> struct IntegerBins {
         nudge = f64(count) * 0x1p-50;
     }
 
-    __device__ Bin operator()(i64 x) const {
+    __device__ Bin bin_of(i64 x, bool check) const {
         u64 distance = u64(x) - lo;
         f64 estimate = fma(f64(distance), ratio, nudge);
-        Bin bin = is_vast ? Bin(exact_quotient(distance, count, width, estimate)) : Bin(estimate);
+        Bin bin = check ? Bin(exact_quotient(distance, count, width, estimate)) : Bin(estimate);
         return distance <= width ? min(bin, count - 1) : NO_BIN<Bin>;
     }
+
+    __device__ Bin operator()(i64 x) const { return bin_of(x, is_vast); }
 };
+
+template <class Bin, class Binning, class T, int N>
+__device__ Batch<Bin, N> bins_of(const Binning &bin_of, Batch<T, N> values) {
+    Batch<Bin, N> bins;
+    for_each<N>([&](int i) { bins.at[i] = bin_of(values.at[i]); });
+    return bins;
+}
+
+// Branches once for the batch.
+template <class Bin, class T, int N>
+__device__ Batch<Bin, N> bins_of(const IntegerBins<Bin> &binning, Batch<T, N> values) {
+    return binning.is_vast ? bins_of<Bin>([&](T x) { return binning.bin_of(x, true); }, values)
+                           : bins_of<Bin>([&](T x) { return binning.bin_of(x, false); }, values);
+}
 
 template <class T, class Bin>
 using EqualBins = Select<is_float<T>, FloatBins<Widened<T>, Bin>, IntegerBins<Bin>>;

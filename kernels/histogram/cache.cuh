@@ -2,25 +2,19 @@
 // atomics. Hot keys come early, so the output sees each of them about once for each block.
 #pragma once
 
+#include "binning.cuh"
 #include "table.cuh"
 
 constexpr u32 NO_SLOT = ~0u;
 
 // Which key each slot holds. A key may sit at its home, or at one other place.
 template <class Key> class Directory {
-    static constexpr Key FREE = ~Key(0);
     Key *keys;
 
     __device__ static u32 folded(Key key) { return u32(key) ^ u32(u64(key) >> 32); }
 
-    __device__ bool take(u32 slot, Key key) const {
-        Key held = held_by(slot);
-        if (held == FREE)
-            held = atomicCAS(keys + slot, FREE, key);
-        return held == FREE || held == key;
-    }
-
   public:
+    static constexpr Key FREE = ~Key(0);
     u32 slots;
 
     __device__ Directory(u32 *words, u32 slots)
@@ -29,10 +23,18 @@ template <class Key> class Directory {
     __device__ void clear() const { fill_words(keys, slots * (sizeof(Key) / 4), ~0u); }
     __device__ Key held_by(u32 slot) const { return *static_cast<volatile Key *>(keys + slot); }
 
-    // Neighbouring keys have neighbouring homes, so bins that fit never collide.
+    // Neighbouring keys have neighbouring homes, so bins that fit do not collide. A gap after each
+    // row keeps evenly spaced bins out of one bank.
     __device__ u32 home(Key key) const {
         u32 scatter = __umulhi((folded(key) & -slots) * GOLDEN, slots);
-        return (u32(key) + scatter) & (slots - 1);
+        return (u32(key) + u32(key) / WARP + scatter) & (slots - 1);
+    }
+
+    __device__ bool take(u32 slot, Key key) const {
+        Key held = held_by(slot);
+        if (held == FREE)
+            held = atomicCAS(keys + slot, FREE, key);
+        return held == FREE || held == key;
     }
 
     // Finds or takes a slot, if it can. The other place differs from block to block, so that no
@@ -79,29 +81,49 @@ template <class Bin> class CachedCounts {
 
   public:
     __device__ CachedCounts(u64 *out, Bin bins, Layout layout)
-        : out(out), bins(bins), directory(shared_words(), layout.slots) {}
+        : out(out), bins(bins), directory(pinned(shared_words()), layout.slots) {}
 
-    // The first word of shared memory that the cache leaves free.
-    __device__ u32 *end() const { return directory.end() + directory.slots; }
+    // The first word of shared memory that the cache leaves free. It has a spare counter.
+    __device__ u32 *end() const { return directory.end() + directory.slots + 4; }
 
     __device__ void clear() {
         directory.clear();
         fill_words(directory.end(), directory.slots, 0);
     }
 
-    __device__ bool try_add(Bin bin) {
-        u32 slot = directory.find(bin);
-        if (slot == NO_SLOT) {
-            missed = 1;
-            return false;
-        }
-        atomicAdd(directory.end() + slot, 1u);
-        return true;
+    template <int N> __device__ void add(Batch<Bin, N> batch, Batch<Unweighted, N>) {
+        for_each<N>([&](int i) {
+            if (batch.at[i] >= bins)
+                return;
+            u32 slot = directory.find(batch.at[i]);
+            missed |= slot == NO_SLOT;
+            if (slot == NO_SLOT)
+                atomicAdd(out + batch.at[i], u64(1));
+            else
+                atomicAdd(directory.end() + slot, 1u);
+        });
+        rejoin_warp<N>();
     }
 
-    __device__ void add(Bin bin, Unweighted) {
-        if (bin < bins && !try_add(bin))
-            atomicAdd(out + bin, u64(1));
+    // Counts the bins that are at home and takes them out of the batch, with few branches. The
+    // others may get their home for next time. Returns whether there are any.
+    template <int N> __device__ bool absorb(Batch<Bin, N> &batch) {
+        Bin held[N], least = NO_BIN<Bin>;
+        for_each<N>([&](int i) { held[i] = directory.held_by(directory.home(batch.at[i])); });
+        for_each<N>([&](int i) {
+            bool hit = held[i] == batch.at[i] && batch.at[i] < bins;
+            atomicAdd(directory.end() + (hit ? directory.home(batch.at[i]) : directory.slots), 1u);
+            batch.at[i] = hit ? NO_BIN<Bin> : batch.at[i];
+            least = min(least, batch.at[i]);
+        });
+        if (least >= bins)
+            return false;
+        missed = 1;
+        for_each<N>([&](int i) {
+            if (held[i] == directory.FREE && batch.at[i] < bins)
+                directory.take(directory.home(batch.at[i]), batch.at[i]);
+        });
+        return true;
     }
 
     __device__ void end_tile() {

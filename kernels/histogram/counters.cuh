@@ -32,8 +32,11 @@ class Counters {
     __device__ void clear() { fill_words(counters, (bins / WARP + 1) * WARP * copies, 0); }
 
     // Other bins go to a spare counter, as an atomic under a condition costs a branch.
-    __device__ void add(u32 bin, Unweighted) {
-        atomicAdd(word_at(counters + own_copy(copies), place(min(bin, bins)), copies), 1u);
+    template <int N> __device__ void add(Batch<u32, N> batch, Batch<Unweighted, N>) {
+        for_each<N>([&](int i) {
+            u32 at = place(min(batch.at[i], bins));
+            atomicAdd(word_at(counters + own_copy(copies), at, copies), 1u);
+        });
     }
 
     __device__ void end_tile() {}
@@ -55,8 +58,11 @@ class ByteCounters {
 
   public:
     __device__ void clear() { fill_words(counters, VALUES * WARP + VALUES, 0); }
-    __device__ void add(u8 value) {
-        atomicAdd(word_at(counters + own_copy(WARP), value, WARP), 1u);
+
+    template <class T, int N> __device__ void add(Batch<T, N> values) {
+        for_each<N>([&](int i) {
+            atomicAdd(word_at(counters + own_copy(WARP), u8(values.at[i]), WARP), 1u);
+        });
     }
 
     // Returns whether this thread met a value with no bin.

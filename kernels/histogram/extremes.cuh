@@ -54,9 +54,12 @@ template <class T> using Compared = Select<is_float<T> || sizeof(T) == 8, Widene
 template <class T, int LOADS>
 __device__ Extremes<Compared<T>> extremes_of_share(const T *x, i64 n) {
     auto found = Extremes<Compared<T>>::none();
-    Input<T, Unweighted, Reading<LOADS, false, false, true>>(x, nullptr, n)
-        .walk(
-            {blockIdx.x, gridDim.x}, [] {}, [&](T value, Unweighted) { found.add(value); }, [] {});
+    auto add = [&](auto values, auto) {
+        for_each<decltype(values)::size>([&](int i) { found.add(values.at[i]); });
+    };
+    Input<T, Unweighted, Reading<LOADS, false, false, true>> input(x, nullptr, n);
+    input.walk(
+        {blockIdx.x, gridDim.x}, [] {}, add, [] {});
     found.merge_block();
     return found;
 }

@@ -1,10 +1,17 @@
-// Streams the input, and its weights if any, through a block in tiles of aligned vectors.
+// Streams the input, and its weights if any, through a block. A warp reads a chunk of aligned
+// vectors at a time, and the chunks of a block's warps make a tile.
 #pragma once
 
 #include "../common.cuh"
 
 // Stands for the weight where there is none.
 struct Unweighted {};
+
+// A few elements of one thread. Working on them together hides the latency of shared memory.
+template <class T, int N> struct Batch {
+    static constexpr int size = N;
+    T at[N];
+};
 
 // This block takes every `blocks`-th tile, starting at its `index`.
 struct Share {
@@ -13,8 +20,8 @@ struct Share {
 
 // How a thread reads.
 template <int LOADS_, bool PREFETCH_, bool STREAMING_, bool BACKWARD_ = false> struct Reading {
-    static constexpr int LOADS = LOADS_;          // vectors in a tile
-    static constexpr bool PREFETCH = PREFETCH_;   // loads the next tile before it visits this one
+    static constexpr int LOADS = LOADS_;          // its vectors in a chunk
+    static constexpr bool PREFETCH = PREFETCH_;   // loads the next chunk before it visits this one
     static constexpr bool STREAMING = STREAMING_; // lets the input leave the caches first
     static constexpr bool BACKWARD = BACKWARD_;
 };
@@ -22,115 +29,136 @@ template <int LOADS_, bool PREFETCH_, bool STREAMING_, bool BACKWARD_ = false> s
 template <class T, class W, class How> class Input {
     static constexpr bool WEIGHTED = !is_same<W, Unweighted>;
     static constexpr int WIDTH = 16 / (sizeof(T) > sizeof(W) ? sizeof(T) : sizeof(W));
-    static constexpr int LOADS = How::LOADS;
-    using Values = Vector<T, WIDTH>;
-    using Weights = Vector<W, WIDTH>;
+    static constexpr int LOADS = How::LOADS, CHUNK = WARP * LOADS * WIDTH;
+    static constexpr int MOST_IN_BATCH = WEIGHTED ? 4 : 8;
+    static constexpr int BATCH = LOADS * WIDTH < MOST_IN_BATCH ? LOADS * WIDTH : MOST_IN_BATCH;
+    template <class E> using Packed = Word<sizeof(E) * WIDTH>;
 
-    // A thread's vectors lie a warp apart, so that every load is coalesced. They stay packed until
-    // they are visited, or narrow elements would take a register each.
-    struct Tile {
-        Word<sizeof(Values)> values[LOADS];
-        Word<sizeof(Weights)> weights[LOADS];
-        int reach; // the vectors from this thread's first to the end of the input, capped
+    // A thread's part of a chunk. Its vectors lie a warp apart, so that every load is coalesced.
+    // They stay packed until they are visited, or narrow elements would take a register each.
+    struct Loaded {
+        Packed<T> values[LOADS];
+        Packed<W> weights[LOADS];
     };
 
     const T *x;
     const W *w;
-    i64 n, vectors;
-    int head; // the elements before the first aligned vector
+    i64 chunks;
+    int head, strays; // the elements before the chunks, and all those outside them
 
-    // Fills `to` with this thread's vectors of `array`, from `first` on.
-    template <class Packed>
-    __device__ void load_vectors(Packed (&to)[LOADS], const void *array, i64 first,
-                                 int reach) const {
-        auto from =
-            static_cast<const Packed *>(array) + (How::BACKWARD ? vectors - 1 - first : first);
+    template <class E> __device__ static void load_vectors(Packed<E> (&to)[LOADS], const E *from) {
 #pragma unroll
         for (int i = 0; i < LOADS; i++) {
-            const Packed *at = from + (How::BACKWARD ? -i : i) * WARP;
-            if (i * WARP < reach)
-                to[i] = How::STREAMING ? load_streaming(at) : load_readonly(at);
+            auto vector = reinterpret_cast<const Packed<E> *>(from) + i * WARP;
+            to[i] = How::STREAMING ? load_streaming(vector) : load_readonly(vector);
         }
     }
 
     // For weights that are not aligned where the values are.
-    __device__ void gather_weights(Tile &tile, i64 first) const {
-        static_assert(!How::BACKWARD, "weights are only read forward");
-        const W *from = w + head + first * WIDTH;
+    __device__ static void gather_vectors(Packed<W> (&to)[LOADS], const W *from) {
 #pragma unroll
         for (int i = 0; i < LOADS; i++) {
-            Weights weights;
+            Vector<W, WIDTH> vector;
 #pragma unroll
             for (int j = 0; j < WIDTH; j++)
-                weights.at[j] =
-                    i * WARP < tile.reach ? load_readonly(from + i * WARP * WIDTH + j) : W();
-            tile.weights[i] = bit_cast<Word<sizeof(Weights)>>(weights);
+                vector.at[j] = load_readonly(from + i * WARP * WIDTH + j);
+            to[i] = bit_cast<Packed<W>>(vector);
         }
     }
 
-    // The tile that starts `start` vectors into the walk; empty past the end.
-    __device__ void load(Tile &tile, i64 start) const {
-        i64 first = start + (threadIdx.x / WARP * (WARP * LOADS) + threadIdx.x % WARP);
-        tile.reach = int(max(0ll, min(vectors - first, i64(WARP * LOADS))));
-        load_vectors(tile.values, x + head, first, tile.reach);
+    __device__ void load_chunk(Loaded &loaded, i64 chunk) const {
+        if (chunk >= chunks)
+            return;
+        i64 first = (How::BACKWARD ? chunks - 1 - chunk : chunk) * CHUNK;
+        first += head + int(threadIdx.x % WARP) * WIDTH;
+        load_vectors(loaded.values, x + first);
         if constexpr (WEIGHTED) {
-            if (u64(w + head) % sizeof(Weights) == 0)
-                load_vectors(tile.weights, w + head, first, tile.reach);
+            if (u64(w + head) % sizeof(Packed<W>) == 0)
+                load_vectors(loaded.weights, w + first);
             else
-                gather_weights(tile, first);
+                gather_vectors(loaded.weights, w + first);
         }
     }
 
-    template <class Visit> __device__ static void visit_all(const Tile &tile, Visit visit) {
+    __device__ void load_stray(Batch<T, 1> &value, Batch<W, 1> &weight, i64 stray) const {
+        if (stray >= strays)
+            return;
+        i64 at = stray < head ? stray : stray + chunks * CHUNK;
+        value.at[0] = load_readonly(x + at);
+        if constexpr (WEIGHTED)
+            weight.at[0] = load_readonly(w + at);
+    }
+
+    template <class E>
+    __device__ static Batch<E, BATCH> unpack(const Packed<E> (&vectors)[LOADS], int first) {
+        Batch<E, BATCH> batch{};
+        if constexpr (!is_same<E, Unweighted>) {
 #pragma unroll
-        for (int i = 0; i < LOADS; i++) {
-            if (i * WARP >= tile.reach)
-                break;
-            Values values = bit_cast<Values>(tile.values[i]);
-            Weights weights = WEIGHTED ? bit_cast<Weights>(tile.weights[i]) : Weights();
-#pragma unroll
-            for (int j = 0; j < WIDTH; j++)
-                visit(values.at[j], weights.at[j]);
+            for (int i = first; i < first + BATCH; i++)
+                batch.at[i - first] = bit_cast<Vector<E, WIDTH>>(vectors[i / WIDTH]).at[i % WIDTH];
         }
+        return batch;
+    }
+
+    template <class Visit> __device__ static void visit_chunk(const Loaded &loaded, Visit visit) {
+#pragma unroll
+        for (int first = 0; first < LOADS * WIDTH; first += BATCH)
+            visit(unpack<T>(loaded.values, first), unpack<W>(loaded.weights, first));
     }
 
   public:
-    __device__ Input(const T *x, const W *w, i64 n) : x(x), w(w), n(n) {
-        head = int(min(n, i64(-u64(x) % sizeof(Values) / sizeof(T))));
-        vectors = u64(n - head) / WIDTH;
+    __device__ Input(const T *x, const W *w, i64 n) : x(x), w(w) {
+        head = int(min(n, i64(-u64(x) % sizeof(Packed<T>) / sizeof(T))));
+        chunks = u64(n - head) / CHUNK;
+        strays = int(n - chunks * CHUNK);
     }
 
-    // The whole block calls prepare() while the first loads are in flight, then visit(value,
-    // weight) for the elements of its share, and end_tile() after each tile.
+    // The whole block calls prepare() while the first loads are in flight, and end_tile() after
+    // each tile. Between those, visit(values, weights) gets the block's share in batches.
     template <class Prepare, class Visit, class EndTile>
     __device__ void walk(Share share, Prepare prepare, Visit visit, EndTile end_tile) const {
-        const u32 tile_vectors = blockDim.x * LOADS;
-        i64 start = i64(share.index) * tile_vectors;
-        Tile tile;
-        load(tile, start);
+        const u32 warps = blockDim.x / WARP, warp = threadIdx.x / WARP;
+        i64 tile = i64(share.index) * warps;
+        Loaded loaded{};
+        load_chunk(loaded, tile + warp);
 
-        // Fewer than a warp of elements lie outside the vectors.
-        i64 stray = int(threadIdx.x) < head ? threadIdx.x : threadIdx.x + vectors * WIDTH;
-        bool has_stray = share.index == share.blocks - 1 && stray < n;
-        T stray_value = has_stray ? load_readonly(x + stray) : T();
-        W stray_weight = W();
-        if constexpr (WEIGHTED)
-            stray_weight = has_stray ? load_readonly(w + stray) : W();
+        // The last blocks have the least else to do.
+        i64 stray = i64(share.blocks - 1 - share.index) * blockDim.x + threadIdx.x;
+        Batch<T, 1> value{};
+        Batch<W, 1> weight{};
+        load_stray(value, weight, stray);
 
         prepare();
-        if (has_stray)
-            visit(stray_value, stray_weight);
-        while (start < vectors) {
-            start += i64(share.blocks) * tile_vectors;
-            if constexpr (How::PREFETCH) {
-                Tile current = tile;
-                load(tile, start);
-                visit_all(current, visit);
-            } else {
-                visit_all(tile, visit);
-                load(tile, start);
-            }
+#pragma unroll 1
+        while (stray < strays) {
+            visit(value, weight);
+            load_stray(value, weight, stray += i64(share.blocks) * blockDim.x);
+        }
+        while (tile < chunks) {
+            bool has_chunk = tile + warp < chunks;
+            Loaded current = loaded;
+            tile += i64(share.blocks) * warps;
+            if (How::PREFETCH)
+                load_chunk(loaded, tile + warp);
+            if (has_chunk)
+                visit_chunk(current, visit);
+            if (!How::PREFETCH)
+                load_chunk(loaded, tile + warp);
             end_tile();
         }
     }
 };
+
+// Calls step(i) for each position in a batch.
+template <int N, class Step> __device__ __forceinline__ void for_each(Step step) {
+#pragma unroll
+    for (int i = 0; i < N; i++)
+        step(i);
+}
+
+// Lanes that took a long detour may otherwise run apart from their warp until the next barrier.
+// Only strays come in batches of one, and only they leave lanes out.
+template <int N> __device__ __forceinline__ void rejoin_warp() {
+    if constexpr (N > 1)
+        __syncwarp();
+}

@@ -19,29 +19,35 @@ template <class F> struct FixedPoint {
     // Makes [2^-11, 2^5) one band, as most weights lie there.
     static constexpr int SHIFT = 12;
 
-    F shifted;
-    u32 band;
-
-    __device__ explicit FixedPoint(F x) : shifted(x * (1 << SHIFT)) {
-        band = u32(bit_cast<Select<IS_F32, u32, u64>>(shifted) >> (IS_F32 ? 0 : 32)) & TOP_BAND;
+    __device__ static u32 band_of(F x) {
+        return u32(bit_cast<Select<IS_F32, u32, u64>>(x * (1 << SHIFT)) >> (IS_F32 ? 0 : 32)) &
+               TOP_BAND;
     }
 
     // The words of a sum lie `stride` apart. Whoever makes one wrap carries into the next.
-    __device__ void add_to(u32 *sum, u32 stride) const {
-        u32 inverse_band = (2 * BIAS << EXPONENT_AT) - band;
-        if constexpr (IS_F32) {
-            i64 units = i64(shifted * bit_cast<f32>(inverse_band) * 0x1p23f);
-            atomicAdd(sum + stride, u32(units >> 32) + add_word(sum, u32(units)));
-        } else {
-            f64 scaled = shifted * bit_cast<f64>(u64(inverse_band) << 32) * 0x1p20;
-            i64 upper = i64(floor(scaled)) + add_word(sum, u32((scaled - floor(scaled)) * 0x1p32));
-            atomicAdd(sum + 2 * stride, u32(upper >> 32) + add_word(sum + stride, u32(upper)));
-        }
+    template <int N> __device__ static void add(Batch<u32 *, N> sums, u32 stride, Batch<F, N> xs) {
+        Select<IS_F32, u32, i64> upper[N];
+        for_each<N>([&](int i) {
+            u32 inverse_band = (2 * BIAS << EXPONENT_AT) - band_of(xs.at[i]);
+            F shifted = xs.at[i] * (1 << SHIFT);
+            if constexpr (IS_F32) {
+                i64 units = i64(shifted * bit_cast<f32>(inverse_band) * 0x1p23f);
+                upper[i] = u32(units >> 32) + add_word(sums.at[i], u32(units));
+            } else {
+                f64 scaled = shifted * bit_cast<f64>(u64(inverse_band) << 32) * 0x1p20;
+                f64 whole = floor(scaled);
+                upper[i] = i64(whole) + add_word(sums.at[i], u32((scaled - whole) * 0x1p32));
+            }
+        });
+        if constexpr (!IS_F32)
+            for_each<N>([&](int i) {
+                upper[i] = (upper[i] >> 32) + add_word(sums.at[i] + stride, u32(upper[i]));
+            });
+        for_each<N>([&](int i) { atomicAdd(sums.at[i] + (WORDS - 1) * stride, u32(upper[i])); });
     }
 
-    __device__ static bool add_word(u32 *word, u32 value) {
-        return atomicAdd(word, value) > ~value;
-    }
+    // Returns the carry.
+    __device__ static u32 add_word(u32 *word, u32 value) { return atomicAdd(word, value) > ~value; }
 
     // Reads and clears a sum, in units.
     __device__ static f64 take(u32 *sum, u32 stride) {
@@ -68,33 +74,43 @@ template <class W, class Bin> class CachedSums {
     Bin bins;
     Directory<Bin> directory;
     u32 copies, stride;
+    u32 *own_sums = pinned(directory.end() + own_copy(copies));
+    u32 *spare = pinned(directory.end() + directory.slots * copies + threadIdx.x % WARP);
     int missed = 0;
 
-    // Lanes that add to one word take turns, so a thread first sums its run of equal bins.
-    Bin run_bin = ~Bin(0);
-    F run = 0;
-
+    __device__ static Bin key_of(Bin bin, F x) { return bin | Bin(Fixed::band_of(x)) << BAND_AT; }
     __device__ static u32 band_of(Bin key) { return u32(key >> BAND_AT) & Fixed::TOP_BAND; }
     __device__ static Bin bin_of(Bin key) { return key & ~(Bin(Fixed::TOP_BAND) << BAND_AT); }
 
-    // For a key that is not at home. Where it gets no slot, its value goes to the output.
-    __device__ __noinline__ static u32 admit(Directory<Bin> directory, Bin key, F value, f64 *out) {
-        u32 slot = band_of(key) == Fixed::TOP_BAND ? NO_SLOT : directory.find(key);
+    // For a key that is not at home. Returns false if it got no slot, and went to the output.
+    __device__ __noinline__ static bool add_elsewhere(Directory<Bin> directory, u32 copies,
+                                                      f64 *out, Bin bin, F x) {
+        u32 slot = Fixed::band_of(x) == Fixed::TOP_BAND ? NO_SLOT : directory.find(key_of(bin, x));
         if (slot == NO_SLOT)
-            atomicAdd(out + bin_of(key), f64(value));
-        return slot;
+            atomicAdd(out + bin, f64(x));
+        else
+            Fixed::template add<1>({directory.end() + slot * copies + own_copy(copies)},
+                                   stride_of(directory.slots, copies), {x});
+        return slot != NO_SLOT;
     }
 
-    __device__ void end_run() {
-        if (run == 0 || run_bin >= bins)
-            return;
-        Fixed fixed(run);
-        Bin key = run_bin | Bin(fixed.band) << BAND_AT;
-        u32 slot = directory.home(key);
-        if (directory.held_by(slot) != key && (slot = admit(directory, key, run, out)) == NO_SLOT)
-            missed = 1;
-        else
-            fixed.add_to(word_at(directory.end() + own_copy(copies), slot, copies), stride);
+    // Each row of words ends with a spare one for each lane, for what is not at home.
+    __device__ static u32 stride_of(u32 slots, u32 copies) { return slots * copies + WARP; }
+
+    // Lanes that add to one word take turns, so each run of equal bins is summed into its last.
+    // Zeros are left out.
+    template <int N>
+    __device__ Batch<F, N> sum_runs(Batch<Bin, N> &batch, Batch<W, N> weights) const {
+        Batch<F, N> xs;
+        for_each<N>([&](int i) {
+            xs.at[i] = F(Widened<W>(weights.at[i]));
+            if (i > 0 && batch.at[i - 1] == batch.at[i]) {
+                xs.at[i] += xs.at[i - 1];
+                batch.at[i - 1] = NO_BIN<Bin>;
+            }
+        });
+        for_each<N>([&](int i) { batch.at[i] = xs.at[i] == 0 ? NO_BIN<Bin> : batch.at[i]; });
+        return xs;
     }
 
     __device__ auto evictor() const {
@@ -111,30 +127,40 @@ template <class W, class Bin> class CachedSums {
   public:
     __device__ CachedSums(f64 *out, Bin bins, Layout layout)
         : out(out), bins(bins), directory(shared_words(), layout.slots), copies(layout.copies),
-          stride(layout.slots * copies) {}
+          stride(stride_of(layout.slots, copies)) {}
 
     __device__ void clear() {
         directory.clear();
         fill_words(directory.end(), Fixed::WORDS * stride, 0);
     }
 
-    __device__ void add(Bin bin, W weight) {
-        if (bin != run_bin)
-            end_run();
-        run = (bin == run_bin ? run : 0) + F(Widened<W>(weight));
-        run_bin = bin;
+    template <int N> __device__ void add(Batch<Bin, N> batch, Batch<W, N> weights) {
+        Batch<F, N> xs = sum_runs(batch, weights);
+        Batch<u32 *, N> sums;
+        Bin least = NO_BIN<Bin>;
+        for_each<N>([&](int i) {
+            Bin key = key_of(batch.at[i], xs.at[i]);
+            u32 slot = directory.home(key);
+            bool hit = (directory.held_by(slot) == key) & (batch.at[i] < bins);
+            sums.at[i] = hit ? word_at(own_sums, slot, copies) : spare;
+            batch.at[i] = hit ? NO_BIN<Bin> : batch.at[i];
+            least = min(least, batch.at[i]);
+        });
+        Fixed::add(sums, stride, xs);
+        if (least < bins)
+            for_each<N>([&](int i) {
+                if (batch.at[i] < bins)
+                    missed |= !add_elsewhere(directory, copies, out, batch.at[i], xs.at[i]);
+            });
+        rejoin_warp<N>();
     }
 
-    // Runs end with the tile, which bounds their rounding error.
     __device__ void end_tile() {
-        end_run();
-        run = 0;
         directory.renew(missed, evictor());
         missed = 0;
     }
 
     __device__ void flush() {
-        end_run();
         __syncthreads();
         directory.empty(evictor());
     }

@@ -2,7 +2,7 @@
 //
 //   Table(out, bins, layout)
 //   clear()              the whole block, before a barrier
-//   add(bin, weight)     any thread; ignores a bin past the end
+//   add(bins, weights)   a batch; ignores bins past the end
 //   end_tile()           the whole block, after each tile
 //   flush()              the whole block; adds what the table holds to the output
 #pragma once
@@ -21,11 +21,15 @@ constexpr u32 GOLDEN = 0x9e3779b1;
 // What the output holds.
 template <class W> using Total = Select<is_same<W, Unweighted>, u64, f64>;
 
-// The whole block calls this. The shuffle hides the address from the compiler, which would
-// otherwise work it out anew, from a slow special register, inside every branch.
 __device__ __forceinline__ u32 *shared_words() {
     extern __shared__ uint4 dynamic_shared[];
-    u32 address = __shfl_sync(ALL_LANES, u32(__cvta_generic_to_shared(dynamic_shared)), 0);
+    return reinterpret_cast<u32 *>(dynamic_shared);
+}
+
+// The whole warp calls this. The shuffle keeps a shared address in a register, where the compiler
+// would work it out anew for each element, from slow special registers.
+__device__ __forceinline__ u32 *pinned(u32 *word) {
+    u32 address = __shfl_sync(ALL_LANES, u32(__cvta_generic_to_shared(word)), threadIdx.x);
     return static_cast<u32 *>(__cvta_shared_to_generic(address));
 }
 
@@ -44,21 +48,38 @@ __device__ __forceinline__ u32 *word_at(u32 *words, u32 index, u32 copies) {
     return static_cast<u32 *>(__cvta_shared_to_generic(address));
 }
 
-// strategy: atomic. No table at all, which is quick only while the lanes hit different bins.
-template <class W, class Bin> struct Direct {
+// strategy: atomic. No table at all: only the lanes of a warp pool what they add to one bin.
+template <class W, class Bin> class Direct {
     Total<W> *out;
     Bin bins;
 
+    __device__ static Total<W> pooled(u32 lanes, W weight) {
+        if constexpr (is_same<W, Unweighted>) {
+            return __popc(lanes);
+        } else {
+            f64 own = f64(Widened<W>(weight)), sum = 0;
+            if (__popc(lanes) == 1)
+                return own;
+#pragma unroll 1
+            for (u32 rest = lanes; rest; rest &= rest - 1)
+                sum += __shfl_sync(lanes, own, __ffs(rest) - 1);
+            return sum;
+        }
+    }
+
+  public:
     __device__ Direct(Total<W> *out, Bin bins, Layout) : out(out), bins(bins) {}
     __device__ void clear() {}
-    __device__ void add(Bin bin, W weight) {
-        if (bin >= bins)
-            return;
-        if constexpr (is_same<W, Unweighted>)
-            atomicAdd(out + bin, u64(1));
-        else
-            atomicAdd(out + bin, f64(Widened<W>(weight)));
+
+    template <int N> __device__ void add(Batch<Bin, N> batch, Batch<W, N> weights) {
+        for_each<N>([&](int i) {
+            u32 lanes = __match_any_sync(N > 1 ? ALL_LANES : __activemask(), batch.at[i]);
+            Total<W> total = pooled(lanes, weights.at[i]);
+            if (batch.at[i] < bins && int(threadIdx.x % WARP) == __ffs(lanes) - 1)
+                atomicAdd(out + batch.at[i], total);
+        });
     }
+
     __device__ void end_tile() {}
     __device__ void flush() {}
 };

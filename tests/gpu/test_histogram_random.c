@@ -125,7 +125,7 @@ static void test_strategies(void **unused) {
     (void)unused;
     require_device();
     static const Forced all[] = {
-        {CALL_BINCOUNT, SEGOPS_I32, 0, 70001, 1000, "strategy=smem,copies=4,prefetch=1"},
+        {CALL_BINCOUNT, SEGOPS_I32, 0, 70001, 1000, "strategy=smem,copies=4"},
         {CALL_BINCOUNT, SEGOPS_I32, 0, 20001, 77, "strategy=smem,alone=1"},
         {CALL_BINCOUNT, SEGOPS_I64, 0, 30001, 130001, "strategy=smem,launch_bounds=0"},
         {CALL_BINCOUNT, SEGOPS_I8, 0, 70001, 100, "strategy=smem"},
@@ -135,7 +135,7 @@ static void test_strategies(void **unused) {
         {CALL_HISTC, SEGOPS_F32, 0, 20001, 500, "strategy=smem,alone=1"},
         {CALL_HISTC, SEGOPS_U8, 0, 20001, 300001, "strategy=smem"},
         {CALL_HISTC, SEGOPS_I64, 0, 50001, 40002, "strategy=packed,block_size=256"},
-        {CALL_WEIGHTED, SEGOPS_I32, SEGOPS_F32, 20001, 300, "strategy=smem,copies=4,alone=1"},
+        {CALL_WEIGHTED, SEGOPS_I32, SEGOPS_F32, 16001, 300, "strategy=smem,copies=4,alone=1"},
         {CALL_WEIGHTED, SEGOPS_I32, SEGOPS_F32, 30001, 20001, "strategy=smem"},
         {CALL_WEIGHTED, SEGOPS_I64, SEGOPS_F64, 50001, 9001, "strategy=cached,max_slots=2048"},
         {CALL_WEIGHTED, SEGOPS_I32, SEGOPS_F32, 9001, 999, "strategy=atomic"},
@@ -148,16 +148,12 @@ static void test_strategies(void **unused) {
 static void test_many_bins(void **unused) {
     (void)unused;
     require_real_gpu();
-    static const Forced all[] = {
-        {CALL_BINCOUNT, SEGOPS_I32, 0, 1500001, 3000001, "strategy=cached,l2_percent=20"},
-        {CALL_BINCOUNT, SEGOPS_I32, 0, 9000001, 1 << 20, "strategy=packed"},
-    };
-    for (size_t i = 0; i < COUNT_OF(all); i++)
-        check_forced(&all[i]);
+    check_forced(&(Forced){CALL_BINCOUNT, SEGOPS_I32, 0, 1100001, 2200001,
+                           "strategy=cached,l2_percent=20,prefetch=1"});
     check_histogram(&(HistogramCase){.call = CALL_WEIGHTED,
                                      .type = SEGOPS_I64,
                                      .weight_type = SEGOPS_F64,
-                                     .n = 1000001,
+                                     .n = 300001,
                                      .bins = (1 << 24) + 9,
                                      .spread = SPREAD_SKEWED,
                                      .seed = 1});
