@@ -70,7 +70,7 @@ constraints:
   - "n > 2**17 or items_per_thread <= 2"
   - "not prefetch or items_per_thread <= 4"
   - "not alone or blocks_per_sm == 1"
-  - "strategy != 'atomic' or n <= 2**20"
+  - "strategy != 'atomic' or n <= 2**17"
   - "strategy != 'packed' or (bins > 2**15 and widest > 1 and not weighted)"
   - "strategy == 'smem' or items_per_thread * 16 // widest <= 32"
   # A cache is quick on skewed data, but leaves uniform data to the slow global atomics.
@@ -201,7 +201,7 @@ ops:
   bincount_weighted:
     shape:
       dtype: {values: *integers, tune: [i32, i64]}
-      n: {up_to: [2**14, 2**20, 2**26]}
+      n: {up_to: [2**14, 2**17, 2**20, 2**26]}
       bins: {up_to: [1024, 2**13, 2**16, 2**20, 10**7], max: 2**40}
       weight_type: {values: [f32, f64, f16, bf16, u8, i8, u16, i16, u32, i32, u64, i64], tune: [f32]}
     params: *params
@@ -222,9 +222,11 @@ ops:
       table_bytes: "0 if strategy == 'atomic' else slot_bytes * slots + 3 * 128"
     defaults:
       - {strategy: smem, items_per_thread: 1, alone: 1, when: "n <= 2**14 and bins <= 1024"}
+      - {strategy: smem, items_per_thread: 1, when: "n <= 2**20 and bins <= 1024"}
+      - {strategy: atomic, block_size: 256, blocks_per_sm: 4, items_per_thread: 1, when: "n <= 2**16"}
       - {strategy: cached, items_per_thread: 1, max_slots: 2048, when: "n <= 2**20"}
-      - {strategy: smem, items_per_thread: 2, prefetch: 1, copies: 4, when: "bins <= 1024"}
-      - {strategy: smem, items_per_thread: 2, prefetch: 1, when: "bins <= gpu.shared_per_block // 6"}
+      - {strategy: smem, copies: 4, when: "bins <= 1024"}
+      - {strategy: smem, when: "bins <= gpu.shared_per_block // 16"}
       - {strategy: cached, items_per_thread: 2, l2_percent: 20, when: "n >= bins"}
       - {strategy: cached, items_per_thread: 2}
     args:

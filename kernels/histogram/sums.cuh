@@ -83,8 +83,9 @@ template <class W, class Bin> class CachedSums {
     __device__ static Bin bin_of(Bin key) { return key & ~(Bin(Fixed::TOP_BAND) << BAND_AT); }
 
     // For a key that is not at home. Returns false if it got no slot, and went to the output.
-    __device__ __noinline__ static bool add_elsewhere(Directory<Bin> directory, u32 copies,
-                                                      f64 *out, Bin bin, F x) {
+    __device__ __noinline__ static bool add_elsewhere(Layout layout, f64 *out, Bin bin, F x) {
+        Directory<Bin> directory(shared_words(), layout.slots);
+        u32 copies = layout.copies;
         u32 slot = Fixed::band_of(x) == Fixed::TOP_BAND ? NO_SLOT : directory.find(key_of(bin, x));
         if (slot == NO_SLOT)
             atomicAdd(out + bin, f64(x));
@@ -150,7 +151,7 @@ template <class W, class Bin> class CachedSums {
         if (least < bins)
             for_each<N>([&](int i) {
                 if (batch.at[i] < bins)
-                    missed |= !add_elsewhere(directory, copies, out, batch.at[i], xs.at[i]);
+                    missed |= !add_elsewhere({copies, directory.slots}, out, batch.at[i], xs.at[i]);
             });
         rejoin_warp<N>();
     }
