@@ -9,7 +9,8 @@ extern "C" __global__ void histogram(int n, int bins, const int *__restrict__ x,
 #else
     unsigned *table = counts;
 #endif
-    for (int start = blockIdx.x * blockDim.x * items; start < n; start += gridDim.x * blockDim.x * items) {
+    for (int start = blockIdx.x * blockDim.x * items; start < n;
+         start += gridDim.x * blockDim.x * items) {
         int values[items];
 #pragma unroll
         for (int item = 0; item < items; item++) {

@@ -9,12 +9,14 @@
 namespace library {
 
 template <class T> __global__ void leaky_relu(long long n, T slope, const T *x, T *y) {
-    for (long long i = blockIdx.x * 1LL * blockDim.x + threadIdx.x; i < n; i += 1LL * gridDim.x * blockDim.x)
+    for (long long i = blockIdx.x * 1LL * blockDim.x + threadIdx.x; i < n;
+         i += 1LL * gridDim.x * blockDim.x)
         y[i] = x[i] > 0 ? x[i] : slope * x[i];
 }
 
 template <class T> __global__ void add(long long n, const T *a, const T *b, T *sum) {
-    for (long long i = blockIdx.x * 1LL * blockDim.x + threadIdx.x; i < n; i += 1LL * gridDim.x * blockDim.x)
+    for (long long i = blockIdx.x * 1LL * blockDim.x + threadIdx.x; i < n;
+         i += 1LL * gridDim.x * blockDim.x)
         sum[i] = a[i] + b[i];
 }
 
@@ -63,7 +65,8 @@ template <class Kernel> void compare(segops *handle, const char *name, long long
     check(segops_find(handle, name, &op));
     float fixed = microseconds([&] { kernel(fixed_size(op, n)); });
     float tuned = microseconds([&] { kernel(tuned_size(op, n)); });
-    printf("%-10s fixed rule %6.1f us, looked up %6.1f us: %.2fx\n", name, fixed, tuned, fixed / tuned);
+    printf("%-10s fixed rule %6.1f us, looked up %6.1f us: %.2fx\n", name, fixed, tuned,
+           fixed / tuned);
 }
 
 int main(int argc, char **argv) {
@@ -74,8 +77,10 @@ int main(int argc, char **argv) {
     auto *sum = static_cast<float *>(to_device(nullptr, n * sizeof(float)));
 
     segops *handle = open_space(argc > 1 ? argv[1] : "library.yaml");
-    compare(handle, "leaky_relu", n, [&](LaunchSize size) { leaky_relu<<<size.blocks, size.threads>>>(n, 0.25F, x, y); });
-    compare(handle, "add", n, [&](LaunchSize size) { add<<<size.blocks, size.threads>>>(n, x, y, sum); });
+    compare(handle, "leaky_relu", n,
+            [&](LaunchSize size) { leaky_relu<<<size.blocks, size.threads>>>(n, 0.25F, x, y); });
+    compare(handle, "add", n,
+            [&](LaunchSize size) { add<<<size.blocks, size.threads>>>(n, x, y, sum); });
     segops_close(handle);
 
     check_cuda(cudaMemcpy(values.data(), sum, n * sizeof(float), cudaMemcpyDeviceToHost));

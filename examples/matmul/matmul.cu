@@ -13,18 +13,21 @@ __global__ void matmul(int m, int n, int k, const T *a, const T *b, T *c) {
     for (int depth = 0; depth < k; depth += TileK) {
         for (int i = thread; i < TileM * TileK; i += Threads) {
             int row = top + i / TileK, column = depth + i % TileK;
-            a_tile[i % TileK][i / TileK] = row < m && column < k ? float(a[size_t(row) * k + column]) : 0;
+            a_tile[i % TileK][i / TileK] =
+                row < m && column < k ? float(a[size_t(row) * k + column]) : 0;
         }
         for (int i = thread; i < TileK * TileN; i += Threads) {
             int row = depth + i / TileN, column = left + i % TileN;
-            b_tile[i / TileN][i % TileN] = row < k && column < n ? float(b[size_t(row) * n + column]) : 0;
+            b_tile[i / TileN][i % TileN] =
+                row < k && column < n ? float(b[size_t(row) * n + column]) : 0;
         }
         __syncthreads();
 #pragma unroll
         for (int d = 0; d < TileK; d++)
             for (int i = 0; i < EachM; i++)
                 for (int j = 0; j < EachN; j++)
-                    sums[i][j] += a_tile[d][threadIdx.y * EachM + i] * b_tile[d][threadIdx.x * EachN + j];
+                    sums[i][j] +=
+                        a_tile[d][threadIdx.y * EachM + i] * b_tile[d][threadIdx.x * EachN + j];
         __syncthreads();
     }
     for (int i = 0; i < EachM; i++)

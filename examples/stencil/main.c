@@ -10,7 +10,8 @@ static float weighted_sum(int y, int x) {
     float sum = 0;
     for (int dy = 0; dy < STENCIL_SIDE; dy++)
         for (int dx = 0; dx < STENCIL_SIDE; dx++)
-            sum += weights[dy][dx] * image[CLAMP(y + dy - STENCIL_RADIUS, HEIGHT)][CLAMP(x + dx - STENCIL_RADIUS, WIDTH)];
+            sum += weights[dy][dx] * image[CLAMP(y + dy - STENCIL_RADIUS, HEIGHT)]
+                                          [CLAMP(x + dx - STENCIL_RADIUS, WIDTH)];
     return sum;
 }
 
@@ -27,7 +28,8 @@ int main(int argc, char **argv) {
     segops_op *op;
     segops_choice choice = SEGOPS_INIT(segops_choice);
     const int64_t shape[] = {HEIGHT, WIDTH};
-    const void *args[] = {&gain, to_device(weights, sizeof weights), to_device(image, sizeof image), out};
+    const void *args[] = {&gain, to_device(weights, sizeof weights), to_device(image, sizeof image),
+                          out};
     check(segops_find(handle, "stencil", &op));
     check(segops_launch(op, shape, 2, args, 4, NULL, NULL));
     check(segops_lookup(op, shape, 2, &choice));

@@ -9,7 +9,7 @@ static json_t *axis_to_json(const Axis *axis) {
                                         [VALUE_TYPE] = "type",
                                         [VALUE_SYMBOL] = "symbol"};
     json_t *values = axis->values ? json_array() : NULL;
-    for (int i = 0; i < axis->value_count; i++)
+    for (int i = 0; values && i < axis->value_count; i++)
         json_array_append_new(values, value_to_json(axis->values[i]));
     return json_pack("{ss,ss,so*}", "name", axis->name, "kind",
                      axis->values ? kinds[axis->values[0].kind] : "size", "values", values);
