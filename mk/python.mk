@@ -26,3 +26,7 @@ python: $(PACKAGE_FILES) $(addprefix $(PACKAGE)/,_native.abi3.so $(SONAME) segtu
 	@$(if $(PRETUNED_CACHES),cp $(PRETUNED_CACHES) $(PACKAGE)/pretuned)
 
 .PHONY: python
+
+HAS_PYTHON = $(shell $(PYTHON) -c 'import sys; print(sys.version_info >= (3, 10) or "")' 2>/dev/null)
+PYTEST_TARGETS = $(if $(and $(HAS_PYTHON),$(wildcard $(PYTHON_INCLUDE)/Python.h)),python)
+PYTEST_COMMAND = sh tests/python/run.sh $(BUILD) $(PYTHON) -q

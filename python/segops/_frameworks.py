@@ -42,6 +42,7 @@ class Framework:
     stream: Callable[[int], int]
     is_neg: Callable[[Any], bool] | None = None
     is_conj: Callable[[Any], bool] | None = None
+    note_write: Callable[[Any], None] = lambda array: None
     device_type: int = DLPACK_CUDA
 
     @cached_property

@@ -34,6 +34,7 @@ TORCH = Framework(
     stream=lambda device: torch.cuda.current_stream(device).cuda_stream,
     is_neg=Tensor.is_neg,
     is_conj=Tensor.is_conj,
+    note_write=torch.autograd.graph.increment_version,
 )
 
 

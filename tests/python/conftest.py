@@ -1,0 +1,36 @@
+import contextlib
+
+import pytest
+from libraries import library
+
+import segops
+
+
+@pytest.fixture(params=["torch", "cupy"])
+def lib(request):
+    return library(request.param)
+
+
+@pytest.fixture
+def torch():
+    return library("torch").module
+
+
+@pytest.fixture
+def tensor():
+    """Puts values on PyTorch's device."""
+    return library("torch").array
+
+
+@pytest.fixture
+def cupy():
+    return library("cupy").module
+
+
+@pytest.fixture(autouse=True)
+def no_flags_left_over():
+    yield
+    with contextlib.suppress(segops.DataError):
+        segops.check()
+        return
+    pytest.fail("the test left a flag set")

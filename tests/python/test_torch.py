@@ -1,0 +1,193 @@
+"""PyTorch: agreement with its own ops, autograd, the dispatcher and the compiler."""
+
+import numpy as np
+import pytest
+from libraries import EMULATED, SEEDS, needs_gpu
+
+import segops
+
+REDUCTIONS = ["sum", "mean", "min", "max"]
+
+
+@pytest.fixture
+def random(tensor):
+    rng = np.random.default_rng(0)
+    return lambda *shape: tensor(rng.normal(size=shape)).requires_grad_()
+
+
+@pytest.fixture(params=["eager", "op"])
+def api(request, torch):
+    return segops if request.param == "eager" else torch.ops.segops
+
+
+@pytest.mark.parametrize("seed", SEEDS[: 1 if EMULATED else 12])
+def test_segments_agree_with_scatter_reduce(torch, tensor, seed):
+    rng = np.random.default_rng(seed)
+    how, dtype = REDUCTIONS[seed % 4], [torch.bfloat16, torch.float32, torch.float16][seed % 3]
+    rows, width, segments = (int(rng.integers(1, most)) for most in (3000, 70, 200))
+    ids = tensor(np.sort(rng.integers(segments, size=rows)))
+    x = tensor(rng.integers(1, 9, (rows, width))).to(dtype).requires_grad_()  # with many ties
+    exact = x.detach().double().requires_grad_()
+    grad = tensor(rng.normal(size=(width, segments))).to(dtype).t()
+    got = segops.segment_reduce(x, how, ids=ids, num_segments=segments)
+    kind, index = {"min": "amin", "max": "amax"}.get(how, how), ids[:, None].expand_as(x)
+    expected = exact.new_zeros(got.shape).scatter_reduce(0, index, exact, kind, include_self=False)
+    got.backward(grad)
+    expected.backward(grad.double())
+    torch.testing.assert_close(got, expected.to(dtype))
+    torch.testing.assert_close(x.grad, exact.grad.to(dtype))
+
+
+@needs_gpu
+@pytest.mark.parametrize("seed", SEEDS[:6])
+def test_histograms_agree_with_pytorch(torch, tensor, seed):
+    rng = np.random.default_rng(seed)
+    n, bins = int(10 ** rng.uniform(2, 6)), int(10 ** rng.uniform(0, 4))
+    x, ids = tensor(rng.normal(size=n), np.float32, seed), tensor(rng.integers(bins, size=n))
+    assert torch.equal(segops.bincount(ids), torch.bincount(ids))
+    assert torch.equal(segops.histc(x, bins), torch.histc(x, bins).long())
+    assert torch.equal(segops.histc(x, bins, -1, 2), torch.histc(x, bins, -1, 2).long())
+    assert torch.equal(segops.histc(x.bfloat16(), bins), x.bfloat16().float().histc(bins).long())
+
+
+@pytest.mark.parametrize("how", REDUCTIONS[1::2] if EMULATED else REDUCTIONS)
+@pytest.mark.parametrize("by", ["offsets"] if EMULATED else ["offsets", "ids"])
+def test_segment_gradcheck(torch, tensor, random, api, how, by):
+    indices = {by: tensor([1, 3, 3, 6] if by == "offsets" else [0, 0, 0, 2, 2, 2, 2])}
+
+    def reduce(x):
+        return api.segment_reduce(x, how, num_segments=3, fill=2, **indices)
+
+    assert torch.autograd.gradcheck(reduce, random(7, 2))
+    assert torch.autograd.gradgradcheck(reduce, random(7, 2))
+
+
+@pytest.mark.parametrize("dim", [0, -1])
+def test_cat_gradcheck(torch, random, api, dim):
+    xs = random(2, 2), random(0), random(2, 2).detach(), random(2, 2).t()
+    assert torch.autograd.gradcheck(lambda *xs: api.cat(xs, dim), xs)
+    assert torch.autograd.gradgradcheck(lambda *xs: api.cat(xs, dim), xs)
+
+
+def test_cat_gradients_keep_their_types(torch, random, api):
+    xs = [random(2).float(), random(3).to(torch.complex128), random(1)]
+    got, expected = api.cat(xs), torch.cat(xs)
+    torch.testing.assert_close(got, expected)
+    grad = torch.full_like(got, 1 + 2j)
+    torch.testing.assert_close(*(torch.autograd.grad(out, xs, grad) for out in (got, expected)))
+
+
+def test_weights_gradcheck(torch, tensor, random):
+    x = tensor([2, -1, 0, 2, 3])
+    assert torch.autograd.gradcheck(lambda w: segops.bincount(x, w, length=3), random(5))
+    with pytest.raises(segops.DataError):
+        segops.check()
+
+
+def test_a_changed_input_is_noticed(tensor, random):
+    x = random(3, 2) * 1
+    out = segops.segment_reduce(x, "max", tensor([0, 3]))
+    x.add_(1)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        out.sum().backward()
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_tangents_are_not_dropped(torch, random):
+    x = random(2).detach()
+    with pytest.raises(NotImplementedError, match="forward-mode"):
+        torch.func.jvp(lambda x: segops.cat([x, x]), (x,), (x,))
+
+
+def test_lazy_views(torch, tensor, api):
+    z = tensor([1 + 2j, 3 - 4j])
+    for xs in ([z, z.conj()], [z.conj().imag, z.conj().imag[:1]], [torch._neg_view(z)]):
+        assert torch.equal(api.cat(xs), torch.cat(xs))
+
+
+@pytest.mark.parametrize("name", ["bfloat16", "float8_e4m3fn", "uint16", "bool"])
+def test_cat_keeps_any_type(torch, tensor, name):
+    x = tensor([[1, 0], [0, 1]], np.uint8).repeat(1, 2).view(getattr(torch, name))
+    got = segops.cat([x, x], 1)
+    assert got.dtype == x.dtype
+    assert torch.equal(got.view(torch.uint8), x.view(torch.uint8).repeat(1, 2))
+
+
+def test_modes_and_subclasses(torch, tensor):
+    class Tagged(torch.Tensor):
+        pass
+
+    x = tensor([0, 1, 1])
+    assert type(segops.bincount(x.as_subclass(Tagged))) is Tagged
+    with torch.device("meta"), torch.inference_mode():
+        assert segops.bincount(x).tolist() == [1, 2]
+    graph = torch.fx.experimental.proxy_tensor.make_fx(lambda x: segops.bincount(x, length=2))(x)
+    assert graph(x * 0).tolist() == [3, 0]
+
+
+OPCHECKS = {
+    "bincount": lambda ids, x: (ids, None, 0, 4),
+    "bincount-found": lambda ids, x: (ids, x[:, 0]),
+    "histc": lambda ids, x: (x.detach(), 5, -1.5, 2),
+    "segment_reduce": lambda ids, x: (x, "max", ids),
+    "segment_reduce-found": lambda ids, x: (x, "sum", None, ids),
+    "segment_reduce_backward": lambda ids, x: (x[:3], "mean", ids, None, 4, None, None),
+    "cat": lambda ids, x: ([x, x[0, :0], x[:2]],),
+    "cat-strided": lambda ids, x: ([x.t(), x.t().float()], 1),
+    "accuracy": lambda ids, x: (ids[:, None], ids),
+}
+
+
+@pytest.mark.parametrize("name", OPCHECKS)
+def test_opcheck(torch, tensor, random, name):
+    def leaf(x):
+        return x.detach().requires_grad_(x.requires_grad) if torch.is_tensor(x) else x
+
+    args = torch.utils._pytree.tree_map(leaf, OPCHECKS[name](tensor([0, 1, 1, 3]), random(4, 2)))
+    torch.library.opcheck(getattr(torch.ops.segops, name.split("-")[0]), args)
+
+
+def every_call(x, ids, offsets):
+    pooled = segops.segment_reduce(segops.cat([x, x * 2], 1), "max", offsets)
+    counts = segops.bincount(ids, length=4) + segops.histc(x, 4, -1, 1)
+    return pooled, counts, *segops.accuracy(ids[:, None], ids, counts=True)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"backend": "aot_eager", "dynamic": True},
+        pytest.param({"mode": "reduce-overhead"}, marks=needs_gpu),
+    ],
+    ids=["dynamic", "inductor with graphs"],
+)
+def test_compiles_to_one_graph(torch, tensor, random, options):
+    compiled = torch.compile(every_call, fullgraph=True, **options)
+    for rows in (5, 5, 5, 7) if "dynamic" in options else (5, 5, 5):
+        torch.compiler.cudagraph_mark_step_begin()
+        args = random(rows, 3), tensor(np.arange(rows) % 4), tensor([0, 2, rows])
+        got, expected = compiled(*args), every_call(*args)
+        torch.testing.assert_close(got, expected)
+        grads = [torch.autograd.grad(out[0].sum(), args[0]) for out in (got, expected)]
+        torch.testing.assert_close(*grads)
+
+
+def test_compiles_sizes_that_depend_on_data(torch, tensor, random):
+    def sized_by_data(x, ids):
+        return segops.cat([segops.bincount(ids), ids]), segops.segment_reduce(x, ids=ids)
+
+    args = random(3, 2).detach(), tensor([0, 2, 2])
+    compiled = torch.compile(sized_by_data, fullgraph=True, backend="aot_eager")
+    torch.testing.assert_close(compiled(*args), sized_by_data(*args))
+
+
+@needs_gpu
+def test_past_2_to_the_31(torch):
+    n = 2**31 + 8
+    ones = torch.ones(n, dtype=torch.uint8, device="cuda")
+    assert segops.bincount(ones).tolist() == [0, n]
+    assert segops.cat([ones, ones[:1] * 7])[-2:].tolist() == [1, 7]
+    offsets = torch.tensor([0, n - 3, n], device="cuda")
+    x = ones.half()
+    x[-1] = 4
+    assert segops.segment_reduce(x, "mean", offsets).tolist() == [1, 2]
