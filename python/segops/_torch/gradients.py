@@ -16,11 +16,12 @@ Gradients = tuple[Any, ...]
 
 
 def _save_bincount(ctx: Any, inputs: Any, keyword_only_inputs: Any, output: Tensor) -> None:
+    ctx.bins = output.shape[0]
     ctx.save_for_backward(inputs[0])
 
 
 def _bincount_backward(ctx: Any, grad: Tensor) -> Gradients:
-    x, bins = ctx.saved_tensors[0].long(), grad.shape[0]
+    x, bins = ctx.saved_tensors[0].long(), ctx.bins
     padded = torch.nn.functional.pad(grad, (0, 1))
     return None, padded[torch.where((x >= 0) & (x < bins), x, bins)], None, None
 
@@ -36,7 +37,7 @@ def _spread(ctx: Any, grad: Tensor) -> Tensor:
     """The gradient for x."""
     offsets, ids, x, out = ctx.saved_tensors
     args = grad, ctx.reduce, offsets, ids, ctx.rows, x, out
-    if is_traced((grad, offsets, ids, x, out)) or needs_grad(grad):
+    if is_traced((grad, offsets, ids, x, out)) or needs_grad((grad,)):
         return ops.segment_reduce_backward(*args)
     return run(_native.segment_backward, False, *args)
 

@@ -15,7 +15,7 @@ ops = torch.ops.segops
 
 
 def bincount(x: Tensor, weights: Any, minlength: int, length: int | None, check: bool) -> Tensor:
-    if is_traced((x, weights)) or needs_grad(weights):
+    if is_traced((x, weights)) or needs_grad((weights,)):
         return ops.bincount(x, weights, minlength, length, check=check)
     return run(_native.bincount, check, x, weights, minlength, length)
 
@@ -31,7 +31,7 @@ def segment_reduce(
 ) -> Tensor:
     if is_traced((x, offsets, ids)):
         return ops.segment_reduce(x, reduce, offsets, ids, segments, fill, check=check)
-    if needs_grad(x):
+    if needs_grad((x,)):
         return SegmentReduce.apply(check, x, reduce, offsets, ids, segments, fill)
     return run(_native.segment_reduce, check, x, reduce, offsets, ids, segments, fill)
 

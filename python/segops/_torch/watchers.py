@@ -31,9 +31,8 @@ def is_traced(arrays: Sequence[Any]) -> bool:
     )
 
 
-def needs_grad(arrays: Any) -> bool:
-    """Takes a sequence of arrays, or one."""
-    return is_grad_enabled() and _any_requires_grad(arrays)
+def needs_grad(arrays: Sequence[Any]) -> bool:
+    return is_grad_enabled() and _any_requires_grad(*arrays)
 
 
 def _refuse_tangents(arrays: Sequence[Any]) -> None:
