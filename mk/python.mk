@@ -1,4 +1,5 @@
 ## make python        the segops package in BUILD/python, for PYTHONPATH; PYTHON chooses the interpreter
+## make check-wheel   builds an sdist and a wheel in BUILD/dist, installs it and tries it
 
 PYTHON ?= python3
 PACKAGE = $(BUILD)/python/segops
@@ -25,7 +26,10 @@ python: $(PACKAGE_FILES) $(addprefix $(PACKAGE)/,_native.abi3.so $(SONAME) segtu
 	@rm -rf $(PACKAGE)/pretuned && mkdir $(PACKAGE)/pretuned
 	@$(if $(PRETUNED_CACHES),cp $(PRETUNED_CACHES) $(PACKAGE)/pretuned)
 
-.PHONY: python
+check-wheel:
+	sh tests/python/check_wheel.sh $(BUILD)/dist $(PYTHON)
+
+.PHONY: python check-wheel
 
 HAS_PYTHON = $(shell $(PYTHON) -c 'import sys; print(sys.version_info >= (3, 10) or "")' 2>/dev/null)
 PYTEST_TARGETS = $(if $(and $(HAS_PYTHON),$(wildcard $(PYTHON_INCLUDE)/Python.h)),python)

@@ -12,7 +12,7 @@ from ._frameworks import TYPES, Framework, framework_of
 
 _TYPE_NAMES = list(TYPES)
 # A 16-byte scalar is a complex number, and bf16 is derived from f32.
-_FORMATS = dict(zip(TYPES, "B b H h I i Q q e f f d dd".split(), strict=True))
+_FORMATS = dict(zip(TYPES, [*"BbHhIiQqeffd", "dd"], strict=True))
 _WRITTEN = ("out", "inout")
 _MOST_REMEMBERED_SHAPES = 1024
 
