@@ -1,5 +1,6 @@
 // A plain histogram for both tuners. Knobs, as bare macros: items, copies (0 is global atomics).
-extern "C" __global__ void histogram(int n, int bins, const int *__restrict__ x, unsigned *counts) {
+extern "C" __global__ void histogram(int n, int bins, const int *__restrict__ x,
+                                     unsigned int *counts) {
     extern __shared__ unsigned tables[];
 #if copies
     for (int i = threadIdx.x; i < copies * bins; i += blockDim.x)

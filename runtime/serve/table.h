@@ -37,6 +37,6 @@ typedef struct {
 int table_find(segops_op *op, const Gpu *gpu, Table **table);
 /* The records to try for the shape in `env`, best first. Has room for MAX_ADVICE. */
 int table_advise(segops_op *op, Table *table, const Env *env, Advice *advice, int *count);
-void table_release(void *table);
+void table_release(void *node);
 
 #endif

@@ -201,14 +201,10 @@ static void keep_stored(Job *job, const Record *record) {
     buffer_free(&text);
 }
 
-/* Ends the jobs that need no contest, and returns whether any is left. */
-static bool triage(Run *run, Model *model) {
+/* Ends the jobs whose records are fresh, and returns whether any is left. */
+static bool keep_fresh(Run *run, Model *model) {
     const Settings *settings = &run->settings;
     Venue venue = {.settings = settings, .device = model->devices[0]};
-    /* A scene holds up to three copies of its arguments, and two may be needed at once. */
-    int64_t cap = settings->memory_cap ? settings->memory_cap
-                  : venue.device       ? venue.device->hello.scene_budget / 3
-                                       : INT64_MAX;
     bool any_left = false;
     for (Job *job = model->list.jobs; job < model->list.jobs + model->list.count; job++) {
         const Record *record = past_record(&run->past, job, false);
@@ -216,14 +212,23 @@ static bool triage(Run *run, Model *model) {
         if (!settings->cli->force && !settings->cli->refresh &&
             contest_is_settled(&venue, job, record))
             keep_stored(job, record);
-        else if (job->site.bytes > cap) {
-            error_set("its arguments take %.0f MiB, over the cap of %.0f MiB (see --memory)",
-                      (double)job->site.bytes / 0x1p20, (double)cap / 0x1p20);
-            job_end(job, JOB_SKIPPED, segops_last_error());
-        } else
+        else
             any_left = true;
     }
     return any_left;
+}
+
+static void skip_oversized(const Run *run, Model *model) {
+    /* A scene holds up to three copies of its arguments. */
+    int64_t cap = run->settings.memory_cap ? run->settings.memory_cap
+                  : model->device_count    ? model->devices[0]->hello.scene_budget / 3
+                                           : INT64_MAX;
+    for (Job *job = model->list.jobs; job < model->list.jobs + model->list.count; job++)
+        if (job->state == JOB_WAITING && job->site.bytes > cap) {
+            error_set("its arguments take %.0f MiB, over the cap of %.0f MiB (see --memory)",
+                      (double)job->site.bytes / 0x1p20, (double)cap / 0x1p20);
+            job_end(job, JOB_SKIPPED, segops_last_error());
+        }
 }
 
 static int start_timers(Run *run, Model *model) {
@@ -270,9 +275,10 @@ int run_open(const Cli *cli, Run *run) {
     for (int i = 0; i < run->model_count; i++)
         TRY(list_jobs(run, &run->models[i].list));
     for (int i = 0; i < run->model_count; i++)
-        if (triage(run, &run->models[i])) {
+        if (keep_fresh(run, &run->models[i])) {
             TRY(note_origins(run));
             TRY(start_timers(run, &run->models[i]));
+            skip_oversized(run, &run->models[i]);
         }
     run->starting_seconds = now_seconds() - run->started;
     return SEGOPS_OK;

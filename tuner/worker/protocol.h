@@ -29,6 +29,7 @@ typedef struct {
     char message[ERROR_MESSAGE_BYTES]; /* the error; else why CUPTI is not used, or empty */
     Gpu gpu;
     int device_count, cuda_version;
+    /* Only in the second hello. */
     char driver[64];
     bool uses_events;
     int64_t scene_budget; /* the bytes of inputs and outputs that it keeps ready */

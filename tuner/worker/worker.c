@@ -119,16 +119,20 @@ static void serve_request(const Request *request) {
     message_send(worker.socket, &reply, sizeof reply);
 }
 
-static int open_device(const WorkerStart *start, WorkerHello *hello) {
+/* Needs no context, so the tuner can start compiling while one is made. */
+static int identify_device(const WorkerStart *start, WorkerHello *hello, int *device) {
     TRY(driver_load());
     TRY(CU(DeviceGetCount, &hello->device_count));
     TRY(CU(DriverGetVersion, &hello->cuda_version));
-    int device = start->wrap_device ? start->device % hello->device_count : start->device;
-    if (device >= hello->device_count)
-        return FAIL(SEGOPS_ERR_ARGUMENT, "there is no device %d: this machine shows %d", device,
+    *device = start->wrap_device ? start->device % hello->device_count : start->device;
+    if (*device >= hello->device_count)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "there is no device %d: this machine shows %d", *device,
                     hello->device_count);
+    return gpu_query(*device, &hello->gpu);
+}
+
+static int open_device(int device, Method method, WorkerHello *hello) {
     TRY(harness_open(device, &worker.harness));
-    hello->gpu = *worker.harness.context->gpu;
     size_t free_bytes, all_bytes;
     TRY(CU(MemGetInfo, &free_bytes, &all_bytes));
     hello->scene_budget = worker.scene_budget = (int64_t)free_bytes / 2;
@@ -137,7 +141,7 @@ static int open_device(const WorkerStart *start, WorkerHello *hello) {
         snprintf(hello->driver, sizeof hello->driver, "CUDA %d.%d", hello->cuda_version / 1000,
                  hello->cuda_version % 1000 / 10);
     double joules;
-    return !start->method.energy ? SEGOPS_OK : error ? error : nvml_joules(&joules);
+    return !method.energy ? SEGOPS_OK : error ? error : nvml_joules(&joules);
 }
 
 static int read_spaces(MessageReader *reader, int count) {
@@ -168,8 +172,11 @@ static void serve(Buffer *message) {
     WorkerStart start;
     WorkerHello hello = {0};
     message_take(&reader, &start, sizeof start);
-    int error = read_spaces(&reader, start.space_count);
-    greet(&hello, error ? error : open_device(&start, &hello), "");
+    int device = 0, error = read_spaces(&reader, start.space_count);
+    greet(&hello, error ? error : identify_device(&start, &hello, &device), "");
+    error = hello.error ? SEGOPS_OK : open_device(device, start.method, &hello);
+    if (error) /* this stands in for the second hello */
+        greet(&hello, error, "");
     while (!hello.error && message_receive(worker.socket, INFINITY, message) == RECEIVED) {
         Order order;
         reader.at = message->data;
