@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { N = 1 << 23, BINS = 2000 };
+enum { N = 1 << 24, BINS = 2000 };
 
 int main(void) {
     static int32_t values[N];

@@ -3,7 +3,7 @@
 set -eu
 build=$1
 cache=$build/demo/cache.lmdb
-buckets="op == 'bincount' and dtype == i32 and n == 2**23 and 256 <= bins <= 2**14"
+buckets="op == 'bincount' and dtype == i32 and n == 2**26 and 256 <= bins <= 2**14"
 rm -rf "$build/demo"
 
 show() {
@@ -17,5 +17,5 @@ if ! "$build/segtune" explain bincount n=1 bins=1 2>&1 >/dev/null | grep -q 'exp
 else
     echo "This machine has no GPU, so trials that were logged on an H100 go through the same search, store and lookup."
     show "$build/segtune" --space spaces/histogram.yaml --replay examples/demo/h100.trials --cache "$cache"
-    show "$build/segtune" explain bincount dtype=i32 n=2**23 bins=2000 --gpu h100 --cache "$cache"
+    show "$build/segtune" explain bincount dtype=i32 n=2**24 bins=2000 --gpu h100 --cache "$cache"
 fi
