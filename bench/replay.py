@@ -45,9 +45,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--seeds", type=int, default=20, help="how many (default: 20)")
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--strategy", help="default: segtune's own choice")
-    parser.add_argument(
-        "--segtune", default=Path(__file__).parent.parent / "build" / "segtune"
-    )
+    parser.add_argument("--segtune", default=Path(__file__).parent.parent / "build" / "segtune")
     return parser.parse_args()
 
 
@@ -72,17 +70,13 @@ def main() -> None:
             [f"{statistics.mean(runs[-1]):.3f}" for runs in results.values()],
         )
     means = [statistics.mean(map(statistics.mean, runs)) for runs in results.values()]
-    variances = [
-        sum(map(statistics.variance, runs)) / len(seeds) for runs in results.values()
-    ]
+    variances = [sum(map(statistics.variance, runs)) / len(seeds) for runs in results.values()]
     print_row("**mean**", [f"**{mean:.3f}**" for mean in means])
     print_row(
         "standard error",
         [f"{math.sqrt(total) / len(tables):.3f}" for total in variances],
     )
-    print_row(
-        "CPU time, slowest table", [f"{seconds:.2f} s" for seconds in slowest.values()]
-    )
+    print_row("CPU time, slowest table", [f"{seconds:.2f} s" for seconds in slowest.values()])
 
 
 if __name__ == "__main__":
