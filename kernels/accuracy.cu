@@ -17,7 +17,8 @@ enum Reduce {
 // A tally has the number of blocks that have added to it above this bit, and their sum below.
 constexpr int TALLY_BITS = 40;
 
-// Bit i says whether this lane's share of row i holds the label.
+// Returns a bit for each row whose label is among this lane's indices: every lanes-th of the `left`
+// from `next` on.
 template <int Items, int Unroll, class Index, class Label>
 __device__ u32 find_labels(const Index *(&next)[Items], const Label (&label)[Items], i64 left,
                            u32 lanes) {

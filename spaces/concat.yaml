@@ -4,10 +4,17 @@ source: ../kernels/concat.cu
 
 shape:
   dtype: [u8, u16, u32, u64, b128]
-  count: {up_to: [16, 1024, 8192], min: 1, max: 2**31 - 1}
-  outer: {at: "max(1, bytes // (count * piece_bytes))"}
-  # Widths are odd, as even ones mostly arrive as a wider type.
-  total: {at: "count * ((min(piece_bytes, bytes // count) // sizeof(dtype) - 1) | 1)"}
+  # Narrow inputs are tuned on 8 rows or more, and at odd widths: even ones mostly get a wider type.
+  count:
+    up_to: [16, 1024, 8192]
+    at: "count if piece_bytes > 4096 else min(count, bytes // piece_bytes // 8)"
+    min: 1
+    max: 2**31 - 1
+  outer: {at: "max(1 if piece_bytes > 4096 else 8, bytes // (count * piece_bytes))"}
+  total:
+    at: >-
+      count * (min(piece_bytes, bytes // count) // sizeof(dtype) - 1) if piece_bytes > 4096 else
+      min(count, bytes // piece_bytes // 8) * max(1, piece_bytes // sizeof(dtype) - 1)
   equal: [0, 1]
   # An input's mean share of a row. Tiles gain little from a few rows, so those count as wider.
   piece_bytes:
@@ -28,7 +35,8 @@ params:
   index: [u32, u64]
   block_size: [256, 128, 512]
   items: {values: [4, 1, 2, 8, 16], when: "strategy != 'interleave'"}
-  line_bytes: {values: [1024, 256, 512, 2048], when: "strategy == 'interleave'"}
+  fold: {values: [2, 1], when: "strategy == 'columns'"} # the fewest rows in a block
+  line_bytes: {values: [512, 256, 1024, 2048], when: "strategy == 'interleave'"}
   thread_bytes: {values: [64, 128], when: "strategy == 'interleave'"}
   per_word: {values: [4, 1, 2, 8], when: "strategy == 'interleave'"}
 
@@ -49,7 +57,8 @@ let:
   row_slots: "ceil_div(total + per_vector - 1, per_vector)"
   most_blocks: "gpu.sms * gpu.threads_per_sm // block_size if offsets == 'shared' else 2**31 - 1"
 
-  tile_columns: "max(1, min(total, block_size if strategy == 'columns' else line_bytes // size))"
+  tile_columns: >-
+    max(1, min(total, block_size // fold if strategy == 'columns' else line_bytes // size))
   shared_columns: "32 // size if total > tile_columns else 0" # a sector: see tiling.cuh
   stride: tile_columns - shared_columns
   block_rows: block_size // tile_columns
@@ -83,17 +92,15 @@ constraints:
   - "strategy != 'interleave' or block_size * thread_bytes <= 2**15"
 
 defaults:
-  - {strategy: columns, items: 2, when: "piece_bytes <= 4096 and not large"}
-  - {strategy: columns, items: 2, when: "16 < piece_bytes <= 4096 and size == 16"}
-  - {strategy: columns, items: 4, when: "16 < piece_bytes <= 4096 and size == 8"}
-  - {strategy: columns, items: 8, when: "16 < piece_bytes <= 4096 and size == 4"}
-  - {strategy: interleave, per_word: 1, when: "size >= 8"}
-  - {strategy: interleave, block_size: 128, line_bytes: 256, thread_bytes: 128, per_word: 8,
-     when: "size == 2 or count <= 16"}
-  - {strategy: interleave, line_bytes: 512, thread_bytes: 128}
-  - {strategy: variable, items: 2, when: "size == 16 or not large"}
+  - {strategy: variable, items: 1, when: "not large and (size == 16 or piece_bytes > 4096)"}
+  - {strategy: columns, items: 2, when: not large}
+  - {strategy: columns, items: 4, when: "size == 16 and piece_bytes > 16"}
+  - {strategy: interleave, line_bytes: 1024, per_word: 1, when: size >= 8}
+  - {strategy: interleave, line_bytes: 1024, when: size == 4 or piece_bytes > 256}
+  - {strategy: interleave, block_size: 128}
+  - {strategy: variable, block_size: 128, items: 2, when: size >= 4}
   - {strategy: variable, block_size: 128}
-  - {strategy: interleave, index: u64, line_bytes: 512, thread_bytes: 128}
+  - {strategy: interleave, index: u64}
   - {strategy: variable, index: u64, batch_size: 240} # fits the 4 KB of parameters before CUDA 12.1
 baseline:
   - {strategy: variable, offsets: shared, when: "8 * count < 16384"}
@@ -173,5 +180,8 @@ data:
   wide: {inputs: {bits: true}}
   narrow:
     inputs: {bits: true}
-    shape: {count: fewer, total: fewer * narrower, outer: "outer * total // (fewer * narrower)"}
+    shape:
+      count: fewer
+      total: fewer * narrower
+      outer: "outer * total // (fewer * narrower) if large else min(outer, 64)"
   skewed: {inputs: {bits: true, lengths: skewed}, when: not equal, timed: false}

@@ -31,7 +31,7 @@ template <class T, class Index> struct Inputs {
     const i64 *start;
     u32 count;
     Index origin, columns;
-    bool is_short;
+    bool is_short; // the starts lie on two or three cache lines
 
     template <int Capacity>
     __device__ Inputs(const Batch<Capacity> &batch, u32 count, Index origin, Index columns)
@@ -65,13 +65,10 @@ template <class T, class Index> struct Inputs {
     // Each step of a bisection waits for another cache line. Guessing from the mean width mostly
     // ends on the right line at once, and costs at worst twice the steps.
     __device__ void bracket(Index column, u32 &low, u32 &high) const {
-        f32 per_column = __fdividef(count, columns), guess = column * per_column;
-#pragma unroll
-        for (int i = 0; i < 2; i++) {
-            low = min(__float2uint_rz(guess), count - 1);
-            guess = low + (Select<sizeof(Index) == 4, i32, i64>)(column - begin(low)) * per_column;
-        }
-        low = min(__float2uint_rz(guess), count - 1);
+        f32 per_column = __fdividef(count, columns);
+        low = min(__float2uint_rz(column * per_column), count - 1);
+        f32 miss = (Select<sizeof(Index) == 4, i32, i64>)(column - begin(low));
+        low = min(__float2uint_rz(low + miss * per_column), count - 1);
         high = low + 1;
 #pragma unroll 1
         for (u32 step = 1; begin(low) > column; step *= 2)

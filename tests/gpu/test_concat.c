@@ -146,15 +146,20 @@ static void thousands_of_inputs_keep_their_order(void **state) {
     expect_bytes(out, ascending, sizeof ascending);
 }
 
+static Layout random_layout(Rng *rng) {
+    Layout layout = {.count = 1 + rng_below(rng, rng_below(rng, 2) ? 6 : 16),
+                     .most = 1 + rng_below(rng, (size_t)1 << rng_below(rng, 13))};
+    layout.least = rng_below(rng, 3) ? 0 : layout.most;
+    layout.outer = 1 + (int64_t)rng_below(rng, 1 + 40000 / (layout.count * layout.most));
+    return layout;
+}
+
 static void random_calls_match_the_cpu(void **state) {
     (void)state;
     require_device();
     Rng rng = {.seed = 5};
     for (int trial = 0; trial < (device_is_emulated() ? 60 : 400); trial++) {
-        Layout layout = {.count = 1 + rng_below(&rng, rng_below(&rng, 2) ? 6 : 16),
-                         .most = 1 + rng_below(&rng, (size_t)1 << rng_below(&rng, 13))};
-        layout.least = rng_below(&rng, 3) ? 0 : layout.most;
-        layout.outer = 1 + (int64_t)rng_below(&rng, 1 + 40000 / (layout.count * layout.most));
+        Layout layout = random_layout(&rng);
         Case *c = make_case(layout, (size_t)1 << rng_below(&rng, 5), rng_below(&rng, 2), &rng);
         run(c, (segops_call){0});
         check_output(c, format_text("trial %d", trial));
@@ -175,7 +180,7 @@ static const Forced strategies[] = {
     {"strategy=equal,index=u32", 2},
     {"strategy=equal,index=u64,offsets=global,batch_size=240", 16},
     {"strategy=copy,index=u32", 4},
-    {"strategy=columns,index=u32,items=8,block_size=128", 4},
+    {"strategy=columns,index=u32,items=8,block_size=128,fold=1", 4},
     {"strategy=columns,index=u64,items=2,offsets=global,batch_size=2000", 16},
     {"strategy=columns,index=u32,items=4,batch_size=2000", 8},
     {"strategy=interleave,index=u32,per_word=8,line_bytes=256", 1},
@@ -185,45 +190,50 @@ static const Forced strategies[] = {
     {"strategy=interleave,index=u32,per_word=4,batch_size=240", 1},
 };
 
-/* None has over 16 inputs, so that all share a binary. */
+/* None has over 16 inputs, so that all share a binary. Random ones follow these. */
 static const Layout layouts[] = {
     {3, 3001, 1, 1, 0},  {5, 301, 0, 7, 0},  {16, 37, 0, 200, 0}, {7, 9, 333, 333, 0},
     {9, 21, 0, 3, 1501}, {2, 1, 0, 9000, 0}, {1, 19, 77, 77, 0},  {12, 64, 16, 16, 0},
 };
 static const Layout long_lists[] = {{2100, 9, 0, 3, 0}, {2100, 8, 1, 1, 0}, {4500, 11, 0, 1, 700}};
 
-/* Returns how many of the layouts the handle's configuration was legal for. */
-static int check_layouts(segops *handle, const Forced *forced, const Layout *list, size_t count) {
-    Rng rng = {.seed = 11};
-    int served = 0;
-    for (size_t i = 0; i < 2 * count; i++) {
-        /* Aligned inputs of an even width would be widened, which needs another binary. */
-        Layout layout = list[i / 2];
-        bool aligned = i % 2 && (forced->element_bytes == 16 || layout.most % 2);
-        Case *c = make_case(layout, forced->element_bytes, aligned, &rng);
-        if (serves(handle, c)) {
-            run(c, (segops_call){.handle = handle});
-            check_output(c, forced->settings);
-            served++;
-        }
-        free_case(c);
+/* Returns whether the handle's configuration was legal for the layout. */
+static bool check_layout(segops *handle, const Forced *forced, Layout layout, bool aligned,
+                         Rng *rng) {
+    Case *c = make_case(layout, forced->element_bytes, aligned, rng);
+    bool served = serves(handle, c);
+    if (served) {
+        run(c, (segops_call){.handle = handle});
+        check_output(c, forced->settings);
     }
+    free_case(c);
     return served;
+}
+
+static void check_strategy(const Forced *forced, Rng *rng) {
+    segops *handle = open_serving("concat", forced->settings);
+    bool is_long = strstr(forced->settings, "batch_size") != NULL;
+    int served = 0;
+    for (size_t i = 0; i < (is_long ? COUNT_OF(long_lists) : COUNT_OF(layouts)); i++) {
+        Layout layout = is_long ? long_lists[i] : layouts[i];
+        served += check_layout(handle, forced, layout, false, rng);
+        /* Aligned inputs of an even width would be widened, which needs another binary. */
+        if (forced->element_bytes == 16 || layout.most % 2)
+            served += check_layout(handle, forced, layout, true, rng);
+    }
+    if (served < 2)
+        fail_msg("%s served %d calls", forced->settings, served);
+    for (int i = 0; !is_long && i < 20; i++)
+        check_layout(handle, forced, random_layout(rng), false, rng);
+    segops_close(handle);
 }
 
 static void every_strategy_matches_the_cpu(void **state) {
     (void)state;
     require_device();
-    for (const Forced *forced = strategies; forced < strategies + COUNT_OF(strategies); forced++) {
-        segops *handle = open_serving("concat", forced->settings);
-        bool is_for_long_lists = strstr(forced->settings, "batch_size") != NULL;
-        int served = is_for_long_lists
-                         ? check_layouts(handle, forced, long_lists, COUNT_OF(long_lists))
-                         : check_layouts(handle, forced, layouts, COUNT_OF(layouts));
-        if (served < 2)
-            fail_msg("%s served %d calls", forced->settings, served);
-        segops_close(handle);
-    }
+    Rng rng = {.seed = 11};
+    for (size_t i = 0; i < COUNT_OF(strategies); i++)
+        check_strategy(&strategies[i], &rng);
 }
 
 static void replay_graph(const char *settings) {
