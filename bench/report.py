@@ -21,11 +21,11 @@ def spread(ratios: list[float]) -> str:
     return f"{geometric_mean(ratios):.2f} ({max(ratios):.2f})" if ratios else ""
 
 
-def summary_row(op: str, results: list[Result]) -> list[object]:
-    large = [case for case in results if case.op == op and case.is_large]
+def summary_row(op: str, group: str, results: list[Result]) -> list[object]:
+    large = [case for case in results if (case.op, case.group) == (op, group) and case.is_large]
     ours = [case.ours.gpu_us / case.floor.gpu_us for case in large if case.ours]
     peers = [case.best_peer.gpu_us / case.floor.gpu_us for case in large if case.best_peer]
-    return [op, len(large), spread(ours), spread(peers)]
+    return [op, f"`{group}/`", len(large), spread(ours), spread(peers)]
 
 
 def verdict_row(verdict: Verdict) -> list[object]:
@@ -53,12 +53,13 @@ def case_row(case: Result) -> list[object]:
 
 
 def overview(results: list[Result]) -> str:
-    ops = dict.fromkeys(case.op for case in results)
+    kinds = dict.fromkeys((case.op, case.group) for case in results if case.is_large)
+    summary = (summary_row(op, group, results) for op, group in kinds)
     return "\n".join(
         [
             f"# The race on {results[0].floor.gpu}\n",
             "GPU time as a multiple of the floor: the geometric mean, and the worst case.\n",
-            table("op, large cases, segops, best peer", (summary_row(op, results) for op in ops)),
+            table("op, group, large cases, segops, best peer", summary),
             "## Targets\n",
             "Each holds for the worst case, unless it says otherwise.\n",
             table("target, cases, at most, measured, verdict", map(verdict_row, judge(results))),
@@ -83,7 +84,7 @@ def main() -> None:
         parser.error(f"{path} has no cases")
     print(overview(results))
     path.with_suffix(".md").write_text(overview(results) + details(results))
-    charted = [case for case in results if case.is_large and not case.name.startswith("spread/")]
+    charted = [case for case in results if case.is_large and case.group != "spread"]
     if not importlib.util.find_spec("matplotlib"):
         print("There is no chart: it needs matplotlib.")
     elif charted:

@@ -29,6 +29,10 @@ class Result:
     rows: dict[str, Row] = field(default_factory=dict)
 
     @property
+    def group(self) -> str:
+        return self.name.split("/")[0]
+
+    @property
     def op(self) -> str:
         op = self.name.split("/")[1].split()[0]
         return "histogram" if op.startswith(("bincount", "histc")) else op

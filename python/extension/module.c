@@ -88,21 +88,10 @@ LAUNCHING(custom, 3)
 #define METHOD(name)                                                                               \
     { #name, (PyCFunction)(void (*)(void))native_##name, METH_FASTCALL, NULL }
 static PyMethodDef methods[] = {
-    METHOD(bincount),
-    METHOD(histc),
-    METHOD(segment_reduce),
-    METHOD(segment_backward),
-    METHOD(cat),
-    METHOD(accuracy),
-    METHOD(custom),
-    METHOD(framework),
-    METHOD(inspect),
-    METHOD(check),
-    METHOD(open),
-    METHOD(describe),
-    METHOD(explain),
-    METHOD(find),
-    {0},
+    METHOD(bincount), METHOD(histc),    METHOD(segment_reduce), METHOD(segment_backward),
+    METHOD(cat),      METHOD(accuracy), METHOD(custom),         METHOD(framework),
+    METHOD(inspect),  METHOD(check),    METHOD(open),           METHOD(describe),
+    METHOD(explain),  METHOD(find),     METHOD(survey),         {0},
 };
 
 static int add_exception(PyObject *module, const char *name, const char *doc, PyObject *base,
@@ -123,7 +112,9 @@ PyMODINIT_FUNC PyInit__native(void) {
         PyModule_AddStringConstant(module, "VERSION", segops_version()) ||
         PyModule_AddIntConstant(module, "RUN", MODE_RUN) ||
         PyModule_AddIntConstant(module, "CHECK", MODE_CHECK) ||
-        PyModule_AddIntConstant(module, "EXPLAIN", MODE_EXPLAIN))
+        PyModule_AddIntConstant(module, "EXPLAIN", MODE_EXPLAIN) ||
+        PyModule_AddIntConstant(module, "AUTOGRAD", FOR_AUTOGRAD) ||
+        PyModule_AddIntConstant(module, "DISPATCHER", FOR_DISPATCHER))
         Py_CLEAR(module);
     return module;
 }

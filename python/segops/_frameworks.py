@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import _native
 
@@ -27,6 +27,15 @@ TYPES = {
 DLPACK_CUDA = 2
 
 
+class Shortcuts(NamedTuple):
+    """Addresses of C++ predicates on the at::Tensor that lies at `offset` in a Python object."""
+
+    offset: int
+    is_neg: int
+    is_conj: int
+    requires_grad: int  # takes the TensorImpl
+
+
 @dataclass
 class Framework:
     """An array library. Arrays that it makes are on the device of the array that it is given."""
@@ -42,6 +51,7 @@ class Framework:
     stream: Callable[[int], int]
     is_neg: Callable[[Any], bool] | None = None
     is_conj: Callable[[Any], bool] | None = None
+    shortcuts: Shortcuts | None = None
     note_write: Callable[[Any], None] = lambda array: None
     device_type: int = DLPACK_CUDA
 

@@ -99,7 +99,27 @@ def test_tangents_are_not_dropped(torch, random):
         torch.func.jvp(lambda x: segops.cat([x, x]), (x,), (x,))
 
 
-def test_lazy_views(torch, tensor, api):
+@pytest.fixture(params=["shortcuts", "none"])
+def either_way(request, torch, monkeypatch):
+    from segops._torch.eager import TORCH
+
+    if request.param == "none":
+        monkeypatch.setattr(TORCH, "shortcuts", None)
+        monkeypatch.setattr(TORCH, "native", segops._native.framework(TORCH))
+    elif torch.__version__.startswith("2.11."):
+        assert TORCH.shortcuts
+
+
+def test_any_input_that_requires_grad_is_seen(torch, random, either_way):
+    x, fixed = random(2), random(2).detach()
+    assert not segops.cat([fixed, fixed]).requires_grad
+    for xs in ([x, fixed], (fixed, x[1:]), [fixed, torch.nn.Parameter(fixed)]):
+        assert segops.cat(xs).requires_grad
+        with torch.no_grad():
+            assert not segops.cat(xs).requires_grad
+
+
+def test_lazy_views(torch, tensor, api, either_way):
     z = tensor([1 + 2j, 3 - 4j])
     for xs in ([z, z.conj()], [z.conj().imag, z.conj().imag[:1]], [torch._neg_view(z)]):
         assert torch.equal(api.cat(xs), torch.cat(xs))

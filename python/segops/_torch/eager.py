@@ -10,10 +10,17 @@ from torch._C import DisableTorchFunction
 
 from .._frameworks import TYPES, Framework
 from .._native import CHECK, RUN
+from .shortcuts import find_shortcuts
 
 
 def common_dtype(xs: Sequence[Tensor]) -> torch.dtype:
     return reduce(torch.promote_types, dict.fromkeys(x.dtype for x in xs))
+
+
+def _empty(like: Tensor, shape: tuple[int, ...], dtype: torch.dtype | None) -> Tensor:
+    if dtype is None:
+        return like.new_empty(*shape)  # quicker than with a tuple
+    return like.new_empty(*shape or [()], dtype=dtype)
 
 
 def _promote(xs: Sequence[Tensor]) -> tuple[Tensor, ...]:
@@ -27,13 +34,14 @@ TORCH = Framework(
     to_gpu=".cuda()",
     dtypes=tuple(getattr(torch, name) for name in TYPES.values()),
     # DLPack's allocator would give tensors that record_stream() and resize_() do not work on.
-    empty=lambda like, shape, dtype: like.new_empty(shape, dtype=dtype),
+    empty=_empty,
     contiguous=lambda x: x.resolve_conj().resolve_neg().contiguous(),
     promote=_promote,
     export=torch._C._to_dlpack,
     stream=lambda device: torch.cuda.current_stream(device).cuda_stream,
     is_neg=Tensor.is_neg,
     is_conj=Tensor.is_conj,
+    shortcuts=find_shortcuts(),
     note_write=torch.autograd.graph.increment_version,
 )
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from .. import _native
 from .eager import run
 from .ops import is_skipped, library
-from .watchers import is_traced, needs_grad
+from .watchers import watcher
 
 ops = torch.ops.segops
 Gradients = tuple[Any, ...]
@@ -37,7 +37,7 @@ def _spread(ctx: Any, grad: Tensor) -> Tensor:
     """The gradient for x."""
     offsets, ids, x, out = ctx.saved_tensors
     args = grad, ctx.reduce, offsets, ids, ctx.rows, x, out
-    if is_traced((grad, offsets, ids, x, out)) or needs_grad((grad,)):
+    if watcher((grad, offsets, ids, x, out)):
         return ops.segment_reduce_backward(*args)
     return run(_native.segment_backward, False, *args)
 
@@ -113,3 +113,8 @@ class Cat(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Gradients:
         return None, None, *_split(ctx, grad)
+
+
+# Function.apply() first spends microseconds on torch.func, whose calls never come here.
+apply_segment_reduce = super(torch.autograd.Function, SegmentReduce).apply
+apply_cat = super(torch.autograd.Function, Cat).apply

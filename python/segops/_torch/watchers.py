@@ -5,7 +5,6 @@ from typing import Any
 
 from torch import Tensor, is_grad_enabled
 from torch._C import (
-    _any_requires_grad,
     _are_functorch_transforms_active,
     _get_tracing_state,
     _len_torch_dispatch_stack,
@@ -14,25 +13,25 @@ from torch.autograd import forward_ad
 from torch.compiler import is_dynamo_compiling
 from torch.nn import Parameter
 
-_PLAIN = frozenset([Tensor, Parameter, type(None)])
+from .._native import AUTOGRAD, DISPATCHER, survey
+from .eager import TORCH
+
+NOBODY = 0
 
 
-def is_traced(arrays: Sequence[Any]) -> bool:
-    """Whether something must see the call as an op: a compiler, a mode or a tensor subclass."""
+def watcher(arrays: Sequence[Any]) -> int:
+    """Who must see a call on these arrays: NOBODY, AUTOGRAD or the DISPATCHER.
+
+    The last stands for a compiler, a tracer, a mode or a tensor subclass.
+    """
     if is_dynamo_compiling():
-        return True
+        return DISPATCHER
     if forward_ad._current_level >= 0:
         _refuse_tangents(arrays)
     if _len_torch_dispatch_stack() or _are_functorch_transforms_active() or _get_tracing_state():
-        return True
-    # The extension has the better message for what is no tensor at all.
-    return not _PLAIN.issuperset(map(type, arrays)) and all(
-        x is None or isinstance(x, Tensor) for x in arrays
-    )
-
-
-def needs_grad(arrays: Sequence[Any]) -> bool:
-    return is_grad_enabled() and _any_requires_grad(*arrays)
+        return DISPATCHER
+    found = survey(TORCH.native, arrays, Parameter)
+    return NOBODY if found == AUTOGRAD and not is_grad_enabled() else found
 
 
 def _refuse_tangents(arrays: Sequence[Any]) -> None:
