@@ -154,6 +154,34 @@ template <class S> __global__ void round_to(const f64 *sums, i64 bins, S *out) {
     round_sums(sums, bins, out);
 }
 
+// For inputs so small that a block for each bin can read them whole, with no atomics or clearing.
+template <class T, class W, class S>
+__global__ void __launch_bounds__(256)
+    sum_one_bin(const T *x, const W *w, int n, S *out, int *status) {
+    __shared__ f64 of_warp[WARP];
+    f64 sum = 0;
+    bool dropped = false;
+#pragma unroll 4
+    for (int i = threadIdx.x; i < n; i += 256) {
+        u32 bin = OwnBin<T, u32>()(load_readonly(x + i));
+        f64 weight = f64(Widened<W>(load_readonly(w + i)));
+        sum += bin == blockIdx.x ? weight : 0;
+        dropped |= bin >= gridDim.x;
+    }
+    for (int by = WARP / 2; by; by /= 2)
+        sum += __shfl_xor_sync(ALL_LANES, sum, by);
+    if (threadIdx.x % WARP == 0)
+        of_warp[threadIdx.x / WARP] = sum;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        for (int warp = 1; warp < 256 / WARP; warp++)
+            sum += of_warp[warp];
+        out[blockIdx.x] = S(sum);
+    }
+    if (dropped && blockIdx.x == 0)
+        raise_flags(status, FLAG_OUT_OF_RANGE);
+}
+
 // The largest value, or -1 if any is negative. One block needs no clearing first.
 template <class T, int LOADS> __global__ void find_largest(const T *x, i64 n, u64 *largest) {
     auto found = extremes_of_share<T, LOADS>(x, n);

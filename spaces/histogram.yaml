@@ -21,12 +21,12 @@ x-params: &params
   copies: {values: [1, 4, 16], when: "strategy == 'smem' and bins <= 2048"}
   max_slots: {values: [8192, 2048, 16384], when: "strategy == 'cached'"}
   # The share of L2 that one pass over the input gives to the output; 0 makes one pass.
-  l2_percent: {values: [0, 20, 35], when: "strategy == 'cached' and bins > 2**21 and n > 2**20"}
+  l2_percent: {values: [0, 20, 16], when: "strategy == 'cached' and bins > 2**21 and n > 2**20"}
 
 x-sizes: &sizes
   room: "min(gpu.shared_per_block, gpu.shared_per_sm // blocks_per_sm - 1024) - 1024"
   passes_wanted: "ceil_div(800 * bins, l2_percent * gpu.l2_bytes) if l2_percent else 1"
-  passes: "passes_wanted if 1 < passes_wanted <= 16 else 1"
+  passes: "passes_wanted if 1 < passes_wanted <= 128 // widest else 1"
   tile: "block_size * items_per_thread * 16 // widest"
   cluster: "1 if not alone or gpu.cc < 90 else min(8, next_pow2(max(1, ceil_div(n, tile))))"
   bounds: "1024 if launch_bounds else 0"
@@ -47,9 +47,9 @@ x-counting: &counting
   by_value: "strategy == 'smem' and widest == 1"
   slot_bytes: "sizeof(bin_type) + 4"
   slots: >-
-    1024 if strategy == 'packed' else
     min(max_slots, prev_pow2(room // slot_bytes), next_pow2(max(bins, 64)))
-  capacity: "room - 8 * slots - 256 if strategy == 'packed' else room // (4 * copies) - 36"
+  hot_bytes: 8 * 1024 + 16 + 128
+  capacity: "room - hot_bytes - 4 if strategy == 'packed' else room // (4 * copies) - 36"
   parts: >-
     passes if strategy == 'cached' else 1 if strategy == 'atomic' or by_value else
     max(1, ceil_div(bins, capacity))
@@ -57,7 +57,7 @@ x-counting: &counting
   table_bytes: >-
     256 * 33 * 4 if by_value else
     4 * copies * round_up(part_bins + 1, 32) if strategy == 'smem' else
-    8 * slots + part_bins + 16 + 128 if strategy == 'packed' else
+    hot_bytes + part_bins if strategy == 'packed' else
     slot_bytes * slots if strategy == 'cached' else 0
 
 constraints:
@@ -73,6 +73,8 @@ constraints:
   - "strategy != 'atomic' or n <= 2**17"
   - "strategy != 'packed' or (bins > 2**15 and widest > 1 and not weighted)"
   - "strategy == 'smem' or items_per_thread * 16 // widest <= 32"
+  # One pass is quick on skewed data too, but takes uniform data to DRAM for every atomic.
+  - "l2_percent or strategy != 'cached' or bins <= 2**21 or n <= 2**23"
   # A cache is quick on skewed data, but leaves uniform data to the slow global atomics.
   - "strategy != 'cached' or weighted or n <= 2**23 or bins > 2**20 or gpu.shared_per_block < 160000"
 
@@ -80,10 +82,10 @@ x-defaults: &defaults
   - {strategy: smem, items_per_thread: 1, alone: 1, when: "bins <= 2048"}
   - {strategy: smem, items_per_thread: 1, when: "n <= 2**18 and bins <= 2**13"}
   - {strategy: smem, prefetch: 1, when: "sizeof(dtype) == 1 or bins <= 2**13 or bins <= min(n // 64, 6 * gpu.shared_per_block // 4)"}
-  - {strategy: packed, streaming: 0, when: "bins <= min(n // 16, 7 * gpu.shared_per_block)"}
+  - {strategy: packed, streaming: 0, when: "2**17 < bins <= min(n // 16, 7 * gpu.shared_per_block)"}
   - {strategy: atomic, block_size: 256, blocks_per_sm: 4, items_per_thread: 1, when: "n <= 2**16"}
   - {strategy: cached, items_per_thread: 1, max_slots: 2048, when: "n <= 2**20"}
-  - {strategy: cached, items_per_thread: 2, l2_percent: 20, when: "n >= bins"}
+  - {strategy: cached, items_per_thread: 2, l2_percent: 20, when: "n >= bins or n > 2**23"}
   - {strategy: packed, when: "n > 2**23"}
   - {strategy: cached, items_per_thread: 2}
 
@@ -91,6 +93,7 @@ x-defaults: &defaults
 baseline:
   - {strategy: smem, items_per_thread: 2, streaming: 0}
   - {strategy: cached, items_per_thread: 2, streaming: 0}
+  - {strategy: cached, items_per_thread: 2, streaming: 0, l2_percent: 20}
   - {strategy: packed, items_per_thread: 2, streaming: 0}
 
 x-clear: &clear
@@ -211,6 +214,7 @@ ops:
       <<: *sizes
       most_per_block: 2**22
       rounds: weight_type == f32
+      tiny: "n <= 2**12 and 0 < bins <= 2**19 // max(n, 256)"
       bin_type: "u32 if bins <= 2**24 else u64"
       slot_bytes: "sizeof(bin_type) + copies * (8 if rounds else 12)"
       most_slots: "min(prev_pow2((room - 3 * 128) // slot_bytes), max_slots if strategy == 'cached' else 2**15)"
@@ -227,7 +231,7 @@ ops:
       - {strategy: cached, items_per_thread: 1, max_slots: 2048, when: "n <= 2**20"}
       - {strategy: smem, copies: 4, when: "bins <= 1024"}
       - {strategy: smem, when: "bins <= gpu.shared_per_block // 16"}
-      - {strategy: cached, items_per_thread: 2, l2_percent: 20, when: "n >= bins"}
+      - {strategy: cached, items_per_thread: 2, l2_percent: 20, when: "n >= bins or n > 2**23"}
       - {strategy: cached, items_per_thread: 2}
     args:
       x: {in: dtype, count: n}
@@ -237,17 +241,22 @@ ops:
     scratch:
       sums: {type: f64, count: bins}
     launch:
-      - {<<: *clear, args: [out, bins], when: "not rounds and not alone"}
+      - kernel: "sum_one_bin<{dtype}, {weight_type}, {f32 if rounds else f64}>"
+        args: [x, weights, n, out, status]
+        block: 256
+        grid: bins
+        when: tiny
+      - {<<: *clear, args: [out, bins], when: "not (tiny or rounds or alone)"}
       - &sum
         <<: *main
         kernel: "bincount_weighted<{dtype}, {weight_type}, {bin_type}, {strategy}, Reading<{items_per_thread}, {prefetch}, {streaming}>, {bounds}>"
         args: [x, weights, n, bins, out, 0, status, copies, slots, parts, part_bins, alone]
-        when: not rounds
-      - {<<: *clear, args: [sums, bins], when: "rounds and not alone"}
+        when: "not (tiny or rounds)"
+      - {<<: *clear, args: [sums, bins], when: "rounds and not (tiny or alone)"}
       - <<: *sum
         args: [x, weights, n, bins, sums, out, status, copies, slots, parts, part_bins, alone]
-        when: rounds
-      - {<<: *clear, kernel: "round_to<f32>", args: [sums, bins, out], overlap: true, when: "rounds and not alone"}
+        when: rounds and not tiny
+      - {<<: *clear, kernel: "round_to<f32>", args: [sums, bins, out], overlap: true, when: "rounds and not (tiny or alone)"}
     reference:
       source: ../kernels/histogram_reference.cu
       launch:

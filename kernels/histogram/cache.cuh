@@ -2,19 +2,18 @@
 // atomics. Hot keys come early, so the output sees each of them about once for each block.
 #pragma once
 
-#include "binning.cuh"
 #include "table.cuh"
 
 constexpr u32 NO_SLOT = ~0u;
 
 // Which key each slot holds. A key may sit at its home, or at one other place.
 template <class Key> class Directory {
+    static constexpr Key FREE = ~Key(0);
     Key *keys;
 
     __device__ static u32 folded(Key key) { return u32(key) ^ u32(u64(key) >> 32); }
 
   public:
-    static constexpr Key FREE = ~Key(0);
     u32 slots;
 
     __device__ Directory(u32 *words, u32 slots)
@@ -83,9 +82,6 @@ template <class Bin> class CachedCounts {
     __device__ CachedCounts(u64 *out, Bin bins, Layout layout)
         : out(out), bins(bins), directory(pinned(shared_words()), layout.slots) {}
 
-    // The first word of shared memory that the cache leaves free. It has a spare counter.
-    __device__ u32 *end() const { return directory.end() + directory.slots + 4; }
-
     __device__ void clear() {
         directory.clear();
         fill_words(directory.end(), directory.slots, 0);
@@ -103,27 +99,6 @@ template <class Bin> class CachedCounts {
                 atomicAdd(directory.end() + slot, 1u);
         });
         rejoin_warp<N>();
-    }
-
-    // Counts the bins that are at home and takes them out of the batch, with few branches. The
-    // others may get their home for next time. Returns whether there are any.
-    template <int N> __device__ bool absorb(Batch<Bin, N> &batch) {
-        Bin held[N], least = NO_BIN<Bin>;
-        for_each<N>([&](int i) { held[i] = directory.held_by(directory.home(batch.at[i])); });
-        for_each<N>([&](int i) {
-            bool hit = held[i] == batch.at[i] && batch.at[i] < bins;
-            atomicAdd(directory.end() + (hit ? directory.home(batch.at[i]) : directory.slots), 1u);
-            batch.at[i] = hit ? NO_BIN<Bin> : batch.at[i];
-            least = min(least, batch.at[i]);
-        });
-        if (least >= bins)
-            return false;
-        missed = 1;
-        for_each<N>([&](int i) {
-            if (held[i] == directory.FREE && batch.at[i] < bins)
-                directory.take(directory.home(batch.at[i]), batch.at[i]);
-        });
-        return true;
     }
 
     __device__ void end_tile() {

@@ -6,6 +6,7 @@
 // That leaves 23 bits spare; the space gives no block 2^23 elements.
 #pragma once
 
+#include "binning.cuh"
 #include "cache.cuh"
 
 // An F as a whole number of its band's units.

@@ -48,23 +48,39 @@ __device__ __forceinline__ u32 *word_at(u32 *words, u32 index, u32 copies) {
     return static_cast<u32 *>(__cvta_shared_to_generic(address));
 }
 
-// strategy: atomic. No table at all: only the lanes of a warp pool what they add to one bin.
+// strategy: atomic. No table at all. Where a warp sees that bins repeat, its lanes pool them.
 template <class W, class Bin> class Direct {
     Total<W> *out;
     Bin bins;
 
-    __device__ static Total<W> pooled(u32 lanes, W weight) {
-        if constexpr (is_same<W, Unweighted>) {
+    __device__ static Total<W> amount_of(W weight) {
+        if constexpr (is_same<W, Unweighted>)
+            return 1;
+        else
+            return f64(Widened<W>(weight));
+    }
+
+    // The sum over `lanes`, in the first of them. Each step halves those that still hold a share.
+    __device__ static Total<W> pooled(u32 lanes, Total<W> amount) {
+        if constexpr (is_same<W, Unweighted>)
             return __popc(lanes);
-        } else {
-            f64 own = f64(Widened<W>(weight)), sum = 0;
-            if (__popc(lanes) == 1)
-                return own;
+        u32 lane = threadIdx.x % WARP, later = lanes >> lane >> 1 << lane << 1;
+        u32 rank = __popc(lanes & ((1u << lane) - 1));
 #pragma unroll 1
-            for (u32 rest = lanes; rest; rest &= rest - 1)
-                sum += __shfl_sync(lanes, own, __ffs(rest) - 1);
-            return sum;
+        for (; __any_sync(ALL_LANES, later); rank /= 2) {
+            Total<W> next = __shfl_sync(ALL_LANES, amount, __ffs(later) - 1);
+            amount += later ? next : 0;
+            later &= __ballot_sync(ALL_LANES, rank % 2 == 0);
         }
+        return amount;
+    }
+
+    __device__ __noinline__ static void add_pooled(Total<W> *out, Bin bins, Bin bin,
+                                                   Total<W> amount) {
+        u32 lanes = __match_any_sync(ALL_LANES, bin);
+        amount = pooled(lanes, amount);
+        if (bin < bins && int(threadIdx.x % WARP) == __ffs(lanes) - 1)
+            atomicAdd(out + bin, amount);
     }
 
   public:
@@ -72,12 +88,18 @@ template <class W, class Bin> class Direct {
     __device__ void clear() {}
 
     template <int N> __device__ void add(Batch<Bin, N> batch, Batch<W, N> weights) {
-        for_each<N>([&](int i) {
-            u32 lanes = __match_any_sync(N > 1 ? ALL_LANES : __activemask(), batch.at[i]);
-            Total<W> total = pooled(lanes, weights.at[i]);
-            if (batch.at[i] < bins && int(threadIdx.x % WARP) == __ffs(lanes) - 1)
-                atomicAdd(out + batch.at[i], total);
-        });
+        bool repeats = false;
+        if constexpr (N > 1)
+            repeats =
+                __any_sync(ALL_LANES, batch.at[0] == __shfl_xor_sync(ALL_LANES, batch.at[1], 1));
+        if (repeats)
+            for_each<N>(
+                [&](int i) { add_pooled(out, bins, batch.at[i], amount_of(weights.at[i])); });
+        else
+            for_each<N>([&](int i) {
+                if (batch.at[i] < bins)
+                    atomicAdd(out + batch.at[i], amount_of(weights.at[i]));
+            });
     }
 
     __device__ void end_tile() {}
