@@ -4,6 +4,7 @@
 #include "tuner/process/system.h"
 #include "tuner/tune/field.h"
 #include "tuner/tune/job.h"
+#include "tuner/worker/npy.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -34,11 +35,39 @@ static int check_plans(Field *field) {
     return field->failure[0] ? FAIL(SEGOPS_ERR_SPACE, "%s", field->failure) : SEGOPS_OK;
 }
 
+static int check_file(const char *path, const PlannedArg *arg) {
+    Buffer contents = {0};
+    const char *elements;
+    int error = path && arg->present ? npy_read(path, arg->type, arg->count, &contents, &elements)
+                                     : SEGOPS_OK;
+    buffer_free(&contents);
+    return error;
+}
+
+static int check_files(Field *field) {
+    const Op *op = field->site->op;
+    for (int set = 0; set < op->data_count; set++) {
+        Case input;
+        if (!data_reads_files(op, &op->data[set]) ||
+            !field_case(field, &field->site->shape, false, set, &input))
+            continue;
+        for (int i = 0; i < op->call_arg_count; i++) {
+            const Fill *fill = &op->data[set].fills[i];
+            if (fill->kind == FILL_FILE)
+                TRY(check_file(fill->path, &field->plan.args[i]));
+            if (op->reference.kind == REFERENCE_FILES)
+                TRY(check_file(op->reference.files[i], &field->plan.args[i]));
+        }
+    }
+    return SEGOPS_OK;
+}
+
 static int describe_bucket(const Job *job, int64_t limit, Field *field, json_t *buckets) {
     TRY(field_open(job->buckets, &job->site, job->space, job->op, field));
     bool exact;
     double count = search_count(&field->search_space, limit, &exact);
     TRY(check_plans(field));
+    TRY(check_files(field));
     Buffer shape = {0}, standard = {0};
     shape_print(job->site.op, &field->binding[0], &shape);
     if (field->has_standard)
@@ -71,30 +100,36 @@ static json_t *describe_op(const Op *op, json_t *buckets) {
                      "has_source", op->launch.source->file.text != NULL);
 }
 
+static void print_count(double count, const char *noun, const char *after) {
+    printf("%.15g %s%s%s", count, noun, count == 1 ? "" : "s", after);
+}
+
+static void print_bucket(const json_t *bucket) {
+    const char *key = json_string_value(json_object_get(bucket, "bucket"));
+    const char *shape = json_string_value(json_object_get(bucket, "tuned_at"));
+    printf("  bucket %s%s%s: %s", *key ? key : "(all)", *shape ? ", tuned at " : "", shape,
+           json_is_true(json_object_get(bucket, "exact_count")) ? "" : "about ");
+    print_count(json_number_value(json_object_get(bucket, "candidates")), "candidate",
+                json_is_null(json_object_get(bucket, "default")) ? "; no default is legal" : "");
+    puts(json_integer_value(json_object_get(bucket, "timed_data_sets"))
+             ? ""
+             : "; no timed data set applies");
+}
+
 static void print_op(const Op *op, const json_t *json) {
     const json_t *buckets = json_object_get(json, "buckets");
-    printf("%s: %d parameters, %.15g combinations, %zu buckets to tune\n", op->name,
-           op->param_count, json_number_value(json_object_get(json, "combinations")),
-           json_array_size(buckets));
+    printf("%s: ", op->name);
+    print_count(op->param_count, "parameter", ", ");
+    print_count(json_number_value(json_object_get(json, "combinations")), "combination", ", ");
+    print_count((double)json_array_size(buckets), "bucket", " to tune\n");
     for (const Param *param = op->params; param < op->params + op->param_count; param++) {
         printf("  %s:", param->name);
         for (int i = 0; i < param->value_count; i++)
             printf(" %s", param->texts[i]);
         printf("%s%s\n", param->when ? "  when " : "", param->when ? param->when->text : "");
     }
-    for (size_t i = 0; i < json_array_size(buckets); i++) {
-        const json_t *bucket = json_array_get(buckets, i);
-        const char *key = json_string_value(json_object_get(bucket, "bucket"));
-        const char *shape = json_string_value(json_object_get(bucket, "tuned_at"));
-        printf("  bucket %s%s%s: %s%.15g candidates%s%s\n", *key ? key : "(all)",
-               *shape ? ", tuned at " : "", shape,
-               json_is_true(json_object_get(bucket, "exact_count")) ? "" : "about ",
-               json_number_value(json_object_get(bucket, "candidates")),
-               json_is_null(json_object_get(bucket, "default")) ? "; no default is legal" : "",
-               json_integer_value(json_object_get(bucket, "timed_data_sets"))
-                   ? ""
-                   : "; no timed data set applies");
-    }
+    for (size_t i = 0; i < json_array_size(buckets); i++)
+        print_bucket(json_array_get(buckets, i));
     if (op->reference.kind == REFERENCE_DEFAULT)
         printf(
             "  It has no reference: candidates are checked against its default configuration.\n");
@@ -131,14 +166,18 @@ static void report(const Cli *cli, const JobList *list, json_t *ops) {
         if (!cli->json)
             print_op(&space->ops[i], json_array_get(ops, (size_t)i));
     }
-    if (cli->json)
+    if (cli->json) {
         cli_print_json(json_pack("{sb,ss,sI,so,sO}", "valid", true, "gpu", list->gpu.name,
                                  "buckets", (json_int_t)list->count, "candidates",
                                  count_to_json(candidates), "ops", ops));
-    else
-        printf("%s is valid: %zu buckets and %.15g candidates on %s; %zu other buckets are not "
-               "tuned.\n",
-               cli->operands[0], list->count, candidates, list->gpu.name, list->untuned_count);
+        return;
+    }
+    printf("%s is valid: ", cli->operands[0]);
+    print_count((double)list->count, "bucket", " and ");
+    print_count(candidates, "candidate", " on ");
+    printf("%s%s", list->gpu.name, list->untuned_count ? "; " : ".\n");
+    if (list->untuned_count)
+        print_count((double)list->untuned_count, "other bucket", " not tuned.\n");
 }
 
 /* T1 files are exchanged without their kernels; in a space of our own, a missing one is a slip. */

@@ -1,5 +1,6 @@
 /* segtune --dry-run: compiles candidates for a named GPU and lists what fits, without one. */
 #include "tuner/cli/commands.h"
+#include "tuner/manage/listing.h"
 #include "tuner/process/system.h"
 #include "tuner/tune/run.h"
 
@@ -76,6 +77,18 @@ static int judge_entrants(DryRun *run, Job *job, const Entrants *entrants, json_
     return SEGOPS_OK;
 }
 
+/* What would stop a real run before any candidate is judged. */
+static int check_scenes(DryRun *run) {
+    Field *field = &run->field;
+    TRY(field_check_timed(field));
+    for (int i = 0; i < field->timed_count; i++) {
+        int error = fitting_check_scene(run->pool, field, &field->timed[i], NULL);
+        if (error)
+            return FAIL(error, "%s%s", fitting_blame(field->site->op), segops_last_error());
+    }
+    return SEGOPS_OK;
+}
+
 static void print_bucket(const Job *job, const json_t *fits, bool all) {
     printf("%s%s%s: %zu fit, %zu rejected%s\n", job->site.op->name, job->key[0] ? " " : "",
            job->key, json_array_size(fits), job->rejection_count,
@@ -86,15 +99,21 @@ static void print_bucket(const Job *job, const json_t *fits, bool all) {
          rejection && rejection < job->rejections + job->rejection_count; rejection++)
         printf("  %s  %s: %s\n", verdict_name(rejection->verdict), rejection->params,
                rejection->reason);
+    if (job->note[0])
+        printf("  %s\n", job->note);
 }
 
 static int report_bucket(DryRun *run, Job *job, const Entrants *entrants, bool all) {
+    int error = check_scenes(run);
+    if (error && fitting_verdict(error) == VERDICT_OK)
+        return error;
+    job->note = job_keep_text(job, error ? segops_last_error() : "");
     json_t *fits = json_array();
-    json_array_append_new(run->buckets,
-                          json_pack("{ss,ss,sb,so}", "op", job->site.op->name, "bucket", job->key,
-                                    "complete", all, "fits", fits));
+    json_array_append_new(run->buckets, json_pack("{ss,ss,sb,so,so}", "op", job->site.op->name,
+                                                  "bucket", job->key, "complete", all, "fits", fits,
+                                                  "note", json_of_bytes(job->note)));
     TRY(judge_entrants(run, job, entrants, fits));
-    job->state = json_array_size(fits) ? JOB_TUNED : JOB_FAILED;
+    job->state = json_array_size(fits) && !error ? JOB_TUNED : JOB_FAILED;
     if (!run->settings.cli->json)
         print_bucket(job, fits, all);
     return SEGOPS_OK;

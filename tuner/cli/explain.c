@@ -99,7 +99,7 @@ int command_explain(const Cli *cli) {
     bool is_shipped = cli->space && !strchr(cli->space, '.') && access(cli->space, F_OK) != 0;
     options.spaces = is_shipped ? NULL : spaces;
     options.caches = cli->cache ? caches : NULL;
-    segops *handle;
+    segops *handle = NULL;
     Buffer shape_text = {0};
     int error = segops_open(&options, &handle);
     if (!error)

@@ -1,8 +1,10 @@
 #include "tuner/process/child.h"
 
+#include "base/file.h"
 #include "tuner/process/system.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <math.h>
 #include <poll.h>
@@ -10,6 +12,8 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -17,6 +21,8 @@
 #include <unistd.h>
 
 enum { CHILD_SOCKET = 3, MAX_CHILDREN = 1024 };
+/* Most answers come within this time, and need no look at the scheduler. */
+static const double PROMPT_SECONDS = 0.02;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pid_t children[MAX_CHILDREN];
@@ -108,6 +114,7 @@ int child_attach(void) {
     struct stat status;
     if (fstat(CHILD_SOCKET, &status) != 0 || !S_ISSOCK(status.st_mode) || getpgrp() != getpid())
         return -1;
+    fcntl(CHILD_SOCKET, F_SETFD, FD_CLOEXEC); /* or a compiler that we start would hold it open */
     signal(SIGTTOU, SIG_IGN); /* this group is not the terminal's, but may write to it */
     pthread_t watchdog;
     return pthread_create(&watchdog, NULL, outlive_no_parent, NULL) == 0 ? CHILD_SOCKET : -1;
@@ -129,31 +136,61 @@ void message_send(int socket, const void *bytes, size_t length) {
         send_all(socket, bytes, length);
 }
 
-static Received receive_all(int socket, double deadline, char *bytes, size_t length) {
+static Received receive_all(int socket, char *bytes, size_t length) {
     while (length) {
-        ssize_t got = recv(socket, bytes, length, MSG_DONTWAIT);
-        if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
+        ssize_t got = recv(socket, bytes, length, 0);
+        if (got == 0 || (got < 0 && errno != EINTR))
             return RECEIVE_CLOSED;
-        if (got > 0) {
-            bytes += got;
-            length -= (size_t)got;
-            continue;
-        }
-        double left_ms = 1e3 * (deadline - now_seconds());
-        if (left_ms <= 0)
-            return RECEIVE_TIMED_OUT;
-        poll(&(struct pollfd){.fd = socket, .events = POLLIN}, 1, (int)fmin(left_ms + 1, INT_MAX));
+        bytes += got > 0 ? got : 0;
+        length -= got > 0 ? (size_t)got : 0;
     }
     return RECEIVED;
 }
 
-Received message_receive(int socket, double seconds, Buffer *message) {
-    double deadline = now_seconds() + seconds;
+Received message_receive(int socket, Buffer *message) {
     size_t length = 0;
     buffer_clear(message);
-    Received result = receive_all(socket, deadline, (char *)&length, sizeof length);
-    if (result == RECEIVED)
-        result = receive_all(socket, deadline, must(buffer_extend(message, length)), length);
+    Received result = receive_all(socket, (char *)&length, sizeof length);
+    return result == RECEIVED ? receive_all(socket, must(buffer_extend(message, length)), length)
+                              : result;
+}
+
+static bool becomes_readable(int socket, double seconds) {
+    struct pollfd wanted = {.fd = socket, .events = POLLIN};
+    for (double end = now_seconds() + seconds;; seconds = end - now_seconds()) {
+        if (poll(&wanted, 1, (int)fmin(fmax(1e3 * seconds + 1, 0), INT_MAX)) > 0)
+            return true;
+        if (seconds <= 0)
+            return false;
+    }
+}
+
+/* How long the process has been ready to run and had no core, or 0 where Linux does not say. */
+static double seconds_starved(pid_t pid) {
+    char path[48];
+    snprintf(path, sizeof path, "/proc/%d/schedstat", (int)pid);
+    Buffer text = {0};
+    const char *second = file_read(path, 256, &text) ? NULL : strchr(buffer_text(&text), ' ');
+    double seconds = second ? 1e-9 * (double)strtoull(second, NULL, 10) : 0;
+    buffer_free(&text);
+    return seconds;
+}
+
+static bool answers_in_time(const Child *child, double seconds) {
+    if (becomes_readable(child->socket, PROMPT_SECONDS))
+        return true;
+    for (double starved = seconds_starved(child->pid); seconds > PROMPT_SECONDS;) {
+        if (becomes_readable(child->socket, seconds))
+            return true;
+        seconds = seconds_starved(child->pid) - starved;
+        starved += seconds;
+    }
+    return false;
+}
+
+Received child_receive(const Child *child, double seconds, Buffer *message) {
+    Received result = answers_in_time(child, seconds) ? message_receive(child->socket, message)
+                                                      : RECEIVE_TIMED_OUT;
     while (abandoned)
         pause();
     return result;

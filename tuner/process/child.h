@@ -26,8 +26,11 @@ int child_attach(void);
 
 /* A failure to send shows in the next receive. */
 void message_send(int socket, const void *bytes, size_t length);
-/* Replaces the contents of `message`. `seconds` may be INFINITY. */
-Received message_receive(int socket, double seconds, Buffer *message);
+/* Replaces the contents of `message`. */
+Received message_receive(int socket, Buffer *message);
+/* The same, with a deadline. The time that a busy machine keeps the child waiting for a core does
+ * not count, so load alone makes nothing time out. */
+Received child_receive(const Child *child, double seconds, Buffer *message);
 
 /* Reads what buffer_append() and message_put_text() wrote. Both ends are one executable. */
 typedef struct {

@@ -6,7 +6,6 @@
 #include "tuner/process/child.h"
 #include "tuner/process/system.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
@@ -106,7 +105,7 @@ int compile_worker_main(void) {
         return EXIT_USAGE;
     setpriority(PRIO_PROCESS, 0, 19); /* whoever feeds the GPU goes first */
     Buffer message = {0};
-    while (message_receive(socket, INFINITY, &message) == RECEIVED)
+    while (message_receive(socket, &message) == RECEIVED)
         serve_order(socket, &message);
     buffer_free(&message);
     return EXIT_DONE;

@@ -51,26 +51,26 @@ static bool set_compiling(Worker *worker, pid_t pid) {
 }
 
 static Received exchange(Worker *worker, Binary *binary, CompileReply *reply) {
-    int socket = worker->child.socket;
     double deadline = worker->pool->deadline_seconds;
     Received result = RECEIVE_CLOSED;
     if (set_compiling(worker, worker->child.pid)) {
-        message_send(socket, binary->order.data, binary->order.length);
-        result = message_receive(socket, deadline, &binary->bytes);
+        message_send(worker->child.socket, binary->order.data, binary->order.length);
+        result = child_receive(&worker->child, deadline, &binary->bytes);
     }
     if (result == RECEIVED) {
         memcpy(reply, binary->bytes.data, sizeof *reply);
-        result = message_receive(socket, deadline, &binary->bytes);
+        result = child_receive(&worker->child, deadline, &binary->bytes);
     }
     set_compiling(worker, 0);
     return result;
 }
 
-static void compile_in_child(Worker *worker, Binary *binary) {
+/* Returns whether the child crashed. */
+static bool compile_in_child(Worker *worker, Binary *binary) {
     int error = worker->child.pid ? SEGOPS_OK : child_start(COMPILE_WORKER_WORD, &worker->child);
     if (error) {
         set_failure(binary, error);
-        return;
+        return false;
     }
     double start = now_seconds();
     CompileReply reply = {0};
@@ -79,7 +79,7 @@ static void compile_in_child(Worker *worker, Binary *binary) {
     binary->error = reply.error;
     binary->compiler_version = reply.compiler_version;
     if (result == RECEIVED)
-        return;
+        return false;
     int signal_number = child_stop(&worker->child);
     binary->timed_out = result == RECEIVE_TIMED_OUT;
     if (binary->timed_out)
@@ -87,6 +87,14 @@ static void compile_in_child(Worker *worker, Binary *binary) {
     else
         error_set("the compiler crashed (%s)", signal_number ? strsignal(signal_number) : "exit");
     set_failure(binary, SEGOPS_ERR_COMPILE);
+    return !binary->timed_out;
+}
+
+/* A child that has worked before may have died of something else, so only a new one convicts. */
+static void compile(Worker *worker, Binary *binary) {
+    bool was_used = worker->child.pid;
+    if (compile_in_child(worker, binary) && was_used)
+        compile_in_child(worker, binary);
 }
 
 static Binary *take_queued(CompilerPool *pool) {
@@ -111,7 +119,7 @@ static void *run_worker(void *own) {
     for (Binary *binary; (binary = take_queued(pool));) {
         pool->idle_count--;
         pthread_mutex_unlock(&pool->lock);
-        compile_in_child(worker, binary);
+        compile(worker, binary);
         buffer_free(&binary->order);
         pthread_mutex_lock(&pool->lock);
         pool->idle_count++;

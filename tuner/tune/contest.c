@@ -209,11 +209,7 @@ static int decide(Contest *contest) {
     Job *job = contest->job;
     Field *field = &contest->field;
     TRY(field_open(job->buckets, &job->site, job->space, job->op, field));
-    if (field->timed_count == 0)
-        return FAIL(SEGOPS_ERR_RESOURCES, "%s",
-                    field->has_standard
-                        ? "no timed data set applies to it"
-                        : "no default is legal here, so nothing can be the reference");
+    TRY(field_check_timed(field));
     contest->setup = identify_setup(venue, &job->site);
     Candidate *winner;
     TRY(heats_run(contest));

@@ -11,7 +11,7 @@
 enum { SET_UP_SECONDS = 120 };
 
 static int spawn_worker(Device *device) {
-    device->timer_started = false;
+    device->timer_started = device->was_used = false;
     map_free(&device->sent, NULL);
     arena_free(&device->sent_memory);
     TRY(map_init(&device->sent, 1 << 12));
@@ -33,7 +33,7 @@ int device_spawn(const WorkerStart *start, const char *const *spaces, double tim
 
 /* On failure, stops the worker and sets the error's message. */
 static Received receive(Device *device, double seconds) {
-    Received result = message_receive(device->child.socket, seconds, &device->message);
+    Received result = child_receive(&device->child, seconds, &device->message);
     if (result == RECEIVED)
         return result;
     int signal_number = child_stop(&device->child);
@@ -108,36 +108,45 @@ static int replace_worker(Device *device) {
 
 static void exchange(Device *device, const Request *request, double expected_seconds,
                      Reply *reply) {
+    bool was_used = device->was_used, is_set_up = false;
+    device->was_used = true;
     send_order(device, ORDER_MEASURE, request, sizeof *request, NULL, 0);
     Received result = receive(device, SET_UP_SECONDS + device->timeout);
-    if (result != RECEIVED) {
-        reply->error = SEGOPS_ERR_CUDA;
-        return;
-    }
-    if (device->message.length == 0)
+    for (; result == RECEIVED && device->message.length == 0; is_set_up = true)
         result = receive(device, device->timeout + expected_seconds);
-    if (result != RECEIVED) {
+    if (result == RECEIVED) {
+        memcpy(reply, device->message.data, sizeof *reply);
+        error_set("%s", reply->message);
+    } else if (is_set_up)
         reply->verdict = result == RECEIVE_TIMED_OUT ? VERDICT_TIMEOUT : VERDICT_FAULT;
-        return;
-    }
-    memcpy(reply, device->message.data, sizeof *reply);
-    error_set("%s", reply->message);
+    else
+        reply->error = SEGOPS_ERR_CUDA;
     if (reply->poisoned)
         child_stop(&device->child);
+    /* A worker may be killed from outside, or be left damaged by an earlier candidate. */
+    reply->doubtful |= was_used && (result == RECEIVE_CLOSED || reply->error == SEGOPS_ERR_CUDA) &&
+                       result != RECEIVE_TIMED_OUT;
+}
+
+static void ask(Device *device, const Request *request, const Binary *const *binaries,
+                size_t binary_count, double expected_seconds, Reply *reply) {
+    *reply = (Reply){0};
+    if ((!device->child.pid || !device->timer_started) && replace_worker(device)) {
+        reply->error = SEGOPS_ERR_NO_GPU;
+        return;
+    }
+    for (size_t i = 0; i < binary_count; i++)
+        send_binary(device, binaries[i]);
+    exchange(device, request, expected_seconds, reply);
 }
 
 void device_measure(Device *device, const Request *request, const Binary *const *binaries,
                     size_t binary_count, double expected_seconds, Reply *reply) {
-    *reply = (Reply){0};
     pthread_mutex_lock(&device->lock);
     double start = now_seconds();
-    if (!device->child.pid || !device->timer_started)
-        reply->error = replace_worker(device) ? SEGOPS_ERR_NO_GPU : SEGOPS_OK;
-    if (!reply->error) {
-        for (size_t i = 0; i < binary_count; i++)
-            send_binary(device, binaries[i]);
-        exchange(device, request, expected_seconds, reply);
-    }
+    ask(device, request, binaries, binary_count, expected_seconds, reply);
+    if (reply->doubtful)
+        ask(device, request, binaries, binary_count, expected_seconds, reply);
     device->busy_seconds += now_seconds() - start;
     pthread_mutex_unlock(&device->lock);
     snprintf(reply->message, sizeof reply->message, "%s", segops_last_error());

@@ -16,7 +16,7 @@ typedef struct {
     double timeout;
     CompilerPool *pool;
     Child child;
-    bool timer_started;
+    bool timer_started, was_used;
     Map sent; /* the binaries that this worker has */
     Arena sent_memory;
     Buffer message;

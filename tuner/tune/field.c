@@ -1,6 +1,7 @@
 #include "tuner/tune/field.h"
 
 #include "tuner/process/system.h"
+#include "tuner/tune/identity.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,7 +9,7 @@
 
 bool field_case(Field *field, const Shape *shape, bool unaligned, int data_set, Case *input) {
     const Op *op = field->site->op;
-    *input = (Case){.fingerprint = op->fingerprint,
+    *input = (Case){.identity = field->identity,
                     .space = field->space,
                     .op = field->op,
                     .data_set = data_set,
@@ -109,6 +110,7 @@ int field_open(const Buckets *buckets, const Site *site, int space, int op_index
     field->site = site;
     field->space = space;
     field->op = op_index;
+    field->identity = identity_of_op(op);
     for (int i = 0; i < op->param_count; i++)
         field->dimensions[i] = dimension_of(&op->params[i]);
     field->search_space =
@@ -131,6 +133,19 @@ int field_open(const Buckets *buckets, const Site *site, int space, int op_index
         if (field->probes.all[i].binding)
             TRY(add_binding(field, &field->probes.all[i].shape));
     return SEGOPS_OK;
+}
+
+int field_check_timed(Field *field) {
+    const Op *op = field->site->op;
+    if (field->timed_count)
+        return SEGOPS_OK;
+    TRY(site_bind(field->site, &field->site->shape, &field->plan));
+    if (op->reference.kind == REFERENCE_DEFAULT &&
+        !preset_first_legal(op->defaults, op->default_count, &field->plan, &(Config){0}))
+        return FAIL(SEGOPS_ERR_RESOURCES,
+                    "no default is legal here, so nothing can be the reference: %s",
+                    segops_last_error());
+    return FAIL(SEGOPS_ERR_RESOURCES, "no timed data set applies to it");
 }
 
 void field_close(Field *field) {

@@ -13,6 +13,7 @@ typedef struct {
     const Buckets *buckets;
     const Site *site;
     int space, op; /* their positions in the run */
+    uint64_t identity;
     Probes probes;
     Case timed[MAX_DATA_SETS]; /* each timed data set that applies */
     int timed_count;
@@ -30,6 +31,8 @@ typedef struct {
 
 /* Call field_close() even after a failure. */
 int field_open(const Buckets *buckets, const Site *site, int space, int op, Field *field);
+/* Fails with the cause where the site has nothing to time. */
+int field_check_timed(Field *field);
 void field_close(Field *field);
 
 /* False if the data set does not apply at this shape. */

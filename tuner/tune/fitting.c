@@ -41,6 +41,54 @@ int fitting_check(CompilerPool *pool, Plan *plan, BinaryList *binaries) {
     return SEGOPS_OK;
 }
 
+static int check_program(CompilerPool *pool, Field *field, const Case *input,
+                         const Program *program, BinaryList *binaries) {
+    Plan *plan = &field->plan;
+    Config standard = input->standard;
+    TRY(site_bind(field->site, &input->shape, plan));
+    TRY(config_bind(plan->op, &standard, &plan->env));
+    TRY(plan_steps(program, plan));
+    return fitting_check(pool, plan, binaries);
+}
+
+int fitting_find_default(CompilerPool *pool, Field *field, const Shape *shape, Config *config,
+                         BinaryList *binaries) {
+    const Op *op = field->site->op;
+    size_t listed = binaries ? binaries->count : 0;
+    int error = FAIL(SEGOPS_ERR_RESOURCES, "the `when` of every default is false");
+    for (const Preset *preset = op->defaults; preset < op->defaults + op->default_count; preset++) {
+        bool applies;
+        TRY(site_bind(field->site, shape, &field->plan));
+        TRY(expr_holds(preset->when, &field->plan.env, &applies));
+        if (!applies)
+            continue;
+        if (binaries)
+            binaries->count = listed;
+        *config = preset->config;
+        error = plan_config(config, &field->plan);
+        error = error ? error : fitting_check(pool, &field->plan, binaries);
+        if (fitting_verdict(error) == VERDICT_OK)
+            return error;
+    }
+    return error == SEGOPS_ERR_ARGUMENT ? SEGOPS_ERR_RESOURCES : error;
+}
+
+int fitting_check_scene(CompilerPool *pool, Field *field, Case *input, BinaryList *binaries) {
+    const Op *op = field->site->op;
+    const Program *setup = &op->data[input->data_set].setup;
+    if (op->reference.kind == REFERENCE_DEFAULT)
+        TRY(fitting_find_default(pool, field, &input->shape, &input->standard, binaries));
+    if (op->reference.kind == REFERENCE_STEPS)
+        TRY(check_program(pool, field, input, &op->reference.program, binaries));
+    return setup->step_count ? check_program(pool, field, input, setup, binaries) : SEGOPS_OK;
+}
+
+const char *fitting_blame(const Op *op) {
+    return op->reference.kind == REFERENCE_DEFAULT
+               ? "the default configuration, which is the reference, failed: "
+               : "the reference failed: ";
+}
+
 void fitting_submit_config(CompilerPool *pool, Field *field, const Config *config) {
     for (int i = 0; i < field->timed_count; i++)
         if (!field_plan(field, &field->timed[i].shape, config))
@@ -52,8 +100,9 @@ void fitting_submit_config(CompilerPool *pool, Field *field, const Config *confi
 
 static int check_shapes(CompilerPool *pool, Field *field, const Config *config,
                         BinaryList *binaries) {
-    for (int i = 0; i < field->timed_count; i++) {
-        TRY(field_plan(field, &field->timed[i].shape, config));
+    for (int i = 0; i < field->timed_count || i == 0; i++) {
+        TRY(field_plan(field, field->timed_count ? &field->timed[i].shape : &field->site->shape,
+                       config));
         if (pool)
             TRY(fitting_check(pool, &field->plan, binaries));
     }

@@ -18,6 +18,15 @@ int fitting_check(CompilerPool *pool, Plan *plan, BinaryList *binaries);
 /* What an error from planning or from that check says of the candidate; VERDICT_OK if nothing. */
 Verdict fitting_verdict(int error);
 
+/* The default that the runtime would serve: the first that compiles and fits. `binaries` may be
+ * NULL. */
+int fitting_find_default(CompilerPool *pool, Field *field, const Shape *shape, Config *config,
+                         BinaryList *binaries);
+/* Checks the reference and the set-up steps of a case, and settles its `standard`. */
+int fitting_check_scene(CompilerPool *pool, Field *field, Case *input, BinaryList *binaries);
+/* What to put before the message when the reference has failed. */
+const char *fitting_blame(const Op *op);
+
 /* Queues what a configuration needs at the field's timed shapes and at its odd probe. */
 void fitting_submit_config(CompilerPool *pool, Field *field, const Config *config);
 /* Judges it at each shape where a winner must be legal. With `pool` NULL, only as far as that needs

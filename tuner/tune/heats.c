@@ -121,6 +121,13 @@ static int fill_queue(Heats *heats) {
     return SEGOPS_OK;
 }
 
+/* What timed out gets another chance under a longer --timeout. */
+static bool still_counts(const Contest *contest, const Trial *trial) {
+    return trial->setup == contest->setup &&
+           (trial->verdict != VERDICT_TIMEOUT ||
+            trial->timeout_s * 1.001 >= contest->venue->settings->timeout);
+}
+
 static void read_log(Heats *heats) {
     Contest *contest = heats->contest;
     const Trial *const *trials;
@@ -136,7 +143,7 @@ static void read_log(Heats *heats) {
         if (!contest->venue->device) {
             heats->logged[heats->logged_count] = trials[i];
             heats->logged_configs[heats->logged_count++] = config;
-        } else if (trials[i]->setup == contest->setup && !contest_find(contest, &config)) {
+        } else if (still_counts(contest, trials[i]) && !contest_find(contest, &config)) {
             logbook_recall(contest, trials[i], contest_add(contest, &config));
             bool was_free =
                 trials[i]->compile_ms == 0 && (trials[i]->verdict == VERDICT_CONSTRAINT ||
@@ -190,6 +197,20 @@ static void suggest_starts(Heats *heats) {
     }
 }
 
+/* Only its compiled code shows that a default does not fit; the runtime then serves a later one. */
+static int replace_unfit_default(Heats *heats) {
+    Contest *contest = heats->contest;
+    Field *field = &contest->field;
+    const Candidate *first = field->has_standard ? contest_find(contest, &field->standard) : NULL;
+    Config served;
+    if (!contest->venue->device || !first ||
+        (first->verdict != VERDICT_OUT_OF_RESOURCES && first->verdict != VERDICT_COMPILE_ERROR) ||
+        fitting_find_default(contest->venue->pool, field, &field->site->shape, &served, NULL))
+        return SEGOPS_OK;
+    field->standard = served;
+    return contest_find(contest, &served) ? SEGOPS_OK : try_config(heats, &served, true);
+}
+
 static int run_search(Heats *heats, const Record *stored) {
     Contest *contest = heats->contest;
     const Venue *venue = contest->venue;
@@ -211,8 +232,10 @@ static int run_search(Heats *heats, const Record *stored) {
     for (int i = 0; i < entrant_count; i++)
         if (!contest_find(contest, &entrants[i]))
             TRY(try_config(heats, &entrants[i], true));
+    TRY(replace_unfit_default(heats));
     while (heats->queued && (now_seconds() < heats->deadline || isinf(contest->leader_score))) {
-        TRY(try_config(heats, &heats->queue[heats->first], false));
+        if (!contest_find(contest, &heats->queue[heats->first]))
+            TRY(try_config(heats, &heats->queue[heats->first], false));
         heats->first = (heats->first + 1) % MOST_LOOKAHEAD;
         heats->queued--;
         TRY(fill_queue(heats));

@@ -89,3 +89,7 @@ uint64_t identity_of_search(const Site *site) {
     hash = add_presets(hash, op, op->defaults, op->default_count);
     return add_presets(hash, op, op->baselines, op->baseline_count);
 }
+
+uint64_t identity_of_op(const Op *op) {
+    return hash_word(identity_of_search(&(Site){.op = op}), op->fingerprint);
+}

@@ -8,5 +8,7 @@
 uint64_t identity_of_checks(const Site *site);
 /* Of that, and of which candidates there are. */
 uint64_t identity_of_search(const Site *site);
+/* Of all that a worker reads from the op's files for itself. */
+uint64_t identity_of_op(const Op *op);
 
 #endif

@@ -59,6 +59,8 @@ static json_t *encode_trial(const Trial *trial) {
         trial->reason && *trial->reason ? encode_text(trial->reason) : NULL, "timings", timings,
         "partial", trial->partial ? json_true() : NULL, "compile_ms", trial->compile_ms, "date",
         encode_text(trial->date));
+    if (!failed && trial->timeout_s > 0)
+        failed = json_object_set_new(line, "timeout_s", json_real(trial->timeout_s));
     if (!failed)
         return line;
     json_decref(line);

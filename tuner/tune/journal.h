@@ -44,6 +44,7 @@ typedef struct {
     size_t timing_count;
     bool partial;
     double compile_ms;
+    double timeout_s; /* the --timeout that it exceeded, or 0 */
     const char *date;
 } Trial;
 

@@ -37,6 +37,7 @@ static const Field trial_fields[] = {
     {"verdict", offsetof(Trial, verdict), VERDICT, true},
     {"timings", 0, TIMINGS, true},
     {"compile_ms", offsetof(Trial, compile_ms), REAL, false},
+    {"timeout_s", offsetof(Trial, timeout_s), REAL, false},
     {"date", offsetof(Trial, date), TEXT, false},
     {"partial", offsetof(Trial, partial), FLAG, false},
     {"reason", offsetof(Trial, reason), TEXT, false},

@@ -40,6 +40,7 @@ int logbook_write(Contest *contest, const Candidate *candidate) {
         .timing_count = count,
         .partial = ran && count < (size_t)field->timed_count,
         .compile_ms = candidate->compile_ms,
+        .timeout_s = candidate->verdict == VERDICT_TIMEOUT ? contest->venue->settings->timeout : 0,
         .date = date};
     return journal_append(contest->venue->settings->cache.data, &trial);
 }

@@ -61,7 +61,8 @@ static void add_lower_edge(Survey *survey, uint32_t axes) {
 }
 
 /* Makes as many sizes odd as will stay valid, and in the bucket that the spot is in. */
-static int add_odd(Survey *survey, Spot *spot) {
+static int add_odd(Survey *survey, Spot *spot, bool unaligned) {
+    spot->odd = 0;
     if (site_bind_spot(survey->site, spot, &survey->plan))
         return -1;
     size_t index = buckets_locate(survey->buckets, &survey->plan.env);
@@ -72,7 +73,7 @@ static int add_odd(Survey *survey, Spot *spot) {
         int added = -1;
         if (!site_bind_spot(survey->site, spot, &survey->plan) &&
             buckets_locate(survey->buckets, &survey->plan.env) == index)
-            added = add_bound(survey, true, false);
+            added = add_bound(survey, unaligned, false);
         if (added >= 0)
             return added;
     }
@@ -108,23 +109,35 @@ static void add_other_choices(Survey *survey, const Spot *base) {
         }
 }
 
+/* Returns whether the other shapes have no data set left to run. */
+static bool add_main_unaligned(Survey *survey) {
+    const Site *site = survey->site;
+    int fixed = 0;
+    for (int i = 0; i < site->op->data_count; i++)
+        fixed += site->exact || data_reads_files(site->op, &site->op->data[i]);
+    if (fixed && !site_bind(site, &site->shape, &survey->plan))
+        survey->probes->odd = add_bound(survey, true, false);
+    return fixed == site->op->data_count;
+}
+
 void site_probes(const Buckets *buckets, const Site *site, Probes *probes) {
     *probes = (Probes){.odd = -1};
     Survey survey = {.buckets = buckets, .site = site, .probes = probes};
-    if (site->exact || site->op->reference.kind == REFERENCE_FILES) {
-        if (!site_bind(site, &site->shape, &survey.plan))
-            probes->odd = add_bound(&survey, true, false);
+    if (add_main_unaligned(&survey))
         return;
-    }
     Spot full = upper_corner(buckets, site->index, true), small = full;
-    probes->odd = add_odd(&survey, &full);
+    probes->odd = add_odd(&survey, &full, true);
     small.shrunk = find_shrinkable(&survey);
-    int screen = small.shrunk < 0 ? -1 : add_odd(&survey, &small);
+    int screen = small.shrunk < 0 ? -1 : add_odd(&survey, &small, true);
     probes->screens = screen >= 0;
     probes->odd = probes->screens ? screen : probes->odd;
     add_lower_edge(&survey, 0);
     add_lower_edge(&survey, UINT32_MAX);
     for (int i = 0; i < site->op->axis_count; i++)
         add_lower_edge(&survey, 1U << i);
-    add_other_choices(&survey, probes->screens ? &small : &full);
+    Spot cheap = probes->screens ? small : full;
+    add_other_choices(&survey, &cheap);
+    /* Only aligned arrays take a kernel's vector path, and only an odd size has a tail there. */
+    cheap.longest_tail = true;
+    add_odd(&survey, &cheap, false);
 }

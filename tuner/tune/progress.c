@@ -1,9 +1,11 @@
 #include "tuner/tune/progress.h"
 
+#include "tuner/manage/listing.h"
 #include "tuner/process/system.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 enum { BAR_CELLS = 24 };
@@ -26,9 +28,16 @@ void progress_job_ended(Progress *progress, const Job *job) {
     fprintf(stderr, "[%zu/%zu] %s%s%s: ", progress->ended_count, progress->job_count,
             job->site.op->name, job->key[0] ? " " : "", job->key);
     if (job->state == JOB_TUNED)
-        fprintf(stderr, "%.1f us after %d trials\n", job->record.time_us, job->record.trials);
+        fprintf(stderr, "%.1f us after %d trial%s\n", job->record.time_us, job->record.trials,
+                plural((size_t)job->record.trials));
     else
         fprintf(stderr, "failed: %.*s\n", (int)strcspn(job->note, "\n"), job->note);
+}
+
+/* A line that wraps cannot be drawn over. */
+static int usable_columns(void) {
+    struct winsize size;
+    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col - 1 : 79;
 }
 
 void progress_draw(const Progress *progress, double running, int64_t trials) {
@@ -42,6 +51,9 @@ void progress_draw(const Progress *progress, double running, int64_t trials) {
         long seconds = (long)((now_seconds() - progress->started) * (1 - done) / done + 1);
         snprintf(left, sizeof left, ", %ld:%02ld left", seconds / 60, seconds % 60);
     }
-    fprintf(stderr, "\r[%s] %zu/%zu buckets, %lld trials%s\033[K", bar, progress->ended_count,
-            progress->job_count, (long long)trials, left);
+    char line[128];
+    snprintf(line, sizeof line, "[%s] %zu/%zu bucket%s, %lld trial%s%s", bar, progress->ended_count,
+             progress->job_count, plural(progress->job_count), (long long)trials,
+             plural((size_t)trials), left);
+    fprintf(stderr, "\r%.*s\033[K", usable_columns(), line);
 }

@@ -105,6 +105,15 @@ double clear_loss_us(double best_us, double leader_score) {
     return best_us * leader_score * CLEAR_LOSS + CLEAR_LOSS_SLACK_US;
 }
 
+double comeback_us(const Candidate *candidate, const Bests *bests, int set, double leader_score) {
+    double behind = slowdown(candidate, bests, worst_set(candidate, bests));
+    double us = bests->best[set] * leader_score / behind;
+    for (int i = 0; i < bests->count; i++)
+        if (bests->best[i] < us)
+            return us;
+    return 0;
+}
+
 /* How far `a` is ahead, and two standard errors of that. */
 static double lead(const Candidate *a, const Candidate *b, const Bests *bests, double *margin) {
     *margin =

@@ -45,6 +45,10 @@ int candidate_slowest(const Candidate *candidate, const Bests *bests);
 
 /* The time on a data set beyond which a candidate cannot catch a leader with this score. */
 double clear_loss_us(double best_us, double leader_score);
+/* The time on a data set within which a candidate that has lost on others would still pass the
+ * leader, by showing how slow the leader is there. 0 where that means beating what any candidate
+ * has done on any data set. */
+double comeback_us(const Candidate *candidate, const Bests *bests, int set, double leader_score);
 /* Whether `a` is ahead of `b` by more than the noise. */
 bool clearly_beats(const Candidate *a, const Candidate *b, const Bests *bests);
 /* Whether more samples could still put `b` ahead of `a` by enough to matter. */

@@ -16,6 +16,7 @@ int site_bind(const Site *site, const Shape *shape, Plan *plan) {
 }
 
 bool preset_first_legal(const Preset *presets, int count, Plan *plan, Config *config) {
+    error_set("the `when` of each is false");
     for (int i = 0; i < count; i++) {
         bool applies;
         *config = presets[i].config;
@@ -29,7 +30,7 @@ bool preset_first_legal(const Preset *presets, int count, Plan *plan, Config *co
 static int64_t adjust_size(const Axis *axis, int index, const Spot *spot, int64_t size) {
     int64_t steps = (index == spot->shrunk ? size / SHRINK : size) / axis->multiple_of;
     if (spot->odd >> index & 1 && steps > 1 && steps % 2 == 0)
-        steps -= steps > 64 ? 3 : 1;
+        steps -= steps > 64 && !spot->longest_tail ? 3 : 1;
     return steps * axis->multiple_of;
 }
 
@@ -133,7 +134,7 @@ void site_print(const Site *site, Buffer *text) {
         shape_print(site->op, &plan.env, text);
 }
 
-static bool reads_files(const Op *op, const DataSet *data) {
+bool data_reads_files(const Op *op, const DataSet *data) {
     bool reads = op->reference.kind == REFERENCE_FILES;
     for (int i = 0; i < op->call_arg_count; i++)
         reads |= data->fills[i].kind == FILL_FILE;
@@ -144,7 +145,7 @@ bool site_data_shape(const Buckets *buckets, const Site *site, const DataSet *da
                      const Shape *shape, Plan *plan, Shape *own) {
     const Op *op = site->op;
     bool applies, is_main = memcmp(shape, &site->shape, sizeof *shape) == 0;
-    if ((!is_main && reads_files(op, data)) || site_bind(site, shape, plan) ||
+    if ((!is_main && data_reads_files(op, data)) || site_bind(site, shape, plan) ||
         expr_holds(data->when, &plan->env, &applies) || !applies)
         return false;
     size_t index = buckets_locate(buckets, &plan->env);

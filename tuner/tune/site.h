@@ -23,6 +23,7 @@ typedef struct {
     bool at_tuning_point;     /* a keyed size's `at` replaces its point */
     int shrunk;               /* an axis that is divided by SHRINK, or -1 */
     uint32_t odd;             /* axes that are made odd */
+    bool longest_tail;        /* by taking 1 off, where otherwise 3 are taken off a large size */
 } Spot;
 
 Spot upper_corner(const Buckets *buckets, size_t index, bool at_tuning_point);
@@ -38,10 +39,13 @@ void site_print(const Site *site, Buffer *text);
 int site_bind(const Site *site, const Shape *shape, Plan *plan);
 int site_bind_spot(const Site *site, const Spot *spot, Plan *plan);
 
+/* Such a data set exists at one shape only. */
+bool data_reads_files(const Op *op, const DataSet *data);
 /* The shape that a data set has in place of `shape`. False if it does not apply there. */
 bool site_data_shape(const Buckets *buckets, const Site *site, const DataSet *data,
                      const Shape *shape, Plan *plan, Shape *own);
-/* The first of the presets that is legal for the shape bound in `plan`. */
+/* The first of the presets that is legal for the shape bound in `plan`. Where none is,
+ * segops_last_error() says why. */
 bool preset_first_legal(const Preset *presets, int count, Plan *plan, Config *config);
 int64_t plan_argument_bytes(const Plan *plan);
 

@@ -12,6 +12,8 @@ static const double LONG_US = 2000;
 /* A first launch may be this much slower than later ones. */
 static const double FIRST_LAUNCH_FACTOR = 1.25, FIRST_LAUNCH_US = 6;
 
+static double give_up_us(double loss_us) { return loss_us * FIRST_LAUNCH_FACTOR + FIRST_LAUNCH_US; }
+
 static void add_input_to_error(Contest *contest, const char *before, const Case *input) {
     Field *field = &contest->field;
     Buffer text = {0};
@@ -23,28 +25,6 @@ static void add_input_to_error(Contest *contest, const char *before, const Case 
     }
     error_set("%s%s]", buffer_text(&text), input->unaligned ? ", unaligned" : "");
     buffer_free(&text);
-}
-
-static int prepare_program(Contest *contest, const Case *input, const Program *program,
-                           BinaryList *binaries) {
-    Plan *plan = &contest->field.plan;
-    Config standard = input->standard;
-    TRY(site_bind(contest->field.site, &input->shape, plan));
-    TRY(config_bind(plan->op, &standard, &plan->env));
-    TRY(plan_steps(program, plan));
-    return fitting_check(contest->venue->pool, plan, binaries);
-}
-
-static int prepare_scene(Contest *contest, const Case *input, BinaryList *binaries) {
-    const Op *op = contest->field.site->op;
-    const Program *setup = &op->data[input->data_set].setup;
-    if (setup->step_count)
-        TRY(prepare_program(contest, input, setup, binaries));
-    if (op->reference.kind == REFERENCE_FILES)
-        return SEGOPS_OK;
-    return prepare_program(
-        contest, input,
-        op->reference.kind == REFERENCE_STEPS ? &op->reference.program : &op->launch, binaries);
 }
 
 static int prepare_rivals(Contest *contest, const Request *request, BinaryList *binaries,
@@ -63,15 +43,13 @@ static int prepare_rivals(Contest *contest, const Request *request, BinaryList *
     return *verdict == VERDICT_OK ? error : SEGOPS_OK;
 }
 
-static int send_request(Contest *contest, const Request *request, double expected_us,
+static int send_request(Contest *contest, Request *request, double expected_us,
                         BinaryList *binaries, Reply *reply) {
-    reply->error = prepare_scene(contest, &request->input, binaries);
-    if (reply->error)
-        return reply->error;
+    TRY(fitting_check_scene(contest->venue->pool, &contest->field, &request->input, binaries));
     TRY(prepare_rivals(contest, request, binaries, &reply->verdict));
     if (reply->verdict != VERDICT_OK)
         return SEGOPS_OK;
-    /* Disturbed samples are taken again, and energy takes a long run for each rival. */
+    /* Samples may be slower than before, and energy takes a long run for each rival. */
     double seconds = 8e-6 * expected_us * request->samples * request->rival_count +
                      (contest->venue->settings->method.energy ? 10 * request->rival_count : 0);
     device_measure(contest->venue->device, request, binaries->items, binaries->count, seconds,
@@ -83,21 +61,17 @@ static int send_request(Contest *contest, const Request *request, double expecte
 
 int trial_request(Contest *contest, const Request *request, double expected_us, Reply *reply) {
     BinaryList binaries = {0};
+    Request sent = *request;
     reply->verdict = VERDICT_OK;
-    int error = send_request(contest, request, expected_us, &binaries, reply);
+    int error = send_request(contest, &sent, expected_us, &binaries, reply);
     free((void *)binaries.items);
-    bool is_default = contest->field.site->op->reference.kind == REFERENCE_DEFAULT;
     bool in_reference = error == SEGOPS_ERR_CUDA || error == SEGOPS_ERR_DATA ||
                         error == SEGOPS_ERR_COMPILE || error == SEGOPS_ERR_RESOURCES;
-    if (error && in_reference && request->input.unaligned)
+    if (error == SEGOPS_ERR_CUDA && request->input.unaligned)
         error_set("%s; if the op needs aligned arrays or round sizes, declare align or multiple_of",
                   segops_last_error());
     if (in_reference || reply->verdict != VERDICT_OK)
-        add_input_to_error(contest,
-                           !error ? ""
-                           : is_default
-                               ? "the default configuration, which is the reference, failed: "
-                               : "the reference failed: ",
+        add_input_to_error(contest, error ? fitting_blame(contest->field.site->op) : "",
                            &request->input);
     return error;
 }
@@ -105,13 +79,13 @@ int trial_request(Contest *contest, const Request *request, double expected_us, 
 /* Verifies, and with `samples` also times. A failure rejects the candidate, except that where it is
  * not `binding`, one that the runtime would pass over only leaves `measure` without samples. */
 static int run_case(Contest *contest, Candidate *candidate, const Case *input, bool binding,
-                    int samples, double give_up_us, Measure *measure) {
+                    int samples, double most_us, Measure *measure) {
     Request request = {.input = *input,
                        .rival_count = 1,
                        .rivals = {candidate->config},
                        .verify = true,
                        .samples = samples,
-                       .give_up_us = fmin(give_up_us, LONG_US)};
+                       .give_up_us = fmin(most_us, LONG_US)};
     Reply reply;
     *measure = (Measure){0};
     TRY(trial_request(contest, &request, 0, &reply));
@@ -140,18 +114,20 @@ static void order_cases(const Contest *contest, int *order) {
     }
 }
 
-/* Only what is far behind on the small input, and takes there a good part of what the best takes on
- * the full one, is dropped: a high fixed cost alone is not enough. */
-static void judge_screen(Contest *contest, Candidate *candidate, int set, const Measure *small) {
+/* Only what has lost already on the small input is dropped: there, a candidate with a high fixed
+ * cost, or one that is bound by latency, can be far behind and still win on the full one. */
+static void judge_screen(Contest *contest, Candidate *candidate, int set, const Measure *small,
+                         bool may_drop) {
     double us = measure_us(small), *best = &contest->best_screen_us[set];
     double full_us = contest->bests.best[set];
     if (*best == 0 || us < *best)
         *best = us;
-    if (us < 4 * *best || us < full_us / 2)
+    if (!may_drop || us <= give_up_us(clear_loss_us(full_us, contest->leader_score)))
         return;
-    error_set("%.1f us on a small input, where the best takes %.1f us", us, *best);
+    error_set("%.1f us on a small input, where the best takes %.1f us on the full one", us,
+              full_us);
     candidate_reject(candidate, VERDICT_SCREENED);
-    candidate->measures[set] = (Measure){.samples = 1, .gpu_us = full_us * us / *best};
+    candidate->measures[set] = (Measure){.samples = 1, .gpu_us = us * fmax(full_us / *best, 1)};
     contest->losses[set]++;
 }
 
@@ -167,10 +143,33 @@ static int run_odd_probe(Contest *contest, Candidate *candidate, const int *orde
         if (!field_case(field, &probe->shape, true, field->timed[order[i]].data_set, &input))
             continue;
         TRY(run_case(contest, candidate, &input, false, screens, 0, &small));
+        if (small.samples)
+            judge_screen(contest, candidate, order[i], &small, !in_full);
         if (!screens || in_full)
             break;
-        if (small.samples)
-            judge_screen(contest, candidate, order[i], &small);
+    }
+    return SEGOPS_OK;
+}
+
+/* A clear loser still runs on the data sets where the leader may be far from what is possible. */
+static int run_timed(Contest *contest, Candidate *candidate, const int *order, bool may_drop) {
+    const Bests *bests = &contest->bests;
+    bool lost = false;
+    for (int i = 0; i < contest->field.timed_count && candidate->verdict == VERDICT_OK; i++) {
+        int set = order[i];
+        double best = bests->best[set];
+        double loss_us = lost       ? comeback_us(candidate, bests, set, contest->leader_score)
+                         : may_drop ? clear_loss_us(best, contest->leader_score)
+                                    : INFINITY;
+        if (loss_us == 0)
+            continue;
+        TRY(run_case(contest, candidate, &contest->field.timed[set], true,
+                     best < SHORT_US ? SHORT_TRIAL_SAMPLES : TRIAL_SAMPLES, give_up_us(loss_us),
+                     &candidate->measures[set]));
+        if (!lost && measure_cost(&candidate->measures[set]) > loss_us) {
+            contest->losses[set]++;
+            lost = true;
+        }
     }
     return SEGOPS_OK;
 }
@@ -186,20 +185,8 @@ int trial_run(Contest *contest, Candidate *candidate, bool in_full) {
     int order[MAX_DATA_SETS];
     order_cases(contest, order);
     TRY(run_odd_probe(contest, candidate, order, in_full));
-    bool may_drop = !in_full && !contest->venue->settings->method.energy;
-    for (int i = 0; i < field->timed_count && candidate->verdict == VERDICT_OK; i++) {
-        int set = order[i];
-        double best = contest->bests.best[set];
-        double loss_us = may_drop ? clear_loss_us(best, contest->leader_score) : INFINITY;
-        TRY(run_case(contest, candidate, &field->timed[set], true,
-                     best < SHORT_US ? SHORT_TRIAL_SAMPLES : TRIAL_SAMPLES,
-                     loss_us * FIRST_LAUNCH_FACTOR + FIRST_LAUNCH_US, &candidate->measures[set]));
-        if (measure_cost(&candidate->measures[set]) > loss_us) {
-            contest->losses[set]++;
-            break;
-        }
-    }
-    return SEGOPS_OK;
+    return run_timed(contest, candidate, order,
+                     !in_full && !contest->venue->settings->method.energy);
 }
 
 /* A small probe meets every data set. Large ones, whose references are slow, take turns. */

@@ -29,8 +29,10 @@ _Static_assert(SAME_TIMES(KernelRecord, CUpti_ActivityKernel10) &&
 
 #define CUPTI_FUNCTIONS(X)                                                                         \
     X(GetVersion)                                                                                  \
-    X(GetResultString) X(Subscribe) X(ActivityRegisterCallbacks) X(ActivityEnable)                 \
-        X(ActivityFlushAll) X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
+    X(GetResultString)                                                                             \
+    X(Subscribe)                                                                                   \
+    X(ActivityRegisterCallbacks) X(ActivityEnable) X(ActivityDisable) X(ActivityFlushAll)          \
+        X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
 
 static struct {
 #define DECLARE(name) __typeof__(cupti##name) *(name);
@@ -111,6 +113,10 @@ static void CUPTIAPI ignore_callback(void *user, CUpti_CallbackDomain domain, CU
     (void)user, (void)domain, (void)id, (void)data;
 }
 
+static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                           CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMCPY};
+static size_t enabled_count;
+
 int cupti_start(void) {
     TRY(load_functions());
     CUpti_SubscriberHandle subscriber;
@@ -121,9 +127,14 @@ int cupti_start(void) {
     if (version < OLDEST_CUPTI || version >= FIRST_UNKNOWN_CUPTI)
         return FAIL(SEGOPS_ERR_CUDA, "the records of CUPTI version %u are not known", version);
     TRY(check(api.ActivityRegisterCallbacks(lend_buffer, take_buffer)));
-    TRY(check(api.ActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)));
-    TRY(check(api.ActivityEnable(CUPTI_ACTIVITY_KIND_MEMSET)));
-    return check(api.ActivityEnable(CUPTI_ACTIVITY_KIND_MEMCPY));
+    for (; enabled_count < COUNT_OF(kinds); enabled_count++)
+        TRY(check(api.ActivityEnable(kinds[enabled_count])));
+    return SEGOPS_OK;
+}
+
+void cupti_stop(void) {
+    while (enabled_count)
+        api.ActivityDisable(kinds[--enabled_count]);
 }
 
 static int by_launch_order(const void *left, const void *right) {

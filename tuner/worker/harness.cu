@@ -105,12 +105,9 @@ KERNEL segtune_copy(Array to, Bits from) {
     FOR_EACH(i, to.count) { store(to, i, load(to, from, i)); }
 }
 
-// Gives each element a value that cannot pass for the expected one.
 KERNEL segtune_poison(Array output, Bits expected) {
     FOR_EACH(i, output.count) {
-        Bits bits = load(output, expected, i);
-        double real = is_float(output) ? number_to_real(bits, output.bytes, output.kind) : 0;
-        store(output, i, !is_float(output) ? ~bits : real != real ? 0 : ~0ULL);
+        store(output, i, poison_for(load(output, expected, i), output.bytes, output.kind));
     }
 }
 

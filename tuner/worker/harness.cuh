@@ -83,6 +83,15 @@ SHARED_FUNCTION double number_to_real(unsigned long long bits, int bytes, Number
     return bytes == 8 ? wide.real : half_to_real(narrow.bits);
 }
 
+/* A value that cannot pass for the expected one. */
+SHARED_FUNCTION unsigned long long poison_for(unsigned long long expected, int bytes,
+                                              NumberKind kind) {
+    if (kind < NUMBER_FLOAT)
+        return ~expected;
+    double real = number_to_real(expected, bytes, kind);
+    return real != real ? 0 : ~0ULL;
+}
+
 /* Integers round down, and wrap where the type is too narrow. */
 SHARED_FUNCTION unsigned long long number_from_real(double real, int bytes, NumberKind kind) {
     Double wide;

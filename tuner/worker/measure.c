@@ -68,16 +68,28 @@ static int take_rounds(Stopwatch *stopwatch, const Scene *scene, int count, Riva
     return SEGOPS_OK;
 }
 
-static int take_samples(Stopwatch *stopwatch, const Scene *scene, const Request *request,
-                        Rival *rivals, Samples *samples) {
-    int error = SEGOPS_ERR_DATA;
-    for (int attempt = 0; attempt < MOST_ATTEMPTS && error == SEGOPS_ERR_DATA; attempt++)
-        error = take_rounds(stopwatch, scene, request->rival_count, rivals,
-                            request->samples - samples[0].sample_count, samples);
-    if (error == SEGOPS_ERR_DATA)
-        return FAIL(SEGOPS_ERR_IO, "%s, %d times in a row; try --timer events", segops_last_error(),
-                    MOST_ATTEMPTS);
-    return error;
+typedef struct {
+    Stopwatch *stopwatch;
+    const Scene *scene;
+    Rival *rivals;
+    int rival_count, wanted;
+    bool watch;
+    void (*on_retry)(void);
+} Sampling;
+
+static int take_samples(const Sampling *sampling, Samples *samples) {
+    int rounds = sampling->wanted - samples[0].sample_count;
+    for (int attempt = 1; rounds > 0; attempt++) {
+        int error = take_rounds(sampling->stopwatch, sampling->scene, sampling->rival_count,
+                                sampling->rivals, rounds, samples);
+        if (error != SEGOPS_ERR_DATA)
+            return error;
+        if (attempt == MOST_ATTEMPTS)
+            return FAIL(SEGOPS_ERR_IO, "%s, %d times in a row; try --timer events",
+                        segops_last_error(), MOST_ATTEMPTS);
+        sampling->on_retry();
+    }
+    return SEGOPS_OK;
 }
 
 /* NVML is slow, so most measurements share a recent answer. */
@@ -91,12 +103,12 @@ static const char *look_for_disturbance(const Stopwatch *stopwatch, bool now) {
     return found;
 }
 
-static int sample_undisturbed(Stopwatch *stopwatch, const Scene *scene, const Request *request,
-                              Rival *rivals, Reply *reply) {
+static int sample_undisturbed(const Sampling *sampling, Reply *reply) {
     static double patient_from; /* after retries have failed, they rest for a while */
     for (int attempt = 1;; attempt++) {
-        TRY(take_samples(stopwatch, scene, request, rivals, reply->samples));
-        const char *disturbance = look_for_disturbance(stopwatch, request->watch || attempt > 1);
+        TRY(take_samples(sampling, reply->samples));
+        const char *disturbance =
+            look_for_disturbance(sampling->stopwatch, sampling->watch || attempt > 1);
         if (!disturbance)
             return SEGOPS_OK;
         if (attempt == MOST_ATTEMPTS)
@@ -106,13 +118,14 @@ static int sample_undisturbed(Stopwatch *stopwatch, const Scene *scene, const Re
             return SEGOPS_OK;
         }
         sleep_seconds(PAUSE_SECONDS * attempt);
-        for (int i = 0; i < request->rival_count; i++)
+        sampling->on_retry();
+        for (int i = 0; i < sampling->rival_count; i++)
             reply->samples[i].sample_count = 0;
     }
 }
 
-int measure(Stopwatch *stopwatch, Scene *scene, const Request *request, Rival *rivals, Reply *reply,
-            Result *result) {
+int measure(Stopwatch *stopwatch, Scene *scene, const Request *request, Rival *rivals,
+            void (*on_retry)(void), Reply *reply, Result *result) {
     Samples *samples = reply->samples;
     *result = RESULT_RIGHT;
     stopwatch->laps = 0;
@@ -123,8 +136,14 @@ int measure(Stopwatch *stopwatch, Scene *scene, const Request *request, Rival *r
     if (*result != RESULT_RIGHT || request->samples == 0 || rivals[0].plan.step_count == 0)
         return SEGOPS_OK;
     bool gave_up = samples[0].sample_count && samples[0].gpu_us[0] > request->give_up_us;
-    if (!gave_up && samples[0].sample_count < request->samples)
-        TRY(sample_undisturbed(stopwatch, scene, request, rivals, reply));
+    Sampling sampling = {.stopwatch = stopwatch,
+                         .scene = scene,
+                         .rivals = rivals,
+                         .rival_count = request->rival_count,
+                         .wanted = gave_up ? 1 : request->samples,
+                         .watch = request->watch,
+                         .on_retry = on_retry};
+    TRY(sample_undisturbed(&sampling, reply));
     for (int i = 0; stopwatch->method.energy && i < request->rival_count; i++)
         TRY(stopwatch_energy(stopwatch, scene, &rivals[i],
                              fmax(samples[i].gpu_us[0], samples[i].host_us), &samples[i].joules));

@@ -8,8 +8,8 @@
 int rivals_prepare(Harness *harness, const Scene *scene, const Request *request, Rival *rivals);
 void rivals_release(Harness *harness, const Request *request, Rival *rivals);
 
-/* Fills the reply's samples and warning. */
-int measure(Stopwatch *stopwatch, Scene *scene, const Request *request, Rival *rivals, Reply *reply,
-            Result *result);
+/* Fills the reply's samples and warning. Calls `on_retry` before it takes samples again. */
+int measure(Stopwatch *stopwatch, Scene *scene, const Request *request, Rival *rivals,
+            void (*on_retry)(void), Reply *reply, Result *result);
 
 #endif

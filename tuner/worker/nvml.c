@@ -30,13 +30,13 @@ int nvml_open(int device) {
     const char *chosen = getenv("SEGOPS_NVML");
     void *library = dlopen(chosen && *chosen ? chosen : "libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library)
-        return FAIL(SEGOPS_ERR_NOT_FOUND, "NVML (libnvidia-ml.so.1) is not installed");
+        return FAIL(SEGOPS_ERR_NO_GPU, "NVML (libnvidia-ml.so.1) is not installed");
     int (*init)(void) = dlsym(library, "nvmlInit_v2");
     int (*find)(const char *, void **) = dlsym(library, "nvmlDeviceGetHandleByUUID");
     char uuid[48];
     TRY(format_uuid(device, uuid));
     if (!init || !find || init() != 0 || find(uuid, &nvml.device) != 0)
-        return FAIL(SEGOPS_ERR_NOT_FOUND, "NVML does not find %s", uuid);
+        return FAIL(SEGOPS_ERR_NO_GPU, "NVML does not find %s", uuid);
     nvml.driver_version = dlsym(library, "nvmlSystemGetDriverVersion");
     nvml.throttle_reasons = dlsym(library, "nvmlDeviceGetCurrentClocksThrottleReasons");
     nvml.processes = dlsym(library, "nvmlDeviceGetComputeRunningProcesses_v3");

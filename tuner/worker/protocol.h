@@ -5,7 +5,8 @@
  *   tuner: ORDER_BINARY, its key and its bytes
  *   tuner: ORDER_START_TIMER, after the harness's binary  worker: WorkerHello, with the timer
  *   tuner: ORDER_MEASURE and a Request                   worker: an empty message once the inputs
- *                                                        and the reference are ready; a Reply */
+ *                                                        and the reference are ready, and before
+ *                                                        each retry; then a Reply */
 #ifndef TUNER_WORKER_PROTOCOL_H
 #define TUNER_WORKER_PROTOCOL_H
 
@@ -40,7 +41,7 @@ typedef enum { ORDER_BINARY, ORDER_START_TIMER, ORDER_MEASURE } Order;
 /* One input for an op. It is compared by its bytes, and so has no padding. */
 typedef struct {
     Shape shape;
-    uint64_t fingerprint; /* of the op, in case its files have changed since the tuner read them */
+    uint64_t identity; /* of the op, in case its files have changed since the tuner read them */
     int space, op, data_set;
     int unaligned;
     Config standard; /* the reference, where the space has no other */
@@ -66,6 +67,7 @@ typedef struct {
     int error;       /* the input, the reference or the machine failed, rather than a candidate */
     Verdict verdict; /* where there is no error */
     bool poisoned;   /* the worker must be replaced */
+    bool doubtful;   /* earlier requests may be to blame, and no longer can be: ask again */
     char warning[WARNING_BYTES];
     Samples samples[MAX_RIVALS];
     char message[ERROR_MESSAGE_BYTES];

@@ -62,6 +62,7 @@ int stopwatch_open(Harness *harness, Method method, Stopwatch *stopwatch, Buffer
     TRY(calibrate_host(stopwatch));
     if (!method.use_events && try_cupti(stopwatch)) {
         buffer_printf(notice, "%s", segops_last_error());
+        cupti_stop();
         stopwatch->method.use_events = true;
     }
     for (int i = 0; stopwatch->method.use_events && i < 2 * MAX_LAPS; i++)

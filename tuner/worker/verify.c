@@ -123,43 +123,46 @@ int verify_seal(Harness *harness, Scene *scene) {
     return SEGOPS_OK;
 }
 
-static int print_element(Harness *harness, const Array *array, CUdeviceptr data, int64_t index,
-                         Buffer *text, bool *unwritten) {
-    uint64_t bits = 0;
-    int shift = 64 - 8 * array->bytes;
-    TRY(CU(MemcpyDtoHAsync, &bits, data + (CUdeviceptr)(index * array->bytes), (size_t)array->bytes,
+static int read_element(Harness *harness, const Array *array, CUdeviceptr data, int64_t index,
+                        uint64_t *bits) {
+    *bits = 0;
+    TRY(CU(MemcpyDtoHAsync, bits, data + (CUdeviceptr)(index * array->bytes), (size_t)array->bytes,
            harness->stream));
-    TRY(harness_wait(harness));
-    *unwritten = bits == 0x0101010101010101U * UNWRITTEN_BYTE >> shift;
+    return harness_wait(harness);
+}
+
+static void print_element(const Array *array, uint64_t bits, Buffer *text) {
+    int shift = 64 - 8 * array->bytes;
     if (array->kind >= NUMBER_FLOAT)
         buffer_printf(text, "%.9g", number_to_real(bits, array->bytes, array->kind));
     else if (array->kind == NUMBER_SIGNED)
         buffer_printf(text, "%" PRId64, (int64_t)(bits << shift) >> shift);
     else
         buffer_printf(text, "%" PRIu64, bits);
-    return SEGOPS_OK;
 }
 
 static int describe_difference(Harness *harness, const Scene *scene, int index,
                                const Findings *findings) {
     const SceneArg *arg = &scene->args[index];
-    int64_t first = arg->array.count - (int64_t)findings->last_wrong;
+    const Array *array = &arg->array;
+    int64_t first = array->count - (int64_t)findings->last_wrong;
+    uint64_t got, expected, mask = UINT64_MAX >> (64 - 8 * array->bytes);
+    TRY(read_element(harness, array, array->data, first, &got));
+    TRY(read_element(harness, array, arg->sealed, first, &expected));
     Buffer text = {0};
-    bool unwritten = false;
     buffer_printf(&text, "%s[%" PRId64 "] is ", scene->plan.op->args[index].name, first);
-    int error = print_element(harness, &arg->array, arg->array.data, first, &text, &unwritten);
+    print_element(array, got, &text);
+    if (!arg->initial && got == (poison_for(expected, array->bytes, array->kind) & mask))
+        buffer_printf(&text, " as before the launch");
     buffer_printf(&text, ", not ");
-    if (!error)
-        error = print_element(harness, &arg->array, arg->sealed, first, &text, &unwritten);
-    if (!error)
-        error_set(
-            "%s; %llu of %lld elements differ%s", buffer_text(&text), findings->wrong,
-            arg->array.count,
-            unwritten && arg->array.bytes > 1
-                ? " (the reference did not write it; an array that is partly written is inout)"
-                : "");
+    print_element(array, expected, &text);
+    buffer_printf(&text, "; %llu of %lld elements differ", findings->wrong, array->count);
+    if (array->bytes > 1 && expected == (0x0101010101010101U * UNWRITTEN_BYTE & mask))
+        buffer_printf(
+            &text, " (the reference did not write it; an array that is partly written is inout)");
+    error_set("%s", buffer_text(&text));
     buffer_free(&text);
-    return error;
+    return SEGOPS_OK;
 }
 
 int verify_after(Harness *harness, Scene *scene, const Rival *rival, Result *result) {

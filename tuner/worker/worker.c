@@ -2,6 +2,7 @@
 #include "tuner/cli/commands.h"
 #include "tuner/process/child.h"
 #include "tuner/process/system.h"
+#include "tuner/tune/identity.h"
 #include "tuner/worker/measure.h"
 #include "tuner/worker/nvml.h"
 
@@ -36,9 +37,9 @@ static void trim_scenes(int64_t bytes) {
 
 static int build_scene(const Case *input, Scene **scene) {
     const Space *space = worker.spaces[input->space];
-    if (input->op >= space->op_count || space->ops[input->op].fingerprint != input->fingerprint ||
-        input->data_set >= space->ops[input->op].data_count)
-        return FAIL(SEGOPS_ERR_IO, "%s was changed during the run", space->path);
+    if (input->op >= space->op_count || identity_of_op(&space->ops[input->op]) != input->identity)
+        return FAIL(SEGOPS_ERR_IO, "%s or one of its files was changed during the run",
+                    space->path);
     int error = scene_create(&worker.harness, &space->ops[input->op], input, scene);
     if (!error) {
         trim_scenes(worker.scene_budget - (*scene)->bytes);
@@ -70,11 +71,14 @@ static int find_scene(const Case *input) {
     return SEGOPS_OK;
 }
 
+static void report_alive(void) { message_send(worker.socket, "", 0); }
+
 static int run_in_scene(const Request *request, Reply *reply, Result *result) {
     Scene *scene = worker.scenes;
     int error = rivals_prepare(&worker.harness, scene, request, worker.rivals);
     if (!error)
-        error = measure(&worker.stopwatch, scene, request, worker.rivals, reply, result);
+        error =
+            measure(&worker.stopwatch, scene, request, worker.rivals, report_alive, reply, result);
     rivals_release(&worker.harness, request, worker.rivals);
     scene->used = true;
     return error;
@@ -85,13 +89,7 @@ static void judge(const Request *request, Reply *reply) {
     Result result = RESULT_RIGHT;
     int error = run_in_scene(request, reply, &result);
     /* The damage may be an earlier candidate's, so only a fresh scene convicts this one. */
-    if (!error && result == RESULT_DAMAGED && was_used) {
-        trim_scenes(0);
-        reply->error = find_scene(&request->input);
-        if (reply->error)
-            return;
-        error = run_in_scene(request, reply, &result);
-    }
+    reply->doubtful = result == RESULT_DAMAGED && was_used;
     if (result == RESULT_DAMAGED)
         trim_scenes(0);
     if (error == SEGOPS_ERR_RESOURCES || error == SEGOPS_ERR_MEMORY)
@@ -106,14 +104,24 @@ static void judge(const Request *request, Reply *reply) {
         reply->verdict = VERDICT_WRONG_RESULT;
 }
 
+/* A kernel's fault surfaces in some later call, whose name would only mislead. */
+static void describe_failure(Reply *reply) {
+    snprintf(reply->message, sizeof reply->message, "%s", segops_last_error());
+    bool from_driver = reply->error == SEGOPS_ERR_CUDA || reply->verdict == VERDICT_FAULT;
+    const char *cause =
+        from_driver && harness_wait(&worker.harness) ? strstr(segops_last_error(), ": ") : NULL;
+    if (cause)
+        snprintf(reply->message, sizeof reply->message, "%s", cause + 2);
+}
+
 static void serve_request(const Request *request) {
     Reply reply = {.error = find_scene(&request->input)};
     if (!reply.error) {
-        message_send(worker.socket, "", 0);
+        report_alive();
         judge(request, &reply);
     }
     if (reply.error || reply.verdict != VERDICT_OK)
-        snprintf(reply.message, sizeof reply.message, "%s", segops_last_error());
+        describe_failure(&reply);
     /* After any failure, laps may be left in the timer; a new process is the simple cure. */
     reply.poisoned = reply.error || reply.verdict == VERDICT_FAULT || worker.stopwatch.laps;
     message_send(worker.socket, &reply, sizeof reply);
@@ -177,7 +185,7 @@ static void serve(Buffer *message) {
     error = hello.error ? SEGOPS_OK : open_device(device, start.method, &hello);
     if (error) /* this stands in for the second hello */
         greet(&hello, error, "");
-    while (!hello.error && message_receive(worker.socket, INFINITY, message) == RECEIVED) {
+    while (!hello.error && message_receive(worker.socket, message) == RECEIVED) {
         Order order;
         reader.at = message->data;
         message_take(&reader, &order, sizeof order);
@@ -201,7 +209,7 @@ int gpu_worker_main(void) {
     if (worker.socket < 0)
         return EXIT_USAGE;
     Buffer message = {0};
-    if (message_receive(worker.socket, INFINITY, &message) == RECEIVED)
+    if (message_receive(worker.socket, &message) == RECEIVED)
         serve(&message);
     buffer_free(&message);
     return EXIT_DONE;
