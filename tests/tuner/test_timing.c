@@ -1,0 +1,103 @@
+/* Timers that fail, a disturbed GPU, and energy. */
+#include "tests/tuner/tuning.h"
+
+static json_t *record_under(const char *settings, const char *notice) {
+    use_double(settings);
+    const char *space = paced_space("timed", "");
+    Ran ran = try_tuning(space, "--force");
+    assert_fails(ran, 0, notice);
+    json_t *record =
+        json_at(run_json("segtune show --cache %s --json", cache_of(space)), "records.0");
+    assert_contains(ran.out, "us=100");
+    assert_in_range(int_at(record, "time_us"), 100, 115);
+    return record;
+}
+
+static void test_the_usual_method_is_stated(void **state) {
+    (void)state;
+    json_t *record = record_under("", "timed by cupti with L2 cold");
+    assert_string_equal(text_at(record, "timer"), "cupti");
+    assert_string_equal(text_at(record, "l2"), "cold");
+    assert_string_equal(text_at(record, "objective"), "time");
+    assert_string_equal(text_at(record, "warning"), "");
+}
+
+static void test_events_stand_in_for_a_cupti_that_cannot_be_trusted(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {{"cupti_refused", "MULTIPLE_SUBSCRIBERS"},
+                                           {"dropped", "CUPTI dropped 1 record"},
+                                           {"zero_stamps", "CUPTI gave a launch no time"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(text_at(record_under(cases[i][0], cases[i][1]), "timer"), "events");
+}
+
+static void test_a_few_bad_records_are_taken_again(void **state) {
+    (void)state;
+    assert_string_equal(text_at(record_under("dropped=2", "cupti"), "timer"), "cupti");
+    assert_string_equal(text_at(record_under("zero_stamps=2", "cupti"), "timer"), "cupti");
+}
+
+static void test_a_passing_disturbance_is_waited_out(void **state) {
+    (void)state;
+    assert_string_equal(text_at(record_under("throttled=2", "cupti"), "warning"), "");
+    assert_string_equal(text_at(record_under("shared_gpu=2", "cupti"), "warning"), "");
+    assert_string_equal(text_at(record_under("no_nvml", "cupti"), "warning"), "");
+}
+
+static void test_a_lasting_disturbance_is_flagged(void **state) {
+    (void)state;
+    assert_string_equal(text_at(record_under("throttled", "GPU was throttled"), "warning"),
+                        "throttled");
+    assert_string_equal(text_at(record_under("shared_gpu", "GPU was shared"), "warning"), "shared");
+}
+
+static void test_pauses_for_a_disturbance_are_no_timeout(void **state) {
+    (void)state;
+    const char *space = paced_space("paused", "");
+    tune(space, "");
+    use_double("throttled");
+    json_t *run = tune(space, "--force --timeout 0.25");
+    assert_int_equal(json_array_size(json_at(run, "rejected")), 0);
+}
+
+/* The wide launch takes half the time, at over three times the power. */
+static const char *const WIDE_OR_NARROW =
+    "params: {blocks: [1, 64]}\n"
+    "let: {us: '20000 if blocks > 1 else 40000'}\n"
+    "launch: {kernel: affine, args: [n, x, y, us], block: 64, grid: blocks}";
+
+static void test_energy_picks_another_winner_than_time(void **state) {
+    (void)state;
+    const char *space = paced_space("energy", WIDE_OR_NARROW);
+    assert_string_equal(winner_of(tune(space, "")), "blocks=64");
+    json_t *run = tune(space, "--objective energy");
+    assert_string_equal(winner_of(run), "blocks=1");
+    assert_string_equal(text_at(run, "buckets.0.record.objective"), "energy");
+    double watts = 60 + 340.0 * 64 / 8192;
+    assert_float_equal(json_real_value(json_at(run, "buckets.0.record.joules")), 0.04 * watts, 0.1);
+    assert_fails(try_tuning(space, "--objective energy"), 0, "mJ");
+    assert_string_equal(winner_of(tune(space, "")), "blocks=64");
+}
+
+static void test_energy_without_a_counter_is_refused(void **state) {
+    (void)state;
+    const char *space = paced_space("no_counter", "");
+    use_double("no_energy");
+    assert_fails(try_tuning(space, "--objective energy"), 1, "no energy counter");
+    use_double("no_nvml");
+    assert_fails(try_tuning(space, "--objective energy"), 1, "NVML does not find GPU-");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        double_test(test_the_usual_method_is_stated),
+        double_test(test_events_stand_in_for_a_cupti_that_cannot_be_trusted),
+        double_test(test_a_few_bad_records_are_taken_again),
+        double_test(test_a_passing_disturbance_is_waited_out),
+        double_test(test_a_lasting_disturbance_is_flagged),
+        double_test(test_pauses_for_a_disturbance_are_no_timeout),
+        double_test(test_energy_picks_another_winner_than_time),
+        double_test(test_energy_without_a_counter_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
