@@ -10,7 +10,7 @@ static Candidate timed(double first_us, double second_us, double noise) {
 
 static Bests bests_of(const Candidate *a, const Candidate *b) {
     Bests bests;
-    bests_reset(&bests, 2);
+    bests_reset(&bests, 2, NULL);
     bests_offer(&bests, a);
     bests_offer(&bests, b);
     return bests;
@@ -30,6 +30,24 @@ static void test_the_worst_slowdown_decides(void **state) {
     Bests bests = bests_of(&lopsided, &quick_in_sum);
     assert_float_equal(candidate_score(&steady, &bests), 1.3, 1e-6);
     assert_int_equal(candidate_slowest(&steady, &bests), 1);
+}
+
+static void test_the_default_s_worst_case_is_a_ceiling(void **state) {
+    (void)state;
+    Candidate standard = timed(1440, 1000, 0), lopsided = timed(3200, 250, 0);
+    Candidate wilder = timed(6400, 250, 0), trading = timed(1480, 500, 0);
+    assert_true(is_ahead(&lopsided, &standard));
+    Bests bests;
+    bests_reset(&bests, 2, &standard);
+    assert_true(bests_offer(&bests, &standard));
+    assert_false(bests_offer(&bests, &lopsided));
+    assert_true(bests_offer(&bests, &trading));
+    assert_true(candidate_score(&trading, &bests) < candidate_score(&standard, &bests));
+    assert_true(candidate_score(&standard, &bests) < candidate_score(&lopsided, &bests));
+    assert_true(candidate_score(&lopsided, &bests) < candidate_score(&wilder, &bests));
+    standard.verdict = VERDICT_WRONG_RESULT;
+    bests_reset(&bests, 2, &standard);
+    assert_true(bests_offer(&bests, &lopsided));
 }
 
 static void test_the_other_data_sets_break_a_tie(void **state) {
@@ -145,6 +163,7 @@ static void test_joules_rank_where_they_were_measured(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_the_worst_slowdown_decides),
+        cmocka_unit_test(test_the_default_s_worst_case_is_a_ceiling),
         cmocka_unit_test(test_the_other_data_sets_break_a_tie),
         cmocka_unit_test(test_a_rejected_candidate_neither_scores_nor_sets_a_best),
         cmocka_unit_test(test_a_dropped_candidate_scores_where_it_ran),

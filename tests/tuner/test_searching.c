@@ -16,20 +16,31 @@ static void test_the_order_of_trials_does_not_change_the_winner(void **state) {
                             "a=5 b=2");
 }
 
-static void test_the_winner_is_good_on_every_data_set(void **state) {
-    (void)state;
+/* `us` is the time on one data set, and the expression gives that on the other. */
+static json_t *tune_on_two_data_sets(const char *values, const char *other_us) {
     const char *keys =
         "params: {us: [%s]}\n"
-        "let: {negative_us: '3000 if us == 100 else 1200 if us == 150 else 1000'}\n"
-        "launch: {kernel: affine_by_sign, args: [n, x, y, us, negative_us], block: 64, grid: 1}\n"
+        "launch: {kernel: affine_by_sign, args: [n, x, y, us, '%s'], block: 64, grid: 1}\n"
         "data: {up: {x: {uniform: [1, 2]}}, down: {x: {uniform: [-2, -1]}}}";
-    static const char *const orders[] = {"100, 150, 400", "100, 400, 150", "400, 100, 150",
-                                         "150, 400, 100"};
+    return tune(paced_space("data_sets", format_text(keys, values, other_us)), "--force");
+}
+
+static void test_the_winner_is_good_on_every_data_set(void **state) {
+    (void)state;
+    static const char *const orders[] = {"100, 150, 400", "100, 400, 150", "150, 400, 100"};
     for (size_t i = 0; i < COUNT_OF(orders); i++) {
-        json_t *run = tune(paced_space("data_sets", format_text(keys, orders[i])), "--force");
+        json_t *run =
+            tune_on_two_data_sets(orders[i], "3000 if us == 100 else 1200 if us == 150 else 1000");
         assert_string_equal(winner_of(run), "us=150");
         assert_int_equal(int_at(run, "buckets.0.record.time_us"), 1202);
     }
+}
+
+static void test_tuning_never_makes_the_worst_case_worse(void **state) {
+    (void)state;
+    const char *other_us = "3200 if us == 250 else 1440 if us == 1000 else 1200";
+    assert_string_equal(winner_of(tune_on_two_data_sets("1000, 250", other_us)), "us=1000");
+    assert_string_equal(winner_of(tune_on_two_data_sets("1000, 250, 1010", other_us)), "us=1010");
 }
 
 static void test_the_default_stays_unless_clearly_beaten(void **state) {
@@ -140,6 +151,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         double_test(test_the_order_of_trials_does_not_change_the_winner),
         double_test(test_the_winner_is_good_on_every_data_set),
+        double_test(test_tuning_never_makes_the_worst_case_worse),
         double_test(test_the_default_stays_unless_clearly_beaten),
         double_test(test_a_seed_repeats_its_trials),
         double_test(test_a_space_of_a_trillion_is_checked_and_tuned),

@@ -29,7 +29,9 @@ Candidate *contest_add(Contest *contest, const Config *config) {
 }
 
 void contest_rank(Contest *contest) {
-    bests_reset(&contest->bests, contest->field.timed_count);
+    const Field *field = &contest->field;
+    bests_reset(&contest->bests, field->timed_count,
+                field->has_standard ? contest_find(contest, &field->standard) : NULL);
     for (size_t i = 0; i < contest->count; i++)
         bests_offer(&contest->bests, contest->candidates[i]);
     contest->leader_score = INFINITY;

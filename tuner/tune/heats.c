@@ -233,6 +233,7 @@ static int run_search(Heats *heats, const Record *stored) {
         if (!contest_find(contest, &entrants[i]))
             TRY(try_config(heats, &entrants[i], true));
     TRY(replace_unfit_default(heats));
+    tell_all(heats);
     while (heats->queued && (now_seconds() < heats->deadline || isinf(contest->leader_score))) {
         if (!contest_find(contest, &heats->queue[heats->first]))
             TRY(try_config(heats, &heats->queue[heats->first], false));

@@ -8,6 +8,7 @@ static const double MEAN_WEIGHT = 0.2;
 static const double GPU_TIME_WEIGHT = 0.1;
 /* Differences below this are not worth more samples, nor leaving the default for. */
 static const double NEGLIGIBLE = 0.005;
+static const double WORSE_WORST_CASE = 1.05;
 static const double CLEAR_LOSS = 1.12, CLEAR_LOSS_SLACK_US = 0.6;
 
 static int ascending(const void *left, const void *right) {
@@ -40,15 +41,34 @@ double measure_cost(const Measure *measure) {
                 1e-3);
 }
 
-void bests_reset(Bests *bests, int count) {
+static double greatest_cost(const Candidate *candidate, int count) {
+    double cost = 0;
+    for (int i = 0; i < count; i++)
+        cost = candidate->measures[i].samples ? fmax(cost, measure_cost(&candidate->measures[i]))
+                                              : cost;
+    return cost;
+}
+
+/* How many times the default's worst case its own is, where that is clearly more; else 0. */
+static double excess(const Candidate *candidate, const Bests *bests) {
+    if (!bests->standard)
+        return 0;
+    double ratio =
+        greatest_cost(candidate, bests->count) / greatest_cost(bests->standard, bests->count);
+    return ratio > WORSE_WORST_CASE ? ratio : 0;
+}
+
+void bests_reset(Bests *bests, int count, const Candidate *standard) {
     bests->count = count;
+    bests->standard = standard && candidate_is_complete(standard, bests) ? standard : NULL;
     for (int i = 0; i < count; i++)
         bests->best[i] = INFINITY;
 }
 
 bool bests_offer(Bests *bests, const Candidate *candidate) {
-    bool changed = false;
-    for (int i = 0; i < bests->count && candidate->verdict == VERDICT_OK; i++) {
+    bool changed = false,
+         may_win = candidate->verdict == VERDICT_OK && excess(candidate, bests) == 0;
+    for (int i = 0; i < bests->count && may_win; i++) {
         const Measure *measure = &candidate->measures[i];
         if (measure->samples && measure_cost(measure) < bests->best[i]) {
             bests->best[i] = measure_cost(measure);
@@ -73,7 +93,7 @@ static int worst_set(const Candidate *candidate, const Bests *bests) {
     return worst;
 }
 
-double candidate_score(const Candidate *candidate, const Bests *bests) {
+static double relative_score(const Candidate *candidate, const Bests *bests) {
     int worst = worst_set(candidate, bests), count = 0;
     if (worst < 0 || (candidate->verdict != VERDICT_OK && candidate->verdict != VERDICT_SCREENED))
         return INFINITY;
@@ -84,6 +104,11 @@ double candidate_score(const Candidate *candidate, const Bests *bests) {
             count++;
         }
     return (1 - MEAN_WEIGHT) * slowdown(candidate, bests, worst) + MEAN_WEIGHT * sum / count;
+}
+
+double candidate_score(const Candidate *candidate, const Bests *bests) {
+    double score = relative_score(candidate, bests), ratio = excess(candidate, bests);
+    return ratio > 0 ? fmax(score, ratio * relative_score(bests->standard, bests)) : score;
 }
 
 bool candidate_is_complete(const Candidate *candidate, const Bests *bests) {
@@ -108,7 +133,7 @@ double clear_loss_us(double best_us, double leader_score) {
 double comeback_us(const Candidate *candidate, const Bests *bests, int set, double leader_score) {
     double behind = slowdown(candidate, bests, worst_set(candidate, bests));
     double us = bests->best[set] * leader_score / behind;
-    for (int i = 0; i < bests->count; i++)
+    for (int i = 0; i < bests->count && excess(candidate, bests) == 0; i++)
         if (bests->best[i] < us)
             return us;
     return 0;

@@ -19,10 +19,11 @@ typedef struct {
     Measure measures[MAX_DATA_SETS]; /* in the order of the field's timed cases */
 } Candidate;
 
-/* The best cost on each data set, among the candidates that have not been rejected. */
+/* The best cost on each data set, among the candidates that may win. */
 typedef struct {
     double best[MAX_DATA_SETS];
     int count;
+    const Candidate *standard; /* the default, where it has run in full; else NULL */
 } Bests;
 
 /* Sorts the values, and gives their median and its relative standard error. */
@@ -33,11 +34,14 @@ double measure_us(const Measure *measure);
 /* What is minimised: joules where they were measured, else time. */
 double measure_cost(const Measure *measure);
 
-void bests_reset(Bests *bests, int count);
+/* `standard` may be NULL. */
+void bests_reset(Bests *bests, int count, const Candidate *standard);
 /* Returns whether any best has changed. */
 bool bests_offer(Bests *bests, const Candidate *candidate);
 /* The worst slowdown against the bests, plus a little of the mean so that it breaks ties.
- * 1 is best on all data sets; INFINITY is rejected. Uses the data sets that it has run on. */
+ * 1 is best on all data sets; INFINITY is rejected. Uses the data sets that it has run on.
+ * Tuning must not make the worst case worse, so a candidate whose greatest cost is clearly above
+ * the default's scores that much behind the default. */
 double candidate_score(const Candidate *candidate, const Bests *bests);
 bool candidate_is_complete(const Candidate *candidate, const Bests *bests);
 /* The position of the data set that takes it longest. */
