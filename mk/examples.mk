@@ -15,12 +15,12 @@ $(BUILD)/examples/library: examples/library/library.cu $(EXAMPLE_NEEDS)
 	@mkdir -p $(@D)
 	$(NVCC) -O2 -Iruntime $< $(EXAMPLE_LIBS) -Xlinker -rpath='$$ORIGIN/..' -o $@
 
-$(BUILD)/bench/launch_cost: $(BUILD)/obj/bench/launch_cost.o $(BUILD)/internal.a
+$(BUILD)/bench/%: $(BUILD)/obj/bench/%.o $(BUILD)/internal.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $^ $(LIBS) $(LDFLAGS) -o $@
 
 examples: $(C_EXAMPLES) $(BUILD)/examples/library
-TEST_TARGETS += $(BUILD)/bench/launch_cost $(if $(SANITIZE),,examples)
+TEST_TARGETS += $(BUILD)/bench/launch_cost $(BUILD)/bench/first_launch $(if $(SANITIZE),,examples)
 
 demo: all $(BUILD)/examples/demo
 	@sh examples/demo/run.sh $(BUILD)

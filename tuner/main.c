@@ -67,7 +67,7 @@ static const Command named[] = {
     {"merge", command_merge, 1, INT_MAX, "merge CACHE... [--cache FILE] [--json]"},
     {"prune", command_prune, 0, INT_MAX, "prune [SPACE...] [--cache FILE] [--dry-run] [--json]"},
     {"bake", command_bake, 0, INT_MAX,
-     "bake [SPACE...] [--space FILE] [--cache FILE] [--gpu NAME] [-o FILE] [--json]"},
+     "bake [SPACE...] [--space FILE] [--cache FILE] [--gpu NAME] [--only EXPR] [-o FILE] [--json]"},
 };
 
 static void print_help(FILE *out) {

@@ -57,26 +57,27 @@ int spaces_add_own(segops *handle, const char *path, const char *text) {
     return hold(handle, space, !text && realpath(path, absolute) ? absolute : "", false);
 }
 
-static int add_baked_space(segops *handle, const Cache *cache, const Blob *entry) {
+int space_read_baked(const Cache *cache, const Blob *entry, Arena *arena, Space **space) {
     char prefix[128];
     snprintf(prefix, sizeof prefix, "file/%s/", entry->name + strlen("space/"));
     const Blob *blobs;
     size_t count = cache_blobs(cache, prefix, &blobs);
-    MemoryFile *files = arena_alloc(&handle->arena, count + 1, sizeof *files);
+    MemoryFile *files = arena_alloc(arena, count + 1, sizeof *files);
     if (!files)
         return FAIL_MEMORY();
     for (size_t i = 0; i < count; i++)
         files[i] = (MemoryFile){blobs[i].name + strlen(prefix), blobs[i].data, blobs[i].length};
-    Space *space;
-    TRY(space_read(entry->data, &(SpaceOptions){.bundle = &(Bundle){files, count}}, &space));
-    return hold(handle, space, "", false);
+    return space_read(entry->data, &(SpaceOptions){.bundle = &(Bundle){files, count}}, space);
 }
 
 int spaces_add_baked(segops *handle, const Cache *cache) {
     const Blob *entries;
     size_t count = cache_blobs(cache, "space/", &entries);
-    for (size_t i = 0; i < count; i++)
-        TRY(add_baked_space(handle, cache, &entries[i]));
+    for (size_t i = 0; i < count; i++) {
+        Space *space;
+        TRY(space_read_baked(cache, &entries[i], &handle->arena, &space));
+        TRY(hold(handle, space, "", false));
+    }
     return SEGOPS_OK;
 }
 

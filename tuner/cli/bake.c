@@ -1,43 +1,64 @@
 /* segtune bake: adds spaces and compiled binaries to a cache, so that it needs nothing else. */
 #include "tuner/cli/commands.h"
 #include "tuner/manage/bakery.h"
-#include "tuner/manage/listing.h"
 
-static int report(const Cli *cli, const char *path, const BakeTotals *totals) {
-    if (cli->json)
-        cli_print_json(json_pack("{so,sI,sI,sI}", "cache", json_of_bytes(path), "records",
-                                 (json_int_t)totals->records, "spaces", (json_int_t)totals->spaces,
-                                 "binaries", (json_int_t)totals->binaries));
-    else
-        printf("Baked %s: %zu record%s, %zu space%s, %zu binar%s.\n", path, totals->records,
-               plural(totals->records), totals->spaces, plural(totals->spaces), totals->binaries,
-               totals->binaries == 1 ? "y" : "ies");
-    return EXIT_DONE;
+#include <string.h>
+
+static void print_json(const Bakery *bakery, const char *written) {
+    json_t *spaces = json_array();
+    for (int i = 0; i < bakery->spaces.count; i++)
+        json_array_append_new(spaces, json_of_bytes(bakery->spaces.all[i].name));
+    cli_print_json(json_pack("{so,sI,sI,so,sI,sI}", "cache", json_of_bytes(written), "records",
+                             (json_int_t)bakery->listing.count, "stale",
+                             (json_int_t)bakery->stale_count, "spaces", spaces, "binaries",
+                             (json_int_t)bakery->binary_count, "binary_bytes",
+                             (json_int_t)bakery->binary_bytes));
 }
 
-static int bake(const Cli *cli, const char *source, const char *target, Bakery *bakery,
-                BakeTotals *totals) {
-    TRY(bakery_open(source, bakery));
-    if (cli->space)
-        TRY(bakery_add_space(bakery, cli->space));
-    for (int i = 0; i < cli->operand_count; i++)
-        TRY(bakery_add_space(bakery, cli->operands[i]));
-    Gpu named;
+static void print_text(const Bakery *bakery, const char *written) {
+    size_t records = bakery->listing.count;
+    printf("Baked %s: %zu record%s and %zu binar%s of %zu KiB, from\n", written, records,
+           plural(records), bakery->binary_count, bakery->binary_count == 1 ? "y" : "ies",
+           (bakery->binary_bytes + 1023) >> 10);
+    for (int i = 0; i < bakery->spaces.count; i++) {
+        const NamedSpace *named = &bakery->spaces.all[i];
+        printf("  ");
+        if (strcmp(named->name, BAKED_SPACE_NAME) == 0)
+            printf("%s ", named->space->ops[0].name);
+        print_inert(named->name);
+        printf("\n");
+    }
+}
+
+static int bake(const Cli *cli, Buffer *path, Gpu *gpu, Bakery *bakery) {
+    TRY(cli_cache_path(cli, path));
     if (cli->gpu)
-        TRY(gpu_by_name(cli->gpu, &named));
-    return bakery_bake(bakery, cli->gpu ? &named : NULL, target, totals);
+        TRY(gpu_by_name(cli->gpu, gpu));
+    bakery->path = path->data;
+    bakery->target = cli->output && strcmp(cli->output, path->data) != 0 ? cli->output : NULL;
+    bakery->only = cli->only;
+    bakery->extra_gpu = cli->gpu ? gpu : NULL;
+    if (cli->space)
+        TRY(spaces_add(&bakery->spaces, cli->space));
+    for (int i = 0; i < cli->operand_count; i++)
+        TRY(spaces_add(&bakery->spaces, cli->operands[i]));
+    TRY(bakery_bake(bakery));
+    if (bakery->stale_count)
+        fprintf(stderr,
+                "segtune: stale records: %zu. They are unchecked on this source: run segtune "
+                "--refresh, and bake again\n",
+                bakery->stale_count);
+    (cli->json ? print_json : print_text)(bakery, bakery->target ? bakery->target : bakery->path);
+    return SEGOPS_OK;
 }
 
 int command_bake(const Cli *cli) {
-    Buffer source = {0};
+    Buffer path = {0};
+    Gpu gpu;
     Bakery bakery = {0};
-    BakeTotals totals;
-    int error = cli_cache_path(cli, &source);
-    const char *target = cli->output ? cli->output : source.data;
-    if (!error)
-        error = bake(cli, source.data, target, &bakery, &totals);
-    int status = error ? cli_fail(cli, error) : report(cli, target, &totals);
+    int error = bake(cli, &path, &gpu, &bakery);
+    int status = error ? cli_fail(cli, error) : EXIT_DONE;
     bakery_close(&bakery);
-    buffer_free(&source);
+    buffer_free(&path);
     return status;
 }

@@ -139,7 +139,7 @@ static void print_op(const Op *op, const json_t *json) {
 }
 
 static int check_ops(const JobList *list, json_t *ops) {
-    const Space *space = list->spaces[0].space;
+    const Space *space = list->spaces->all[0].space;
     int64_t limit = COUNTED_IN_ALL / (int64_t)list->count + COUNTED_AT_LEAST;
     Field *field = must_alloc(1, sizeof *field);
     int error = SEGOPS_OK;
@@ -158,7 +158,7 @@ static int check_ops(const JobList *list, json_t *ops) {
 }
 
 static void report(const Cli *cli, const JobList *list, json_t *ops) {
-    const Space *space = list->spaces[0].space;
+    const Space *space = list->spaces->all[0].space;
     double candidates = 0;
     for (int i = 0; i < space->op_count; i++) {
         candidates +=
@@ -188,7 +188,7 @@ static bool may_lack_source(const char *path) {
 
 int command_check(const Cli *cli) {
     Gpu gpu;
-    RunSpace space = {.name = cli->operands[0]};
+    NamedSpace space = {.name = cli->operands[0]};
     int error = gpu_by_name(cli->gpu ? cli->gpu : "h100", &gpu);
     if (!error)
         error = cli_read_space(space.name, may_lack_source(space.name), &space.space);
@@ -196,7 +196,8 @@ int command_check(const Cli *cli) {
         return cli_fail(cli, error);
     JobList list;
     json_t *ops = json_array();
-    jobs_open(&gpu, &space, 1, &list);
+    SpaceList spaces = {&space, 1};
+    jobs_open(&gpu, &spaces, &list);
     error = jobs_add_buckets(&list);
     if (!error)
         error = check_ops(&list, ops);

@@ -11,7 +11,7 @@ enum { LISTED_IN_ALL = 2048 };
 
 typedef struct {
     Settings settings;
-    RunSpace space;
+    SpaceList spaces;
     JobList list;
     CompilerPool *pool;
     Field field;
@@ -144,8 +144,8 @@ static int dry_run(const Cli *cli, DryRun *run) {
     if (run->settings.seconds > 0)
         return FAIL(SEGOPS_ERR_ARGUMENT, "--dry-run takes a --budget in candidates, not in time");
     TRY(gpu_by_name(cli->gpu, &gpu));
-    TRY(cli_read_space(cli->space, false, &run->space.space));
-    jobs_open(&gpu, &run->space, 1, &run->list);
+    TRY(spaces_add(&run->spaces, cli->space));
+    jobs_open(&gpu, &run->spaces, &run->list);
     TRY(jobs_add_buckets(&run->list));
     if (cli->only)
         TRY(jobs_filter(&run->list, cli->only));
@@ -172,8 +172,7 @@ int command_dry_run(const Cli *cli) {
             status = EXIT_FAILED;
     compiler_pool_free(run->pool);
     jobs_free(&run->list);
-    if (run->space.space)
-        space_free(run->space.space);
+    spaces_free(&run->spaces);
     json_decref(run->buckets);
     free(run);
     return status;

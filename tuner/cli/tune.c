@@ -9,7 +9,7 @@ int command_tune(const Cli *cli) {
     Run *run = must_alloc(1, sizeof *run);
     int error = run_open(cli, run);
     if (!error)
-        error = run_jobs(run);
+        error = run_tune(run);
     int status = error ? cli_fail(cli, error) : summary_has_failures(run) ? EXIT_FAILED : EXIT_DONE;
     if (!error && cli->json)
         cli_print_json(summary_to_json(run));

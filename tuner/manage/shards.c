@@ -5,32 +5,28 @@
 
 #include <string.h>
 
-enum { MOST_SHARDS = 1 << 20, RUN_BYTES = 256 };
-
-typedef struct {
-    char run[RUN_BYTES];
-    int64_t index, count;
-} Shard;
-
-static bool parse_shard(const char *name, Shard *shard) {
+bool shard_mark_parse(const char *name, ShardMark *mark) {
     char index[16], count[16];
     int end = 0;
-    return sscanf(name, SHARD_PREFIX "%255[^/]/%15[0-9]/%15[0-9]%n", shard->run, index, count,
-                  &end) == 3 &&
-           !name[end] && text_to_int(index, &shard->index) && text_to_int(count, &shard->count) &&
-           shard->index < shard->count && shard->count <= MOST_SHARDS;
+    if (sscanf(name, SHARD_PREFIX "%255[^/]/%15[0-9]/%15[0-9]%n", mark->run, index, count, &end) !=
+        3)
+        return false;
+    mark->is_done = !name[end];
+    return (mark->is_done || strcmp(name + end, SHARD_BEGUN) == 0) &&
+           text_to_int(index, &mark->index) && text_to_int(count, &mark->count) &&
+           mark->index < mark->count && mark->count <= MOST_SHARDS;
 }
 
-static int find_missing_of_run(const Shard *sample, const Cache *cache, json_t *missing) {
+static int find_missing_of_run(const ShardMark *sample, const Cache *cache, json_t *missing) {
     Buffer is_present = {0};
     if (!buffer_extend(&is_present, (size_t)sample->count))
         return FAIL_MEMORY();
     memset(is_present.data, false, is_present.length);
     const Blob *blobs;
-    Shard shard;
+    ShardMark shard;
     for (size_t i = 0, count = cache_blobs(cache, SHARD_PREFIX, &blobs); i < count; i++)
-        if (parse_shard(blobs[i].name, &shard) && shard.count == sample->count &&
-            strcmp(shard.run, sample->run) == 0)
+        if (shard_mark_parse(blobs[i].name, &shard) && shard.is_done &&
+            shard.count == sample->count && strcmp(shard.run, sample->run) == 0)
             is_present.data[shard.index] = true;
     int failed = 0;
     for (int i = 0; i < sample->count; i++)
@@ -46,10 +42,10 @@ int shards_find_missing(const Blob *blobs, size_t count, const Cache *cache, jso
     json_t *runs_done = json_object();
     int error = SEGOPS_OK;
     for (size_t i = 0; !error && i < count; i++) {
-        Shard shard;
-        if (!parse_shard(blobs[i].name, &shard))
+        ShardMark shard;
+        if (!shard_mark_parse(blobs[i].name, &shard))
             continue;
-        char run[2 * RUN_BYTES];
+        char run[2 * SHARD_RUN_BYTES];
         snprintf(run, sizeof run, "%s/%d", shard.run, (int)shard.count);
         if (json_object_get(runs_done, run))
             continue;

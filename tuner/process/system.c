@@ -44,3 +44,8 @@ int usable_cores(void) {
     cpu_set_t allowed;
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
+
+void path_beside(const char *file, const char *name, char path[PATH_MAX]) {
+    const char *slash = strrchr(file, '/');
+    snprintf(path, PATH_MAX, "%.*s%s", slash ? (int)(slash + 1 - file) : 0, file, name);
+}

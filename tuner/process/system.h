@@ -2,6 +2,7 @@
 #ifndef TUNER_PROCESS_SYSTEM_H
 #define TUNER_PROCESS_SYSTEM_H
 
+#include <limits.h>
 #include <stddef.h>
 
 /* Returns `pointer`, or exits if it is NULL. */
@@ -22,5 +23,7 @@ enum { DATE_BYTES = 24 };
 void utc_date(char date[DATE_BYTES]);
 /* The cores that this process may use. */
 int usable_cores(void);
+/* The path of `name` in the folder of `file`. */
+void path_beside(const char *file, const char *name, char path[PATH_MAX]);
 
 #endif

@@ -11,6 +11,8 @@
 
 /* With --refresh, a winner has regressed when it is this much slower than its record says. */
 static const double REGRESSION_FACTOR = 1.15, REGRESSION_SLACK_US = 3;
+/* It keeps its place unless a rival is this much better. */
+static const double INCUMBENT_MARGIN = 1.03;
 
 Candidate *contest_find(const Contest *contest, const Config *config) {
     for (size_t i = 0; i < contest->count; i++)
@@ -152,36 +154,64 @@ static int make_record(Contest *contest, const Candidate *winner) {
     return SEGOPS_OK;
 }
 
-/* A refresh searches nothing, so the record keeps its account of the search. */
-static void compare_with_stored(Contest *contest, const Record *stored, const Candidate *winner) {
-    Job *job = contest->job;
-    Record *record = &job->record;
-    record->trials = stored->trials;
-    record->budget = stored->budget;
-    record->search_id = stored->search_id;
+/* NULL if it is no longer legal. */
+static Candidate *find_incumbent(Contest *contest, const Record *stored) {
     Config config;
-    bool legal =
-        !config_from_settings(job->site.op, stored->params, stored->param_count, &config) &&
-        field_admits(&contest->field, &config);
-    const Candidate *former = legal ? contest_find(contest, &config) : NULL;
-    bool comparable =
-        strcmp(stored->timer, record->timer) == 0 && strcmp(stored->l2, record->l2) == 0;
-    Buffer note = {0};
-    if (!former)
-        buffer_printf(&note, "the stored winner is no longer legal");
-    else if (former->verdict != VERDICT_OK)
-        buffer_printf(&note, "the stored winner is rejected (%s): %s",
-                      verdict_name(former->verdict), former->reason);
-    else if (candidate_score(former, &contest->bests) >
-             1.03 * candidate_score(winner, &contest->bests))
-        buffer_printf(&note, "the stored winner now loses to %s", job->winner_text);
-    else if (comparable && stored->time_us > 0 &&
+    bool legal = !config_from_settings(contest->job->site.op, stored->params, stored->param_count,
+                                       &config) &&
+                 field_admits(&contest->field, &config);
+    return legal ? contest_find(contest, &config) : NULL;
+}
+
+/* A tie goes to the default in a search. In a refresh that would wear winners away by chance. */
+static int prefer_incumbent(Contest *contest, Candidate *incumbent, Candidate **winner) {
+    if (!incumbent || incumbent == *winner ||
+        candidate_score(incumbent, &contest->bests) >
+            INCUMBENT_MARGIN * candidate_score(*winner, &contest->bests))
+        return SEGOPS_OK;
+    TRY(trial_probe(contest, incumbent));
+    if (incumbent->verdict != VERDICT_OK)
+        return logbook_write(contest, incumbent);
+    *winner = incumbent;
+    return SEGOPS_OK;
+}
+
+static void describe_slowdown(const Record *stored, const Record *record, Buffer *note) {
+    if (strcmp(stored->timer, record->timer) != 0 ||
+        strcmp(stored->tuned_at, record->tuned_at) != 0)
+        return;
+    if (stored->joules > 0 && record->joules > REGRESSION_FACTOR * stored->joules)
+        buffer_printf(note, "it took %.3g mJ and now takes %.3g mJ", 1e3 * stored->joules,
+                      1e3 * record->joules);
+    else if (stored->time_us > 0 &&
              record->time_us > REGRESSION_FACTOR * stored->time_us + REGRESSION_SLACK_US)
-        buffer_printf(&note, "it took %.1f us and now takes %.1f us", stored->time_us,
+        buffer_printf(note, "it took %.1f us and now takes %.1f us", stored->time_us,
                       record->time_us);
-    if (note.length)
-        record->search_id = 0; /* so that the next run searches this bucket again */
+}
+
+/* A refresh searches nothing, so the record keeps its account of the search. */
+static int make_refreshed_record(Contest *contest, Candidate *winner) {
+    Job *job = contest->job;
+    const Record *stored = past_record(contest->venue->past, job, true);
+    Candidate *incumbent = find_incumbent(contest, stored);
+    TRY(prefer_incumbent(contest, incumbent, &winner));
+    TRY(make_record(contest, winner));
+    Buffer note = {0};
+    if (!incumbent)
+        buffer_printf(&note, "the stored winner is no longer legal");
+    else if (incumbent->verdict != VERDICT_OK)
+        buffer_printf(&note, "the stored winner is rejected (%s): %s",
+                      verdict_name(incumbent->verdict), incumbent->reason);
+    else if (incumbent != winner)
+        buffer_printf(&note, "the stored winner now loses to %s", job->winner_text);
+    else
+        describe_slowdown(stored, &job->record, &note);
+    job->record.trials = stored->trials;
+    job->record.budget = stored->budget;
+    /* After a regression, the next run searches this bucket again. */
+    job->record.search_id = note.length ? 0 : stored->search_id;
     job->note = take_text(job, &note);
+    return SEGOPS_OK;
 }
 
 static void list_rejections(Contest *contest) {
@@ -220,9 +250,9 @@ static int decide(Contest *contest) {
     TRY(finals_run(contest, &winner));
     if (!winner)
         return fail_without_winner(contest);
-    TRY(make_record(contest, winner));
     if (venue->settings->cli->refresh)
-        compare_with_stored(contest, past_record(venue->past, job, true), winner);
+        return make_refreshed_record(contest, winner);
+    TRY(make_record(contest, winner));
     past_add_hint(venue->past, &job->site, &winner->config);
     return SEGOPS_OK;
 }

@@ -8,8 +8,13 @@
 
 /* What a launch costs, as the bytes that would move in the same time. */
 static const double LAUNCH_BYTES = 1e7;
-/* The same for a trial's overhead, for each launch that is timed. */
-static const double TRIAL_BYTES = 3e8;
+
+enum { EXPECTED_SHAPES = 1 << 14 };
+
+typedef struct {
+    MapNode node;
+    size_t position;
+} ShapeJob;
 
 const char *job_keep_text(Job *job, const char *text) {
     return must(arena_string(&job->memory, text));
@@ -30,35 +35,30 @@ static void job_free(Job *job) {
     free(job->rejections);
 }
 
-bool spaces_find_op(const RunSpace *spaces, int count, const char *name, int *space, int *op) {
-    for (*space = 0; *space < count; ++*space)
-        for (*op = 0; *op < spaces[*space].space->op_count; ++*op)
-            if (strcmp(spaces[*space].space->ops[*op].name, name) == 0)
-                return true;
-    return false;
-}
-
-void jobs_open(const Gpu *gpu, RunSpace *spaces, int space_count, JobList *list) {
-    *list = (JobList){.gpu = *gpu, .spaces = spaces, .space_count = space_count};
-    list->buckets = must_alloc((size_t)space_count, sizeof(Buckets *));
-    for (int i = 0; i < space_count; i++)
-        list->buckets[i] = must_alloc((size_t)spaces[i].space->op_count, sizeof(Buckets));
+void jobs_open(const Gpu *gpu, const SpaceList *spaces, JobList *list) {
+    *list = (JobList){.gpu = *gpu, .spaces = spaces};
+    list->buckets = must_alloc((size_t)spaces->count, sizeof(Buckets *));
+    for (int i = 0; i < spaces->count; i++)
+        list->buckets[i] = must_alloc((size_t)spaces->all[i].space->op_count, sizeof(Buckets));
 }
 
 void jobs_free(JobList *list) {
     for (size_t i = 0; i < list->count; i++)
         job_free(&list->jobs[i]);
-    for (int i = 0; i < list->space_count; i++)
+    for (int i = 0; i < list->spaces->count; i++)
         free(list->buckets[i]);
     free((void *)list->buckets);
     free(list->jobs);
+    map_free(&list->shapes, NULL);
+    arena_free(&list->memory);
 }
 
 static int find_buckets(JobList *list, int space, int op, const Buckets **found) {
     Buckets *buckets = &list->buckets[space][op];
     *found = buckets;
-    return buckets->op ? SEGOPS_OK
-                       : buckets_make(&list->spaces[space].space->ops[op], &list->gpu, buckets);
+    return buckets->op
+               ? SEGOPS_OK
+               : buckets_make(&list->spaces->all[space].space->ops[op], &list->gpu, buckets);
 }
 
 static Job *add_job(JobList *list, int space, int op, const Site *site) {
@@ -95,27 +95,49 @@ static int add_buckets_of(JobList *list, int space, int op) {
     return SEGOPS_OK;
 }
 
+static bool is_hidden(const SpaceList *spaces, int space, int op) {
+    int first_space, first_op;
+    spaces_find_op(spaces, spaces->all[space].space->ops[op].name, &first_space, &first_op);
+    return first_space != space;
+}
+
 int jobs_add_buckets(JobList *list) {
-    for (int space = 0; space < list->space_count; space++)
-        for (int op = 0; op < list->spaces[space].space->op_count; op++)
-            TRY(add_buckets_of(list, space, op));
+    for (int space = 0; space < list->spaces->count; space++)
+        for (int op = 0; op < list->spaces->all[space].space->op_count; op++)
+            if (!is_hidden(list->spaces, space, op))
+                TRY(add_buckets_of(list, space, op));
     return SEGOPS_OK;
 }
 
-int jobs_add_shape(JobList *list, int space, int op, const char *shape, int64_t calls) {
+static int find_shape_job(JobList *list, int space, int op, const Env *env, Job **job) {
+    const Buckets *buckets = &list->buckets[space][op];
+    Shape shape = shape_of(buckets->op, env);
+    uint64_t key = hash_bytes(hash_string(0, buckets->op->name), &shape, sizeof shape);
+    if (!list->shapes.heads)
+        TRY(map_init(&list->shapes, EXPECTED_SHAPES));
+    ShapeJob *known = map_find(&list->shapes, key);
+    if (!known) {
+        Site site;
+        TRY(site_of_shape(buckets, env, &site));
+        known = must(arena_alloc(&list->memory, 1, sizeof *known));
+        known->position = list->count;
+        map_insert(&list->shapes, &known->node, key);
+        add_job(list, space, op, &site);
+    }
+    *job = &list->jobs[known->position];
+    return SEGOPS_OK;
+}
+
+int jobs_add_shape(JobList *list, const char *op_name, const char *shape, int64_t calls) {
+    int space, op;
+    if (!spaces_find_op(list->spaces, op_name, &space, &op))
+        return FAIL(SEGOPS_ERR_NOT_FOUND, "no space has the op '%s'", op_name);
     const Buckets *buckets;
     Env env = {.gpu = &list->gpu};
-    Site site;
+    Job *job;
     TRY(find_buckets(list, space, op, &buckets));
     TRY(shape_parse(buckets->op, shape, &env));
-    TRY(site_of_shape(buckets, &env, &site));
-    Job *job = list->jobs;
-    while (job < list->jobs + list->count &&
-           !(job->site.exact && job->site.op == site.op &&
-             memcmp(&job->site.shape, &site.shape, sizeof site.shape) == 0))
-        job++;
-    if (job == list->jobs + list->count)
-        job = add_job(list, space, op, &site);
+    TRY(find_shape_job(list, space, op, &env, &job));
     if (__builtin_add_overflow(job->calls, calls, &job->calls))
         job->calls = INT64_MAX;
     return SEGOPS_OK;
@@ -136,14 +158,24 @@ static bool is_waiting(const Job *job, void *unused) {
     return job->state == JOB_WAITING;
 }
 
+void jobs_keep_waiting(JobList *list) { jobs_keep(list, is_waiting, NULL); }
+
+size_t jobs_count(const JobList *list, JobState state) {
+    size_t count = 0;
+    FOR_EACH_JOB (job, list) {
+        count += job->state == state;
+    }
+    return count;
+}
+
 int jobs_filter(JobList *list, const char *condition) {
     const Op *parsed_for = NULL;
     const Expr *filter = NULL;
     bool understood = false;
-    for (Job *job = list->jobs; job < list->jobs + list->count; job++) {
+    FOR_EACH_JOB (job, list) {
         if (job->site.op != parsed_for) {
             parsed_for = job->site.op;
-            int error = op_parse_filter(list->spaces[job->space].space, parsed_for, condition,
+            int error = op_parse_filter(list->spaces->all[job->space].space, parsed_for, condition,
                                         "--only", &filter);
             if (error && error != SEGOPS_ERR_NOT_FOUND)
                 return error;
@@ -160,7 +192,7 @@ int jobs_filter(JobList *list, const char *condition) {
     }
     if (list->count && !understood)
         return SEGOPS_ERR_ARGUMENT; /* the message names the axis that no op has */
-    jobs_keep(list, is_waiting, NULL);
+    jobs_keep_waiting(list);
     if (list->count == 0)
         return FAIL(SEGOPS_ERR_ARGUMENT,
                     "--only '%s' is true of no bucket; it is asked of the shape that each is tuned "
@@ -169,44 +201,12 @@ int jobs_filter(JobList *list, const char *condition) {
     return SEGOPS_OK;
 }
 
-static double tuning_cost(const Job *job) {
-    return ((double)job->site.bytes + TRIAL_BYTES) * job->site.op->budget *
-           job->site.op->data_count;
-}
-
-static int dearest_to_tune_first(const void *left, const void *right) {
-    const Job *a = *(Job *const *)left, *b = *(Job *const *)right;
-    double difference = tuning_cost(b) - tuning_cost(a);
-    return difference != 0 ? (difference > 0 ? 1 : -1) : (a > b) - (a < b);
-}
-
-uint64_t jobs_keep_shard(JobList *list, const Shard *shard) {
-    uint64_t run = (uint64_t)shard->count;
-    Job **order = must_alloc(list->count, sizeof(Job *));
-    double *loads = must_alloc((size_t)shard->count, sizeof *loads);
-    for (size_t i = 0; i < list->count; i++) {
-        order[i] = &list->jobs[i];
-        run = hash_string(hash_word(run, order[i]->site.op->fingerprint), order[i]->key);
-    }
-    qsort((void *)order, list->count, sizeof(Job *), dearest_to_tune_first);
-    for (size_t i = 0; i < list->count; i++) {
-        int lightest = 0;
-        for (int other = 1; other < shard->count && loads[lightest] > 0; other++)
-            lightest = loads[other] < loads[lightest] ? other : lightest;
-        loads[lightest] += tuning_cost(order[i]);
-        order[i]->state = lightest == shard->index ? JOB_WAITING : JOB_SKIPPED;
-    }
-    free((void *)order);
-    free(loads);
-    jobs_keep(list, is_waiting, NULL);
-    return run;
-}
-
 static int costliest_first(const void *left, const void *right) {
     const Job *a = left, *b = right;
     double difference = (double)b->calls * ((double)b->site.bytes + LAUNCH_BYTES) -
                         (double)a->calls * ((double)a->site.bytes + LAUNCH_BYTES);
-    return difference != 0 ? (difference > 0 ? 1 : -1) : strcmp(a->key, b->key);
+    int by_op = strcmp(a->site.op->name, b->site.op->name);
+    return difference != 0 ? (difference > 0 ? 1 : -1) : by_op ? by_op : strcmp(a->key, b->key);
 }
 
 void jobs_sort_costliest(JobList *list) {

@@ -2,12 +2,22 @@
 #ifndef TUNER_TUNE_JOB_H
 #define TUNER_TUNE_JOB_H
 
+#include "base/map.h"
+#include "tuner/manage/origins.h"
 #include "tuner/tune/settings.h"
 #include "tuner/tune/site.h"
 
 #include <stdatomic.h>
 
-typedef enum { JOB_WAITING, JOB_RUNNING, JOB_TUNED, JOB_FRESH, JOB_SKIPPED, JOB_FAILED } JobState;
+typedef enum {
+    JOB_WAITING,
+    JOB_DEFERRED, /* to a later round of the run */
+    JOB_RUNNING,
+    JOB_TUNED,
+    JOB_FRESH,
+    JOB_SKIPPED,
+    JOB_FAILED
+} JobState;
 
 typedef struct {
     Verdict verdict;
@@ -33,41 +43,32 @@ typedef struct {
     size_t rejection_count;
 } Job;
 
-typedef struct {
-    const char *name; /* as cli_read_space() takes it */
-    Space *space;
-} RunSpace;
-
-static inline bool run_space_is_shipped(const RunSpace *space) {
-    return !space->space->ops[0].launch.source->on_disk;
-}
-
-/* Finds the first op of that name. */
-bool spaces_find_op(const RunSpace *spaces, int count, const char *name, int *space, int *op);
-
 /* The jobs for one GPU model. Must not move. */
 typedef struct {
     Gpu gpu;
-    RunSpace *spaces;
-    int space_count;
+    const SpaceList *spaces;
     Buckets **buckets; /* of each op of each space */
     Job *jobs;
     size_t count;
     size_t untuned_count; /* buckets that their spaces leave to their neighbours */
+    Map shapes;           /* the positions of exact jobs, until the list is filtered or sorted */
+    Arena memory;
 } JobList;
 
-void jobs_open(const Gpu *gpu, RunSpace *spaces, int space_count, JobList *list);
+#define FOR_EACH_JOB(job, list)                                                                    \
+    for (Job *job = (list)->jobs; (job) && (job) < (list)->jobs + (list)->count; (job)++)
+
+void jobs_open(const Gpu *gpu, const SpaceList *spaces, JobList *list);
 void jobs_free(JobList *list);
 /* Adds each bucket that its space wants tuned. */
 int jobs_add_buckets(JobList *list);
 /* Adds one exact shape, or `calls` to the job that has it. */
-int jobs_add_shape(JobList *list, int space, int op, const char *shape, int64_t calls);
+int jobs_add_shape(JobList *list, const char *op, const char *shape, int64_t calls);
 /* Keeps the jobs for which --only's condition holds. */
 int jobs_filter(JobList *list, const char *condition);
 void jobs_keep(JobList *list, bool (*keep)(const Job *job, void *user), void *user);
-/* Keeps a balanced share, which depends only on the list. Returns what all shards have in common.
- */
-uint64_t jobs_keep_shard(JobList *list, const Shard *shard);
+void jobs_keep_waiting(JobList *list);
+size_t jobs_count(const JobList *list, JobState state);
 /* Orders them by calls times bytes, greatest first. */
 void jobs_sort_costliest(JobList *list);
 

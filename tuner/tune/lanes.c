@@ -4,11 +4,9 @@
 #include "tuner/tune/run.h"
 
 #include "cache/cache.h"
-#include "tuner/manage/shards.h"
 #include "tuner/process/system.h"
 #include "tuner/tune/progress.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -99,26 +97,24 @@ static void *run_lane(void *own) {
     return NULL;
 }
 
-static size_t count_waiting(const JobList *list, int64_t *largest_bytes) {
-    size_t count = 0;
-    for (const Job *job = list->jobs; job < list->jobs + list->count; job++)
-        if (job->state == JOB_WAITING) {
-            int64_t bytes = 2 * job->site.bytes * job->site.op->data_count;
-            *largest_bytes = bytes > *largest_bytes ? bytes : *largest_bytes;
-            count++;
-        }
-    return count;
+static int64_t largest_scenes(const JobList *list) {
+    int64_t largest = 1;
+    FOR_EACH_JOB (job, list) {
+        int64_t bytes = 2 * job->site.bytes * job->site.op->data_count;
+        largest = job->state == JOB_WAITING && bytes > largest ? bytes : largest;
+    }
+    return largest;
 }
 
 /* As many as keep the cores busy, while the inputs of all still fit in GPU memory together.
  * A time limit for each bucket means little if buckets share the GPU, and so does its power. */
 static int lanes_for_device(const Run *run, const Model *model) {
-    int64_t bytes = 1;
-    double waiting = (double)count_waiting(&model->list, &bytes);
+    double waiting = (double)jobs_count(&model->list, JOB_WAITING);
     if (!model->device_count || run->settings.seconds > 0 || run->settings.method.energy)
         return waiting > 0;
-    double lanes = fmin((double)usable_cores() / CORES_FOR_A_LANE / run->device_count,
-                        (double)model->devices[0]->hello.scene_budget / (double)bytes);
+    double lanes =
+        fmin((double)usable_cores() / CORES_FOR_A_LANE / run->device_count,
+             (double)model->devices[0]->hello.scene_budget / (double)largest_scenes(&model->list));
     return (int)fmin(fmax(fmin(lanes, MOST_LANES), 1), ceil(waiting / model->device_count));
 }
 
@@ -136,17 +132,14 @@ static void add_lanes(Track *track, Model *model) {
     }
 }
 
-static int publish(Track *track, const Blob *blob) {
+static int publish(Track *track) {
     pthread_mutex_lock(&track->lock);
-    CacheChange change = {.records = track->unpublished,
-                          .record_count = track->unpublished_count,
-                          .blobs = blob,
-                          .blob_count = blob != NULL};
+    CacheChange change = {.records = track->unpublished, .record_count = track->unpublished_count};
     track->unpublished = NULL;
     track->unpublished_count = 0;
     pthread_mutex_unlock(&track->lock);
-    int error = change.record_count || blob ? cache_update(track->run->settings.cache.data, &change)
-                                            : SEGOPS_OK;
+    int error =
+        change.record_count ? cache_update(track->run->settings.cache.data, &change) : SEGOPS_OK;
     free((void *)change.records);
     return error;
 }
@@ -154,7 +147,7 @@ static int publish(Track *track, const Blob *blob) {
 static void exit_interrupted(Track *track, int signal_number) {
     children_abandon();
     progress_clear(&track->progress);
-    if (publish(track, NULL))
+    if (publish(track))
         fprintf(stderr, "segtune: %s\n", segops_last_error());
     if (track->run->pool)
         compiler_pool_remove_files(track->run->pool);
@@ -167,9 +160,8 @@ static bool show_progress(Track *track) {
     double running = 0;
     int64_t trials = 0;
     pthread_mutex_lock(&track->lock);
-    for (const Model *model = track->run->models;
-         model < track->run->models + track->run->model_count; model++)
-        for (const Job *job = model->list.jobs; job < model->list.jobs + model->list.count; job++) {
+    FOR_EACH_MODEL (model, track->run)
+        FOR_EACH_JOB (job, &model->list) {
             trials += job->trials_run;
             if (job->state == JOB_RUNNING)
                 running += fmin((double)job->trials_run / (double)job->budget, 0.9);
@@ -187,22 +179,13 @@ static void supervise(Track *track, const sigset_t *signals) {
             exit_interrupted(track, received);
         if (now_seconds() - published < PUBLISH_EVERY_SECONDS)
             continue;
-        int error = publish(track, NULL);
+        int error = publish(track);
         published = now_seconds();
         pthread_mutex_lock(&track->lock);
         if (error)
             stop_run(track, error, segops_last_error());
         pthread_mutex_unlock(&track->lock);
     }
-}
-
-static int publish_last(Track *track) {
-    const Run *run = track->run;
-    char name[96];
-    snprintf(name, sizeof name, SHARD_PREFIX "%016" PRIx64 "/%d/%d", run->shard_run,
-             run->settings.shard.index, run->settings.shard.count);
-    bool is_whole_shard = run->settings.cli->shard && !track->error && !summary_has_failures(run);
-    return publish(track, is_whole_shard ? &(Blob){name, "", 0} : NULL);
 }
 
 static sigset_t run_signals(void) {
@@ -220,14 +203,14 @@ static sigset_t run_signals(void) {
     return signals;
 }
 
-int run_jobs(Run *run) {
+int lanes_run(Run *run) {
     Track *track = must_alloc(1, sizeof *track);
     track->run = run;
     track->main_thread = pthread_self();
     pthread_mutex_init(&track->lock, NULL);
     size_t waiting = 0;
     for (int i = 0; i < run->model_count; i++) {
-        waiting += count_waiting(&run->models[i].list, &(int64_t){0});
+        waiting += jobs_count(&run->models[i].list, JOB_WAITING);
         add_lanes(track, &run->models[i]);
     }
     track->progress = progress_start(waiting);
@@ -240,7 +223,7 @@ int run_jobs(Run *run) {
     for (int i = 0; i < track->lane_count; i++)
         pthread_join(track->lanes[i].thread, NULL);
     progress_clear(&track->progress);
-    int error = publish_last(track);
+    int error = publish(track);
     if (track->error)
         error = FAIL(track->error, "%s", track->message);
     free(track->message);

@@ -1,7 +1,7 @@
 #include "tuner/tune/past.h"
 
 #include "base/hash.h"
-#include "cache/cache.h"
+#include "tuner/manage/rank.h"
 #include "tuner/process/system.h"
 
 #include <math.h>
@@ -35,40 +35,57 @@ static SitePast *site_past(Past *past, uint64_t key) {
     return site;
 }
 
-static int add_records(Past *past, const char *path) {
+/* A missing file has none. Leaves the cache in `kept`, if that is set. */
+static int add_records(Past *past, const char *path, Cache **kept) {
     Cache *cache;
     Record *records;
     size_t count = 0;
-    TRY(cache_open(path, &cache));
-    int error = cache_records(cache, NULL, &past->memory, &records, &count);
-    cache_close(cache);
+    int error = cache_open(path, &cache);
+    if (error)
+        return error == SEGOPS_ERR_NOT_FOUND ? SEGOPS_OK : error;
+    error = cache_records(cache, NULL, &past->memory, &records, &count);
     for (size_t i = 0; !error && i < count; i++)
         *PUSH(past->records, past->record_count) = records[i];
+    if (kept)
+        *kept = cache;
+    else
+        cache_close(cache);
     return error;
 }
 
-static void add_other_layers(Past *past, const char *own) {
+static void add_other_layers(Past *past, const char *home) {
     Buffer paths = {0};
     if (!cache_layer_paths(&paths))
         for (size_t at = 0; at < paths.length; at += strlen(paths.data + at) + 1)
-            if (strcmp(paths.data + at, own) != 0)
-                add_records(past, paths.data + at);
+            if (strcmp(paths.data + at, home) != 0)
+                add_records(past, paths.data + at, NULL);
     buffer_free(&paths);
 }
 
-int past_read(const char *cache, const char *trials_of, Past *past) {
+/* An earlier layer's record counts; of the run's own, the one that a merge would keep. */
+static void index_records(Past *past) {
+    for (size_t i = 0; i < past->record_count; i++) {
+        const Record *record = &past->records[i];
+        SitePast *site = site_past(past, KEY_OF(record));
+        if (!site->record ||
+            (i < past->own_count && record_outranks(record, &past->records[site->record - 1])))
+            site->record = i + 1;
+    }
+}
+
+int past_read(const char *home, const char *cache, const char *trials_of, Past *past) {
     *past = (Past){0};
     pthread_mutex_init(&past->lock, NULL);
-    int error = add_records(past, cache);
-    if (error && error != SEGOPS_ERR_NOT_FOUND)
-        return error;
+    TRY(add_records(past, home, &past->home));
+    past->first_count = past->record_count;
+    if (strcmp(cache, home) != 0)
+        TRY(add_records(past, cache, NULL));
     past->own_count = past->record_count;
-    add_other_layers(past, cache);
+    add_other_layers(past, home);
     if (trials_of)
         TRY(journal_read(trials_of, &past->memory, &past->trials, &past->trial_count));
     TRY(map_init(&past->by_site, past->record_count + past->trial_count / 16));
-    for (size_t i = past->record_count; i > 0; i--)
-        site_past(past, KEY_OF(&past->records[i - 1]))->record = i;
+    index_records(past);
     for (const Trial *trial = past->trials; trial && trial < past->trials + past->trial_count;
          trial++) {
         SitePast *site = site_past(past, KEY_OF(trial));
@@ -83,6 +100,7 @@ static void release_site(void *node) { free((void *)((SitePast *)node)->trials);
 void past_free(Past *past) {
     map_free(&past->by_site, release_site);
     arena_free(&past->memory);
+    cache_close(past->home);
     free(past->records);
     free(past->hints);
 }
@@ -128,9 +146,9 @@ static void learn_op(Past *past, const Op *op, const Gpu *gpu) {
 }
 
 void past_learn(Past *past, const JobList *list) {
-    for (int space = 0; space < list->space_count; space++)
-        for (int op = 0; op < list->spaces[space].space->op_count; op++)
-            learn_op(past, &list->spaces[space].space->ops[op], &list->gpu);
+    for (int space = 0; space < list->spaces->count; space++)
+        for (int op = 0; op < list->spaces->all[space].space->op_count; op++)
+            learn_op(past, &list->spaces->all[space].space->ops[op], &list->gpu);
 }
 
 void past_add_hint(Past *past, const Site *site, const Config *config) {

@@ -16,8 +16,10 @@ typedef struct {
 
 typedef struct {
     Arena memory;
-    Record *records; /* those of the run's own cache come first */
-    size_t record_count, own_count;
+    Cache *home; /* NULL if it is missing */
+    /* The first are the home's. With those of a shard's file after them, they are the run's own. */
+    Record *records;
+    size_t first_count, own_count, record_count;
     Map by_site;
     Trial *trials;
     size_t trial_count;
@@ -26,10 +28,10 @@ typedef struct {
     size_t hint_count;
 } Past;
 
-/* Call past_free() even after a failure. Fails where `cache` exists but cannot be read; other
- * layers that cannot be read are left out. `trials_of` names a cache whose log is read, or is NULL.
- */
-int past_read(const char *cache, const char *trials_of, Past *past);
+/* Call past_free() even after a failure. Fails where `home` or `cache` (see Settings) exists but
+ * cannot be read; other layers that cannot be read are left out. `trials_of` names a cache whose
+ * log is read, or is NULL. */
+int past_read(const char *home, const char *cache, const char *trials_of, Past *past);
 void past_free(Past *past);
 
 /* The job's record in the run's own cache; with `any_layer`, else in another. Or NULL. */

@@ -3,6 +3,7 @@
 #define TUNER_TUNE_RUN_H
 
 #include "tuner/tune/contest.h"
+#include "tuner/tune/share.h"
 #include "tuner/tune/workload.h"
 
 /* The devices of one model share that model's jobs. */
@@ -10,35 +11,48 @@ typedef struct {
     JobList list;
     Device *devices[MAX_DEVICES];
     int device_count; /* 0 in a replay */
+    ShardRun shard_run;
 } Model;
 
 typedef struct {
     Settings settings;
-    RunSpace *spaces;
-    int space_count;
+    SpaceList spaces;
     Workload workload;
     Past past;
     CompilerPool *pool;
     Device devices[MAX_DEVICES];
+    WorkerStart starts[MAX_DEVICES];
     int device_count;
     Model models[MAX_DEVICES];
     int model_count;
-    uint64_t shard_run;
     double started, starting_seconds;
 } Run;
 
+#define FOR_EACH_MODEL(model, run)                                                                 \
+    for (Model *model = (run)->models; (model) < (run)->models + (run)->model_count; (model)++)
+
 /* Call run_close() even after a failure. */
 int run_open(const Cli *cli, Run *run);
+int run_tune(Run *run);
 void run_close(Run *run);
+
+/* agenda.c */
+/* Adds the spaces that a workload or a refresh needs. */
+int agenda_add_spaces(Run *run);
+/* Fills each model's list, and ends the jobs that need no contest. */
+int agenda_list_jobs(Run *run);
+
+/* lanes.c */
 /* Runs every waiting job, and publishes winners as they come. An interrupt ends the process. */
-int run_jobs(Run *run);
+int lanes_run(Run *run);
 
 /* summary.c */
 void summary_print(Run *run);
 json_t *summary_to_json(Run *run);
 /* Whether any job has failed or regressed. */
-bool summary_has_failures(const Run *run);
-/* Counts by kind with some examples, and the JSON for the same. */
+bool summary_has_failures(Run *run);
+
+/* rejections.c: counts by kind with some examples, and the JSON for the same. */
 void rejections_print(const JobList *list);
 void rejections_to_json(const JobList *list, json_t *document);
 

@@ -1,12 +1,13 @@
 #include "tuner/tune/settings.h"
 
 #include "base/text.h"
+#include "tuner/manage/shards.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { USUAL_TIMEOUT = 10, COMPILE_TIMEOUTS = 6, MOST_SHARDS = 1 << 20 };
+enum { USUAL_TIMEOUT = 10, COMPILE_TIMEOUTS = 6 };
 
 /* "30s", "2m" or "1h"; where `bare_is_seconds`, also "30". */
 static bool parse_duration(const char *text, bool bare_is_seconds, double *seconds) {
@@ -89,14 +90,17 @@ static bool find_own_shard(int64_t *index, int64_t *count, int *local_rank) {
     *local_rank = (int)variable("OMPI_COMM_WORLD_LOCAL_RANK", -1);
     if (rank < 0) {
         rank = variable("SLURM_PROCID", -1);
-        ranks = variable("SLURM_STEP_NUM_TASKS", element < 0 ? variable("SLURM_NTASKS", 1) : 1);
+        ranks = variable("SLURM_STEP_NUM_TASKS",
+                         element < 0 || rank > 0 ? variable("SLURM_NTASKS", 1) : 1);
         *local_rank = (int)variable("SLURM_LOCALID", -1);
     }
     *index = rank < 0 ? 0 : rank;
     *count = ranks;
     if (element >= 0) {
-        *index += ranks * ((element - variable("SLURM_ARRAY_TASK_MIN", 0)) / (step ? step : 1));
-        *count *= variable("SLURM_ARRAY_TASK_COUNT", 0);
+        int64_t first = variable("SLURM_ARRAY_TASK_MIN", 0), stride = step ? step : 1;
+        int64_t span = variable("SLURM_ARRAY_TASK_MAX", first - stride) - first;
+        *index += ranks * ((element - first) / stride);
+        *count *= variable("SLURM_ARRAY_TASK_COUNT", span / stride + 1);
     }
     return element >= 0 || rank >= 0;
 }
@@ -125,9 +129,23 @@ static int read_shard(const char *text, Shard *shard) {
     return SEGOPS_OK;
 }
 
+static int check_task(const Cli *cli) {
+    if (!cli->space && !cli->workload && !cli->refresh)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "name a space with --space; see segtune --help");
+    if (cli->refresh && (cli->workload || cli->replay || cli->force))
+        return FAIL(SEGOPS_ERR_ARGUMENT,
+                    "--refresh cannot go with --workload, --replay or --force");
+    if (cli->refresh && (cli->objective || cli->l2))
+        return FAIL(
+            SEGOPS_ERR_ARGUMENT,
+            "--refresh measures each winner as it was tuned, so it takes no --objective or --l2");
+    return SEGOPS_OK;
+}
+
 int settings_read(const Cli *cli, Settings *settings) {
     *settings =
         (Settings){.cli = cli, .timeout = USUAL_TIMEOUT, .shard = {0, 1, -1}, .device_count = 1};
+    TRY(check_task(cli));
     int64_t number = 0;
     if (cli->budget)
         TRY(read_budget(cli->budget, settings));
@@ -151,12 +169,18 @@ int settings_find_cache(Settings *settings) {
     if (cli->replay && !cli->cache)
         return FAIL(SEGOPS_ERR_ARGUMENT,
                     "--replay with --space needs --cache, to keep replayed winners apart");
-    TRY(cli_cache_path(cli, &settings->cache));
+    TRY(cli_cache_path(cli, &settings->home));
+    buffer_printf(&settings->cache, "%s", settings->home.data);
     /* Shards that cannot be told their own file each get one. */
     if (cli->shard && (!cli->cache || strcmp(cli->shard, "auto") == 0))
         buffer_printf(&settings->cache, ".%d-of-%d.shard", settings->shard.index,
                       settings->shard.count);
     return buffer_check(&settings->cache);
+}
+
+void settings_free(Settings *settings) {
+    buffer_free(&settings->cache);
+    buffer_free(&settings->home);
 }
 
 int64_t settings_budget(const Settings *settings, const Op *op) {

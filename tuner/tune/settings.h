@@ -14,7 +14,8 @@ typedef struct {
 
 typedef struct {
     const Cli *cli;
-    Buffer cache;
+    Buffer cache;   /* the file that is written */
+    Buffer home;    /* the same, or the cache that a shard's file is named after */
     int64_t trials; /* for each bucket; 0 leaves it to the space */
     double seconds; /* for each bucket, or 0 */
     uint64_t seed;
@@ -28,6 +29,7 @@ typedef struct {
 /* Reads all but the cache's path. */
 int settings_read(const Cli *cli, Settings *settings);
 int settings_find_cache(Settings *settings);
+void settings_free(Settings *settings);
 /* The trials that a bucket of this op may take. */
 int64_t settings_budget(const Settings *settings, const Op *op);
 double settings_compile_deadline(const Settings *settings);

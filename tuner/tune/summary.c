@@ -7,9 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-#define FOR_EACH_JOB(job, list)                                                                    \
-    for (const Job *job = (list)->jobs; job && job < (list)->jobs + (list)->count; job++)
-
 static const char *const state_names[] = {[JOB_TUNED] = "tuned",
                                           [JOB_FRESH] = "fresh",
                                           [JOB_SKIPPED] = "skipped",
@@ -28,9 +25,9 @@ static double gigabytes_per_second(const Record *record) {
     return speed_up(record, (double)record->bytes / 1e3);
 }
 
-bool summary_has_failures(const Run *run) {
+bool summary_has_failures(Run *run) {
     for (int i = 0; i < run->model_count; i++)
-        FOR_EACH_JOB(job, &run->models[i].list) {
+        FOR_EACH_JOB (job, &run->models[i].list) {
             if (job->state == JOB_FAILED || has_regressed(job))
                 return true;
         }
@@ -65,17 +62,20 @@ static void print_row(const Job *job, int width, bool energy) {
     printf("%s%s\n", has_regressed(job) ? "\n  regression: " : "", job->note);
 }
 
-static void print_op(const JobList *list, const Op *op, bool energy) {
+static void print_op(const JobList *list, const Op *op) {
     int width = 0;
-    FOR_EACH_JOB(job, list) {
-        if (job->site.op == op)
-            width = (int)fmax(fmax(width, (double)strlen(job->key)), strlen("bucket"));
+    bool energy = false;
+    FOR_EACH_JOB (job, list) {
+        if (job->site.op != op)
+            continue;
+        width = (int)fmax(fmax(width, (double)strlen(job->key)), strlen("bucket"));
+        energy |= job->record.joules > 0;
     }
     if (!width)
         return;
     printf("\n%s on %s\n%-*s %9s %7s%s %9s %9s  winner\n", op->name, list->gpu.name, width,
            "bucket", "us", "GB/s", energy ? "        mJ" : "", "/default", "/baseline");
-    FOR_EACH_JOB(job, list) {
+    FOR_EACH_JOB (job, list) {
         if (job->site.op == op)
             print_row(job, width, energy);
     }
@@ -85,7 +85,7 @@ static void print_op(const JobList *list, const Op *op, bool energy) {
 }
 
 typedef struct {
-    int64_t jobs[JOB_FAILED + 1], trials;
+    int64_t jobs[JOB_FAILED + 1], regressed, trials;
     double seconds, gpu_seconds;
     CompileTotals compiles;
     const char *timer;
@@ -95,8 +95,9 @@ static Totals add_up(Run *run) {
     Totals totals = {.seconds = now_seconds() - run->started,
                      .timer = run->pool ? "cupti" : "replay"};
     for (int i = 0; i < run->model_count; i++)
-        FOR_EACH_JOB(job, &run->models[i].list) {
+        FOR_EACH_JOB (job, &run->models[i].list) {
             totals.jobs[job->state]++;
+            totals.regressed += has_regressed(job);
             totals.trials += job->trials_run;
         }
     for (int i = 0; i < run->device_count; i++) {
@@ -112,9 +113,9 @@ static Totals add_up(Run *run) {
 void summary_print(Run *run) {
     for (int i = 0; i < run->model_count; i++) {
         const JobList *list = &run->models[i].list;
-        for (int space = 0; space < run->space_count; space++)
-            for (int op = 0; op < run->spaces[space].space->op_count; op++)
-                print_op(list, &run->spaces[space].space->ops[op], run->settings.method.energy);
+        for (int space = 0; space < run->spaces.count; space++)
+            for (int op = 0; op < run->spaces.all[space].space->op_count; op++)
+                print_op(list, &run->spaces.all[space].space->ops[op]);
         rejections_print(list);
     }
     Totals totals = add_up(run);
@@ -122,14 +123,23 @@ void summary_print(Run *run) {
     for (int state = JOB_TUNED; state <= JOB_FAILED; state++)
         printf(" %lld %s%s", (long long)totals.jobs[state], state_names[state],
                state < JOB_FAILED ? "," : ".");
+    if (totals.regressed)
+        printf(" Regressions: %lld.", (long long)totals.regressed);
     printf(" %lld trials in %.1f s", (long long)totals.trials, totals.seconds);
     if (run->pool && totals.trials)
         printf(", timed by %s with L2 %s.\nMeasuring took %.1f s, beside %d compiles of %.1f s in "
                "all; %d "
                "binaries came from the disk",
-               totals.timer, run->settings.method.warm_l2 ? "warm" : "cold", totals.gpu_seconds,
-               totals.compiles.compiled, totals.compiles.seconds, totals.compiles.reused);
+               totals.timer,
+               run->settings.cli->refresh     ? "as it was"
+               : run->settings.method.warm_l2 ? "warm"
+                                              : "cold",
+               totals.gpu_seconds, totals.compiles.compiled, totals.compiles.seconds,
+               totals.compiles.reused);
     printf("%s.\nCache: %s\n", run->pool ? "" : ", replayed from a log", run->settings.cache.data);
+    if (run->settings.cli->shard)
+        printf("This is shard %d/%d; segtune merge joins the shards.\n", run->settings.shard.index,
+               run->settings.shard.count);
 }
 
 static json_t *positive_or_null(double value) { return value > 0 ? json_real(value) : json_null(); }
@@ -155,16 +165,17 @@ static json_t *job_to_json(const Job *job) {
 json_t *summary_to_json(Run *run) {
     Totals totals = add_up(run);
     json_t *buckets = json_array();
-    json_t *document =
-        json_pack("{so,ss,so,sI,sf,sf,sf,si,sf,si}", "cache", json_of_bytes(run->settings.cache.data),
-                  "timer", totals.timer, "buckets", buckets, "trials", (json_int_t)totals.trials,
-                  "seconds", totals.seconds, "starting_seconds", run->starting_seconds, "measuring_seconds", totals.gpu_seconds, "compiles",
-                  totals.compiles.compiled, "compile_seconds", totals.compiles.seconds,
-                  "binaries_reused", totals.compiles.reused);
+    json_t *document = json_pack(
+        "{so,ss,so,sI,sf,sf,sf,si,sf,si}", "cache", json_of_bytes(run->settings.cache.data),
+        "timer", totals.timer, "buckets", buckets, "trials", (json_int_t)totals.trials, "seconds",
+        totals.seconds, "starting_seconds", run->starting_seconds, "measuring_seconds",
+        totals.gpu_seconds, "compiles", totals.compiles.compiled, "compile_seconds",
+        totals.compiles.seconds, "binaries_reused", totals.compiles.reused);
+    json_object_set_new(document, "regressed", json_integer(totals.regressed));
     for (int state = JOB_TUNED; state <= JOB_FAILED; state++)
         json_object_set_new(document, state_names[state], json_integer(totals.jobs[state]));
     for (int i = 0; i < run->model_count; i++) {
-        FOR_EACH_JOB(job, &run->models[i].list) {
+        FOR_EACH_JOB (job, &run->models[i].list) {
             json_array_append_new(buckets, job_to_json(job));
         }
         rejections_to_json(&run->models[i].list, document);
