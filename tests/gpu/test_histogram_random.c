@@ -121,27 +121,54 @@ static void check_forced(const Forced *forced) {
     segops_close(test.handle);
 }
 
-static void test_strategies(void **unused) {
-    (void)unused;
+static void check_all_forced(const Forced *all, size_t count) {
     require_device();
+    for (size_t i = 0; i < count; i++)
+        check_forced(&all[i]);
+}
+
+static void test_strategies_counting(void **unused) {
+    (void)unused;
     static const Forced all[] = {
         {CALL_BINCOUNT, SEGOPS_I32, 0, 70001, 1000, "strategy=smem,copies=4"},
         {CALL_BINCOUNT, SEGOPS_I32, 0, 20001, 77, "strategy=smem,alone=1"},
         {CALL_BINCOUNT, SEGOPS_I64, 0, 30001, 130001, "strategy=smem,launch_bounds=0"},
         {CALL_BINCOUNT, SEGOPS_I8, 0, 70001, 100, "strategy=smem"},
-        {CALL_BINCOUNT, SEGOPS_I32, 0, 150001, 300001, "strategy=packed,block_size=256"},
         {CALL_BINCOUNT, SEGOPS_I32, 0, 100001, 50001, "strategy=cached,max_slots=2048"},
         {CALL_BINCOUNT, SEGOPS_I16, 0, 9001, 999, "strategy=atomic"},
+    };
+    check_all_forced(all, COUNT_OF(all));
+}
+
+/* A block needs a few tiles to notice skew. */
+static void test_strategies_packed(void **unused) {
+    (void)unused;
+    require_device();
+    int64_t n = device_is_emulated() ? 150001 : 300001;
+    check_forced(
+        &(Forced){CALL_BINCOUNT, SEGOPS_I32, 0, n, 500001, "strategy=packed,block_size=256"});
+}
+
+static void test_strategies_histc(void **unused) {
+    (void)unused;
+    static const Forced all[] = {
         {CALL_HISTC, SEGOPS_F32, 0, 20001, 500, "strategy=smem,alone=1"},
         {CALL_HISTC, SEGOPS_U8, 0, 20001, 300001, "strategy=smem"},
         {CALL_HISTC, SEGOPS_I64, 0, 50001, 40002, "strategy=packed,block_size=256"},
+    };
+    check_all_forced(all, COUNT_OF(all));
+}
+
+static void test_strategies_weighted(void **unused) {
+    (void)unused;
+    static const Forced all[] = {
         {CALL_WEIGHTED, SEGOPS_I32, SEGOPS_F32, 16001, 300, "strategy=smem,copies=4,alone=1"},
         {CALL_WEIGHTED, SEGOPS_I32, SEGOPS_F32, 30001, 20001, "strategy=smem"},
         {CALL_WEIGHTED, SEGOPS_I64, SEGOPS_F64, 50001, 9001, "strategy=cached,max_slots=2048"},
         {CALL_WEIGHTED, SEGOPS_I32, SEGOPS_F32, 9001, 999, "strategy=atomic"},
+        {CALL_WEIGHTED, SEGOPS_I32, SEGOPS_F32, 1001, 99, ""}, /* a block for each bin */
     };
-    for (size_t i = 0; i < COUNT_OF(all); i++)
-        check_forced(&all[i]);
+    check_all_forced(all, COUNT_OF(all));
 }
 
 /* Several passes over the input, and keys too wide for 32 bits. */
@@ -165,7 +192,9 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_random_bincount),     cmocka_unit_test(test_random_weighted),
         cmocka_unit_test(test_random_histc_floats), cmocka_unit_test(test_random_histc_integers),
-        cmocka_unit_test(test_strategies),          cmocka_unit_test(test_many_bins),
+        cmocka_unit_test(test_strategies_counting), cmocka_unit_test(test_strategies_packed),
+        cmocka_unit_test(test_strategies_histc),    cmocka_unit_test(test_strategies_weighted),
+        cmocka_unit_test(test_many_bins),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -68,6 +68,8 @@ static int64_t draw_bin(const HistogramCase *test, int64_t i, uint64_t bits) {
         return (int64_t)((test->seed + bits % 5) % bins);
     case SPREAD_SORTED:
         return i * test->bins / test->n;
+    case SPREAD_RUNS:
+        return (int64_t)(hash_word(test->seed, (uint64_t)i / 333) % bins);
     case SPREAD_SKEWED:
         return (int64_t)((bits % bins >> (bits >> 60)) * 7919 % bins);
     case SPREAD_PADDED:

@@ -12,6 +12,7 @@ typedef enum {
     SPREAD_CONSTANT,
     SPREAD_FEW,
     SPREAD_SORTED,
+    SPREAD_RUNS,
     SPREAD_SKEWED,
     SPREAD_PADDED, /* uniform, then constant */
     SPREAD_STRAY,  /* with random bits among them */
