@@ -51,6 +51,15 @@ static int join_device(Call *call, PyObject *object, const char *name, const DlT
     return 0;
 }
 
+/* Replaces the framework's exception, whose text is mostly a C++ stack trace. */
+static int refuse_unreadable(const char *name) {
+    PyErr_Clear();
+    return RAISE(PyExc_TypeError,
+                 "%s cannot be read through DLPack: it must be dense, of a plain type, and on a "
+                 "CUDA device",
+                 name);
+}
+
 int array_view(Call *call, PyObject *object, const char *name, Array *array, bool *direct) {
     const Framework *framework = call->framework;
     if (!PyObject_TypeCheck(object, (PyTypeObject *)framework->array_type))
@@ -58,7 +67,9 @@ int array_view(Call *call, PyObject *object, const char *name, Array *array, boo
                      (PyObject *)Py_TYPE(object), framework->name);
     DlTensor tensor;
     bool lazy;
-    if (view(call, object, &tensor) || join_device(call, object, name, &tensor) ||
+    if (view(call, object, &tensor))
+        return framework->exchange ? refuse_unreadable(name) : -1;
+    if (join_device(call, object, name, &tensor) ||
         framework_is_lazy(framework, object, tensor.type, &lazy))
         return -1;
     if (tensor.rank > MAX_RANK)

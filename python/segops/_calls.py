@@ -1,12 +1,14 @@
 """The shipped ops."""
 
+import importlib
+import sys
 from collections.abc import Sequence
 from typing import Any, Literal, TypeVar, overload
 
 from . import _native
 from ._frameworks import framework_of
 from ._imports import when_imported
-from ._native import CHECK, RUN
+from ._native import CHECK, RUN, Error
 
 Array = TypeVar("Array")
 
@@ -15,11 +17,23 @@ _tensor: Any = ()
 _torch: Any = None
 
 
+class _Unsupported:
+    """Takes the place of the routes for a PyTorch that lacks something, whose import must go on."""
+
+    def __init__(self, cause: Exception) -> None:
+        self._cause = cause
+
+    def __getattr__(self, name: str) -> Any:
+        raise Error(f"segops cannot use this PyTorch ({self._cause}): upgrade it") from self._cause
+
+
 def _adopt_torch() -> None:
     global _tensor, _torch
-    from ._torch import routes
-
-    _tensor, _torch = routes.Tensor, routes
+    try:
+        _torch = importlib.import_module("._torch.routes", __package__)
+    except Exception as error:
+        _torch = _Unsupported(error)
+    _tensor = getattr(sys.modules["torch"], "Tensor", ())
 
 
 when_imported("torch", _adopt_torch)

@@ -41,9 +41,10 @@ class _Arrays:
             for arg in args
             if arg["role"] != "scalar" and (value := values.get(arg["name"])) is not None
         }
-        name, self.first = next(((n, g[0]) for n, g in groups.items() if len(g)), ("", None))
-        if self.first is None:
+        name = next((name for name, group in groups.items() if len(group)), None)
+        if name is None:
             raise TypeError("pass at least one array, if only an output: it decides the device")
+        self.first = groups[name][0]
         self.framework: Framework = framework_of(self.first, name)
         native = self.framework.native
         self.device = _native.inspect(native, self.first, name)[2]

@@ -1,5 +1,6 @@
 import contextlib
 
+import numpy as np
 import pytest
 from libraries import library
 
@@ -20,6 +21,12 @@ def torch():
 def tensor():
     """Puts values on PyTorch's device."""
     return library("torch").array
+
+
+@pytest.fixture
+def random(tensor):
+    rng = np.random.default_rng(0)
+    return lambda *shape: tensor(rng.normal(size=shape)).requires_grad_()
 
 
 @pytest.fixture

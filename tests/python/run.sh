@@ -17,7 +17,7 @@ fi
 
 export PYTHONPATH="$build/python${PYTHONPATH:+:$PYTHONPATH}"
 if nvidia-smi -L >/dev/null 2>&1; then
-    ! has xdist || set -- -n auto --maxprocesses 12 --dist worksteal "$@"
+    ! has xdist || set -- -n auto --maxprocesses 12 --maxschedchunk 1 "$@"
 elif [ -e "$build/double/libcuda.so.1" ]; then
     BUILD=$build SEGOPS_DOUBLE=eager,host_memory exec tests/double/with "$python" -m pytest "$@"
 fi

@@ -87,6 +87,12 @@ def test_a_cpu_tensor_among_cuda_ones(torch, tensor):
         segops.segment_reduce(tensor([1.0]), offsets=torch.tensor([0, 1]))
 
 
+def test_tensors_without_plain_memory(torch, tensor):
+    for x in (tensor([1.0]).to_sparse(), torch.empty(1, device="meta")):
+        with pytest.raises(TypeError, match="x cannot be read through DLPack"):
+            segops.histc(x)
+
+
 def test_the_allocator_reports_its_own_failure(lib):
     with pytest.raises((MemoryError, RuntimeError), match=r"(?i)allocate|allocating|no \d+ bytes"):
         segops.bincount(lib.array([1]), length=2**40)

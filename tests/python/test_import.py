@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from libraries import library, needs_gpu
 
 needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs PyTorch")
 
@@ -47,4 +48,33 @@ except TypeError as error:
     assert ".cuda()" in str(error)
 else:
     raise AssertionError("a CPU tensor was accepted")
+""")
+
+
+def test_an_unusable_pytorch_still_imports(tmp_path):
+    (tmp_path / "torch.py").write_text("class Tensor: pass")
+    run(f"""
+import sys, segops
+sys.path.insert(0, {str(tmp_path)!r})
+import torch
+try:
+    segops.histc(torch.Tensor())
+except segops.Error as error:
+    assert "cannot use this PyTorch" in str(error)
+else:
+    raise AssertionError("the call went through")
+""")
+
+
+@needs_gpu
+def test_the_first_call_may_be_captured():
+    library("torch")
+    run("""
+import segops, torch
+x = torch.tensor([1, 5], device="cuda")
+with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+    counts = segops.bincount(x, length=6)
+graph.replay()
+segops.check()
+assert counts.tolist() == [0, 1, 0, 0, 0, 1]
 """)

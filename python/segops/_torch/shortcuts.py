@@ -38,5 +38,5 @@ def find_shortcuts() -> Shortcuts | None:
         z = torch.empty(1, dtype=torch.complex64, device="cpu")
         samples = z, z.conj(), z.conj().imag, z.detach().requires_grad_()
         return found if all(_agrees(found, x) for x in samples) else None
-    except (OSError, AttributeError):
+    except (OSError, AttributeError, RuntimeError):
         return None
