@@ -70,6 +70,7 @@ static void merged_shards_equal_one_run(void **state) {
     project_run(0, "segtune merge s1 --cache c");
     assert_string_equal(project_run(0, "segtune export c " WINNERS).out,
                         project_run(0, "segtune export whole " WINNERS).out);
+    assert_string_equal(project_run(0, "segtune export c").err, "");
     assert_json_int(project_json(0, TUNE "--cache c"), "fresh", 6);
 }
 
@@ -83,6 +84,12 @@ static void shards_may_outnumber_buckets(void **state) {
     assert_json_int(project_json(1, "segtune merge s[0-6].lmdb --cache d --json"),
                     "missing_shards.0.shard", 7);
     assert_json_int(project_json(0, TUNE "--cache c"), "tuned", 6); /* a GPU measures them again */
+}
+
+static void replay_says_when_the_log_lacks_a_data_set(void **state) {
+    (void)state;
+    project_run(0, TUNE "--cache whole --only n==64 && echo 'data: {added: {}}' >>nap.yaml");
+    assert_contains(project_run(1, REPLAY "--cache c").err, "the log has no trial that");
 }
 
 static void auto_reads_slurm_and_open_mpi(void **state) {
@@ -163,6 +170,7 @@ int main(void) {
         project_test(large_bucket_gets_a_shard_to_itself),
         project_test(merged_shards_equal_one_run),
         project_test(shards_may_outnumber_buckets),
+        project_test(replay_says_when_the_log_lacks_a_data_set),
         project_test(auto_reads_slurm_and_open_mpi),
         project_test(shards_build_on_the_cache_that_they_are_named_after),
         project_test(failed_shards_are_missing_until_they_succeed),

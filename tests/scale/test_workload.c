@@ -112,7 +112,7 @@ static void forms_that_people_write_read_alike(void **state) {
     static const char *const forms[] = {
         FIRST "\n" SECOND "\n",
         "\xef\xbb\xbf" FIRST " \t\r\n\r\n" SECOND,
-        "# from the night's run\n" FIRST "\r" SECOND " # rare",
+        "# from the night's run\n" FIRST "\r" SECOND " // rare",
         "[\n" FIRST ",\n" SECOND "\n]",
         "{\n \"count\": \"3\",\n \"shape\": {\"t\": \"i32\", \"n\": 1e3},\n \"op\": "
         "\"a\"\n}" SECOND,

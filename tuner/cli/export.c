@@ -6,7 +6,8 @@
 
 static void mention_baked_parts(const Cache *cache) {
     const Blob *blobs;
-    size_t baked = cache_blobs(cache, "", &blobs) - cache_blobs(cache, SHARD_PREFIX, &blobs);
+    size_t baked = cache_blobs(cache, "", &blobs) - cache_blobs(cache, SHARD_PREFIX, &blobs) -
+                   cache_blobs(cache, ORIGIN_PREFIX, &blobs);
     if (baked)
         fprintf(stderr,
                 "segtune: the text leaves out %zu baked file%s (spaces, sources and binaries); "

@@ -227,6 +227,9 @@ static void list_rejections(Contest *contest) {
 }
 
 static int fail_without_winner(const Contest *contest) {
+    if (!contest->venue->device)
+        return FAIL(SEGOPS_ERR_RESOURCES, "the log has no trial that is legal in this space, "
+                                          "passed, and ran on all of its data sets");
     if (contest->count == 0)
         return FAIL(SEGOPS_ERR_RESOURCES,
                     "no configuration meets the constraints across the bucket");

@@ -112,7 +112,8 @@ static int read_objects(const char *origin, const Buffer *text, Workload *worklo
     size_t line = 1;
     for (size_t at = 0, length; at < text->length; at += length) {
         const char *start = text->data + at;
-        length = *start == '#' ? strcspn(start, "\n") : strspn(start, " \t\n,[]");
+        bool is_comment = *start == '#' || strncmp(start, "//", 2) == 0;
+        length = is_comment ? strcspn(start, "\n") : strspn(start, " \t\n,[]");
         if (length == 0) {
             length = text->length - at;
             int error = read_object(start, &length, line, workload);
