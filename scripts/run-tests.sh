@@ -52,7 +52,6 @@ run_one() {
     [ "$failed" = 0 ] || verdict=FAILED
     printf '%-8s%-44s passed %d, failed %d, skipped %d (%d s%s)\n' "$verdict" "$name" \
         "$passed" "$failed" "$skipped" $(($(date +%s) - started)) "$note"
-    grep -i '^warning: ' "$stem.log" | head -n 5 | sed 's/^/        /'
 }
 
 if [ "$1" = --one ]; then
