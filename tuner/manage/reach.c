@@ -35,7 +35,7 @@ static uint32_t find_deciding_sizes(const Op *op) {
     }
     for (int i = 0; i < op->param_count; i++)
         axes |= axes_of(op->params[i].when);
-    for (int i = op->axis_count - 1; i >= 0; i--)
+    for (int i = MAX_AXES - 1; i >= 0; i--)
         axes |= axes >> i & 1 ? axes_of(op->axes[i].from) : 0;
     for (int i = 0; i < op->axis_count; i++)
         sizes |= op->axes[i].values || op->axes[i].from ? 0 : 1U << i;

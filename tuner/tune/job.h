@@ -56,7 +56,7 @@ typedef struct {
 } JobList;
 
 #define FOR_EACH_JOB(job, list)                                                                    \
-    for (Job *job = (list)->jobs; (job) && (job) < (list)->jobs + (list)->count; (job)++)
+    for (Job * (job) = (list)->jobs; (job) && (job) < (list)->jobs + (list)->count; (job)++)
 
 void jobs_open(const Gpu *gpu, const SpaceList *spaces, JobList *list);
 void jobs_free(JobList *list);

@@ -16,7 +16,8 @@ static int read_past(Run *run) {
     if (length <= strlen(suffix) || strcmp(cli->replay + stem, suffix) != 0)
         return FAIL(SEGOPS_ERR_ARGUMENT,
                     "with --space, --replay takes a trial log: a file that ends in %s", suffix);
-    char *logged_cache = must(strndup(cli->replay, stem));
+    char *logged_cache = must_copy(cli->replay);
+    logged_cache[stem] = '\0';
     int error = past_read(home, cache, logged_cache, &run->past);
     free(logged_cache);
     if (!error && run->past.trial_count == 0)

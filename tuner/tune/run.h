@@ -29,7 +29,7 @@ typedef struct {
 } Run;
 
 #define FOR_EACH_MODEL(model, run)                                                                 \
-    for (Model *model = (run)->models; (model) < (run)->models + (run)->model_count; (model)++)
+    for (Model * (model) = (run)->models; (model) < (run)->models + (run)->model_count; (model)++)
 
 /* Call run_close() even after a failure. */
 int run_open(const Cli *cli, Run *run);
