@@ -95,7 +95,9 @@ static int plan_kernel_step(Plan *plan, PlannedStep *planned, bool *runs) {
     *runs = !step->batch || plan->list.items > 0;
     if (*runs)
         TRY(plan_geometry(plan, step, &planned->geometry));
-    *runs = *runs && (step->batch || !geometry_is_empty(&planned->geometry));
+    /* One batch's grid may be empty while another's is not, unless all inputs are. */
+    bool may_vary = step->batch && plan->list.arg >= 0 && plan->args[plan->list.arg].count > 0;
+    *runs = *runs && (may_vary || !geometry_is_empty(&planned->geometry));
     for (int i = 0; *runs && i < step->arg_count; i++)
         TRY(place_scratch(plan, step->args[i].arg));
     return SEGOPS_OK;

@@ -66,13 +66,16 @@ static int add_odd(Survey *survey, Spot *spot, bool unaligned) {
     if (site_bind_spot(survey->site, spot, &survey->plan))
         return -1;
     size_t index = buckets_locate(survey->buckets, &survey->plan.env);
+    /* Through a derived axis, a small step can empty the shape, which would check nothing. */
+    int64_t fewest_bytes = plan_argument_bytes(&survey->plan) / 4;
     for (int attempt = 0; attempt <= ODD_ATTEMPTS; attempt++) {
         spot->odd = attempt == 0             ? UINT32_MAX
                     : attempt < ODD_ATTEMPTS ? (uint32_t)hash_word(0, (uint64_t)attempt)
                                              : 0;
         int added = -1;
         if (!site_bind_spot(survey->site, spot, &survey->plan) &&
-            buckets_locate(survey->buckets, &survey->plan.env) == index)
+            buckets_locate(survey->buckets, &survey->plan.env) == index &&
+            plan_argument_bytes(&survey->plan) >= fewest_bytes)
             added = add_bound(survey, unaligned, false);
         if (added >= 0)
             return added;

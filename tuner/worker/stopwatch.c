@@ -79,8 +79,13 @@ static int64_t count_launches(const Plan *plan) {
 
 /* Holds the GPU back until the host has queued all steps, so that no gap between them is timed. */
 static int let_host_get_ahead(Stopwatch *stopwatch, const Plan *plan) {
-    int64_t steps =
-        count_launches(plan) + (stopwatch->method.warm_l2 ? 2 : -STEPS_HIDDEN_BY_EVICTION);
+    int64_t steps = count_launches(plan);
+    if (!stopwatch->method.warm_l2)
+        steps -= STEPS_HIDDEN_BY_EVICTION;
+    else if (stopwatch->method.use_events)
+        steps += 2; /* the events are steps too */
+    else if (steps == 1 && plan->steps[0].kernel && !plan->steps[0].kernel->has_constants)
+        steps = 0;
     if (steps <= 0)
         return SEGOPS_OK;
     unsigned ns = (unsigned)fmin((double)steps * QUEUEING_NS, LONGEST_WAIT_NS);
