@@ -47,7 +47,7 @@ static void test_flawed_variants_are_labelled_and_the_right_one_wins(void **stat
 static json_t *hungry_run(void) {
     static json_t *run;
     require_driver();
-    return run ? run : (run = tune(DATA "hungry.yaml", ""));
+    return run ? run : (run = tune(DATA "hungry.yaml", PATIENT));
 }
 
 static const char *verdict_on_hungry(int threads, int bounded, int shared, int rows) {
@@ -96,7 +96,7 @@ static void test_a_dry_run_gives_the_same_verdicts(void **state) {
 static const char *winner_of_kind(const char *op) {
     static json_t *run;
     require_driver();
-    run = run ? run : tune(DATA "kinds.yaml", "");
+    run = run ? run : tune(DATA "kinds.yaml", PATIENT);
     assert_int_equal(json_array_size(json_at(run, "rejected")), 0);
     size_t i;
     json_t *bucket;

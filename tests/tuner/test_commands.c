@@ -69,6 +69,16 @@ static void test_json_is_one_object_whatever_happens(void **state) {
     }
 }
 
+static void test_what_a_kernel_prints_stays_out_of_the_json(void **state) {
+    (void)state;
+    const char *keys = "launch:\n  - {kernel: chatter, block: 1, grid: 1}\n"
+                       "  - {kernel: affine, args: [n, x, y, us], block: 64, grid: 1}";
+    Ran ran = try_tuning(paced_space("loud", keys), "--json");
+    assert_contains(ran.err, "a kernel speaks");
+    assert_int_equal(ran.out[0], '{');
+    assert_null(strstr(ran.out, "a kernel speaks"));
+}
+
 static void test_bad_usage_is_named_and_exits_with_2(void **state) {
     (void)state;
     static const char *const cases[][2] = {
@@ -155,6 +165,7 @@ int main(void) {
         double_test(test_progress_is_a_bar_on_a_terminal),
         double_test(test_elsewhere_it_is_lines_and_then_a_table),
         double_test(test_json_is_one_object_whatever_happens),
+        double_test(test_what_a_kernel_prints_stays_out_of_the_json),
         double_test(test_bad_usage_is_named_and_exits_with_2),
         double_test(test_a_failing_expression_is_bad_input_with_its_place),
         double_test(test_check_counts_buckets_and_candidates),

@@ -50,6 +50,7 @@ static void test_a_broken_reference_is_an_error_and_convicts_no_candidate(void *
     static const char *const cases[][3] = {
         {"store_at", "y, 2**44", "the reference failed: an illegal memory access"},
         {"store_at", "y, n", "the reference failed: it wrote past the end of y"},
+        {"affine", "n, y, x, 0", "the reference failed: it changed the input x"},
         {"affine", "n, x, y", "the step passes 3 arguments, but its kernel takes 4"},
         {"absent", "n, x, y", "absent"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

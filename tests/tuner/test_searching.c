@@ -43,6 +43,20 @@ static void test_tuning_never_makes_the_worst_case_worse(void **state) {
     assert_string_equal(winner_of(tune_on_two_data_sets("1000, 250, 1010", other_us)), "us=1010");
 }
 
+static void test_a_new_default_is_measured_in_full(void **state) {
+    (void)state;
+    const char *keys =
+        "data: {first: {x: {constant: 1}}, second: {x: {constant: 2}}}\n"
+        "reference: {launch: {kernel: affine, args: [n, x, y, 0], block: 64, grid: 1}}\n"
+        "defaults: {us: %d}";
+    tune(paced_space("new_default", format_text(keys, 100)), "");
+    const char *space = paced_space("new_default", format_text(keys, 300));
+    assert_int_equal(int_at(tune(space, ""), "trials"), 1);
+    Trial *trials;
+    for (size_t i = logged_trials(space, &trials); i-- > 0;)
+        assert_int_equal(trials[i].partial, strcmp(trials[i].params[0].value, "200") == 0);
+}
+
 static void test_the_default_stays_unless_clearly_beaten(void **state) {
     (void)state;
     assert_string_equal(winner_of(tune(paced_space("tie", "params: {us: [1000, 998]}"), "")),
@@ -98,7 +112,7 @@ static void test_each_binary_is_compiled_once_and_kept(void **state) {
     const char *space = paced_space("binaries", "shape: {n: {up_to: [32, 64]}}\n"
                                                 "params: {us: [300, 100, 200], compile: [0, 3]}");
     const char *command = format_text("XDG_CACHE_HOME=%s %s", temp_path("own"),
-                                      tune_command(space, "--force --json"));
+                                      tune_command(space, PATIENT " --force --json"));
     int distinct = 2 + 1; /* with the tuner's own kernels */
     json_t *run = run_json("%s", command);
     assert_int_equal(int_at(run, "trials"), 12);
@@ -152,6 +166,7 @@ int main(void) {
         double_test(test_the_order_of_trials_does_not_change_the_winner),
         double_test(test_the_winner_is_good_on_every_data_set),
         double_test(test_tuning_never_makes_the_worst_case_worse),
+        double_test(test_a_new_default_is_measured_in_full),
         double_test(test_the_default_stays_unless_clearly_beaten),
         double_test(test_a_seed_repeats_its_trials),
         double_test(test_a_space_of_a_trillion_is_checked_and_tuned),

@@ -33,8 +33,18 @@ static void test_events_stand_in_for_a_cupti_that_cannot_be_trusted(void **state
 
 static void test_a_few_bad_records_are_taken_again(void **state) {
     (void)state;
-    assert_string_equal(text_at(record_under("dropped=2", "cupti"), "timer"), "cupti");
-    assert_string_equal(text_at(record_under("zero_stamps=2", "cupti"), "timer"), "cupti");
+    static const char *const cases[] = {"dropped=2", "zero_stamps=2", "sound_flushes=1,dropped=4",
+                                        "sound_flushes=1,zero_stamps=4",
+                                        "sound_flushes=7,dropped=3"};
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(text_at(record_under(cases[i], "cupti"), "timer"), "cupti");
+}
+
+static void test_two_timers_are_never_mixed_in_a_run(void **state) {
+    (void)state;
+    use_double("sound_flushes=3,dropped");
+    assert_fails(try_tuning(paced_space("mixed", ""), ""), 1,
+                 "4 times in a row; try --timer events");
 }
 
 static void test_a_passing_disturbance_is_waited_out(void **state) {
@@ -93,6 +103,7 @@ int main(void) {
         double_test(test_the_usual_method_is_stated),
         double_test(test_events_stand_in_for_a_cupti_that_cannot_be_trusted),
         double_test(test_a_few_bad_records_are_taken_again),
+        double_test(test_two_timers_are_never_mixed_in_a_run),
         double_test(test_a_passing_disturbance_is_waited_out),
         double_test(test_a_lasting_disturbance_is_flagged),
         double_test(test_pauses_for_a_disturbance_are_no_timeout),

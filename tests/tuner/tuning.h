@@ -10,6 +10,8 @@
 #include <string.h>
 
 #define DATA "tests/tuner/data/"
+/* For a space of several binaries, each of which the double builds during its first trial. */
+#define PATIENT "--timeout 120"
 
 /* A space on paced.cu in which `keys` replace those below. They must define `us`. */
 static inline const char *paced_space(const char *name, const char *keys) {

@@ -114,7 +114,8 @@ int child_attach(void) {
     struct stat status;
     if (fstat(CHILD_SOCKET, &status) != 0 || !S_ISSOCK(status.st_mode) || getpgrp() != getpid())
         return -1;
-    fcntl(CHILD_SOCKET, F_SETFD, FD_CLOEXEC); /* or a compiler that we start would hold it open */
+    fcntl(CHILD_SOCKET, F_SETFD, FD_CLOEXEC); /* or nvcc would hold it open */
+    setvbuf(stdout, NULL, _IOLBF, 0);         /* a worker ends by being killed */
     signal(SIGTTOU, SIG_IGN); /* this group is not the terminal's, but may write to it */
     pthread_t watchdog;
     return pthread_create(&watchdog, NULL, outlive_no_parent, NULL) == 0 ? CHILD_SOCKET : -1;
@@ -157,12 +158,13 @@ Received message_receive(int socket, Buffer *message) {
 
 static bool becomes_readable(int socket, double seconds) {
     struct pollfd wanted = {.fd = socket, .events = POLLIN};
-    for (double end = now_seconds() + seconds;; seconds = end - now_seconds()) {
-        if (poll(&wanted, 1, (int)fmin(fmax(1e3 * seconds + 1, 0), INT_MAX)) > 0)
-            return true;
+    double end = now_seconds() + seconds;
+    while (poll(&wanted, 1, (int)fmin(1e3 * seconds + 1, INT_MAX)) <= 0) {
+        seconds = end - now_seconds();
         if (seconds <= 0)
             return false;
     }
+    return true;
 }
 
 /* How long the process has been ready to run and had no core, or 0 where Linux does not say. */
@@ -179,12 +181,13 @@ static double seconds_starved(pid_t pid) {
 static bool answers_in_time(const Child *child, double seconds) {
     if (becomes_readable(child->socket, PROMPT_SECONDS))
         return true;
-    for (double starved = seconds_starved(child->pid); seconds > PROMPT_SECONDS;) {
+    double starved = seconds_starved(child->pid);
+    do {
         if (becomes_readable(child->socket, seconds))
             return true;
         seconds = seconds_starved(child->pid) - starved;
         starved += seconds;
-    }
+    } while (seconds > PROMPT_SECONDS);
     return false;
 }
 

@@ -80,7 +80,8 @@ static int try_config(Heats *heats, const Config *config, bool in_full) {
     const Trial *logged = find_logged(heats, config, contest->field.site->op->param_count);
     if (!contest->venue->device && !logged)
         return SEGOPS_OK;
-    Candidate *candidate = contest_add(contest, config);
+    Candidate *candidate = contest_find(contest, config);
+    candidate = candidate ? candidate : contest_add(contest, config);
     if (logged)
         logbook_recall(contest, logged, candidate);
     else
@@ -197,6 +198,15 @@ static void suggest_starts(Heats *heats) {
     }
 }
 
+/* An earlier run, in which it was not yet the default, may have dropped it early. */
+static bool lacks_full_trial(const Contest *contest, const Config *config) {
+    const Candidate *candidate = contest_find(contest, config);
+    if (!candidate || !contest->venue->device)
+        return !candidate;
+    return candidate->verdict == VERDICT_SCREENED ||
+           (candidate->verdict == VERDICT_OK && !candidate_is_complete(candidate, &contest->bests));
+}
+
 /* Only its compiled code shows that a default does not fit; the runtime then serves a later one. */
 static int replace_unfit_default(Heats *heats) {
     Contest *contest = heats->contest;
@@ -208,7 +218,7 @@ static int replace_unfit_default(Heats *heats) {
         fitting_find_default(contest->venue->pool, field, &field->site->shape, &served, NULL))
         return SEGOPS_OK;
     field->standard = served;
-    return contest_find(contest, &served) ? SEGOPS_OK : try_config(heats, &served, true);
+    return lacks_full_trial(contest, &served) ? try_config(heats, &served, true) : SEGOPS_OK;
 }
 
 static int run_search(Heats *heats, const Record *stored) {
@@ -230,7 +240,7 @@ static int run_search(Heats *heats, const Record *stored) {
     suggest_starts(heats);
     TRY(fill_queue(heats));
     for (int i = 0; i < entrant_count; i++)
-        if (!contest_find(contest, &entrants[i]))
+        if (lacks_full_trial(contest, &entrants[i]))
             TRY(try_config(heats, &entrants[i], true));
     TRY(replace_unfit_default(heats));
     tell_all(heats);

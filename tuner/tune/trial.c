@@ -182,7 +182,7 @@ int trial_run(Contest *contest, Candidate *candidate, bool in_full) {
     candidate->verdict = VERDICT_OK;
     if (verdict != VERDICT_OK)
         candidate_reject(candidate, verdict);
-    int order[MAX_DATA_SETS];
+    int order[MAX_DATA_SETS] = {0};
     order_cases(contest, order);
     TRY(run_odd_probe(contest, candidate, order, in_full));
     return run_timed(contest, candidate, order,

@@ -27,12 +27,11 @@ _Static_assert(SAME_TIMES(KernelRecord, CUpti_ActivityKernel10) &&
                "CUPTI's records have moved their fields");
 #endif
 
-#define CUPTI_FUNCTIONS(X)                                                                         \
-    X(GetVersion)                                                                                  \
-    X(GetResultString)                                                                             \
-    X(Subscribe)                                                                                   \
-    X(ActivityRegisterCallbacks) X(ActivityEnable) X(ActivityDisable) X(ActivityFlushAll)          \
-        X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
+/* clang-format off */
+#define CUPTI_FUNCTIONS(X) \
+    X(GetVersion) X(GetResultString) X(Subscribe) X(ActivityRegisterCallbacks) X(ActivityEnable) \
+    X(ActivityDisable) X(ActivityFlushAll) X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
+/* clang-format on */
 
 static struct {
 #define DECLARE(name) __typeof__(cupti##name) *(name);

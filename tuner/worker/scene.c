@@ -155,6 +155,7 @@ int scene_build(Harness *harness, Scene *scene) {
     for (const SceneArg *arg = scene->args; arg < scene->args + op->call_arg_count; arg++)
         if (arg->initial)
             TRY(copy_array(harness, arg->array, arg->initial, arg->array.data));
+    TRY(verify_seal_inputs(harness, scene));
     TRY(compute_expected(harness, scene));
     return verify_seal(harness, scene);
 }

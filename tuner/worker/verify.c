@@ -69,12 +69,15 @@ static int find_tolerance(Scene *scene, const Array *array, double *relative, do
     return SEGOPS_OK;
 }
 
+/* With `list` NULL, only the inputs are looked at. */
 static int queue_inspection(Harness *harness, Scene *scene, GuardList *list, CUdeviceptr findings) {
     TRY(harness_set(harness, findings, sizeof(Inspection), 0));
     for (int i = 0; i < scene->plan.op->call_arg_count; i++) {
         const SceneArg *arg = &scene->args[i];
         CUdeviceptr own = findings + (size_t)i * sizeof(Findings);
         long long words = arg->sealed_bytes / 16;
+        if (arg->written && !list)
+            continue;
         TRY(HARNESS_LAUNCH(harness, KERNEL_CHECKSUM, words / 4, &arg->sealed, &words, &own));
         if (!arg->written)
             continue;
@@ -84,6 +87,8 @@ static int queue_inspection(Harness *harness, Scene *scene, GuardList *list, CUd
                            &relative, &absolute, &own));
         guard_array(list, i, arg->array.data, scene->plan.args[i].bytes);
     }
+    if (!list)
+        return SEGOPS_OK;
     CUdeviceptr last = findings + MAX_ARGS * sizeof(Findings);
     return HARNESS_LAUNCH(harness, KERNEL_CHECK_GUARDS, list->guards.count, &list->guards, &last);
 }
@@ -106,6 +111,14 @@ static bool guard_is_damaged(const Op *op, const GuardList *list, const Inspecti
     return number;
 }
 
+int verify_seal_inputs(Harness *harness, Scene *scene) {
+    Inspection inspection;
+    TRY(inspect(harness, scene, NULL, &inspection));
+    for (int i = 0; i < scene->plan.op->call_arg_count; i++)
+        scene->args[i].checksum = inspection.of[i].checksum;
+    return SEGOPS_OK;
+}
+
 int verify_seal(Harness *harness, Scene *scene) {
     const Op *op = scene->plan.op;
     GuardList list = {0};
@@ -114,6 +127,9 @@ int verify_seal(Harness *harness, Scene *scene) {
     if (guard_is_damaged(op, &list, &inspection))
         return SEGOPS_ERR_DATA;
     for (int i = 0; i < op->call_arg_count; i++) {
+        if (!scene->args[i].written && scene->args[i].checksum != inspection.of[i].checksum)
+            return FAIL(SEGOPS_ERR_DATA, "it changed the input %s; if that is right, make it inout",
+                        op->args[i].name);
         scene->args[i].checksum = inspection.of[i].checksum;
         if (inspection.of[i].nans && !scene->data->expect_nan)
             return FAIL(SEGOPS_ERR_DATA,

@@ -16,7 +16,9 @@ typedef enum {
     RESULT_DAMAGED /* an input or a guard has changed, and the scene is of no more use */
 } Result;
 
-/* Checks the reference's run, and notes the checksums that later checks compare. */
+/* These note the checksums that later checks compare: the first before the reference runs, and the
+ * second after it, which also checks its run. */
+int verify_seal_inputs(Harness *harness, Scene *scene);
 int verify_seal(Harness *harness, Scene *scene);
 /* Spreads the plan's scratch out between guards, and allocates it. */
 int verify_allocate_scratch(Harness *harness, Rival *rival);

@@ -68,6 +68,8 @@ static Buffer take_pending(void) {
     LOCK();
     Buffer taken = pending;
     pending = (Buffer){0};
+    if (strikes(&settings.sound_flushes))
+        return taken;
     if (taken.length && strikes(&settings.dropped)) {
         taken.length -= sizeof(Activity);
         dropped++;
