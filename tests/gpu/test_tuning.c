@@ -41,7 +41,7 @@ static void test_flawed_variants_are_labelled_and_the_right_one_wins(void **stat
     assert_string_equal(winner_of(run), format_text("flaw=%d", RIGHT));
     assert_in_range(int_at(run, "buckets.0.record.time_us"), 199, 250);
     assert_in_range(int_at(run, "buckets.0.record.default_us"), 399, 500);
-    assert_string_equal(text_at(run, "buckets.0.record.checked"), "reference");
+    assert_string_equal(json_text_at(run, "buckets.0.record.checked"), "reference");
 }
 
 static json_t *hungry_run(void) {
@@ -73,7 +73,7 @@ static void test_what_does_not_fit_is_rejected_with_the_numbers(void **state) {
 
 static void test_a_default_that_does_not_fit_gives_way_to_the_next(void **state) {
     (void)state;
-    assert_string_equal(text_at(hungry_run(), "buckets.0.record.checked"), "default");
+    assert_string_equal(json_text_at(hungry_run(), "buckets.0.record.checked"), "default");
     assert_in_range(int_at(hungry_run(), "buckets.0.record.default_us"), 1999, 2500);
 }
 
@@ -86,7 +86,7 @@ static void test_a_dry_run_gives_the_same_verdicts(void **state) {
     assert_true(json_equal(json_at(dry, "rejections"), json_at(real, "rejections")));
     size_t i;
     json_array_foreach(json_at(real, "rejected"), i, rejection) {
-        const char *params = text_at(rejection, "params");
+        const char *params = json_text_at(rejection, "params");
         assert_string_equal(verdict_on(dry, params), verdict_on(real, params));
     }
     assert_int_equal(json_array_size(json_at(dry, "buckets.0.fits")) + i,
@@ -101,8 +101,8 @@ static const char *winner_of_kind(const char *op) {
     size_t i;
     json_t *bucket;
     json_array_foreach(json_at(run, "buckets"), i, bucket) {
-        if (strcmp(text_at(bucket, "op"), op) == 0)
-            return text_at(bucket, "winner");
+        if (strcmp(json_text_at(bucket, "op"), op) == 0)
+            return json_text_at(bucket, "winner");
     }
     return "none";
 }
@@ -141,8 +141,8 @@ static void test_events_and_a_warm_l2_are_stated(void **state) {
     assert_contains(ran.out, "timed by events with L2 warm");
     json_t *record =
         json_at(run_json("segtune show --cache %s --json", cache_of(space)), "records.0");
-    assert_string_equal(text_at(record, "timer"), "events");
-    assert_string_equal(text_at(record, "l2"), "warm");
+    assert_string_equal(json_text_at(record, "timer"), "events");
+    assert_string_equal(json_text_at(record, "l2"), "warm");
     assert_contains(ran.out, "us=100");
     assert_in_range(int_at(record, "time_us"), 99, 150);
 }

@@ -125,9 +125,9 @@ static void test_check_counts_buckets_and_candidates(void **state) {
     assert_fails(run_shell("segtune check %s --gpu a100", space), 0,
                  "is valid: 2 buckets and 5 candidates on NVIDIA A100");
     json_t *checked = run_json("segtune check %s --json", space);
-    assert_string_equal(text_at(checked, "ops.0.buckets.0.bucket"), "n=9..32");
+    assert_string_equal(json_text_at(checked, "ops.0.buckets.0.bucket"), "n=9..32");
     assert_int_equal(int_at(checked, "ops.0.buckets.0.candidates"), 2);
-    assert_string_equal(text_at(checked, "ops.0.buckets.1.default"), "us=300");
+    assert_string_equal(json_text_at(checked, "ops.0.buckets.1.default"), "us=300");
 }
 
 static void test_a_dry_run_lists_what_fits_without_a_gpu(void **state) {
@@ -153,7 +153,7 @@ static void test_explain_says_what_a_call_gets_and_why(void **state) {
     assert_fails(run_shell("%s n=5", explain), 0, "us=100 [nearest n=33..");
     assert_fails(run_shell("%s n=50 --gpu h100", explain), 0, "us=100 [other gpu");
     assert_fails(run_shell("%s n=50 --gpu a100", explain), 0, "us=300 [default]");
-    assert_string_equal(text_at(run_json("%s n=50 --json", explain), "bucket"), "n=33..");
+    assert_string_equal(json_text_at(run_json("%s n=50 --json", explain), "bucket"), "n=33..");
     assert_fails(run_shell("%s m=50", explain), 2, "'m'");
     assert_fails(run_shell("%s n=50 --gpu abacus", explain), 2, "abacus");
     use_double("no_device");

@@ -146,8 +146,8 @@ static void test_a_bucket_over_the_memory_cap_is_skipped_and_reported(void **sta
     (void)state;
     const char *space = paced_space("capped", "shape: {n: {up_to: [64, 2**20]}}");
     json_t *run = tune(space, "--memory 4");
-    assert_string_equal(text_at(run, "buckets.0.status"), "tuned");
-    assert_string_equal(text_at(run, "buckets.1.status"), "skipped");
+    assert_string_equal(json_text_at(run, "buckets.0.status"), "tuned");
+    assert_string_equal(json_text_at(run, "buckets.1.status"), "skipped");
     assert_fails(try_tuning(space, "--memory 4"), 0,
                  "skipped: its arguments take 8 MiB, over the cap of 4 MiB");
 }

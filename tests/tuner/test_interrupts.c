@@ -108,7 +108,7 @@ static void test_a_space_that_is_edited_under_way_stops_the_run(void **state) {
     (void)state;
     Running running = start_tuning(paced_space("edited", KEYS));
     paced_space("edited", "params: {us: [400, 300, 200, 900, 800, 10]}");
-    assert_contains(text_at(finish(running), "error"), "was changed during the run");
+    assert_contains(json_text_at(finish(running), "error"), "was changed during the run");
 }
 
 int main(void) {

@@ -40,7 +40,7 @@ static void test_the_lack_of_a_reference_is_stated(void **state) {
     const char *space = paced_space("alone", "");
     assert_fails(try_tuning(space, ""), 0,
                  "affine has no reference: candidates were checked against its default");
-    assert_string_equal(text_at(tune(space, ""), "buckets.0.record.checked"), "default");
+    assert_string_equal(json_text_at(tune(space, ""), "buckets.0.record.checked"), "default");
     assert_fails(run_shell("segtune check %s", space), 0, "It has no reference");
 }
 
@@ -57,7 +57,7 @@ static void test_inputs_and_expected_outputs_come_from_npy_files(void **state) {
     json_t *run = tune(space_on_files(), "");
     assert_string_equal(winner_of(run), "us=100");
     assert_contains(verdict_on(run, "us=400"), "wrong result: y[0] is 1, not 1.25; 64 of 64");
-    assert_string_equal(text_at(run, "buckets.0.record.checked"), "files");
+    assert_string_equal(json_text_at(run, "buckets.0.record.checked"), "files");
     write_npy("y.npy", VECTOR, COUNT, 1, 2);
     assert_string_equal(winner_of(tune(space_on_files(), "")), "us=300");
 }

@@ -141,7 +141,8 @@ static void test_only_a_change_to_the_code_makes_a_winner_stale(void **state) {
         run_shell("echo '%s' >> %s", edits[i].line, temp_path(edits[i].file));
         json_t *run = tune(space, "");
         assert_int_equal(int_at(run, "trials"), edits[i].trials);
-        assert_string_equal(text_at(run, "buckets.0.status"), edits[i].trials ? "tuned" : "fresh");
+        assert_string_equal(json_text_at(run, "buckets.0.status"),
+                            edits[i].trials ? "tuned" : "fresh");
         assert_string_equal(winner_of(run), "us=100");
     }
 }

@@ -16,10 +16,10 @@ static json_t *record_under(const char *settings, const char *notice) {
 static void test_the_usual_method_is_stated(void **state) {
     (void)state;
     json_t *record = record_under("", "timed by cupti with L2 cold");
-    assert_string_equal(text_at(record, "timer"), "cupti");
-    assert_string_equal(text_at(record, "l2"), "cold");
-    assert_string_equal(text_at(record, "objective"), "time");
-    assert_string_equal(text_at(record, "warning"), "");
+    assert_string_equal(json_text_at(record, "timer"), "cupti");
+    assert_string_equal(json_text_at(record, "l2"), "cold");
+    assert_string_equal(json_text_at(record, "objective"), "time");
+    assert_string_equal(json_text_at(record, "warning"), "");
 }
 
 static void test_events_stand_in_for_a_cupti_that_cannot_be_trusted(void **state) {
@@ -28,7 +28,8 @@ static void test_events_stand_in_for_a_cupti_that_cannot_be_trusted(void **state
                                            {"dropped", "CUPTI dropped 1 record"},
                                            {"zero_stamps", "CUPTI gave a launch no time"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_string_equal(text_at(record_under(cases[i][0], cases[i][1]), "timer"), "events");
+        assert_string_equal(json_text_at(record_under(cases[i][0], cases[i][1]), "timer"),
+                            "events");
 }
 
 static void test_a_few_bad_records_are_taken_again(void **state) {
@@ -37,7 +38,7 @@ static void test_a_few_bad_records_are_taken_again(void **state) {
                                         "sound_flushes=1,zero_stamps=4",
                                         "sound_flushes=7,dropped=3"};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_string_equal(text_at(record_under(cases[i], "cupti"), "timer"), "cupti");
+        assert_string_equal(json_text_at(record_under(cases[i], "cupti"), "timer"), "cupti");
 }
 
 static void test_two_timers_are_never_mixed_in_a_run(void **state) {
@@ -49,16 +50,17 @@ static void test_two_timers_are_never_mixed_in_a_run(void **state) {
 
 static void test_a_passing_disturbance_is_waited_out(void **state) {
     (void)state;
-    assert_string_equal(text_at(record_under("throttled=2", "cupti"), "warning"), "");
-    assert_string_equal(text_at(record_under("shared_gpu=2", "cupti"), "warning"), "");
-    assert_string_equal(text_at(record_under("no_nvml", "cupti"), "warning"), "");
+    assert_string_equal(json_text_at(record_under("throttled=2", "cupti"), "warning"), "");
+    assert_string_equal(json_text_at(record_under("shared_gpu=2", "cupti"), "warning"), "");
+    assert_string_equal(json_text_at(record_under("no_nvml", "cupti"), "warning"), "");
 }
 
 static void test_a_lasting_disturbance_is_flagged(void **state) {
     (void)state;
-    assert_string_equal(text_at(record_under("throttled", "GPU was throttled"), "warning"),
+    assert_string_equal(json_text_at(record_under("throttled", "GPU was throttled"), "warning"),
                         "throttled");
-    assert_string_equal(text_at(record_under("shared_gpu", "GPU was shared"), "warning"), "shared");
+    assert_string_equal(json_text_at(record_under("shared_gpu", "GPU was shared"), "warning"),
+                        "shared");
 }
 
 static void test_pauses_for_a_disturbance_are_no_timeout(void **state) {
@@ -82,7 +84,7 @@ static void test_energy_picks_another_winner_than_time(void **state) {
     assert_string_equal(winner_of(tune(space, "")), "blocks=64");
     json_t *run = tune(space, "--objective energy");
     assert_string_equal(winner_of(run), "blocks=1");
-    assert_string_equal(text_at(run, "buckets.0.record.objective"), "energy");
+    assert_string_equal(json_text_at(run, "buckets.0.record.objective"), "energy");
     double watts = 60 + 340.0 * 64 / 8192;
     assert_float_equal(json_real_value(json_at(run, "buckets.0.record.joules")), 0.04 * watts, 0.1);
     assert_fails(try_tuning(space, "--objective energy"), 0, "mJ");

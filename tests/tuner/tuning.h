@@ -3,6 +3,7 @@
 #define TESTS_TUNER_TUNING_H
 
 #include "tests/support/double.h"
+#include "tests/support/project.h"
 #include "tuner/tune/journal.h"
 
 #include <limits.h>
@@ -48,37 +49,20 @@ static inline json_t *tune(const char *space, const char *options) {
     return run_json("%s --json", tune_command(space, options));
 }
 
-/* `path` is keys and positions: "buckets.0.winner". */
-static inline json_t *json_at(json_t *json, const char *path) {
-    json_t *found = json;
-    for (const char *at = path; found && *at; at += strspn(at, ".")) {
-        const char *key = format_text("%.*s", (int)strcspn(at, "."), at);
-        found = json_is_array(found) ? json_array_get(found, strtoul(key, NULL, 10))
-                                     : json_object_get(found, key);
-        at += strlen(key);
-    }
-    if (!found)
-        fail_msg("no %s in %s", path, json_dumps(json, JSON_INDENT(1)));
-    return found;
-}
-
-static inline const char *text_at(json_t *json, const char *path) {
-    return json_string_value(json_at(json, path));
-}
-
 static inline int int_at(json_t *json, const char *path) {
     return (int)json_number_value(json_at(json, path));
 }
 
-static inline const char *winner_of(json_t *run) { return text_at(run, "buckets.0.winner"); }
+static inline const char *winner_of(json_t *run) { return json_text_at(run, "buckets.0.winner"); }
 
 /* "KIND: REASON", or "accepted". */
 static inline const char *verdict_on(json_t *run, const char *params) {
     size_t i;
     json_t *rejection;
     json_array_foreach(json_at(run, "rejected"), i, rejection) {
-        if (strcmp(text_at(rejection, "params"), params) == 0)
-            return format_text("%s: %s", text_at(rejection, "kind"), text_at(rejection, "reason"));
+        if (strcmp(json_text_at(rejection, "params"), params) == 0)
+            return format_text("%s: %s", json_text_at(rejection, "kind"),
+                               json_text_at(rejection, "reason"));
     }
     return "accepted";
 }
