@@ -45,7 +45,7 @@ void jobs_open(const Gpu *gpu, const SpaceList *spaces, JobList *list) {
 void jobs_free(JobList *list) {
     for (size_t i = 0; i < list->count; i++)
         job_free(&list->jobs[i]);
-    for (int i = 0; i < list->spaces->count; i++)
+    for (int i = 0; list->spaces && i < list->spaces->count; i++)
         free(list->buckets[i]);
     free((void *)list->buckets);
     free(list->jobs);
