@@ -9,6 +9,7 @@
 //   PerWord   the elements in each store of interleave
 #include "concat/columns.cuh"
 #include "concat/interleave.cuh"
+#include "concat/scatter.cuh"
 #include "concat/stream.cuh"
 
 // Copies a batch to its place in a Batch<0> of `count` inputs.

@@ -25,7 +25,7 @@ let:
   short_k: "max(2, k * 5 // 8)"
 
 constraints:
-  - "items * unroll <= 10"
+  - "items * unroll <= 12"
   - "reduce != 'atomic' or rows // blocks < 2**31" # a block's atomic sum has 32 bits
   - "reduce != 'single' or block_size == 1024"
 

@@ -29,8 +29,8 @@ tune_if: >-
   and (count <= 1024 or bytes > 2**21)
 
 params:
-  strategy: [variable, equal, copy, columns, interleave]
-  offsets: {values: [params, shared, global], when: "strategy != 'copy'"}
+  strategy: [variable, equal, copy, columns, interleave, scatter]
+  offsets: {values: [params, shared, global], when: "strategy not in ['copy', 'scatter']"}
   batch_size: {values: [2000, 240], when: "strategy != 'copy' and count > 240"}
   index: [u32, u64]
   block_size: [256, 128, 512]
@@ -84,7 +84,8 @@ constraints:
   - "index == u64 or outer * (total + 2 * per_vector) < 2**31"
   - "strategy != 'interleave' or 4 <= per_word * size <= 16 and stage_bytes < 2**16"
   # What is not worth a trial.
-  - "streams or piece_bytes <= 4096"
+  - "strategy not in ['columns', 'interleave'] or piece_bytes <= 4096"
+  - "strategy != 'scatter' or count <= 16 and not large and items <= 4"
   - "not streams or items <= 4 and block_size <= 256"
   - "not uploads or strategy == 'variable' or count > 1024"
   - "strategy != 'copy' or count <= 16 or count <= 1024 and piece_bytes > 4096"
@@ -92,6 +93,7 @@ constraints:
   - "strategy != 'interleave' or block_size * thread_bytes <= 2**15"
 
 defaults:
+  - {strategy: scatter, items: 1, when: "size >= 4 and 16 < piece_bytes <= 4096 or size == 16"}
   - {strategy: variable, items: 1, when: "not large and (size == 16 or piece_bytes > 4096)"}
   - {strategy: columns, items: 2, when: not large}
   - {strategy: columns, items: 4, when: "size == 16 and piece_bytes > 16"}
@@ -148,6 +150,12 @@ launch:
     when: "strategy == 'interleave' and not uploads"
     args: [inputs, batch.count, batch.start, batch.total, outer, total, out, stride,
            tile_columns, tile_rows]
+  - kernel: "scatter<{dtype}, {index}, {capacity}, {items}>"
+    when: "strategy == 'scatter'"
+    batch: batch_items
+    args: [outer, total, out, inputs]
+    block: block_size
+    grid: ["ceil_div(outer * batch.longest, block_size * items)", batch.count]
 
   - kernel: "upload<{batch_items}>"
     when: uploads and bytes > 0

@@ -179,6 +179,8 @@ static const Forced strategies[] = {
     {"strategy=variable,index=u32,offsets=shared,batch_size=2000", 4},
     {"strategy=equal,index=u32", 2},
     {"strategy=equal,index=u64,offsets=global,batch_size=240", 16},
+    {"strategy=scatter,index=u32,items=1", 16},
+    {"strategy=scatter,index=u64,items=4", 1},
     {"strategy=copy,index=u32", 4},
     {"strategy=columns,index=u32,items=8,block_size=128,fold=1", 4},
     {"strategy=columns,index=u64,items=2,offsets=global,batch_size=2000", 16},
