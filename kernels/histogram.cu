@@ -18,13 +18,15 @@ struct Plan {
     int alone; // the grid is one block or cluster, and clears the output itself
 };
 
-template <Strategy STRATEGY, class Bin>
-using CountTable = Select<STRATEGY == smem, Counters,
-                          Select<STRATEGY == packed, PackedCounters, CachedCounts<Bin>>>;
+template <Strategy STRATEGY, class T, class Bin>
+using CountTable =
+    Select<STRATEGY == smem, Counters,
+           Select<STRATEGY == packed, PackedCounters<16 / sizeof(T)>, CachedCounts<Bin>>>;
 
-template <Strategy STRATEGY, class W, class Bin>
-using Table = Select<STRATEGY == atomic, Direct<W, Bin>,
-                     Select<is_same<W, Unweighted>, CountTable<STRATEGY, Bin>, CachedSums<W, Bin>>>;
+template <Strategy STRATEGY, class T, class W, class Bin>
+using Table =
+    Select<STRATEGY == atomic, Direct<W, Bin>,
+           Select<is_same<W, Unweighted>, CountTable<STRATEGY, T, Bin>, CachedSums<W, Bin>>>;
 
 // ---- The grid ----------------------------------------------------------------------------------
 
@@ -100,8 +102,8 @@ __device__ bool histogram(const T *x, const W *w, i64 n, Bin bins, Total<W> *out
         return table.flush<T>(out, bins, bin_of);
     } else {
         Bin first = min(bins, role.part * Bin(plan.part_bins)), highest = 0;
-        Table<STRATEGY, W, Bin> table(out + first, min(bins - first, Bin(plan.part_bins)),
-                                      plan.layout);
+        Table<STRATEGY, T, W, Bin> table(out + first, min(bins - first, Bin(plan.part_bins)),
+                                         plan.layout);
         auto add = [&](auto values, auto weights) {
             auto batch = bins_of<Bin>(bin_of, values);
             for_each<decltype(batch)::size>([&](int i) {

@@ -1,6 +1,6 @@
 # bincount and histc. docs/histogram.md explains the strategies, and where each one wins.
 source: ../kernels/histogram.cu
-budget: 24
+budget: 20
 
 # ---- What the ops share -------------------------------------------------------------------------
 
@@ -24,6 +24,7 @@ x-params: &params
   l2_percent: {values: [0, 20, 16], when: "strategy == 'cached' and bins > 2**21 and n > 2**20"}
 
 x-sizes: &sizes
+  # The dynamic shared memory that a block may have.
   room: "min(gpu.shared_per_block, gpu.shared_per_sm // blocks_per_sm - 1024) - 1024"
   passes_wanted: "ceil_div(800 * bins, l2_percent * gpu.l2_bytes) if l2_percent else 1"
   passes: "passes_wanted if 1 < passes_wanted <= 128 // widest else 1"
@@ -42,13 +43,13 @@ x-grid: &grid
 x-counting: &counting
   widest: sizeof(dtype)
   <<: *sizes
-  most_per_block: 2**31
+  most_per_block: 2**31 # so that no counter wraps
   bin_type: "u32 if bins < 2**31 else u64"
   by_value: "strategy == 'smem' and widest == 1"
   slot_bytes: "sizeof(bin_type) + 4"
-  slots: >-
-    min(max_slots, prev_pow2(room // slot_bytes), next_pow2(max(bins, 64)))
-  hot_bytes: 8 * 1024 + 16 + 128
+  slots: "min(max_slots, prev_pow2(room // slot_bytes), next_pow2(max(2 * bins, 64)))"
+  hot_bytes: 8 * 1024 + 16 + 128 # hot bins and spare words
+  # The most bins in a part.
   capacity: "room - hot_bytes - 4 if strategy == 'packed' else room // (4 * copies) - 36"
   parts: >-
     passes if strategy == 'cached' else 1 if strategy == 'atomic' or by_value else
@@ -64,32 +65,37 @@ constraints:
   - "block_size * blocks_per_sm <= gpu.threads_per_sm"
   - "table_bytes <= room"
   - "strategy == 'cached' or parts <= 10"
+  - "strategy != 'packed' or not weighted"
   - "not alone or (parts == 1 and n * widest <= 2**17)"
-  # The rest only spare the tuner what cannot win.
+  # These spare the tuner what cannot win. Their limits are bucket edges.
   - "n <= 2**20 or block_size * blocks_per_sm * items_per_thread * (1 + prefetch) >= 2048"
   - "n > 2**17 or items_per_thread <= 2"
   - "not prefetch or items_per_thread <= 4"
   - "not alone or blocks_per_sm == 1"
-  - "strategy != 'atomic' or n <= 2**17"
-  - "strategy != 'packed' or (bins > 2**15 and widest > 1 and not weighted)"
+  - "strategy != 'atomic' or (n <= 2**17 and bins > (1024 if weighted else 256))"
+  - "strategy != 'packed' or (bins > 2**15 and widest > 1)"
   - "strategy == 'smem' or items_per_thread * 16 // widest <= 32"
-  # One pass is quick on skewed data too, but takes uniform data to DRAM for every atomic.
-  - "l2_percent or strategy != 'cached' or bins <= 2**21 or n <= 2**23"
-  # A cache is quick on skewed data, but leaves uniform data to the slow global atomics.
-  - "strategy != 'cached' or weighted or n <= 2**23 or bins > 2**20 or gpu.shared_per_block < 160000"
+  - "not (weighted and l2_percent)"
+  # These rule out what would win on skewed data by giving up uniform data: a cache where shared
+  # memory can hold the bins, and one pass where each atomic would go to DRAM.
+  - >-
+    strategy != 'cached' or weighted or gpu.shared_per_block < 160000 or
+    bins > (2**20 if n > 2**23 else 2**18 if n > 2**20 else 2048)
+  - "strategy != 'cached' or weighted or l2_percent or bins <= 2**21 or n <= 2**23"
 
 x-defaults: &defaults
   - {strategy: smem, items_per_thread: 1, alone: 1, when: "bins <= 2048"}
   - {strategy: smem, items_per_thread: 1, when: "n <= 2**18 and bins <= 2**13"}
-  - {strategy: smem, prefetch: 1, when: "sizeof(dtype) == 1 or bins <= 2**13 or bins <= min(n // 64, 6 * gpu.shared_per_block // 4)"}
+  - {strategy: smem, prefetch: 1, when: "sizeof(dtype) == 1 or bins <= max(2**13, min(n // 64, 2**14))"}
+  - {strategy: smem, prefetch: 1, when: "n > 2**20 and 4 * bins <= 5 * gpu.shared_per_block"}
   - {strategy: packed, streaming: 0, when: "2**17 < bins <= min(n // 16, 7 * gpu.shared_per_block)"}
   - {strategy: atomic, block_size: 256, blocks_per_sm: 4, items_per_thread: 1, when: "n <= 2**16"}
   - {strategy: cached, items_per_thread: 1, max_slots: 2048, when: "n <= 2**20"}
   - {strategy: cached, items_per_thread: 2, l2_percent: 20, when: "n >= bins or n > 2**23"}
-  - {strategy: packed, when: "n > 2**23"}
+  - {strategy: packed, streaming: 0, when: "n > 2**20 and bins <= (2**20 if n > 2**23 else 2**18)"}
   - {strategy: cached, items_per_thread: 2}
 
-# The common fixed rule: 1024 threads, at most one block for each SM, one load at a time.
+# The common fixed rule, 1024 threads and at most one block for each SM, with the plainest strategy.
 baseline:
   - {strategy: smem, items_per_thread: 2, streaming: 0}
   - {strategy: cached, items_per_thread: 2, streaming: 0}
@@ -156,7 +162,10 @@ ops:
     shape:
       dtype: {values: [f32, f16, bf16, f64, u8, i8, i16, i32, i64], tune: [f32, i64]}
       n: *n
-      bins: {up_to: [256, 2048, "gpu.shared_per_block * 6 // 25", 2**20, 10**7], min: 1, max: 2**40}
+      bins:
+        up_to: [256, 2048, "gpu.shared_per_block * 6 // 25", 2**18, 2**20, 10**7]
+        min: 1
+        max: 2**40
       range: {values: [given, found], key: false}
     params: *params
     let:
@@ -205,14 +214,14 @@ ops:
     shape:
       dtype: {values: *integers, tune: [i32, i64]}
       n: {up_to: [2**14, 2**17, 2**20, 2**26]}
-      bins: {up_to: [1024, 2**13, 2**16, 2**20, 10**7], max: 2**40}
+      bins: {up_to: [1024, 2**13, 2**16, 2**20], max: 2**40}
       weight_type: {values: [f32, f64, f16, bf16, u8, i8, u16, i16, u32, i32, u64, i64], tune: [f32]}
     params: *params
     let:
       weighted: 1
       widest: "max(sizeof(dtype), sizeof(weight_type))"
       <<: *sizes
-      most_per_block: 2**22
+      most_per_block: 2**22 # so that no fixed-point sum overflows
       rounds: weight_type == f32
       tiny: "n <= 2**12 and 0 < bins <= 2**19 // max(n, 256)"
       bin_type: "u32 if bins <= 2**24 else u64"
@@ -231,8 +240,7 @@ ops:
       - {strategy: cached, items_per_thread: 1, max_slots: 2048, when: "n <= 2**20"}
       - {strategy: smem, copies: 4, when: "bins <= 1024"}
       - {strategy: smem, when: "bins <= gpu.shared_per_block // 16"}
-      - {strategy: cached, items_per_thread: 2, l2_percent: 20, when: "n >= bins or n > 2**23"}
-      - {strategy: cached, items_per_thread: 2}
+      - {strategy: cached, items_per_thread: 2, max_slots: 16384}
     args:
       x: {in: dtype, count: n}
       weights: {in: weight_type, count: n}

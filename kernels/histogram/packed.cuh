@@ -60,9 +60,9 @@ __device__ __noinline__ inline void repair_wrap(u64 *out, u32 bins, u32 bin, u32
     }
 }
 
-class PackedCounters {
+// WIDTH is how many elements of a batch were neighbours in the input.
+template <int WIDTH> class PackedCounters {
     static constexpr u32 TILES_PER_CHECK = 4, TILES_PER_RENEWAL = 32, TOP_BITS = 0x80808080;
-    static constexpr int RUN = 4;
 
     u64 *out;
     u32 bins;
@@ -95,7 +95,7 @@ class PackedCounters {
     }
 
     // Returns false, having done nothing, unless the batch is all runs.
-    template <int N> __device__ bool add_runs(Batch<u32, N> batch) {
+    template <int RUN, int N> __device__ bool add_runs(Batch<u32, N> batch) {
         if constexpr (N >= RUN) {
             Batch<u32, N / RUN> runs;
             u32 differences = 0;
@@ -117,7 +117,7 @@ class PackedCounters {
             return true;
         if (threadIdx.x % WARP == tiles % WARP && batch.at[0] < bins)
             hot.nominate(batch.at[0]);
-        return add_runs(batch);
+        return add_runs<4>(batch) || (WIDTH == 2 && add_runs<2>(batch));
     }
 
   public:

@@ -135,7 +135,7 @@ static void test_strategies_counting(void **unused) {
         {CALL_BINCOUNT, SEGOPS_I64, 0, 30001, 130001, "strategy=smem,launch_bounds=0"},
         {CALL_BINCOUNT, SEGOPS_I8, 0, 70001, 100, "strategy=smem"},
         {CALL_BINCOUNT, SEGOPS_I32, 0, 100001, 50001, "strategy=cached,max_slots=2048"},
-        {CALL_BINCOUNT, SEGOPS_I16, 0, 9001, 999, "strategy=atomic"},
+        {CALL_BINCOUNT, SEGOPS_I16, 0, 9001, 1999, "strategy=atomic"},
     };
     check_all_forced(all, COUNT_OF(all));
 }
@@ -165,7 +165,7 @@ static void test_strategies_weighted(void **unused) {
         {CALL_WEIGHTED, SEGOPS_I32, SEGOPS_F32, 16001, 300, "strategy=smem,copies=4,alone=1"},
         {CALL_WEIGHTED, SEGOPS_I32, SEGOPS_F32, 30001, 20001, "strategy=smem"},
         {CALL_WEIGHTED, SEGOPS_I64, SEGOPS_F64, 50001, 9001, "strategy=cached,max_slots=2048"},
-        {CALL_WEIGHTED, SEGOPS_I32, SEGOPS_F32, 9001, 999, "strategy=atomic"},
+        {CALL_WEIGHTED, SEGOPS_I32, SEGOPS_F32, 9001, 1999, "strategy=atomic"},
         {CALL_WEIGHTED, SEGOPS_I32, SEGOPS_F32, 1001, 99, ""}, /* a block for each bin */
     };
     check_all_forced(all, COUNT_OF(all));
