@@ -75,10 +75,19 @@ static int load_library(SentBinary *binary, const KernelInfo *info) {
 }
 
 int harness_load(Harness *harness) {
-    static const char *const names[KERNEL_COUNT] = {
-        "segtune_generate", "segtune_set",        "segtune_copy",       "segtune_poison",
-        "segtune_compare",  "segtune_checksum",   "segtune_set_guards", "segtune_check_guards",
-        "segtune_wait",     HARNESS_START_KERNEL, "segtune_nothing",    "segtune_nothing_large"};
+    static const char *const names[KERNEL_COUNT] = {[KERNEL_GENERATE] = "segtune_generate",
+                                                    [KERNEL_SET] = "segtune_set",
+                                                    [KERNEL_COPY] = "segtune_copy",
+                                                    [KERNEL_POISON] = "segtune_poison",
+                                                    [KERNEL_COMPARE] = "segtune_compare",
+                                                    [KERNEL_CHECKSUM] = "segtune_checksum",
+                                                    [KERNEL_SET_GUARDS] = "segtune_set_guards",
+                                                    [KERNEL_CHECK_GUARDS] = "segtune_check_guards",
+                                                    [KERNEL_WAIT] = "segtune_wait",
+                                                    [KERNEL_START] = HARNESS_START_KERNEL,
+                                                    [KERNEL_NOTHING] = "segtune_nothing",
+                                                    [KERNEL_NOTHING_LARGE] =
+                                                        "segtune_nothing_large"};
     CompileRequest request;
     uint64_t key;
     SentBinary *binary;

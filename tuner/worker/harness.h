@@ -8,7 +8,7 @@
 #include "tuner/worker/harness.cuh"
 
 #define HARNESS_PREFIX "segtune_"
-#define HARNESS_START_KERNEL HARNESS_PREFIX "start"
+#define HARNESS_START_KERNEL "segtune_start"
 
 typedef enum {
     KERNEL_GENERATE,

@@ -31,7 +31,7 @@ typedef struct scene {
 } Scene;
 
 /* Sizes the scene. Allocates no GPU memory. */
-int scene_create(const Harness *harness, const Op *op, const Case *input, Scene **scene);
+int scene_create(const Harness *harness, const Op *op, const Case *input, Scene **made);
 /* Allocates it, makes its inputs and runs the reference. */
 int scene_build(Harness *harness, Scene *scene);
 void scene_free(Harness *harness, Scene *scene);

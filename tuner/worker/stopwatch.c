@@ -149,9 +149,9 @@ int stopwatch_energy(Stopwatch *stopwatch, const Scene *scene, Rival *rival, dou
     double first = 0, last, launches = 0;
     TRY(nvml_joules(&last));
     while (ticks <= ENERGY_TICKS || launches * us < ENERGY_WINDOW_US) {
-        double reading = last, stalled_us = 0;
-        for (; reading == last; stalled_us += burst * us) {
-            if (stalled_us > ENERGY_GIVE_UP_US)
+        double reading = last;
+        for (int bursts = 0; reading == last; bursts++) {
+            if (bursts * us * burst > ENERGY_GIVE_UP_US)
                 return FAIL(SEGOPS_ERR_NO_GPU, "NVML's energy counter does not move");
             TRY(harness_wait(stopwatch->harness));
             for (int i = 0; i < burst; i++)
