@@ -6,10 +6,10 @@
 
 /* The first entry whose key, cut to the prefix's length, compares as at least `order` with it. */
 static size_t first_entry(const Cache *cache, Bytes prefix, int order) {
-    size_t low = 0, high = cache->entry_count;
+    size_t low = 0, high = cache->image.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        Bytes start = cache->entries[middle].key;
+        Bytes start = cache->image.entries[middle].key;
         if (start.length > prefix.length)
             start.length = prefix.length;
         if (bytes_compare(start, prefix) < order)
@@ -22,7 +22,7 @@ static size_t first_entry(const Cache *cache, Bytes prefix, int order) {
 
 static size_t entries_with(const Cache *cache, Bytes prefix, const Entry **entries) {
     size_t first = first_entry(cache, prefix, 0);
-    *entries = cache->entries + first;
+    *entries = cache->image.entries + first;
     return first_entry(cache, prefix, 1) - first;
 }
 
@@ -45,17 +45,19 @@ static int index_blobs(Cache *cache) {
     return SEGOPS_OK;
 }
 
-static int fill_cache(Cache *cache, const char *origin, Bytes image) {
+/* From `bytes` if that is set, else from the file `origin`. */
+static int fill_cache(Cache *cache, const char *origin, const Bytes *bytes) {
     cache->origin = arena_string(&cache->memory, origin);
     if (!cache->origin)
         return FAIL_MEMORY();
-    TRY(image_read(origin, image, &cache->memory, &cache->entries, &cache->entry_count));
+    TRY(bytes ? image_open_memory(origin, *bytes, &cache->memory, &cache->image)
+              : image_open(origin, &cache->memory, &cache->image));
     return index_blobs(cache);
 }
 
-static int open_image(const char *origin, Bytes image, Cache **cache) {
+static int open_cache(const char *origin, const Bytes *bytes, Cache **cache) {
     *cache = calloc(1, sizeof **cache);
-    int error = *cache ? fill_cache(*cache, origin, image) : FAIL_MEMORY();
+    int error = *cache ? fill_cache(*cache, origin, bytes) : FAIL_MEMORY();
     if (error) {
         cache_close(*cache);
         *cache = NULL;
@@ -63,23 +65,17 @@ static int open_image(const char *origin, Bytes image, Cache **cache) {
     return error;
 }
 
-int cache_open(const char *path, Cache **cache) {
-    *cache = NULL;
-    Buffer image = {0};
-    int error = image_load(path, &image);
-    if (!error)
-        error = open_image(path, (Bytes){image.data, image.length}, cache);
-    buffer_free(&image);
-    return error;
-}
+int cache_open(const char *path, Cache **cache) { return open_cache(path, NULL, cache); }
 
 int cache_open_memory(const void *bytes, size_t length, Cache **cache) {
-    return open_image("the cache in memory", (Bytes){bytes, bytes ? length : 0}, cache);
+    return open_cache("the cache in memory", &(Bytes){bytes, bytes ? length : 0}, cache);
 }
 
 void cache_close(Cache *cache) {
-    if (cache)
-        arena_free(&cache->memory);
+    if (!cache)
+        return;
+    image_close(&cache->image);
+    arena_free(&cache->memory);
     free(cache);
 }
 

@@ -11,8 +11,7 @@
 struct cache {
     Arena memory;
     const char *origin;
-    Entry *entries;
-    size_t entry_count;
+    Image image;
     Blob *blobs; /* sorted by name */
     size_t blob_count;
 };

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <lmdb.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -58,16 +59,12 @@ static int check_trailer(const char *origin, const Trailer *trailer, size_t imag
     return SEGOPS_OK;
 }
 
-static int check_image(const char *origin, Bytes image) {
-    Trailer trailer = {0};
-    if (image.length >= sizeof trailer)
-        memcpy(&trailer, image.data + image.length - sizeof trailer, sizeof trailer);
-    TRY(check_trailer(origin, &trailer, image.length));
-    if (trailer.checksum != checksum_of(image))
+static int check_checksum(const char *origin, const Trailer *trailer, uint64_t checksum) {
+    if (trailer->checksum != checksum)
         return FAIL(SEGOPS_ERR_CACHE, "%s is damaged: its checksum does not match", origin);
-    if (le64toh(trailer.format) > IMAGE_FORMAT)
+    if (le64toh(trailer->format) > IMAGE_FORMAT)
         return FAIL(SEGOPS_ERR_CACHE, "%s has the newer format %llu; upgrade segops to read it",
-                    origin, (unsigned long long)le64toh(trailer.format));
+                    origin, (unsigned long long)le64toh(trailer->format));
     return SEGOPS_OK;
 }
 
@@ -89,32 +86,6 @@ static bool read_at(int fd, void *bytes, size_t length, size_t offset) {
 static int fail_reading(const char *path) {
     int code = errno == ENOENT || errno == ENOTDIR ? SEGOPS_ERR_NOT_FOUND : SEGOPS_ERR_IO;
     return FAIL(code, "cannot read %s: %s", path, strerror(errno));
-}
-
-static int load_open_file(int fd, const char *path, Buffer *image) {
-    struct stat status;
-    if (fstat(fd, &status) != 0)
-        return fail_reading(path);
-    if (!S_ISREG(status.st_mode))
-        return FAIL(SEGOPS_ERR_CACHE, "%s is not a segops cache: it is %s", path,
-                    S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
-    size_t length = (size_t)status.st_size;
-    Trailer trailer = {0};
-    if (length >= sizeof trailer && !read_at(fd, &trailer, sizeof trailer, length - sizeof trailer))
-        return fail_reading(path);
-    TRY(check_trailer(path, &trailer, length));
-    char *bytes = buffer_extend(image, length);
-    TRY(buffer_check(image));
-    return read_at(fd, bytes, length, 0) ? SEGOPS_OK : fail_reading(path);
-}
-
-int image_load(const char *path, Buffer *image) {
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe must not hang the caller */
-    if (fd < 0)
-        return fail_reading(path);
-    int error = load_open_file(fd, path, image);
-    close(fd);
-    return error;
 }
 
 /* ---- LMDB ---- */
@@ -142,17 +113,22 @@ static int fail_lmdb(const char *origin, int code) {
                 mdb_strerror(code));
 }
 
-/* Begins a transaction on a copy of `contents`, or with none on a new database. Close the database
- * even after a failure. */
-static int database_open(Database *db, const char *origin, Bytes contents, size_t map_bytes) {
-    *db = (Database){.fd = memfd_create("segops-cache", MFD_CLOEXEC)};
-    TRY(check_size_limit(map_bytes));
-    if (db->fd < 0 || !file_write_all(db->fd, contents.data, contents.length))
-        return FAIL(SEGOPS_ERR_IO, "%s: caches need a file in memory (memfd_create): %s", origin,
-                    strerror(errno));
+static int fail_memory_file(const char *origin) {
+    return FAIL(SEGOPS_ERR_IO, "%s: caches need a file in memory (memfd_create): %s", origin,
+                strerror(errno));
+}
+
+/* Makes the empty file in memory. Close the database even after a failure. */
+static int database_create(Database *db, const char *origin, size_t bytes) {
+    TRY(check_size_limit(bytes));
+    db->fd = memfd_create("segops-cache", MFD_CLOEXEC);
+    return db->fd < 0 ? fail_memory_file(origin) : SEGOPS_OK;
+}
+
+/* Begins a transaction. `access` is 0 or MDB_RDONLY. */
+static int database_open(Database *db, const char *origin, unsigned access, size_t map_bytes) {
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", db->fd);
-    unsigned access = contents.data ? MDB_RDONLY : 0;
     int code = mdb_env_create(&db->env);
     if (!code)
         code = mdb_env_set_mapsize(db->env, map_bytes);
@@ -181,36 +157,137 @@ static bool copy_bytes(Arena *arena, MDB_val from, Bytes *to) {
     return to->data;
 }
 
+/* Copying a binary costs more than loading it. LMDB gives a large value pages of its own, in
+ * which it is aligned and nearly always followed by zeros. */
+static bool can_stay_mapped(MDB_val value, size_t page_bytes) {
+    const char *end = (const char *)value.mv_data + value.mv_size;
+    return value.mv_size > page_bytes && (uintptr_t)value.mv_data % sizeof(uint64_t) == 0 &&
+           (uintptr_t)end % page_bytes != 0 && *end == '\0';
+}
+
 /* Returns LMDB's code. */
-static int copy_entries(const Database *db, Arena *arena, Entry **entries, size_t *count) {
+static int take_entries(const Database *db, Arena *arena, Image *image, bool *any_mapped) {
     MDB_stat facts;
     TRY(mdb_stat(db->txn, db->dbi, &facts));
-    *count = facts.ms_entries;
-    *entries = arena_alloc(arena, *count, sizeof **entries);
-    if (!*entries)
+    image->count = facts.ms_entries;
+    image->entries = arena_alloc(arena, image->count, sizeof *image->entries);
+    if (!image->entries)
         return ENOMEM;
     MDB_cursor *cursor;
     TRY(mdb_cursor_open(db->txn, db->dbi, &cursor));
+    size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
     int code = 0;
-    for (Entry *entry = *entries; !code && entry < *entries + *count; entry++) {
+    for (Entry *entry = image->entries; entry < image->entries + image->count; entry++) {
         MDB_val key, value;
         code = mdb_cursor_get(cursor, &key, &value, MDB_NEXT);
-        if (!code &&
-            !(copy_bytes(arena, key, &entry->key) && copy_bytes(arena, value, &entry->value)))
+        if (code)
+            break;
+        bool stays = can_stay_mapped(value, page_bytes);
+        *any_mapped |= stays;
+        entry->value = (Bytes){value.mv_data, value.mv_size};
+        if (!copy_bytes(arena, key, &entry->key) ||
+            !(stays || copy_bytes(arena, value, &entry->value))) {
             code = ENOMEM;
+            break;
+        }
     }
     mdb_cursor_close(cursor);
     return code;
 }
 
-int image_read(const char *origin, Bytes image, Arena *arena, Entry **entries, size_t *count) {
-    TRY(check_image(origin, image));
-    Database db;
-    Bytes contents = {image.data, image.length - sizeof(Trailer)};
-    int error = database_open(&db, origin, contents, contents.length);
-    int code = error ? 0 : copy_entries(&db, arena, entries, count);
+static int read_database(Database *db, const char *origin, size_t bytes, Arena *arena,
+                         Image *image) {
+    TRY(database_open(db, origin, MDB_RDONLY, bytes));
+    bool any_mapped = false;
+    int fd, code = take_entries(db, arena, image, &any_mapped);
+    if (code)
+        return fail_lmdb(origin, code);
+    if (any_mapped) {
+        if (mdb_env_get_fd(db->env, &fd) == 0)
+            fcntl(fd, F_SETFD, FD_CLOEXEC);
+        image->mapped = db->env;
+        db->env = NULL;
+    }
+    return SEGOPS_OK;
+}
+
+/* Hashes the very bytes that it passes on, through a buffer that stays in the CPU's cache. */
+static int copy_pieces(int fd, const char *path, size_t bytes, int copy, HashStream *hash) {
+    enum { PIECE_BYTES = 64 << 10 };
+    char *piece = malloc(PIECE_BYTES);
+    int error = piece ? SEGOPS_OK : FAIL_MEMORY();
+    for (size_t done = 0; done < bytes && !error; done += PIECE_BYTES) {
+        size_t length = bytes - done < PIECE_BYTES ? bytes - done : PIECE_BYTES;
+        if (!read_at(fd, piece, length, done))
+            error = fail_reading(path);
+        else if (!file_write_all(copy, piece, length))
+            error = fail_memory_file(path);
+        else
+            hash_stream_add(hash, piece, length);
+    }
+    free(piece);
+    return error;
+}
+
+static int copy_file(int fd, const char *path, Database *db, size_t *bytes) {
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return fail_reading(path);
+    if (!S_ISREG(status.st_mode))
+        return FAIL(SEGOPS_ERR_CACHE, "%s is not a segops cache: it is %s", path,
+                    S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+    size_t length = (size_t)status.st_size;
+    Trailer trailer = {0};
+    if (length >= sizeof trailer && !read_at(fd, &trailer, sizeof trailer, length - sizeof trailer))
+        return fail_reading(path);
+    TRY(check_trailer(path, &trailer, length));
+    *bytes = length - sizeof trailer;
+    TRY(database_create(db, path, *bytes));
+    HashStream *hash = hash_stream_start(0);
+    if (!hash)
+        return FAIL_MEMORY();
+    int error = copy_pieces(fd, path, *bytes, db->fd, hash);
+    hash_stream_add(hash, &trailer, offsetof(Trailer, checksum));
+    uint64_t checksum = htole64(hash_stream_finish(hash));
+    return error ? error : check_checksum(path, &trailer, checksum);
+}
+
+int image_open(const char *path, Arena *arena, Image *image) {
+    *image = (Image){0};
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe must not hang the caller */
+    if (fd < 0)
+        return fail_reading(path);
+    Database db = {.fd = -1};
+    size_t bytes = 0;
+    int error = copy_file(fd, path, &db, &bytes);
+    close(fd);
+    if (!error)
+        error = read_database(&db, path, bytes, arena, image);
     database_close(&db);
-    return code ? fail_lmdb(origin, code) : error;
+    return error;
+}
+
+int image_open_memory(const char *origin, Bytes bytes, Arena *arena, Image *image) {
+    *image = (Image){0};
+    Trailer trailer = {0};
+    size_t length = bytes.length - sizeof trailer;
+    if (bytes.length >= sizeof trailer)
+        memcpy(&trailer, bytes.data + length, sizeof trailer);
+    TRY(check_trailer(origin, &trailer, bytes.length));
+    TRY(check_checksum(origin, &trailer, checksum_of(bytes)));
+    Database db = {.fd = -1};
+    int error = database_create(&db, origin, length);
+    if (!error)
+        error = file_write_all(db.fd, bytes.data, length)
+                    ? read_database(&db, origin, length, arena, image)
+                    : fail_memory_file(origin);
+    database_close(&db);
+    return error;
+}
+
+void image_close(Image *image) {
+    if (image->mapped)
+        mdb_env_close(image->mapped);
 }
 
 /* Appending in order fills each page, so the database needs no compacting. Returns LMDB's code. */
@@ -243,8 +320,11 @@ static size_t map_bytes_for(const Entry *entries, size_t count) {
 
 int image_build(const Entry *entries, size_t count, Buffer *image) {
     static const char origin[] = "the new cache";
-    Database db;
-    int error = database_open(&db, origin, (Bytes){0}, map_bytes_for(entries, count));
+    Database db = {.fd = -1};
+    size_t map_bytes = map_bytes_for(entries, count);
+    int error = database_create(&db, origin, map_bytes);
+    if (!error)
+        error = database_open(&db, origin, 0, map_bytes);
     int code = error ? 0 : write_entries(&db, entries, count, image);
     database_close(&db);
     TRY(code ? fail_lmdb(origin, code) : error);

@@ -24,10 +24,19 @@ int bytes_compare(Bytes a, Bytes b);
 int image_build(const Entry *entries, size_t count, Buffer *image);
 /* Appends the trailer to a bare database. */
 int image_seal(Buffer *image, uint32_t format);
-/* Verifies the image and copies its entries out, in order. Each value is aligned for any type and
- * followed by a NUL. Messages start with `origin`. */
-int image_read(const char *origin, Bytes image, Arena *arena, Entry **entries, size_t *count);
-/* Appends the file. One that does not end in a trailer is refused before the rest is read. */
-int image_load(const char *path, Buffer *image);
+
+/* The entries of a verified image, in order. Each value is 8-byte aligned and followed by a NUL.
+ * Large values stay in the private copy that LMDB has mapped; the rest are in the arena. */
+typedef struct {
+    Entry *entries;
+    size_t count;
+    struct MDB_env *mapped; /* NULL where no value is large */
+} Image;
+
+/* Call image_close() even after a failure. Messages start with the path, or `origin`. A file that
+ * does not end in a trailer is refused before the rest is read. */
+int image_open(const char *path, Arena *arena, Image *image);
+int image_open_memory(const char *origin, Bytes bytes, Arena *arena, Image *image);
+void image_close(Image *image);
 
 #endif

@@ -106,7 +106,7 @@ static int rewrite(Update *update, const Publisher *publisher) {
     if (error && error != SEGOPS_ERR_NOT_FOUND)
         return error;
     Buffer image = {0};
-    error = join(update, old ? old->entries : NULL, old ? old->entry_count : 0);
+    error = join(update, old ? old->image.entries : NULL, old ? old->image.count : 0);
     if (!error)
         error = image_build(update->result, update->result_count, &image);
     if (!error)

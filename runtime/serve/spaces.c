@@ -8,13 +8,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool shipped_space_name(const MemoryFile *file, Buffer *name) {
-    static const char folder[] = "spaces/", extension[] = ".yaml";
+static const char space_folder[] = "spaces/", space_extension[] = ".yaml";
+
+static bool is_space_file(const MemoryFile *file) {
     const char *dot = strrchr(file->path, '.');
-    if (strncmp(file->path, folder, strlen(folder)) != 0 || !dot || strcmp(dot, extension) != 0)
+    return strncmp(file->path, space_folder, strlen(space_folder)) == 0 && dot &&
+           strcmp(dot, space_extension) == 0;
+}
+
+bool shipped_space_name(const MemoryFile *file, Buffer *name) {
+    if (!is_space_file(file))
         return false;
-    const char *start = file->path + strlen(folder);
-    buffer_append(name, start, (size_t)(dot - start));
+    const char *start = file->path + strlen(space_folder);
+    buffer_append(name, start, strlen(start) - strlen(space_extension));
     return true;
 }
 
@@ -57,7 +63,8 @@ int spaces_add_own(segops *handle, const char *path, const char *text) {
     return hold(handle, space, !text && realpath(path, absolute) ? absolute : "", false);
 }
 
-int space_read_baked(const Cache *cache, const Blob *entry, Arena *arena, Space **space) {
+int space_read_baked(const Cache *cache, const Blob *entry, bool on_demand, Arena *arena,
+                     Space **space) {
     char prefix[128];
     snprintf(prefix, sizeof prefix, "file/%s/", entry->name + strlen("space/"));
     const Blob *blobs;
@@ -67,7 +74,9 @@ int space_read_baked(const Cache *cache, const Blob *entry, Arena *arena, Space 
         return FAIL_MEMORY();
     for (size_t i = 0; i < count; i++)
         files[i] = (MemoryFile){blobs[i].name + strlen(prefix), blobs[i].data, blobs[i].length};
-    return space_read(entry->data, &(SpaceOptions){.bundle = &(Bundle){files, count}}, space);
+    return space_read(entry->data,
+                      &(SpaceOptions){.bundle = &(Bundle){files, count}, .on_demand = on_demand},
+                      space);
 }
 
 int spaces_add_baked(segops *handle, const Cache *cache) {
@@ -75,7 +84,7 @@ int spaces_add_baked(segops *handle, const Cache *cache) {
     size_t count = cache_blobs(cache, "space/", &entries);
     for (size_t i = 0; i < count; i++) {
         Space *space;
-        TRY(space_read_baked(cache, &entries[i], &handle->arena, &space));
+        TRY(space_read_baked(cache, &entries[i], true, &handle->arena, &space));
         TRY(hold(handle, space, "", false));
     }
     return SEGOPS_OK;
@@ -93,7 +102,8 @@ static int add_shipped(segops *handle, const MemoryFile *file) {
     int error = SEGOPS_OK;
     if (shipped_space_name(file, &name) && !holds_shipped(handle, buffer_text(&name))) {
         Space *space;
-        error = space_read(file->path, &(SpaceOptions){.bundle = &shipped_files}, &space);
+        error = space_read(file->path, &(SpaceOptions){.bundle = &shipped_files, .on_demand = true},
+                           &space);
         if (!error)
             error = hold(handle, space, buffer_text(&name), true);
     }
@@ -126,12 +136,13 @@ static int add_op(segops *handle, const char *name, bool shipped_only, uint64_t 
     const HeldSpace *holder;
     const Op *op = find_held(handle, name, shipped_only, &holder);
     for (size_t i = 0; !op && i < shipped_files.count; i++)
-        if (strstr(shipped_files.files[i].text, name)) {
+        if (is_space_file(&shipped_files.files[i]) && strstr(shipped_files.files[i].text, name)) {
             TRY(add_shipped(handle, &shipped_files.files[i]));
             op = find_held(handle, name, shipped_only, &holder);
         }
     if (!op)
         return fail_unknown_op(handle, name);
+    TRY(space_load_op(holder->space, (int)(op - holder->space->ops)));
     segops_op *made = arena_alloc(&handle->arena, 1, sizeof *made);
     if (!made)
         return FAIL_MEMORY();

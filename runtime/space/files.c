@@ -100,17 +100,28 @@ static int load_text(const char *path, const MemoryFile *given, bool is_source, 
     return error == SEGOPS_ERR_IO || error == SEGOPS_ERR_ARGUMENT ? SEGOPS_ERR_SPACE : error;
 }
 
-/* The text is in the scratch buffer. */
-static MemoryFile *keep(Files *files, const char *path) {
+static MemoryFile *keep_text(Files *files, const char *path, const char *text, size_t length) {
     Reading *reading = files->reading;
     MemoryFile *file = NEW(reading, MemoryFile);
-    file->length = reading->scratch.length;
-    file->text = reading_take_scratch(reading);
+    file->text = text;
+    file->length = length;
     struct string_map_slot *slot = string_map_slot(reading, &files->by_path, path, strlen(path));
     file->path = slot->key;
     slot->value = file;
     APPEND(reading, const MemoryFile *, files->loaded, files->count, file);
     return file;
+}
+
+/* The text is in the scratch buffer. */
+static MemoryFile *keep(Files *files, const char *path) {
+    size_t length = files->reading->scratch.length;
+    return keep_text(files, path, reading_take_scratch(files->reading), length);
+}
+
+/* An on-demand bundle has valid text, to which an editor may have added a mark or returns. */
+static bool is_usable_in_place(const Files *files, const MemoryFile *given) {
+    return given && files->options.on_demand && (unsigned char)given->text[0] < 0x80 &&
+           !memchr(given->text, '\r', given->length);
 }
 
 const MemoryFile *files_open(Files *files, const char *path) {
@@ -122,6 +133,8 @@ const MemoryFile *files_open(Files *files, const char *path) {
     const MemoryFile *given = options->text ? &inline_text : NULL;
     if (!given && options->bundle && !(given = find_in_bundle(files, own)))
         reading_escape(reading, FAIL(SEGOPS_ERR_NOT_FOUND, "there is no file called %s", path));
+    if (is_usable_in_place(files, given))
+        return keep_text(files, own, given->text, given->length);
     int error = load_text(path, given, false, &reading->scratch);
     if (error)
         reading_escape(reading, error);
@@ -144,6 +157,8 @@ const MemoryFile *files_load(Files *files, const char *path, Place place) {
     if (files->count > MAX_SOURCE_FILES)
         reading_fail(reading, place, "the sources are over the limit of %d files",
                      MAX_SOURCE_FILES);
+    if (is_usable_in_place(files, given))
+        return keep_text(files, path, given->text, given->length);
     int error = load_text(path, given, true, &reading->scratch);
     if (error == SEGOPS_ERR_MEMORY)
         reading_escape(reading, error);

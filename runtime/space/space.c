@@ -10,6 +10,12 @@ enum { DEFAULT_BUDGET = 64 };
 struct space_memory {
     Reading reading;
     Space space;
+    /* What the ops are read from. */
+    Files files;
+    Bundle bundle;
+    const Item *top, *listed;
+    bool is_t1;
+    Op *ops;
 };
 
 #define OP_KEYS                                                                                    \
@@ -52,7 +58,8 @@ static void read_op(OpReader *reader) {
     read_args(reader);
     const ScannedSource *source = read_source(reader, item_need(reading, keys, "source", op->name));
     read_launch(reader, source);
-    read_data(reader, read_reference(reader, source));
+    if (!reader->files->options.on_demand)
+        read_data(reader, read_reference(reader, source));
 }
 
 /* The op's own keys, then those that it inherits. */
@@ -90,33 +97,36 @@ static const Item *ops_of(Reading *reading, const Item *top) {
     return ops;
 }
 
-typedef struct {
-    const char *path;
-    Files files;
-    Space *space;
-} SpaceJob;
+static void read_listed_op(struct space_memory *memory, int index) {
+    Reading *reading = &memory->reading;
+    read_op(&(OpReader){.reading = reading,
+                        .files = &memory->files,
+                        .keys = keys_of_op(reading, &memory->listed->entries[index], memory->top),
+                        .op = &memory->ops[index],
+                        .output_optional = memory->is_t1});
+}
 
 static void read_space(void *context) {
-    SpaceJob *job = context;
-    Reading *reading = job->files.reading;
-    job->space->path = reading->file = reading_copy(reading, job->path, strlen(job->path));
-    const MemoryFile *file = files_open(&job->files, job->path);
-    const Item *root = document_parse(reading, file->text);
-    bool t1 = is_t1(root);
-    const Item *top = t1 ? t1_translate(&job->files, root) : without_extensions(reading, root);
-    const Item *listed = ops_of(reading, top);
-    Op *ops = NEW_ARRAY(reading, Op, listed->count);
-    for (int i = 0; i < listed->count; i++) {
-        ops[i].name = read_name(reading, listed->entries[i].key, "an op");
-        read_op(&(OpReader){.reading = reading,
-                            .files = &job->files,
-                            .keys = keys_of_op(reading, &listed->entries[i], top),
-                            .op = &ops[i],
-                            .output_optional = t1});
+    struct space_memory *memory = context;
+    Reading *reading = &memory->reading;
+    Space *space = &memory->space;
+    bool on_demand = memory->files.options.on_demand;
+    const char *path = reading->file;
+    space->path = reading->file = reading_copy(reading, path, strlen(path));
+    const Item *root = document_parse(reading, files_open(&memory->files, space->path)->text);
+    memory->is_t1 = is_t1(root);
+    memory->top =
+        memory->is_t1 ? t1_translate(&memory->files, root) : without_extensions(reading, root);
+    memory->listed = ops_of(reading, memory->top);
+    space->op_count = memory->listed->count;
+    space->ops = memory->ops = NEW_ARRAY(reading, Op, space->op_count);
+    for (int i = 0; i < space->op_count; i++) {
+        memory->ops[i].name = read_name(reading, memory->listed->entries[i].key, "an op");
+        if (!on_demand)
+            read_listed_op(memory, i);
     }
-    job->space->ops = ops;
-    job->space->op_count = listed->count;
-    job->space->files = files_bundle(&job->files);
+    if (!on_demand)
+        space->files = files_bundle(&memory->files);
 }
 
 int space_read(const char *path, const SpaceOptions *options, Space **space) {
@@ -126,15 +136,43 @@ int space_read(const char *path, const SpaceOptions *options, Space **space) {
         return FAIL_MEMORY();
     memory->reading.file = path;
     memory->space.memory = memory;
-    SpaceJob job = {.path = path, .files.reading = &memory->reading, .space = &memory->space};
+    memory->files.reading = &memory->reading;
     if (options)
-        job.files.options = *options;
-    int error = reading_try(&memory->reading, read_space, &job);
+        memory->files.options = *options;
+    if (options && options->bundle) {
+        memory->bundle = *options->bundle;
+        memory->files.options.bundle = &memory->bundle;
+    }
+    int error = reading_try(&memory->reading, read_space, memory);
     buffer_free(&memory->reading.scratch);
     if (error)
         space_free(&memory->space);
     else
         *space = &memory->space;
+    return error;
+}
+
+typedef struct {
+    struct space_memory *memory;
+    int index;
+} OpJob;
+
+static void load_op(void *context) {
+    const OpJob *job = context;
+    read_listed_op(job->memory, job->index);
+}
+
+int space_load_op(Space *space, int index) {
+    struct space_memory *memory = space->memory;
+    Op *op = &memory->ops[index];
+    if (op->launch.source)
+        return SEGOPS_OK;
+    int error = reading_try(&memory->reading, load_op, &(OpJob){memory, index});
+    buffer_free(&memory->reading.scratch);
+    if (error) {
+        *op = (Op){.name = op->name};
+        memory->files.sources = (StringMap){0}; /* one may be half scanned */
+    }
     return error;
 }
 

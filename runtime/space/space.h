@@ -205,10 +205,16 @@ typedef struct {
     const Bundle *bundle; /* NULL: the disk */
     const char *text;     /* if set, stands in for the file at `path` */
     bool missing_source_ok;
+    /* For a bundle that is known to be valid and outlives the space, where a first launch waits:
+     * the ops have only their names until space_load_op(), and `files` stays empty. */
+    bool on_demand;
 } SpaceOptions;
 
 /* Reads YAML or T1 JSON. `options` may be NULL. SEGOPS_ERR_SPACE has "file:line:column: cause". */
 int space_read(const char *path, const SpaceOptions *options, Space **space);
+/* Reads an op of an on-demand space, without its reference and data sets; other ops may be in use
+ * meanwhile. Does nothing to one that is read already. Not thread-safe. */
+int space_load_op(Space *space, int index);
 void space_free(Space *space);
 
 /* Parses a condition on the op's shape, such as --only's. It may also use `op`, the op's name as a

@@ -4,6 +4,7 @@
 #include "tests/support/cache_samples.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static size_t count_op(const char *path, const char *op) {
     Cache *cache;
@@ -212,6 +213,31 @@ static void lmdbs_own_tools_read_the_file(void **state) {
     assert_int_equal(count_records(path), 50);
 }
 
+/* Large values stay where LMDB has them, unless one ends with its page. */
+static void blobs_near_a_page_boundary_read_back_whole(void **state) {
+    (void)state;
+    enum { FIRST = 2 * 4096 - 48, COUNT = 64 };
+    static char bytes[FIRST + COUNT];
+    memset(bytes, 'x', sizeof bytes);
+    Blob given[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        given[i] = (Blob){format_text("binary/%02d", i), bytes, FIRST + (size_t)i};
+    const char *path = temp_path("pages");
+    assert_ok(cache_update(path, &(CacheChange){.blobs = given, .blob_count = COUNT}));
+    Cache *cache;
+    const Blob *blobs;
+    assert_ok(cache_open(path, &cache));
+    assert_int_equal(truncate(path, 0), 0);
+    assert_int_equal(cache_blobs(cache, "", &blobs), COUNT);
+    for (int i = 0; i < COUNT; i++) {
+        assert_string_equal(blobs[i].name, given[i].name);
+        assert_int_equal(blobs[i].length, given[i].length);
+        assert_int_equal(strspn(blobs[i].data, "x"), given[i].length);
+        assert_int_equal((uintptr_t)blobs[i].data % 8, 0);
+    }
+    cache_close(cache);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(finds_each_ops_own_records),
@@ -226,6 +252,7 @@ int main(void) {
         cmocka_unit_test(verify_finds_a_misfiled_record),
         cmocka_unit_test(the_map_has_room_for_values_of_any_size),
         cmocka_unit_test(lmdbs_own_tools_read_the_file),
+        cmocka_unit_test(blobs_near_a_page_boundary_read_back_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

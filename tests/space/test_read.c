@@ -270,6 +270,27 @@ static void the_first_example_in_the_manual_reads(void **state) {
     space_free(space);
 }
 
+static void ops_read_on_demand_equal_those_read_at_once(void **state) {
+    (void)state;
+    static const char *const paths[] = {"spaces/histogram.yaml", "spaces/segment.yaml",
+                                        "spaces/concat.yaml", "spaces/accuracy.yaml"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        Space *whole, *lazy;
+        assert_ok(space_read(paths[i], &(SpaceOptions){.bundle = &shipped_files}, &whole));
+        assert_ok(space_read(paths[i], &(SpaceOptions){.bundle = &shipped_files, .on_demand = true},
+                             &lazy));
+        for (int op = whole->op_count - 1; op >= 0; op--) {
+            assert_string_equal(lazy->ops[op].name, whole->ops[op].name);
+            assert_int_equal(lazy->ops[op].arg_count, 0);
+            assert_ok(space_load_op(lazy, op));
+            assert_int_equal(lazy->ops[op].fingerprint, whole->ops[op].fingerprint);
+            assert_int_equal(lazy->ops[op].launch.source->hash, whole->ops[op].launch.source->hash);
+        }
+        space_free(whole);
+        space_free(lazy);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shape),
@@ -285,6 +306,7 @@ int main(void) {
         cmocka_unit_test(mistakes_in_yaml),
         cmocka_unit_test(own_keys_beat_merged_ones),
         cmocka_unit_test(the_first_example_in_the_manual_reads),
+        cmocka_unit_test(ops_read_on_demand_equal_those_read_at_once),
     };
     return cmocka_run_group_tests(tests, read_every_key, free_space);
 }

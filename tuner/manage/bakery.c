@@ -58,7 +58,7 @@ static int add_baked_space(Bakery *bakery, const char *op) {
     size_t count = cache_blobs(bakery->listing.cache, "space/", &entries);
     for (size_t i = 0; i < count && !spaces_have_op(&bakery->spaces, op); i++) {
         Space *space;
-        TRY(space_read_baked(bakery->listing.cache, &entries[i], &bakery->memory, &space));
+        TRY(space_read_baked(bakery->listing.cache, &entries[i], false, &bakery->memory, &space));
         if (declares(space, op))
             *PUSH(bakery->spaces.all, bakery->spaces.count) =
                 (NamedSpace){must_copy(BAKED_SPACE_NAME), space};
