@@ -49,7 +49,6 @@ ops:
       vector_bytes: {values: [16, 8], when: "aligned and strategy != 'staged'"}
       max_lanes: {values: [32, 2, 4, 8, 128], when: "strategy != 'staged' and words > 2"}
       columns: {values: [1, 2, 4], when: "strategy == 'direct' and not aligned and words > 8"}
-      mode: {values: [0, 1, 2, 3], when: "strategy == 'staged'"}
       join_lanes: {values: [4, 1, 8], when: "strategy != 'local' and words > 2"}
     let:
       <<: *geometry
@@ -58,8 +57,10 @@ ops:
       items: >-
         min(rows_per_thread, 256 // total_bytes) - 1 if staged
         else min(rows_per_thread, 128 // (max(word_bytes, 4) * thread_columns), 16)
-      lanes: "max(vectors if staged else min(ceil_div(vectors, thread_columns), max_lanes), 1)"
-      tiles: "max(ceil_div(vectors, lanes * thread_columns), 1)"
+      # Narrow tiles of direct must be whole cache lines.
+      most_lanes: "max(max_lanes, 32) if strategy == 'direct' and row_bytes % 128 else max_lanes"
+      tiles: "1 if staged else max(ceil_div(vectors, most_lanes * thread_columns), 1)"
+      lanes: "max(ceil_div(vectors, thread_columns), 1) if tiles == 1 else most_lanes"
       workers: "block_size // 32 * (32 // lanes) if staged else block_size // lanes"
       blocks_per_tile: "max(gpu.sms * blocks_per_sm // tiles, 1)"
       # A chunk is short enough for its map to be small, and for no thread to add long runs...
@@ -118,7 +119,7 @@ ops:
       - when: "strategy != 'local'"
         kernel: "reduce<{dtype}, How::{how}, {per_word}, {strategy}, {items}, {thread_columns}>"
         args: [x, indices, by_ids, wide, rows, segments, vectors, fill, out, status,
-               capacity, lanes, tiles, seams, partials, mode]
+               capacity, lanes, tiles, seams, partials]
         block: block_size
         grid: "chunks * tiles"
         shared: "capacity // 4 + 16 + workspace"
@@ -165,36 +166,41 @@ ops:
     budget: 24
     tune_if: "rows * width > 2**22 and (words <= 32) == (length > 2**18) or 2**11 < length <= 2**14 and dtype == f32"
     params:
-      strategy: [direct, staged]
+      strategy: [direct, staged, flat]
       gather: [0, 1] # whether a sum by ids does without a map
       block_size: [128, 256, 512, 1024]
       blocks_per_sm: [64, 1, 2, 4, 8, 16, 32]
       rows_per_thread: [8, 16, 32]
-      max_lanes: {values: [32, 128], when: "words > 32"}
+      max_lanes: {values: [32, 128], when: "strategy == 'direct' and words > 32"}
     let:
       vector_bytes: 16
       <<: *geometry
       gathers: "gather and by_ids and how == 'sum'"
       staged: "strategy == 'staged'"
+      # Very wide rows are cut into tiles after all, so that few of them still fill the GPU.
+      flat: "strategy == 'flat' and words <= 2048 and not gathers"
+      method: "'staged' if staged else 'flat' if flat else 'direct'"
       items: "min(rows_per_thread, 128 // word_bytes) - 1 if staged else 8"
       lanes: "max(min(vectors, max_lanes), 1)"
-      tiles: "max(ceil_div(vectors, lanes), 1)"
+      tiles: "1 if flat else max(ceil_div(vectors, lanes), 1)"
       workers: "block_size // 32 * (32 // lanes) if staged else block_size // lanes"
       blocks_per_tile: "max(gpu.sms * blocks_per_sm // tiles, 1)"
-      round: "workers * items"
+      round: "1 if flat else workers * items"
       longest: "max(min(2**15, 64 * block_size) // round, 1) * round - 63"
       waves: "ceil_div(path_items, blocks_per_tile * max(longest, 1))"
       wanted: "ceil_div(path_items, blocks_per_tile * waves)"
       capacity: "min(round_up(wanted + 63, round), 2**15) // 64 * 64"
       table_bytes: "2 * capacity + 16 if how == 'mean' else 0"
-      stage_bytes: "block_size * ((items + 1) * word_bytes + 1) if staged else 0"
+      stage_bytes: "block_size * ((items + 1) * word_bytes + 1) if staged else 2 * capacity * flat"
     constraints:
       - "not staged or 0 < words <= 32"
+      - "strategy != 'flat' or not aligned and words > 8"
       - "rows_per_thread == 8 or staged and not aligned"
       - "256 <= block_size * blocks_per_sm <= 8192"
     defaults:
       - {gather: 1, blocks_per_sm: 8, when: "rows * words <= 2**18"}
-      - {strategy: staged, blocks_per_sm: 16, rows_per_thread: 32, when: "not aligned and words <= 16"}
+      - {strategy: staged, blocks_per_sm: 16, rows_per_thread: 32, when: "not aligned and words <= 8"}
+      - {strategy: flat, block_size: 256, blocks_per_sm: 16}
       - {}
     baseline:
       - {block_size: 1024, blocks_per_sm: 1}
@@ -210,7 +216,7 @@ ops:
         block: block_size
         grid: "ceil_div(rows, block_size // lanes * 2) * tiles"
       - when: "not gathers"
-        kernel: "spread<{dtype}, {how == 'mean'}, {per_word}, {strategy}, {items}>"
+        kernel: "spread<{dtype}, {how == 'mean'}, {per_word}, {method}, {items}>"
         args: [grad, indices, by_ids, wide, rows, segments, vectors, grad_x, status,
                capacity, lanes, tiles]
         block: block_size

@@ -115,6 +115,8 @@ __device__ inline Chunk map_chunk(const Path &path, i64 number, int capacity, in
 
     const i64 first = bounds[0], count = bounds[1] - first;
     int flags = FLAG_UNSORTED;
+    if (FLAGS & 1 && threadIdx.x == 0 && count >= 0 && count <= length)
+        prefetch_range((const char *)path.indices + (first << (2 + path.wide)), count << (2 + path.wide));
     if (count >= 0 && count <= length)
         flags = path.wide
                     ? mark_indices<i64, u64>(path, first, count, start, length, (char *)marks)

@@ -36,7 +36,7 @@ __device__ void reduce_direct(const Packed<T, N> *__restrict__ x, const Results<
             if (rows >> k & 1) {
 #pragma unroll
                 for (int c = 0; c < COLUMNS; c++)
-                    loaded[k][c] = in[apart[c]];
+                    loaded[k][c] = load_once(in + apart[c]);
                 in += width;
             }
 #pragma unroll
@@ -61,7 +61,7 @@ __device__ void reduce_direct(const Packed<T, N> *__restrict__ x, const Results<
             }
         }
     }
-
+    STAMP(2);
 #pragma unroll
     for (int c = 0; c < COLUMNS; c++) {
         const P tail = {sums[c], stretch.stop - open_from, open_from != stretch.begin};

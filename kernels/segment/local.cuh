@@ -4,17 +4,49 @@
 #pragma once
 #include "pieces.cuh"
 
+// Up to this many ids for each thread, reading them all is quicker than searching.
+constexpr int SCANNED_IDS = 9;
+
+// As find_starts(): each step up in the ids starts the segments that it passes.
+__device__ inline bool scan_ids(const Path &path, i64 first, int count, int *starts, int *status) {
+    constexpr int BATCH = 4;
+    const int rows = int(path.rows);
+    const auto own = [&](i64 id) { return int(clamped(id, first - 1, first + count) - first); };
+    int flags = 0;
+#pragma unroll 1
+    for (int base = threadIdx.x * BATCH; base <= rows; base += blockDim.x * BATCH) {
+        i64 ids[BATCH + 1];
+#pragma unroll
+        for (int k = 0; k <= BATCH; k++) {
+            const int row = base + k - 1;
+            ids[k] = row < 0 ? lowest<i64>() : row < rows ? path.index(row) : highest<i64>();
+        }
+#pragma unroll
+        for (int k = 0; k < BATCH; k++) {
+            if (base + k < rows)
+                flags |= faults_of(path, ids[k], ids[k + 1]);
+#pragma unroll 1
+            for (int s = own(ids[k]), stop = own(ids[k + 1]); s < stop; s++)
+                starts[s + 1] = base + k;
+        }
+    }
+    raise_flags(status, flags);
+    return !__syncthreads_or(flags & FLAG_UNSORTED);
+}
+
 // Finds the first row of each of `count` segments and the row behind the last. Called by the whole
 // block; false if they are out of order.
 __device__ inline bool find_starts(const Path &path, i64 first, int count, int *starts,
                                    int *status) {
+    if (path.by_ids && path.rows < SCANNED_IDS * blockDim.x)
+        return scan_ids(path, first, count, starts, status);
     int flags = 0;
     if (path.by_ids)
         check_indices(path, status); // which also brings them into the cache for the searches
 #pragma unroll 1
     for (int i = threadIdx.x; i <= count; i += blockDim.x) {
         if (!path.by_ids)
-            flags |= faults_of(path, first + i);
+            flags |= faults_at(path, first + i);
         starts[i] = int(segment_start(path, first + i));
     }
     raise_flags(status, flags);
@@ -84,6 +116,7 @@ __device__ void reduce_owned(const Packed<T, N> *__restrict__ x, const Results<T
 
     P head = slots[threadIdx.x];
     const bool has_end = tail.closed;
+    tail.closed |= begin >= stop; // which spares the scan from reaching idle workers
     head.extend_back(scan_workers(worker, tail, slots));
     if (has_end)
         out[first_segment] = head.sums.finished(head.rows, results.fill).packed();

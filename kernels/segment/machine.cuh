@@ -32,8 +32,13 @@ __device__ inline int warp_prefix_sum(int value) {
 #if __CUDA_ARCH__ >= 800 && !defined(SEGOPS_EMULATED)
 __device__ inline void start_copy(uint4 *shared, const uint4 *global) {
     const u32 address = u32(__cvta_generic_to_shared(shared));
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global)
-                 : "memory");
+#if EVICT
+    u64 policy;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+    asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(address), "l"(global), "l"(policy) : "memory");
+#else
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
+#endif
 }
 __device__ inline void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 #else
@@ -49,48 +54,25 @@ __device__ inline void prefetch(const void *global) {
 __device__ inline void prefetch(const void *) {}
 #endif
 
-// A warp's copies by the bulk copy engine, one at a time.
-#if __CUDA_ARCH__ >= 900 && !defined(SEGOPS_EMULATED)
-struct BulkCopier {
-    static constexpr bool EXISTS = true;
-    u32 barrier, phase = 0;
-
-    __device__ BulkCopier() {
-        __shared__ u64 barriers[32];
-        barrier = u32(__cvta_generic_to_shared(barriers + warp_id()));
-        if (lane_id() == 0)
-            asm volatile("mbarrier.init.shared.b64 [%0], 1;" ::"r"(barrier) : "memory");
-    }
-    __device__ void start(uint4 *shared, const uint4 *global, int words) const {
-        asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
-        __syncwarp();
-        if (lane_id() == 0)
-            asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%3], %2;"
-                         "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
-                         " [%0], [%1], %2, [%3];" ::"r"(u32(__cvta_generic_to_shared(shared))),
-                         "l"(global), "r"(16 * words), "r"(barrier)
-                         : "memory");
-    }
-    __device__ void finish() {
-        for (u32 done = 0; !done;)
-            asm volatile("{.reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2;"
-                         "selp.u32 %0, 1, 0, p;}"
-                         : "=r"(done)
-                         : "r"(barrier), "r"(phase)
-                         : "memory");
-        phase ^= 1;
-    }
-    static __device__ void prefetch(const uint4 *global, int words) {
-        if (lane_id() == 0)
-            asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(global),
-                         "r"(16 * words));
-    }
-};
-#else
-struct BulkCopier {
-    static constexpr bool EXISTS = false;
-    __device__ void start(uint4 *, const uint4 *, int) const {}
-    __device__ void finish() {}
-    static __device__ void prefetch(const uint4 *, int) {}
-};
+#ifndef FLAGS
+#define FLAGS 0
 #endif
+#ifndef STAMP
+#define STAMP(i)
+#endif
+#if __CUDA_ARCH__ >= 900 && !defined(SEGOPS_EMULATED)
+__device__ inline void prefetch_range(const void *start, i64 bytes) {
+    const u64 from = (u64(start) + 15) & ~15ull, to = (u64(start) + bytes) & ~15ull;
+    if (to > from)
+        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(u32(to - from)));
+}
+#else
+__device__ inline void prefetch_range(const void *, i64) {}
+#endif
+template <class V> __device__ V load_once(const V *from) {
+#if EVICT
+    return load_streaming(from);
+#else
+    return *from;
+#endif
+}

@@ -84,11 +84,14 @@ __device__ inline i64 segment_start(const Path &path, i64 segment) {
     return path.by_ids ? indices_below(path, segment) : path.others_before(path.index(segment));
 }
 
-// The status flags that index i deserves.
-__device__ inline int faults_of(const Path &path, i64 i) {
-    const i64 value = path.index(i), previous = path.index(larger<i64>(i - 1, 0));
+// The status flags that an index deserves.
+__device__ inline int faults_of(const Path &path, i64 previous, i64 value) {
     const bool stray = u64(value) >= u64(path.by_ids ? path.segments : path.rows + 1);
     return (stray ? FLAG_OUT_OF_RANGE : 0) | (value < previous ? FLAG_UNSORTED : 0);
+}
+
+__device__ inline int faults_at(const Path &path, i64 i) {
+    return faults_of(path, path.index(larger<i64>(i - 1, 0)), path.index(i));
 }
 
 // Checks every index, with the whole grid.
@@ -97,6 +100,6 @@ __device__ inline void check_indices(const Path &path, int *status) {
 #pragma unroll 1
     for (i64 i = i64(blockIdx.x) * blockDim.x + threadIdx.x; i < path.index_count();
          i += i64(gridDim.x) * blockDim.x)
-        flags |= faults_of(path, i);
+        flags |= faults_at(path, i);
     raise_flags(status, flags);
 }

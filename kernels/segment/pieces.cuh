@@ -45,10 +45,10 @@ template <class P> __device__ P scan_workers(const Worker &worker, P &tail, P *s
         __syncthreads();
         if (worker.active)
             *own = tail;
-        __syncthreads();
-        if (step >= worker.count)
+        const bool extends = worker.active && worker.number >= step && !tail.closed;
+        if (!__syncthreads_or(extends))
             break;
-        if (worker.active && worker.number >= step)
+        if (extends)
             tail.extend_back(own[-step * worker.lanes]);
     }
     return worker.active && worker.number > 0 ? own[-worker.lanes] : P::nothing();
@@ -118,7 +118,7 @@ __device__ Piece<Totals<T, N, HOW>, i64> tails_reaching(const Results<T, N, HOW>
                                                         const WarpGroups &groups, i64 first,
                                                         i64 end, i64 column) {
     using Sums = Totals<T, N, HOW>;
-    constexpr int BATCH = 8;
+    constexpr int BATCH = sizeof(Sums) <= 8 ? 16 : 8;
     Piece<Sums, i64> total = Piece<Sums, i64>::nothing();
     bool reaches = true;
 #pragma unroll 1

@@ -40,13 +40,13 @@ template <bool MEAN, class T, int N> struct Upstream {
                 prefetch(&grad[part]);
     }
     __device__ V load(int part) const { return parts.in_segment(part) ? grad[part] : V{}; }
-    __device__ V per_row(V loaded, int part) const {
-        if (!MEAN)
-            return loaded;
-        const Total rows = part == 0            ? first_rows
+    __device__ Divisor<Total> divisor(int part) const {
+        return Divisor<Total>(!MEAN ? 1 : part == 0            ? first_rows
                            : part == parts.last ? last_rows
-                                                : Total(parts.stop(part) - parts.begin(part));
-        return Divisor<Total>(rows).divide(loaded);
+                                                : Total(parts.stop(part) - parts.begin(part)));
+    }
+    __device__ V per_row(V loaded, int part) const {
+        return MEAN ? divisor(part).divide(loaded) : loaded;
     }
 };
 
@@ -132,6 +132,56 @@ __device__ void spread_staged(const Packed<T, N> *__restrict__ grad, Packed<T, N
         __syncwarp();
         unstage(rows, tile.rows * width, to);
         __syncwarp();
+    }
+}
+
+// Rows of odd widths, at least 16 bytes long. The chunk's rows are written as one run of 16-byte
+// words, each put together from one or two rows.
+template <bool MEAN, class T, int N>
+__device__ void spread_flat(const Packed<T, N> *__restrict__ grad, Packed<T, N> *grad_x, u32 width,
+                            const Path &path, const Chunk &chunk, int capacity) {
+    using V = Packed<T, N>;
+    constexpr int PER_WORD = 16 / sizeof(V);
+    u16 *part_of_row = (u16 *)(chunk.workspace + (MEAN ? Parts::table_bytes(capacity) : 0));
+#pragma unroll 1
+    for (int item = threadIdx.x; item < chunk.length; item += blockDim.x)
+        if (const int part = chunk.ends_before(item); !(chunk.ends_from(item) & 1))
+            part_of_row[item - part] = u16(part);
+    __syncthreads();
+    const Upstream<MEAN, T, N> upstream(grad, width, 0, path, chunk);
+    const Parts &parts = upstream.parts;
+    if (threadIdx.x == 0 && parts.valid_count > 0)
+        prefetch_range(&upstream.grad[parts.valid_from], i64(parts.valid_count) * width * sizeof(V));
+
+    V *to = grad_x + chunk.first_row * width;
+    const int count = (chunk.length - parts.last) * width;
+    const WholeWords whole(to, count);
+    const u32 stride = blockDim.x * PER_WORD, start = whole.lead + threadIdx.x * PER_WORD;
+    const u32 stride_rows = stride / width, stride_columns = stride % width;
+    u32 row = start / width, column = start % width;
+#pragma unroll 2
+    for (int w = threadIdx.x; w < whole.count; w += blockDim.x) {
+        const u32 left = width - column;
+        const int part = part_of_row[row], next = part_of_row[row + (left < PER_WORD)];
+        const V *in = &upstream.grad[part] + column, *in_next = &upstream.grad[next] - left;
+        const bool live = parts.in_segment(part), next_live = parts.in_segment(next);
+        const auto divisor = upstream.divisor(part), next_divisor = upstream.divisor(next);
+        Vector<V, PER_WORD> word;
+#pragma unroll
+        for (int i = 0; i < PER_WORD; i++) {
+            const bool here = i < left;
+            const V value = (here ? live : next_live) ? (here ? in : in_next)[i] : V{};
+            word.at[i] = MEAN ? divisor.or_else(here, next_divisor).divide(value) : value;
+        }
+        store_streaming((Vector<V, PER_WORD> *)(to + whole.lead) + w, word);
+        column += stride_columns;
+        row += stride_rows + (column >= width);
+        column -= column >= width ? width : 0;
+    }
+    if (warp_id() == 0 && whole.odd < count) {
+        const int part = part_of_row[whole.odd / width];
+        const V value = parts.in_segment(part) ? (&upstream.grad[part])[whole.odd % width] : V{};
+        to[whole.odd] = upstream.per_row(value, part);
     }
 }
 

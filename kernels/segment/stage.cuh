@@ -65,28 +65,17 @@ struct WholeWords {
 // Starts to copy `count` vectors from within [array, array_end), along with the rest of their
 // first and last words where those are in the array too.
 template <int ITEMS, class V>
-__device__ void stage_rows(const V *from, int count, const V *array, const V *array_end, V *staged,
-                           BulkCopier &copier, int mode, bool more) {
+__device__ void stage_rows(const V *from, int count, const V *array, const V *array_end, V *staged) {
     constexpr int MOST_WORDS = WARP * ITEMS * sizeof(V) / 16 + 1;
     const int skew = int(u64(from) & 15);
     const uint4 *source = (const uint4 *)((const char *)from - skew);
     uint4 *target = (uint4 *)((char *)staged - skew);
     const int words = (skew + count * int(sizeof(V)) + 15) / 16;
     if ((const void *)source >= array && (const void *)(source + words) <= array_end) {
-        more &= mode & 2 && words && (const void *)(source + 2 * words) <= array_end;
-        if (BulkCopier::EXISTS && mode & 1 && words) {
-            copier.start(target, source, words);
-            if (more)
-                copier.prefetch(source + words, words);
-            copier.finish();
-            return;
-        }
 #pragma unroll
         for (int w = 0; w < MOST_WORDS; w += WARP)
             if (w < words - lane_id())
                 start_copy(target + lane_id() + w, source + lane_id() + w);
-        if (more)
-            copier.prefetch(source + words, words);
         return;
     }
     // At the array's edges, the words that stick out are copied a vector at a time.

@@ -135,8 +135,7 @@ template <int ITEMS, class T, int N, How HOW> struct StagedWarp {
 
 template <int ITEMS, class T, int N, How HOW>
 __device__ void reduce_staged(const Packed<T, N> *__restrict__ x, i64 all_rows,
-                              const Results<T, N, HOW> &results, const Chunk &chunk, i64 number,
-                              int mode) {
+                              const Results<T, N, HOW> &results, const Chunk &chunk, i64 number) {
     using V = Packed<T, N>;
     using Sums = Totals<T, N, HOW>;
     const int width = int(results.width);
@@ -153,23 +152,23 @@ __device__ void reduce_staged(const Packed<T, N> *__restrict__ x, i64 all_rows,
                                          stretch.begin,
                                          false};
 
-    BulkCopier copier;
     for (int item = stretch.begin; item < stretch.stop; item += tile_items) {
         const Tile tile(chunk, groups, item, stretch.stop, ITEMS);
         const V *from = in + (item - tile.ends_ahead) * width;
         V *rows = warp.stage.front_like(from);
         Sums *slots = warp.stage.back(tile.ends * width);
-        stage_rows<ITEMS>(from, tile.rows * width, x, x_end, rows, copier, mode,
-                          item + tile_items < stretch.stop);
+        stage_rows<ITEMS>(from, tile.rows * width, x, x_end, rows);
         warp.await_rows(tile, rows);
         const int deferred = warp.closed ? 0 : width;
         warp.reduce(tile, rows, slots, results.fill);
         __syncwarp();
 #pragma unroll 1
         for (int i = deferred + lane_id(); i < tile.ends * width; i += WARP)
+            if (FLAGS & 16) store_streaming(out + tile.ends_ahead * width + i, slots[i].packed()); else
             out[tile.ends_ahead * width + i] = slots[i].packed();
         __syncwarp();
     }
+    STAMP(2);
     join_workers(results, chunk, number, worker, chunk.first_end + chunk.ends_before(stretch.begin),
                  warp.head, {warp.carried, stretch.stop - warp.open_from, warp.closed});
 }

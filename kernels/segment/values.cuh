@@ -41,6 +41,11 @@ template <class Total> struct Divisor {
     __device__ explicit Divisor(Total n) : count(n) {
         reciprocal = sizeof(Total) == 4 ? Total(__fdividef(1.0f, float(n))) : Total(1) / n;
     }
+    __device__ Divisor or_else(bool keep, Divisor other) const {
+        other.count = keep ? count : other.count;
+        other.reciprocal = keep ? reciprocal : other.reciprocal;
+        return other;
+    }
     __device__ Total divide(Total value) const {
         const Total rough = value * reciprocal;
         const Total exact = fma(fma(-rough, count, value), reciprocal, rough);
