@@ -20,26 +20,19 @@ __device__ inline Worker worker_of_tile(int lanes, int tile_columns, u32 tiles, 
     return Worker::in_block(lanes, i64(blockIdx.x % tiles) * tile_columns, width);
 }
 
-template <class T, How HOW, int N, Strategy STRATEGY, int ITEMS, int COLUMNS>
+template <class T, How HOW, int N, Strategy STRATEGY, int ITEMS, int COLUMNS, bool STREAMING>
 KERNEL reduce(const Packed<T, N> *__restrict__ x, PATH_PARAMETERS, i64 width, Widened<T> fill,
               Packed<T, N> *out, int *status, int capacity, int lanes, u32 tiles, Seam *seams,
               Totals<T, N, HOW> *partials) {
     allow_next_kernel();
     const Results<T, N, HOW> results = {out, width, fill, gridDim.x / tiles, seams, partials};
     const i64 number = blockIdx.x / tiles;
-    STAMP(0);
-    if (FLAGS & 6 && warp_id() == blockDim.x / 32 - 1 && blockIdx.x < 132 * (1024 / blockDim.x)) {
-        const i64 bytes = rows * width * i64(sizeof(*x)), amount = (FLAGS & 6) * 16 * blockDim.x / 32;
-        const i64 each = bytes / gridDim.x, at = blockIdx.x * each + lane_id() * (each / 32);
-        prefetch_range((const char *)x + at, smaller(amount, each / 32));
-    }
     const Chunk chunk = map_chunk(PATH, number, capacity, status);
-    STAMP(1);
     if constexpr (STRATEGY == staged)
         reduce_staged<ITEMS>(x, rows, results, chunk, number);
     else
-        reduce_direct<ITEMS, COLUMNS>(x, results, chunk, number,
-                                      worker_of_tile(lanes, lanes * COLUMNS, tiles, width));
+        reduce_direct<ITEMS, COLUMNS, STREAMING>(
+            x, results, chunk, number, worker_of_tile(lanes, lanes * COLUMNS, tiles, width));
 }
 
 template <class T, How HOW, int N>
@@ -53,10 +46,6 @@ template <class T, How HOW, int N, int ITEMS>
 KERNEL reduce_local(const Packed<T, N> *__restrict__ x, PATH_PARAMETERS, i64 width, Widened<T> fill,
                     Packed<T, N> *out, int *status, int owned, int lanes, u32 tiles) {
     const i64 first = i64(blockIdx.x / tiles) * owned;
-    if (FLAGS & 1 && threadIdx.x == blockDim.x - 1) {
-        const u32 each = u32(smaller<i64>(rows * width * sizeof(*x), 1 << 22)) / gridDim.x;
-        prefetch_range((const char *)x + blockIdx.x * each, each);
-    }
     reduce_owned<ITEMS, T, N, HOW>(x, {out, width, fill}, PATH, first,
                                    int(smaller<i64>(owned, segments - first)),
                                    worker_of_tile(lanes, lanes, tiles, width), status);

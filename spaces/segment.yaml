@@ -43,12 +43,12 @@ ops:
     tune_if: "length > 2**18 and words <= 32 or length <= 2**18 and dtype != f64"
     params:
       strategy: [direct, staged, local]
-      block_size: [256, 128, 512, 1024]
+      block_size: [256, 64, 128, 512, 1024]
       blocks_per_sm: [4, 1, 2, 8, 16, 32]
-      rows_per_thread: [8, 4, 16, 32]
-      vector_bytes: {values: [16, 8], when: "aligned and strategy != 'staged'"}
+      rows_per_thread: [4, 8, 16, 32]
+      vector_bytes: {values: [16, 8], when: "aligned and strategy == 'direct'"}
       max_lanes: {values: [32, 2, 4, 8, 128], when: "strategy != 'staged' and words > 2"}
-      columns: {values: [1, 2, 4], when: "strategy == 'direct' and not aligned and words > 8"}
+      columns: {values: [1, 2, 4], when: "strategy == 'direct' and not aligned and words > 32"}
       join_lanes: {values: [4, 1, 8], when: "strategy != 'local' and words > 2"}
     let:
       <<: *geometry
@@ -77,28 +77,37 @@ ops:
       workspace: >-
         max(capacity, block_size * thread_columns * piece_bytes,
             block_size * ((items + 1) * total_bytes + 1) if staged else 0)
+      # Short odd rows share sectors, which must stay in the caches for the next row.
+      streaming: "staged or aligned or row_bytes >= 1024"
       seam_lanes: "max(min(join_lanes, vectors), 1)"
     constraints:
       - "not staged or 0 < words <= 32"
-      - "strategy != 'local' or length <= 2**14 and block_size >= 32 * min(max_lanes, 2 * words)"
+      # One block of local may get all rows, so they are few and its tile is narrow.
+      - >-
+        strategy != 'local' or length <= 2**14 and block_size >= 128
+        and (words <= 2 or max_lanes <= (8 if length <= 2**11 else 4))
+        and (length <= 2**11 or block_size >= 256)
+      # The rest only prune what never wins.
       - "strategy != 'direct' or words > 2 or words == 0 or block_size == 1024"
-      - "256 <= block_size * blocks_per_sm <= 4096"
-      - "rows_per_thread <= (16 if staged else 8) or not aligned"
-      - "rows_per_thread >= 8 or aligned or strategy == 'local' or columns > 1"
-      - "rows_per_thread <= 16 or staged"
-      - "max_lanes >= 8 and (max_lanes == 32 or words > 8) or strategy == 'local'"
-      - "max_lanes <= 32 or words > 32"
+      - "strategy == 'direct' or block_size <= 512"
+      - "staged or block_size >= 128"
+      - "256 <= block_size * blocks_per_sm <= (4096 if staged else 2048)"
+      - >-
+        rows_per_thread in [4, 8] if strategy == 'local' or columns > 1 or aligned and not staged
+        else rows_per_thread in [8, 16] if aligned or not staged
+        else rows_per_thread >= 16
+      - "strategy != 'direct' or max_lanes == 32 or max_lanes == (8 if aligned else 128) and words > 8 or max_lanes == 128 and words > 32"
     defaults:
-      - {strategy: local, max_lanes: 4, blocks_per_sm: 2, when: "words <= 32"}
-      - {strategy: local, max_lanes: 8, blocks_per_sm: 2, when: "rows <= 2**11"}
-      - {strategy: staged, block_size: 128, blocks_per_sm: 8, rows_per_thread: 32, when: "not aligned and words <= 16"}
-      - {strategy: staged, block_size: 128, blocks_per_sm: 8, when: "words <= 8"}
+      - {strategy: local, max_lanes: 4, blocks_per_sm: 2, rows_per_thread: 8, when: "words <= 32"}
+      - {strategy: local, max_lanes: 8, blocks_per_sm: 2, rows_per_thread: 8, when: "length <= 2**11"}
+      - {strategy: staged, block_size: 128, blocks_per_sm: 32, rows_per_thread: 32, when: "not aligned and words <= 2"}
+      - {strategy: staged, rows_per_thread: 32, join_lanes: 1, when: "not aligned and words <= 16"}
+      - {strategy: staged, blocks_per_sm: 2, rows_per_thread: 8, when: "words <= 2 or words <= 8 and sizeof(dtype) > 2"}
       - {columns: 4, join_lanes: 8, when: "not aligned and words > 32"}
       - {rows_per_thread: 16, when: "not aligned"}
-      - {rows_per_thread: 4, when: "sizeof(dtype) != 4"}
       - {}
     baseline:
-      - {block_size: 1024, blocks_per_sm: 1}
+      - {block_size: 1024, blocks_per_sm: 1, rows_per_thread: 8}
     args:
       x: &x {in: dtype, count: "rows * width", align: align}
       indices: &indices_arg {in: index, count: "rows if by_ids else segments + 1"}
@@ -117,7 +126,7 @@ ops:
         grid: "max(ceil_div(segments, owned), 1) * tiles"
         shared: "block_size * piece_bytes + 4 * (owned + 1)"
       - when: "strategy != 'local'"
-        kernel: "reduce<{dtype}, How::{how}, {per_word}, {strategy}, {items}, {thread_columns}>"
+        kernel: "reduce<{dtype}, How::{how}, {per_word}, {strategy}, {items}, {thread_columns}, {streaming}>"
         args: [x, indices, by_ids, wide, rows, segments, vectors, fill, out, status,
                capacity, lanes, tiles, seams, partials]
         block: block_size
@@ -145,10 +154,19 @@ ops:
         shape: {segments: "ceil_div(rows, 12)"}
         indices: *indices
       skewed:
-        shape: {segments: "ceil_div(rows, 64)", how: "'mean' if is_float(dtype) else 'sum'"}
+        shape:
+          segments: "ceil_div(rows, 64)"
+          how: "'mean' if is_float(dtype) else 'sum'"
+          width: "width * 25 // 32 if aligned and words == 32 else width"
         indices: {<<: *indices, power: 12}
+      # With few rows, launches cost more than any layout does, and looking up ids matters.
       giant:
+        when: "length > 2**14 or words > 32"
         shape: {segments: 1}
+        indices: *indices
+      ids:
+        when: "length <= 2**14"
+        shape: {segments: "ceil_div(rows, 8)", by_ids: 1}
         indices: *indices
       special:
         timed: false
@@ -170,17 +188,16 @@ ops:
       gather: [0, 1] # whether a sum by ids does without a map
       block_size: [128, 256, 512, 1024]
       blocks_per_sm: [64, 1, 2, 4, 8, 16, 32]
-      rows_per_thread: [8, 16, 32]
       max_lanes: {values: [32, 128], when: "strategy == 'direct' and words > 32"}
     let:
       vector_bytes: 16
       <<: *geometry
       gathers: "gather and by_ids and how == 'sum'"
       staged: "strategy == 'staged'"
-      # Very wide rows are cut into tiles after all, so that few of them still fill the GPU.
-      flat: "strategy == 'flat' and words <= 2048 and not gathers"
+      # Few wide rows are cut into tiles after all, to fill the GPU.
+      flat: "strategy == 'flat' and words <= 2**14 and (words <= 64 or path_items >= 128 * gpu.sms)"
       method: "'staged' if staged else 'flat' if flat else 'direct'"
-      items: "min(rows_per_thread, 128 // word_bytes) - 1 if staged else 8"
+      items: "min(32, 128 // word_bytes) - 1 if staged else 8"
       lanes: "max(min(vectors, max_lanes), 1)"
       tiles: "1 if flat else max(ceil_div(vectors, lanes), 1)"
       workers: "block_size // 32 * (32 // lanes) if staged else block_size // lanes"
@@ -195,11 +212,10 @@ ops:
     constraints:
       - "not staged or 0 < words <= 32"
       - "strategy != 'flat' or not aligned and words > 8"
-      - "rows_per_thread == 8 or staged and not aligned"
-      - "256 <= block_size * blocks_per_sm <= 8192"
+      - "256 <= block_size * blocks_per_sm <= 16384"
     defaults:
       - {gather: 1, blocks_per_sm: 8, when: "rows * words <= 2**18"}
-      - {strategy: staged, blocks_per_sm: 16, rows_per_thread: 32, when: "not aligned and words <= 8"}
+      - {strategy: staged, blocks_per_sm: 32, when: "words <= (2 if aligned else 8)"}
       - {strategy: flat, block_size: 256, blocks_per_sm: 16}
       - {}
     baseline:

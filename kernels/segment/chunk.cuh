@@ -30,7 +30,7 @@ struct Chunk {
 template <class Index, class Unsigned>
 __device__ int mark_indices(const Path &path, i64 first, int count, i64 start, int length,
                             char *marks) {
-    constexpr int BATCH = 32 / sizeof(Index);
+    constexpr int BATCH = 8;
     const Index *indices = (const Index *)path.indices + first;
     const i64 valid = path.by_ids ? path.segments : path.rows + 1;
     const Unsigned limit = smaller<u64>(valid, Unsigned(-1) / 2 + 1);
@@ -115,8 +115,6 @@ __device__ inline Chunk map_chunk(const Path &path, i64 number, int capacity, in
 
     const i64 first = bounds[0], count = bounds[1] - first;
     int flags = FLAG_UNSORTED;
-    if (FLAGS & 1 && threadIdx.x == 0 && count >= 0 && count <= length)
-        prefetch_range((const char *)path.indices + (first << (2 + path.wide)), count << (2 + path.wide));
     if (count >= 0 && count <= length)
         flags = path.wide
                     ? mark_indices<i64, u64>(path, first, count, start, length, (char *)marks)

@@ -4,7 +4,7 @@
 #pragma once
 #include "pieces.cuh"
 
-template <int ITEMS, int COLUMNS, class T, int N, How HOW>
+template <int ITEMS, int COLUMNS, bool STREAMING, class T, int N, How HOW>
 __device__ void reduce_direct(const Packed<T, N> *__restrict__ x, const Results<T, N, HOW> &results,
                               const Chunk &chunk, i64 number, Worker worker) {
     using V = Packed<T, N>;
@@ -36,7 +36,7 @@ __device__ void reduce_direct(const Packed<T, N> *__restrict__ x, const Results<
             if (rows >> k & 1) {
 #pragma unroll
                 for (int c = 0; c < COLUMNS; c++)
-                    loaded[k][c] = load_once(in + apart[c]);
+                    loaded[k][c] = STREAMING ? load_streaming(in + apart[c]) : in[apart[c]];
                 in += width;
             }
 #pragma unroll
@@ -61,7 +61,7 @@ __device__ void reduce_direct(const Packed<T, N> *__restrict__ x, const Results<
             }
         }
     }
-    STAMP(2);
+
 #pragma unroll
     for (int c = 0; c < COLUMNS; c++) {
         const P tail = {sums[c], stretch.stop - open_from, open_from != stretch.begin};

@@ -30,21 +30,32 @@ __device__ inline int warp_prefix_sum(int value) {
 }
 
 #if __CUDA_ARCH__ >= 800 && !defined(SEGOPS_EMULATED)
+// Copies a word that is read only once. Letting it leave L2 first keeps the results there.
 __device__ inline void start_copy(uint4 *shared, const uint4 *global) {
     const u32 address = u32(__cvta_generic_to_shared(shared));
-#if EVICT
     u64 policy;
     asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
-    asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(address), "l"(global), "l"(policy) : "memory");
-#else
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
-#endif
+    asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(address),
+                 "l"(global), "l"(policy)
+                 : "memory");
 }
 __device__ inline void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+
+__device__ inline f32 min_or_nan(f32 a, f32 b) {
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+__device__ inline f32 max_or_nan(f32 a, f32 b) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
 #else
 __device__ inline void start_copy(uint4 *shared, const uint4 *global) { *shared = *global; }
 __device__ inline void finish_copies() {}
 #endif
+
+template <class T> __device__ T min_or_nan(T a, T b) { return a < b || a != a ? a : b; }
+template <class T> __device__ T max_or_nan(T a, T b) { return a > b || a != a ? a : b; }
 
 #ifndef SEGOPS_EMULATED
 __device__ inline void prefetch(const void *global) {
@@ -54,25 +65,13 @@ __device__ inline void prefetch(const void *global) {
 __device__ inline void prefetch(const void *) {}
 #endif
 
-#ifndef FLAGS
-#define FLAGS 0
-#endif
-#ifndef STAMP
-#define STAMP(i)
-#endif
+// Brings the whole 16-byte words of a range into L2, where one instruction can.
 #if __CUDA_ARCH__ >= 900 && !defined(SEGOPS_EMULATED)
-__device__ inline void prefetch_range(const void *start, i64 bytes) {
+__device__ inline void prefetch_range(const void *start, int bytes) {
     const u64 from = (u64(start) + 15) & ~15ull, to = (u64(start) + bytes) & ~15ull;
     if (to > from)
         asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(u32(to - from)));
 }
 #else
-__device__ inline void prefetch_range(const void *, i64) {}
+__device__ inline void prefetch_range(const void *, int) {}
 #endif
-template <class V> __device__ V load_once(const V *from) {
-#if EVICT
-    return load_streaming(from);
-#else
-    return *from;
-#endif
-}

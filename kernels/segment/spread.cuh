@@ -41,9 +41,10 @@ template <bool MEAN, class T, int N> struct Upstream {
     }
     __device__ V load(int part) const { return parts.in_segment(part) ? grad[part] : V{}; }
     __device__ Divisor<Total> divisor(int part) const {
-        return Divisor<Total>(!MEAN ? 1 : part == 0            ? first_rows
-                           : part == parts.last ? last_rows
-                                                : Total(parts.stop(part) - parts.begin(part)));
+        return Divisor<Total>(!MEAN                ? 1
+                              : part == 0          ? first_rows
+                              : part == parts.last ? last_rows
+                                                   : Total(parts.stop(part) - parts.begin(part)));
     }
     __device__ V per_row(V loaded, int part) const {
         return MEAN ? divisor(part).divide(loaded) : loaded;
@@ -151,7 +152,8 @@ __device__ void spread_flat(const Packed<T, N> *__restrict__ grad, Packed<T, N> 
     const Upstream<MEAN, T, N> upstream(grad, width, 0, path, chunk);
     const Parts &parts = upstream.parts;
     if (threadIdx.x == 0 && parts.valid_count > 0)
-        prefetch_range(&upstream.grad[parts.valid_from], i64(parts.valid_count) * width * sizeof(V));
+        prefetch_range(&upstream.grad[parts.valid_from],
+                       int(smaller<i64>(i64(parts.valid_count) * width * sizeof(V), 1 << 16)));
 
     V *to = grad_x + chunk.first_row * width;
     const int count = (chunk.length - parts.last) * width;

@@ -65,7 +65,8 @@ struct WholeWords {
 // Starts to copy `count` vectors from within [array, array_end), along with the rest of their
 // first and last words where those are in the array too.
 template <int ITEMS, class V>
-__device__ void stage_rows(const V *from, int count, const V *array, const V *array_end, V *staged) {
+__device__ void stage_rows(const V *from, int count, const V *array, const V *array_end,
+                           V *staged) {
     constexpr int MOST_WORDS = WARP * ITEMS * sizeof(V) / 16 + 1;
     const int skew = int(u64(from) & 15);
     const uint4 *source = (const uint4 *)((const char *)from - skew);

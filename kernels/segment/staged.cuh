@@ -164,11 +164,9 @@ __device__ void reduce_staged(const Packed<T, N> *__restrict__ x, i64 all_rows,
         __syncwarp();
 #pragma unroll 1
         for (int i = deferred + lane_id(); i < tile.ends * width; i += WARP)
-            if (FLAGS & 16) store_streaming(out + tile.ends_ahead * width + i, slots[i].packed()); else
             out[tile.ends_ahead * width + i] = slots[i].packed();
         __syncwarp();
     }
-    STAMP(2);
     join_workers(results, chunk, number, worker, chunk.first_end + chunk.ends_before(stretch.begin),
                  warp.head, {warp.carried, stretch.stop - warp.open_from, warp.closed});
 }

@@ -77,9 +77,9 @@ template <class T, int N, How HOW> struct alignas(Packed<T, N>) alignas(Widened<
     }
     static __device__ Total combine(Total a, Total b) {
         if (HOW == How::min)
-            return a < b || a != a ? a : b;
+            return min_or_nan(a, b);
         if (HOW == How::max)
-            return a > b || a != a ? a : b;
+            return max_or_nan(a, b);
         return add(a, b);
     }
     __device__ void take(const Packed<T, N> &row) {

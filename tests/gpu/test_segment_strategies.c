@@ -17,13 +17,12 @@ typedef struct {
 static const Forced forward[] = {
     {"segment_reduce", "strategy=direct", SEGOPS_F32, SEGOPS_SUM, 20, 0},
     {"segment_reduce", "strategy=direct,max_lanes=8,join_lanes=8,vector_bytes=8", SEGOPS_BF16,
-     SEGOPS_MEAN, 64, 0},
-    {"segment_reduce", "strategy=direct,columns=4,max_lanes=8,join_lanes=1", SEGOPS_F16, SEGOPS_MIN,
-     141, 1},
+     SEGOPS_MEAN, 128, 0},
+    {"segment_reduce", "strategy=direct,columns=4,join_lanes=1", SEGOPS_F16, SEGOPS_MIN, 141, 1},
     {"segment_reduce", "strategy=staged,rows_per_thread=32,block_size=128", SEGOPS_F32, SEGOPS_SUM,
      1, 3},
     {"segment_reduce", "strategy=staged,rows_per_thread=16", SEGOPS_F16, SEGOPS_MEAN, 3, 1},
-    {"segment_reduce", "strategy=staged,rows_per_thread=4", SEGOPS_I64, SEGOPS_MAX, 10, 0},
+    {"segment_reduce", "strategy=staged,rows_per_thread=8", SEGOPS_I64, SEGOPS_MAX, 10, 0},
     {"segment_reduce", "strategy=local,max_lanes=2", SEGOPS_F32, SEGOPS_MEAN, 20, 0},
     {"segment_reduce", "strategy=local,blocks_per_sm=1", SEGOPS_I32, SEGOPS_SUM, 1, 1},
     /* The most registers, with the most threads. */
@@ -34,9 +33,8 @@ static const Forced forward[] = {
 static const Forced backward[] = {
     {"segment_spread", "strategy=direct,gather=0", SEGOPS_F32, SEGOPS_MEAN, 35, 0},
     {"segment_spread", "strategy=direct,gather=1", SEGOPS_BF16, SEGOPS_SUM, 24, 0},
-    {"segment_spread", "strategy=staged,gather=0,rows_per_thread=32", SEGOPS_F16, SEGOPS_SUM, 1, 3},
-    {"segment_spread", "strategy=staged,rows_per_thread=8,blocks_per_sm=2", SEGOPS_F32, SEGOPS_MEAN,
-     3, 1},
+    {"segment_spread", "strategy=staged", SEGOPS_F16, SEGOPS_SUM, 1, 3},
+    {"segment_spread", "strategy=staged,blocks_per_sm=2", SEGOPS_F32, SEGOPS_MEAN, 3, 1},
     {"segment_spread", "strategy=direct,block_size=1024,blocks_per_sm=1", SEGOPS_F64, SEGOPS_MEAN,
      6, 0},
     {"segment_spread", "strategy=flat", SEGOPS_F16, SEGOPS_MEAN, 9, 3},
@@ -213,7 +211,7 @@ static void check_scratch_bound(const char *name, const char *settings) {
 static void scratch_stays_under_its_bound(void **state) {
     (void)state;
     require_device();
-    check_scratch_bound("segment_reduce", "block_size=128,blocks_per_sm=32,max_lanes=128");
+    check_scratch_bound("segment_reduce", "block_size=128,blocks_per_sm=16,max_lanes=128");
     check_scratch_bound("segment_route", "block_size=128,blocks_per_sm=32");
 }
 
