@@ -82,24 +82,26 @@ ops:
       seam_lanes: "max(min(join_lanes, vectors), 1)"
     constraints:
       - "not staged or 0 < words <= 32"
-      # One block of local may get all rows, so they are few and its tile is narrow.
+      # One block of local may get all rows, so they are few and it has many in flight.
       - >-
-        strategy != 'local' or length <= 2**14 and block_size >= 128
-        and (words <= 2 or max_lanes <= (8 if length <= 2**11 else 4))
-        and (length <= 2**11 or block_size >= 256)
+        strategy != 'local' or length <= 2**14
+        and block_size * rows_per_thread >= min(max_lanes, words) * (128 if length <= 2**11 else 1024)
       # The rest only prune what never wins.
       - "strategy != 'direct' or words > 2 or words == 0 or block_size == 1024"
       - "strategy == 'direct' or block_size <= 512"
       - "staged or block_size >= 128"
+      - "strategy != 'local' or blocks_per_sm <= 8 and (max_lanes <= 8 or words <= 2)"
       - "256 <= block_size * blocks_per_sm <= (4096 if staged else 2048)"
       - >-
         rows_per_thread in [4, 8] if strategy == 'local' or columns > 1 or aligned and not staged
         else rows_per_thread in [8, 16] if aligned or not staged
         else rows_per_thread >= 16
-      - "strategy != 'direct' or max_lanes == 32 or max_lanes == (8 if aligned else 128) and words > 8 or max_lanes == 128 and words > 32"
+      - >-
+        strategy != 'direct' or max_lanes == 32 or max_lanes == 8 and aligned and words > 8
+        or max_lanes == 128 and words > 32
     defaults:
-      - {strategy: local, max_lanes: 4, blocks_per_sm: 2, rows_per_thread: 8, when: "words <= 32"}
-      - {strategy: local, max_lanes: 8, blocks_per_sm: 2, rows_per_thread: 8, when: "length <= 2**11"}
+      - {strategy: local, max_lanes: 8, blocks_per_sm: 2, when: "length <= 2**11"}
+      - {strategy: local, max_lanes: 4, block_size: 512, blocks_per_sm: 1, rows_per_thread: 8, when: "words <= 32"}
       - {strategy: staged, block_size: 128, blocks_per_sm: 32, rows_per_thread: 32, when: "not aligned and words <= 2"}
       - {strategy: staged, rows_per_thread: 32, join_lanes: 1, when: "not aligned and words <= 16"}
       - {strategy: staged, blocks_per_sm: 2, rows_per_thread: 8, when: "words <= 2 or words <= 8 and sizeof(dtype) > 2"}
@@ -182,7 +184,9 @@ ops:
       how: {values: [sum, mean], key: false}
       <<: *layout
     budget: 24
-    tune_if: "rows * width > 2**22 and (words <= 32) == (length > 2**18) or 2**11 < length <= 2**14 and dtype == f32"
+    tune_if: &large_or_small >-
+      rows * width > 2**22 and (words <= 32) == (length > 2**18)
+      or 2**11 < length <= 2**14 and dtype == f32
     params:
       strategy: [direct, staged, flat]
       gather: [0, 1] # whether a sum by ids does without a map
@@ -263,7 +267,7 @@ ops:
       how: {values: [max], key: false} # a minimum is no different
       <<: *layout
     budget: 20
-    tune_if: "rows * width > 2**22 and (words <= 32) == (length > 2**18) or 2**11 < length <= 2**14 and dtype == f32"
+    tune_if: *large_or_small
     params:
       block_size: [256, 128, 512, 1024]
       blocks_per_sm: [8, 1, 2, 4, 16, 32]

@@ -27,7 +27,7 @@ __device__ inline bool scan_ids(const Path &path, i64 first, int count, int *sta
                 flags |= faults_of(path, ids[k], ids[k + 1]);
 #pragma unroll 1
             for (int s = own(ids[k]), stop = own(ids[k + 1]); s < stop; s++)
-                starts[s + 1] = base + k;
+                atomicExch(starts + s + 1, base + k); // unsorted ids can pass a segment twice
         }
     }
     raise_flags(status, flags);

@@ -14,7 +14,7 @@ typedef struct {
     int shift;
 } Forced;
 
-static const Forced forward[] = {
+static const Forced strategies[] = {
     {"segment_reduce", "strategy=direct", SEGOPS_F32, SEGOPS_SUM, 20, 0},
     {"segment_reduce", "strategy=direct,max_lanes=8,join_lanes=8,vector_bytes=8", SEGOPS_BF16,
      SEGOPS_MEAN, 128, 0},
@@ -23,14 +23,14 @@ static const Forced forward[] = {
      1, 3},
     {"segment_reduce", "strategy=staged,rows_per_thread=16", SEGOPS_F16, SEGOPS_MEAN, 3, 1},
     {"segment_reduce", "strategy=staged,rows_per_thread=8", SEGOPS_I64, SEGOPS_MAX, 10, 0},
-    {"segment_reduce", "strategy=local,max_lanes=2", SEGOPS_F32, SEGOPS_MEAN, 20, 0},
-    {"segment_reduce", "strategy=local,blocks_per_sm=1", SEGOPS_I32, SEGOPS_SUM, 1, 1},
+    {"segment_reduce", "strategy=local,max_lanes=2,rows_per_thread=8", SEGOPS_F32, SEGOPS_MEAN, 20,
+     0},
+    {"segment_reduce", "strategy=local,block_size=512,blocks_per_sm=1", SEGOPS_I32, SEGOPS_SUM, 1,
+     1},
     /* The most registers, with the most threads. */
     {"segment_reduce", "strategy=direct,block_size=1024,blocks_per_sm=1", SEGOPS_F64, SEGOPS_MEAN,
      12, 0},
-};
 
-static const Forced backward[] = {
     {"segment_spread", "strategy=direct,gather=0", SEGOPS_F32, SEGOPS_MEAN, 35, 0},
     {"segment_spread", "strategy=direct,gather=1", SEGOPS_BF16, SEGOPS_SUM, 24, 0},
     {"segment_spread", "strategy=staged", SEGOPS_F16, SEGOPS_SUM, 1, 3},
@@ -98,25 +98,13 @@ static void check_unsorted(const Forced *forced, segops *handle) {
     }
 }
 
-static void check_strategies(const Forced *all, size_t count) {
+static void strategy_is_right_and_safe(void **state) {
     require_device();
-    for (const Forced *forced = all; forced < all + count; forced++) {
-        print_message("%s %s\n", forced->op, forced->settings);
-        segops *handle = open_serving(forced->op, forced->settings);
-        check_layouts(forced, handle);
-        check_unsorted(forced, handle);
-        segops_close(handle);
-    }
-}
-
-static void strategies_forward(void **state) {
-    (void)state;
-    check_strategies(forward, COUNT_OF(forward));
-}
-
-static void strategies_backward(void **state) {
-    (void)state;
-    check_strategies(backward, COUNT_OF(backward));
+    const Forced *forced = *state;
+    segops *handle = open_serving(forced->op, forced->settings);
+    check_layouts(forced, handle);
+    check_unsorted(forced, handle);
+    segops_close(handle);
 }
 
 static int64_t draw_size(uint64_t *seed, int64_t most) {
@@ -217,8 +205,6 @@ static void scratch_stays_under_its_bound(void **state) {
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(strategies_forward),
-        cmocka_unit_test(strategies_backward),
         {"seeded_from_0", seeded_calls_match_the_cpu, .initial_state = &(uint64_t){0}},
         {"seeded_from_4", seeded_calls_match_the_cpu, .initial_state = &(uint64_t){4}},
         {"seeded_from_8", seeded_calls_match_the_cpu, .initial_state = &(uint64_t){8}},
@@ -226,7 +212,13 @@ int main(int argc, char **argv) {
         cmocka_unit_test(same_call_gives_same_bits),
         cmocka_unit_test(scratch_stays_under_its_bound),
     };
+    struct CMUnitTest each_strategy[COUNT_OF(strategies)];
+    for (size_t i = 0; i < COUNT_OF(strategies); i++)
+        each_strategy[i] = (struct CMUnitTest){
+            format_text("forced %s %s", strategies[i].op, strategies[i].settings),
+            strategy_is_right_and_safe, .initial_state = (void *)&strategies[i]};
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    int failed = cmocka_run_group_tests(each_strategy, NULL, NULL);
+    return failed + cmocka_run_group_tests(tests, NULL, NULL);
 }
