@@ -1,8 +1,8 @@
 // Segment reduce and its gradients; docs/segment.md describes the strategies.
 //
 // Template arguments: N elements move as one vector, and a thread has ITEMS rows in hand at once.
-// The rest costs no compile. A block works on one of `tiles` ranges of columns, with `lanes`
-// threads across it, and on one chunk of `capacity` items of the merge path.
+// The rest costs no compile. `width` counts vectors. A block works on one of `tiles` ranges of
+// columns, with `lanes` threads across it, and on one chunk of `capacity` items of the merge path.
 #include "segment/direct.cuh"
 #include "segment/local.cuh"
 #include "segment/spread.cuh"
@@ -20,13 +20,25 @@ __device__ inline Worker worker_of_tile(int lanes, int tile_columns, u32 tiles, 
     return Worker::in_block(lanes, i64(blockIdx.x % tiles) * tile_columns, width);
 }
 
+// Keeps memory busy while the first blocks search: fetches 64 bytes a thread from about where the
+// block's rows will be. Whichever block they belong to finds them in L2.
+__device__ inline void prefetch_share(const void *x, i64 bytes) {
+    if (threadIdx.x < blockDim.x - WARP)
+        return;
+    const i64 each = bytes / (i64(gridDim.x) * WARP);
+    prefetch_range((const char *)x + (i64(blockIdx.x) * WARP + lane_id()) * each,
+                   int(smaller<i64>(each, 2 * blockDim.x)));
+}
+
 template <class T, How HOW, int N, Strategy STRATEGY, int ITEMS, int COLUMNS, bool STREAMING>
 KERNEL reduce(const Packed<T, N> *__restrict__ x, PATH_PARAMETERS, i64 width, Widened<T> fill,
               Packed<T, N> *out, int *status, int capacity, int lanes, u32 tiles, Seam *seams,
-              Totals<T, N, HOW> *partials) {
+              Totals<T, N, HOW> *partials, u32 eager_blocks) {
     allow_next_kernel();
     const Results<T, N, HOW> results = {out, width, fill, gridDim.x / tiles, seams, partials};
     const i64 number = blockIdx.x / tiles;
+    if (blockIdx.x < eager_blocks)
+        prefetch_share(x, rows * width * i64(sizeof *x));
     const Chunk chunk = map_chunk(PATH, number, capacity, status);
     if constexpr (STRATEGY == staged)
         reduce_staged<ITEMS>(x, rows, results, chunk, number);

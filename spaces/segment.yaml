@@ -79,6 +79,7 @@ ops:
             block_size * ((items + 1) * total_bytes + 1) if staged else 0)
       # Short odd rows share sectors, which must stay in the caches for the next row.
       streaming: "staged or aligned or row_bytes >= 1024"
+      eager_blocks: "0 if by_ids or 16 * segments > rows else gpu.sms * 1024 // block_size"
       seam_lanes: "max(min(join_lanes, vectors), 1)"
     constraints:
       - "not staged or 0 < words <= 32"
@@ -130,7 +131,7 @@ ops:
       - when: "strategy != 'local'"
         kernel: "reduce<{dtype}, How::{how}, {per_word}, {strategy}, {items}, {thread_columns}, {streaming}>"
         args: [x, indices, by_ids, wide, rows, segments, vectors, fill, out, status,
-               capacity, lanes, tiles, seams, partials]
+               capacity, lanes, tiles, seams, partials, eager_blocks]
         block: block_size
         grid: "chunks * tiles"
         shared: "capacity // 4 + 16 + workspace"
