@@ -88,7 +88,7 @@ ops:
         strategy != 'local' or length <= 2**14
         and block_size * rows_per_thread >= min(max_lanes, words) * (128 if length <= 2**11 else 1024)
       # The rest only prune what never wins.
-      - "strategy != 'direct' or words > 2 or words == 0 or block_size == 1024"
+      - "strategy != 'direct' or words > 2 or block_size * blocks_per_sm == 1024"
       - "strategy == 'direct' or block_size <= 512"
       - "staged or block_size >= 128"
       - "strategy != 'local' or blocks_per_sm <= 8 and (max_lanes <= 8 or words <= 2)"

@@ -37,7 +37,7 @@ template <class Test> __device__ i64 warp_search(i64 low, i64 high, Test reached
     return low;
 }
 
-// Called by a whole warp.
+// How many indices lie ahead of a position on the path. Called by a whole warp.
 __device__ inline i64 indices_before(const Path &path, i64 position) {
     return warp_search(larger<i64>(0, position - path.other_count()),
                        smaller(position, path.index_count()),
@@ -60,7 +60,7 @@ __device__ inline i64 rows_before(const Path &path, i64 end, i64 near) {
                        first < 0 ? path.rows : probe(first), reached);
 }
 
-// The same search for one thread on its own, 8 ways at a time: how many indices are below `value`.
+// How many indices are below `value`, by an 8-way search of one thread on its own.
 __device__ inline i64 indices_below(const Path &path, i64 value) {
     i64 low = 0, high = path.index_count();
     while (low < high) {

@@ -203,6 +203,31 @@ static void scratch_stays_under_its_bound(void **state) {
     check_scratch_bound("segment_route", "block_size=128,blocks_per_sm=32");
 }
 
+static void some_default_serves_every_shape(void **state) {
+    (void)state;
+    require_device();
+    static const char *const names[] = {"segment_reduce", "segment_spread", "segment_route"};
+    segops *handle;
+    const char *const no_caches[] = {NULL};
+    assert_ok(segops_open(&(segops_options){sizeof(segops_options), .caches = no_caches}, &handle));
+    uint64_t seed = 1;
+    for (int i = 0; i < 3000; i++) {
+        segops_op *op;
+        assert_ok(segops_find(handle, names[i % 3], &op));
+        int64_t type = SEGOPS_F16 + (int64_t)random_below(&seed, 4);
+        int64_t how = (int64_t)random_below(&seed, i % 3 == 2 ? 1 : 2);
+        int64_t width = draw_size(&seed, INT64_C(1) << random_below(&seed, 34));
+        int64_t most = (INT64_C(1) << 35) / (width + 1);
+        int64_t rows = draw_size(&seed, most >> random_below(&seed, 30));
+        int64_t segments = draw_size(&seed, most >> random_below(&seed, 30));
+        const int64_t shape[] = {type, how,   i % 2,   SEGOPS_I64, 2 << random_below(&seed, 4),
+                                 rows, width, segments};
+        segops_choice choice = SEGOPS_INIT(segops_choice);
+        assert_ok(segops_lookup(op, shape, COUNT_OF(shape), &choice));
+    }
+    segops_close(handle);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         {"seeded_from_0", seeded_calls_match_the_cpu, .initial_state = &(uint64_t){0}},
@@ -211,6 +236,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(empty_shapes_still_check_indices),
         cmocka_unit_test(same_call_gives_same_bits),
         cmocka_unit_test(scratch_stays_under_its_bound),
+        cmocka_unit_test(some_default_serves_every_shape),
     };
     struct CMUnitTest each_strategy[COUNT_OF(strategies)];
     for (size_t i = 0; i < COUNT_OF(strategies); i++)
