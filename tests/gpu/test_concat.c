@@ -197,7 +197,8 @@ static const Layout layouts[] = {
     {3, 3001, 1, 1, 0},  {5, 301, 0, 7, 0},  {16, 37, 0, 200, 0}, {7, 9, 333, 333, 0},
     {9, 21, 0, 3, 1501}, {2, 1, 0, 9000, 0}, {1, 19, 77, 77, 0},  {12, 64, 16, 16, 0},
 };
-static const Layout long_lists[] = {{2100, 9, 0, 3, 0}, {2100, 8, 1, 1, 0}, {4500, 11, 0, 1, 700}};
+static const Layout long_lists[] = {
+    {2100, 9, 0, 3, 0}, {2100, 8, 1, 1, 0}, {4500, 11, 0, 1, 700}, {4500, 9, 0, 0, 33}};
 
 /* Returns whether the handle's configuration was legal for the layout. */
 static bool check_layout(segops *handle, const Forced *forced, Layout layout, bool aligned,
