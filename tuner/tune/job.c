@@ -70,7 +70,7 @@ static Job *add_job(JobList *list, int space, int op, const Site *site) {
     job->note = "";
     Buffer key = {0};
     site_print(site, &key);
-    job->key = job_keep_text(job, buffer_text(&key));
+    job->key = must(arena_string(&list->memory, buffer_text(&key)));
     buffer_free(&key);
     return job;
 }
