@@ -56,6 +56,8 @@ let:
   per_vector: 16 // size
   row_slots: "ceil_div(total + per_vector - 1, per_vector)"
   most_blocks: "gpu.sms * gpu.threads_per_sm // block_size if offsets == 'shared' else 2**31 - 1"
+  # Several items for a thread only pay once every SM has threads.
+  scatter_items: "min(items, prev_pow2(max(1, outer * total // (gpu.sms * 512))))"
 
   tile_columns: >-
     max(1, min(total, block_size // fold if strategy == 'columns' else line_bytes // size))
@@ -95,6 +97,7 @@ constraints:
 defaults:
   - {strategy: scatter, items: 1, when: "size >= 4 and 16 < piece_bytes <= 4096 or size == 16"}
   - {strategy: variable, items: 1, when: "not large and (size == 16 or piece_bytes > 4096)"}
+  - {strategy: columns, items: 8, fold: 1, when: size <= 4 and not large}
   - {strategy: columns, items: 2, when: not large}
   - {strategy: columns, items: 4, when: "size == 16 and piece_bytes > 16"}
   - {strategy: interleave, line_bytes: 1024, per_word: 1, when: size >= 8}
@@ -150,12 +153,12 @@ launch:
     when: "strategy == 'interleave' and not uploads"
     args: [inputs, batch.count, batch.start, batch.total, outer, total, out, stride,
            tile_columns, tile_rows]
-  - kernel: "scatter<{dtype}, {index}, {capacity}, {items}>"
+  - kernel: "scatter<{dtype}, {index}, {capacity}, {scatter_items}>"
     when: "strategy == 'scatter'"
     batch: batch_items
     args: [outer, total, out, inputs]
     block: block_size
-    grid: ["ceil_div(outer * batch.longest, block_size * items)", batch.count]
+    grid: ["ceil_div(outer * batch.longest, block_size * scatter_items)", batch.count]
 
   - kernel: "upload<{batch_items}>"
     when: uploads and bytes > 0

@@ -197,6 +197,7 @@ static const Layout layouts[] = {
     {3, 3001, 1, 1, 0},  {5, 301, 0, 7, 0},  {16, 37, 0, 200, 0}, {7, 9, 333, 333, 0},
     {9, 21, 0, 3, 1501}, {2, 1, 0, 9000, 0}, {1, 19, 77, 77, 0},  {12, 64, 16, 16, 0},
 };
+static const Layout fills_a_gpu = {4, 301, 200, 500, 0};
 static const Layout long_lists[] = {
     {2100, 9, 0, 3, 0}, {2100, 8, 1, 1, 0}, {4500, 11, 0, 1, 700}, {4500, 9, 0, 0, 33}};
 
@@ -224,6 +225,8 @@ static void check_strategy(const Forced *forced, Rng *rng) {
         if (forced->element_bytes == 16 || layout.most % 2)
             served += check_layout(handle, forced, layout, true, rng);
     }
+    if (!is_long && !device_is_emulated())
+        served += check_layout(handle, forced, fills_a_gpu, false, rng);
     if (served < 2)
         fail_msg("%s served %d calls", forced->settings, served);
     for (int i = 0; !is_long && i < 20; i++)
