@@ -34,21 +34,16 @@ Config = dict[str, int]
 
 
 def segtune_json(*words: str | Path) -> Any:
-    return json.loads(
-        subprocess.run([*words, "--json"], check=True, capture_output=True).stdout
-    )
+    return json.loads(subprocess.run([*words, "--json"], check=True, capture_output=True).stdout)
 
 
-def tune_with_kernel_tuner(
-    x: Any, params: dict[str, list[int]]
-) -> tuple[Config, int, float]:
+def tune_with_kernel_tuner(x: Any, params: dict[str, list[int]]) -> tuple[Config, int, float]:
     """Returns the winner, the number of configurations, and the seconds spent compiling."""
     results, _ = kernel_tuner.tune_kernel(
         "histogram",
         SOURCE,
         lambda config: (
-            cupy.cuda.Device().attributes["MultiProcessorCount"]
-            * config["blocks_per_sm"]
+            cupy.cuda.Device().attributes["MultiProcessorCount"] * config["blocks_per_sm"]
         ),
         [np.int32(len(x)), np.int32(BINS), x, np.zeros(BINS, np.uint32)],
         params,
@@ -104,13 +99,8 @@ def main(segtune: str, scratch: Path) -> None:
     ours = segtune_json(segtune, "--space", SPACE, "--budget", "1000", "--l2", "warm")
     our_seconds = time.perf_counter() - start
 
-    sizes = [
-        int(bucket["record"]["tuned_at"].removeprefix("n="))
-        for bucket in ours["buckets"]
-    ]
-    inputs = [
-        np.random.default_rng(0).integers(BINS, size=n, dtype=np.int32) for n in sizes
-    ]
+    sizes = [int(bucket["record"]["tuned_at"].removeprefix("n=")) for bucket in ours["buckets"]]
+    inputs = [np.random.default_rng(0).integers(BINS, size=n, dtype=np.int32) for n in sizes]
     cupy.zeros(1)
     start = time.perf_counter()
     theirs = [tune_with_kernel_tuner(x, params) for x in inputs]
@@ -124,16 +114,11 @@ def main(segtune: str, scratch: Path) -> None:
         f"starting and {ours['measuring_seconds']:.2f} s measuring, beside {ours['compiles']} "
         f"compiles of {ours['compile_seconds']:.2f} s in all"
     )
-    for x, bucket, (their_winner, _, _) in zip(
-        inputs, ours["buckets"], theirs, strict=True
-    ):
-        our_winner = {
-            name: int(value) for name, value in bucket["record"]["params"].items()
-        }
+    for x, bucket, (their_winner, _, _) in zip(inputs, ours["buckets"], theirs, strict=True):
+        our_winner = {name: int(value) for name, value in bucket["record"]["params"].items()}
         our_us, their_us = retime(x, [our_winner, their_winner])
-        print(
-            f"n={len(x)}: ours {our_us:.2f} us {our_winner}, theirs {their_us:.2f} us {their_winner}"
-        )
+        print(f"n={len(x)}\n  ours   {our_us:.2f} us {our_winner}")
+        print(f"  theirs {their_us:.2f} us {their_winner}")
 
 
 if __name__ == "__main__":
