@@ -10,14 +10,14 @@ x-layout: &layout
   width:
     at: >-
       (4 if words == 8 else words) * 16 // sizeof(dtype) if aligned
-      else 1 if words == 2 else 3 if words == 8 else 17 if words == 32 else 301
+      else 1 if words == 2 else 3 if words == 8 else 11 if words == 16 else 17 if words == 32 else 301
   segments: {at: "min(length, 1000)"}
   length: {from: "max(rows, segments)", up_to: [2**11, 2**14, 2**18, 2**26]}
   # Whether rows are made of 16-byte words, and how many of the widest possible words make one.
   aligned: {from: "int(gcd(width * sizeof(dtype), align) == 16)", values: [1, 0]}
   words:
     from: "width * sizeof(dtype) // max(gcd(width * sizeof(dtype), align), sizeof(dtype))"
-    up_to: [2, 8, 32, 128]
+    up_to: [2, 8, 16, 32, 128]
 
 x-geometry: &geometry
   row_bytes: "width * sizeof(dtype)"
@@ -59,8 +59,11 @@ ops:
         else min(rows_per_thread, 128 // (max(word_bytes, 4) * thread_columns), 16)
       # Narrow tiles of direct must be whole cache lines.
       most_lanes: "max(max_lanes, 32) if strategy == 'direct' and row_bytes % 128 else max_lanes"
-      tiles: "1 if staged else max(ceil_div(vectors, most_lanes * thread_columns), 1)"
-      lanes: "max(ceil_div(vectors, thread_columns), 1) if tiles == 1 else most_lanes"
+      # A row that is a little too wide for one tile is not worth a second.
+      across: "max(ceil_div(vectors, thread_columns), 1)"
+      one_tile: "staged or strategy == 'direct' and across <= min(most_lanes * 3 // 2, block_size)"
+      tiles: "1 if one_tile else ceil_div(across, most_lanes)"
+      lanes: "across if tiles == 1 else most_lanes"
       workers: "block_size // 32 * (32 // lanes) if staged else block_size // lanes"
       blocks_per_tile: "max(gpu.sms * blocks_per_sm // tiles, 1)"
       # A chunk is short enough for its map to be small, and for no thread to add long runs...
@@ -91,7 +94,8 @@ ops:
       - "strategy != 'direct' or words > 2 or block_size * blocks_per_sm == 1024"
       - "strategy == 'direct' or block_size <= 512"
       - "staged or block_size >= 128"
-      - "strategy != 'local' or blocks_per_sm <= 8 and (max_lanes <= 8 or words <= 2)"
+      - "strategy != 'local' or max_lanes <= 8 or words <= 2"
+      - "strategy != 'local' or block_size * blocks_per_sm <= (512 if words <= 16 else 1024)"
       - "256 <= block_size * blocks_per_sm <= (4096 if staged else 2048)"
       - >-
         rows_per_thread in [4, 8] if strategy == 'local' or columns > 1 or aligned and not staged
@@ -200,7 +204,9 @@ ops:
       gathers: "gather and by_ids and how == 'sum'"
       staged: "strategy == 'staged'"
       # Few wide rows are cut into tiles after all, to fill the GPU.
-      flat: "strategy == 'flat' and words <= 2**14 and (words <= 64 or path_items >= 128 * gpu.sms)"
+      flat: >-
+        strategy == 'flat' and not gathers
+        and (words <= 64 or words <= 2**14 and path_items >= 128 * gpu.sms)
       method: "'staged' if staged else 'flat' if flat else 'direct'"
       items: "min(32, 128 // word_bytes) - 1 if staged else 8"
       lanes: "max(min(vectors, max_lanes), 1)"
