@@ -23,8 +23,8 @@ static const Forced strategies[] = {
      1, 3},
     {"segment_reduce", "strategy=staged,rows_per_thread=16", SEGOPS_F16, SEGOPS_MEAN, 3, 1},
     {"segment_reduce", "strategy=staged,rows_per_thread=8", SEGOPS_I64, SEGOPS_MAX, 10, 0},
-    {"segment_reduce", "strategy=local,max_lanes=2,rows_per_thread=8", SEGOPS_F32, SEGOPS_MEAN, 20,
-     0},
+    {"segment_reduce", "strategy=local,max_lanes=2,rows_per_thread=8,blocks_per_sm=2", SEGOPS_F32,
+     SEGOPS_MEAN, 20, 0},
     {"segment_reduce", "strategy=local,block_size=512,blocks_per_sm=1", SEGOPS_I32, SEGOPS_SUM, 1,
      1},
     /* The most registers, with the most threads. */
