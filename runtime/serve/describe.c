@@ -24,9 +24,10 @@ static const char *plain_axis(const Op *op, const Expr *expr) {
 static json_t *arg_to_json(const Op *op, int index, const Plan *plan) {
     static const char *const roles[] = {"in", "out", "inout", "constant", "scalar", "list"};
     const Arg *arg = &op->args[index];
-    json_t *json = json_pack("{ss,ss,sb,ss*,ss*}", "name", arg->name, "role", roles[arg->role],
-                             "optional", arg->optional, "type_axis", plain_axis(op, arg->type),
-                             "count_axis", plain_axis(op, arg->count));
+    json_t *json =
+        json_pack("{ss,ss,sb,ss*,ss*}", "name", arg->name, "role", roles[arg->role], "optional",
+                  arg->optional, "type_axis", plain_axis(op, arg->type), "count_axis",
+                  plain_axis(op, arg->role == ARG_LIST ? arg->items : arg->count));
     if (!plan)
         return json;
     const PlannedArg *planned = &plan->args[index];
@@ -35,6 +36,8 @@ static json_t *arg_to_json(const Op *op, int index, const Plan *plan) {
         json_object_set_new(json, "type", json_string(type_info[planned->type].name));
         json_object_set_new(json, "count", json_integer(planned->count));
     }
+    if (planned->present && arg->role == ARG_LIST)
+        json_object_set_new(json, "repeat", json_integer(plan->list.repeat));
     return json;
 }
 

@@ -45,8 +45,8 @@ def test_outputs_are_allocated_and_axes_found(lib):
 
 
 def test_a_list(lib):
-    xs = [lib.array(x) for x in ([4, 0], [5], [6, 0, 0])]
-    assert_same(lib.numpy(segops.load(OPS, "firsts")(xs, arrays=3, total=6)), [4, 5, 6])
+    xs = [lib.array(x) for x in ([4, 0], [5, 0], [6, 0, 0, 0])]
+    assert_same(lib.numpy(segops.load(OPS, "firsts")(xs, total=4)), [4, 5, 6])
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ ops:
       arrays: 4
       total: 64
     args:
-      xs: {list: i64, items: arrays, total: total}
+      xs: {list: i64, items: arrays, total: total, repeat: 2}
       out: {out: i64, count: arrays}
     launch:
       - kernel: firsts
