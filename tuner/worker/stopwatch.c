@@ -6,7 +6,12 @@
 #include "tuner/worker/nvml.h"
 
 enum { CALIBRATION_ROUNDS = 8, CALIBRATION_LAUNCHES = 32, TIMER_TRIALS = 3 };
-enum { STEPS_HIDDEN_BY_EVICTION = 2, QUEUEING_NS = 12000, LONGEST_WAIT_NS = 1000000 };
+enum {
+    STEPS_HIDDEN_BY_EVICTION = 2,
+    QUEUEING_NS = 12000,
+    QUEUEING_NS_FOR_A_BYTE = 2,
+    LONGEST_WAIT_NS = 1000000
+};
 /* A host that is busy for a moment must not decide the whole run's rankings. */
 static const double MOST_LAUNCH_US = 8;
 
@@ -77,6 +82,15 @@ static int64_t count_launches(const Plan *plan) {
     return launches;
 }
 
+/* Of the lists that all its launches carry as parameters. */
+static double table_bytes(const Plan *plan) {
+    double bytes = 0;
+    for (const PlannedStep *step = plan->steps; step < plan->steps + plan->step_count; step++)
+        if (step->batch)
+            bytes += (double)(planned_launches(plan, step) * batch_table_bytes(step->batch));
+    return bytes;
+}
+
 /* Holds the GPU back until the host has queued all steps, so that no gap between them is timed. */
 static int let_host_get_ahead(Stopwatch *stopwatch, const Plan *plan) {
     int64_t steps = count_launches(plan);
@@ -86,9 +100,10 @@ static int let_host_get_ahead(Stopwatch *stopwatch, const Plan *plan) {
         steps += 2; /* the events are steps too */
     else if (steps == 1 && plan->steps[0].kernel && !plan->steps[0].kernel->has_constants)
         steps = 0;
-    if (steps <= 0)
+    double wait_ns = (double)steps * QUEUEING_NS + table_bytes(plan) * QUEUEING_NS_FOR_A_BYTE;
+    if (wait_ns <= 0)
         return SEGOPS_OK;
-    unsigned ns = (unsigned)fmin((double)steps * QUEUEING_NS, LONGEST_WAIT_NS);
+    unsigned ns = (unsigned)fmin(wait_ns, LONGEST_WAIT_NS);
     return HARNESS_LAUNCH(stopwatch->harness, KERNEL_WAIT, 1, &ns);
 }
 
@@ -129,13 +144,8 @@ int stopwatch_collect(Stopwatch *stopwatch, double *us) {
 }
 
 double stopwatch_host_us(const Stopwatch *stopwatch, const Plan *plan) {
-    double us = 0;
-    for (const PlannedStep *step = plan->steps; step < plan->steps + plan->step_count; step++) {
-        double bytes = step->batch ? (double)batch_table_bytes(step->batch) : 0;
-        us += (double)planned_launches(plan, step) *
-              (stopwatch->launch_us + bytes * stopwatch->parameter_byte_us);
-    }
-    return us;
+    return (double)count_launches(plan) * stopwatch->launch_us +
+           table_bytes(plan) * stopwatch->parameter_byte_us;
 }
 
 enum { ENERGY_TICKS = 4 };
