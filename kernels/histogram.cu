@@ -8,6 +8,7 @@
 #include "histogram/extremes.cuh"
 #include "histogram/packed.cuh"
 #include "histogram/sums.cuh"
+#include "histogram/survey.cuh"
 
 enum Strategy { smem, packed, cached, atomic };
 
@@ -101,6 +102,16 @@ __device__ bool histogram(const T *x, const W *w, i64 n, Bin bins, Total<W> *out
             role.share, [&] { table.clear(), start(); }, add, [] {});
         return table.flush<T>(out, bins, bin_of);
     } else {
+        if constexpr (STRATEGY == cached && is_same<W, Unweighted>) {
+            if (plan.parts > 1) {
+                start();
+                if (one_pass_will_do(x, n, bins, plan.parts, bin_of)) {
+                    if (role.part)
+                        return false;
+                    plan.part_bins = bins;
+                }
+            }
+        }
         Bin first = min(bins, role.part * Bin(plan.part_bins)), highest = 0;
         Table<STRATEGY, T, W, Bin> table(out + first, min(bins - first, Bin(plan.part_bins)),
                                          plan.layout);

@@ -1,6 +1,6 @@
 # bincount and histc. docs/histogram.md explains the strategies, and where each one wins.
 source: ../kernels/histogram.cu
-budget: 20
+budget: 40
 
 # ---- What the ops share -------------------------------------------------------------------------
 

@@ -177,6 +177,11 @@ static void test_many_bins(void **unused) {
     require_real_gpu();
     check_forced(&(Forced){CALL_BINCOUNT, SEGOPS_I32, 0, 1100001, 2200001,
                            "strategy=cached,l2_percent=20,prefetch=1"});
+    /* Enough bins for many passes, which a sample of some spreads then cuts to one. */
+    check_forced(
+        &(Forced){CALL_BINCOUNT, SEGOPS_I32, 0, 1100001, 9000001, "strategy=cached,l2_percent=20"});
+    check_forced(
+        &(Forced){CALL_HISTC, SEGOPS_F32, 0, 1100001, 9000001, "strategy=cached,l2_percent=20"});
     check_histogram(&(HistogramCase){.call = CALL_WEIGHTED,
                                      .type = SEGOPS_I64,
                                      .weight_type = SEGOPS_F64,
