@@ -5,8 +5,10 @@
 #include "stage.cuh"
 
 // One thread's walk: leaves the totals in a slot at each end, and returns those behind the last.
+// An end that follows another gets `empty`.
 template <int ITEMS, class V, class Sums>
-__device__ Sums walk_items(const V *in, Sums *slots, int width, u32 ends, Sums sums) {
+__device__ Sums walk_items(const V *in, Sums *slots, int width, u32 ends, Sums sums,
+                           const Sums &empty) {
     constexpr int BATCH = sizeof(V) > 4 ? 4 : 7; // loads that go ahead of the stores
     Cursor<const V> reading(in, width);
     Cursor<Sums> writing(slots, width);
@@ -24,7 +26,7 @@ __device__ Sums walk_items(const V *in, Sums *slots, int width, u32 ends, Sums s
             if (ends & 1u << k) {
                 *writing = sums;
                 writing.advance();
-                sums = Sums::identity();
+                sums = ends & 2u << k ? empty : Sums::identity();
             } else {
                 sums.take(loaded[k - base]);
             }
@@ -41,17 +43,16 @@ __device__ Sums walk_rows(const V *in, int width, Sums sums) {
     return sums;
 }
 
-// Turns the totals at each of a thread's ends but the first into results.
-template <class T, int N, How HOW>
-__device__ void finish_slots(Totals<T, N, HOW> *slots, int width, u32 ends, Widened<T> fill) {
-    // Only a mean changes the totals of a segment that has rows.
+// Divides the totals at each of a thread's ends but the first, unless the segment is empty.
+template <class Sums, class Fill>
+__device__ void finish_means(Sums *slots, int width, u32 ends, Fill fill) {
 #pragma unroll 1
-    for (u32 left = ends & (HOW == How::mean ? ends - 1 : ends << 1); left;) {
+    for (u32 left = ends & (ends - 1) & ~(ends << 1); left;) {
         const int item = 31 - __clz(left);
         left ^= 1u << item;
         const u32 earlier = ends << (32 - item);
-        Totals<T, N, HOW> &slot = slots[__popc(earlier) * width];
-        slot = slot.finished(HOW == How::mean ? __clz(earlier) : 0, fill);
+        Sums &slot = slots[__popc(earlier) * width];
+        slot = slot.finished(__clz(earlier), fill);
     }
 }
 
@@ -106,8 +107,10 @@ template <int ITEMS, class T, int N, How HOW> struct StagedWarp {
         const u32 ends = tile.own_ends;
         Sums *own_slots = slots + tile.own_end * width + groups.lane;
         if (tile.own_items)
-            tail = walk_items<ITEMS>(in, own_slots, width, ends, tail);
-        finish_slots(own_slots, width, ends, fill);
+            tail = walk_items<ITEMS>(in, own_slots, width, ends, tail,
+                                     Sums::identity().finished(0, fill));
+        if constexpr (HOW == How::mean)
+            finish_means(own_slots, width, ends, fill);
 
         const u32 with_ends = __ballot_sync(ALL_LANES, ends);
         const int group_start = lane_id() - groups.lane;
