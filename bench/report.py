@@ -88,7 +88,8 @@ def main() -> None:
     if not importlib.util.find_spec("matplotlib"):
         print("There is no chart: it needs matplotlib.")
     elif charted:
-        chart.draw(sorted(charted, key=lambda case: case.op), path.with_suffix(".svg"))
+        chart.draw_cases(sorted(charted, key=lambda case: case.op), path.with_suffix(".svg"))
+        chart.draw_ops(charted, path.with_name(f"{path.stem}-ops.svg"))
 
 
 if __name__ == "__main__":
