@@ -48,10 +48,11 @@ static const Field fields[] = {
     OPTIONAL(noise, REAL),       OPTIONAL(joules, REAL),
     OPTIONAL(bytes, INT64),      OPTIONAL(trials, INT),
     OPTIONAL(search_id, HASH),   OPTIONAL(budget, INT),
-    OPTIONAL(objective, TEXT),   OPTIONAL(timer, TEXT),
-    OPTIONAL(l2, TEXT),          OPTIONAL(checked, TEXT),
-    OPTIONAL(warning, TEXT),     OPTIONAL(driver, TEXT),
-    OPTIONAL(compiler, TEXT),    OPTIONAL(date, TEXT),
+    OPTIONAL(budget_ms, INT64),  OPTIONAL(objective, TEXT),
+    OPTIONAL(timer, TEXT),       OPTIONAL(l2, TEXT),
+    OPTIONAL(checked, TEXT),     OPTIONAL(warning, TEXT),
+    OPTIONAL(driver, TEXT),      OPTIONAL(compiler, TEXT),
+    OPTIONAL(date, TEXT),
 };
 
 static const char *or_empty(const char *text) { return text ? text : ""; }

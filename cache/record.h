@@ -37,6 +37,7 @@ typedef struct {
     int trials;
     uint64_t search_id;    /* of the parameters' values and constraints when it was searched */
     int budget;            /* the trials that the search was allowed */
+    int64_t budget_ms;     /* the time that it was allowed, or 0 */
     const char *objective; /* "time" or "energy" */
     const char *timer;     /* "cupti", "events" or "replay" */
     const char *l2;        /* "cold" or "warm" */

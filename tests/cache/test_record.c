@@ -119,7 +119,8 @@ static void format_1_opens_whole(void **state) {
     assert_string_equal(records[0].bucket, "n=65537..1048576");
     assert_string_equal(records[0].params[1].value, "4");
     assert_true(records[0].fingerprint == 0xfedcba9876543210U && records[0].time_us == 7.25);
-    assert_true(records[0].bytes == 5000000000 && records[1].exact);
+    assert_true(records[0].bytes == 5000000000 && records[0].budget_ms == 30000 &&
+                records[1].exact);
     assert_string_equal(records[2].gpu, "\xc3\x89toile \"8\"");
     assert_int_equal(cache_blobs(cache, "binary/00000000000000ff", &blobs), 1);
     assert_int_equal(blobs->length, 6);

@@ -32,6 +32,7 @@ Record sample_record(const char *op, int number) {
         .trials = 48,
         .search_id = 0xabc,
         .budget = 64,
+        .budget_ms = 30000,
         .objective = "time",
         .timer = "cupti",
         .l2 = "cold",

@@ -107,6 +107,35 @@ static void test_a_budget_in_time_ends_an_endless_search(void **state) {
     assert_int_equal(int_at(run, "tuned"), 1);
 }
 
+static int fresh_after(const char *space, const char *budget) {
+    return int_at(tune(space, format_text("--budget %s", budget)), "fresh");
+}
+
+static void test_only_a_longer_time_searches_on(void **state) {
+    (void)state;
+    const char *space = paced_space("longer", VAST);
+    assert_int_equal(fresh_after(space, "2"), 0);
+    assert_int_equal(fresh_after(space, "1ms"), 0);
+    assert_int_equal(fresh_after(space, "1ms"), 1);
+    assert_int_equal(fresh_after(space, "0.1s"), 0);
+    int trials = int_at(tune(space, "--refresh"), "buckets.0.record.trials");
+    assert_int_equal(fresh_after(space, "100ms"), 1);
+    assert_int_equal(fresh_after(space, "50ms"), 1);
+    assert_int_equal(fresh_after(space, format_text("%d", trials)), 1);
+    assert_int_equal(fresh_after(space, format_text("%d", trials + 1)), 0);
+}
+
+static void test_no_budget_searches_on_where_all_was_tried(void **state) {
+    (void)state;
+    static const char *const budgets[] = {"10", "10m"};
+    for (size_t i = 0; i < COUNT_OF(budgets); i++) {
+        const char *space = paced_space(format_text("tried%zu", i), "");
+        assert_int_equal(fresh_after(space, budgets[i]), 0);
+        assert_int_equal(fresh_after(space, "20m"), 1);
+        assert_int_equal(fresh_after(space, "20"), 1);
+    }
+}
+
 static void test_each_binary_is_compiled_once_and_kept(void **state) {
     (void)state;
     const char *space = paced_space("binaries", "shape: {n: {up_to: [32, 64]}}\n"
@@ -172,6 +201,8 @@ int main(void) {
         double_test(test_a_seed_repeats_its_trials),
         double_test(test_a_space_of_a_trillion_is_checked_and_tuned),
         double_test(test_a_budget_in_time_ends_an_endless_search),
+        double_test(test_only_a_longer_time_searches_on),
+        double_test(test_no_budget_searches_on_where_all_was_tried),
         double_test(test_each_binary_is_compiled_once_and_kept),
         double_test(test_only_a_change_to_the_code_makes_a_winner_stale),
         double_test(test_after_a_value_is_added_only_new_candidates_run),

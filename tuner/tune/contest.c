@@ -61,14 +61,23 @@ static const char *l2_name(const Venue *venue) {
     return venue->settings->method.warm_l2 ? "warm" : "cold";
 }
 
+static int64_t budget_ms(const Venue *venue) {
+    return (int64_t)fmin(ceil(1e3 * venue->settings->seconds), 0x1p53);
+}
+
+static bool searched_enough(const Venue *venue, const Job *job, const Record *record) {
+    bool tried_all = record->trials < record->budget;
+    return tried_all || (budget_ms(venue) ? record->budget_ms >= budget_ms(venue)
+                                          : record->budget >= job->budget);
+}
+
 bool contest_is_settled(const Venue *venue, const Job *job, const Record *record) {
     const Op *op = job->site.op;
     if (!record || record->fingerprint != op->fingerprint || record->space_version != op->version)
         return false;
-    bool searched_enough = record->budget >= job->budget || record->trials < record->budget ||
-                           venue->settings->seconds > 0;
     bool is_real = !venue->device || strcmp(record->timer, "replay") != 0;
-    return searched_enough && is_real && record->search_id == identity_of_search(&job->site) &&
+    return searched_enough(venue, job, record) && is_real &&
+           record->search_id == identity_of_search(&job->site) &&
            strcmp(record->objective, objective_name(venue)) == 0 &&
            strcmp(record->l2, l2_name(venue)) == 0;
 }
@@ -125,7 +134,6 @@ static int make_record(Contest *contest, const Candidate *winner) {
     TRY(site_bind(site, &field->timed[set].shape, &field->plan));
     Buffer text = {0};
     shape_print(site->op, &field->plan.env, &text);
-    bool timed_out = contest->venue->settings->seconds > 0;
     job->record =
         (Record){.op = site->op->name,
                  .gpu = site->gpu->name,
@@ -146,7 +154,8 @@ static int make_record(Contest *contest, const Candidate *winner) {
                  .bytes = plan_argument_bytes(&field->plan),
                  .trials = (int)contest->count,
                  .search_id = identity_of_search(site),
-                 .budget = timed_out ? (int)contest->count : (int)job->budget};
+                 .budget = contest->out_of_time ? (int)contest->count : (int)job->budget,
+                 .budget_ms = budget_ms(contest->venue)};
     describe_method(contest, &job->record);
     job->winner = winner->config;
     field_print(field, &winner->config, &text);
@@ -208,6 +217,7 @@ static int make_refreshed_record(Contest *contest, Candidate *winner) {
         describe_slowdown(stored, &job->record, &note);
     job->record.trials = stored->trials;
     job->record.budget = stored->budget;
+    job->record.budget_ms = stored->budget_ms;
     /* After a regression, the next run searches this bucket again. */
     job->record.search_id = note.length ? 0 : stored->search_id;
     job->note = take_text(job, &note);

@@ -29,6 +29,7 @@ typedef struct {
     double best_screen_us[MAX_DATA_SETS];
     int losses[MAX_DATA_SETS]; /* how many candidates each data set has dropped */
     int compiler_version;
+    bool out_of_time; /* a budget in time ended the search */
     char warning[WARNING_BYTES];
 } Contest;
 

@@ -288,6 +288,7 @@ int heats_run(Contest *contest) {
     if (!error) {
         heats->lookahead = choose_lookahead(heats);
         error = run_search(heats, stored);
+        contest->out_of_time = now_seconds() >= heats->deadline;
         search_free(heats->search);
     }
     free((void *)heats->logged);
