@@ -31,12 +31,13 @@ static void each_kind_of_unfit_record_is_found(void **state) {
     fit.tuned_at = "n=1000";
     fit.params = &(Setting){"size", "64"};
     fit.param_count = 1;
+    fit.warning = "";
     fit.fingerprint = space->ops->fingerprint;
     assert_string_equal(faults_of(&spaces, &fit), "");
 
-    Record unfit[] = {fit, fit, fit, fit, fit, fit, fit};
-    const char *const causes[] = {"stale",      "retired", "no record", "no such bucket",
-                                  "size < 128", "96",      "a real run"};
+    Record unfit[] = {fit, fit, fit, fit, fit, fit, fit, fit};
+    const char *const causes[] = {"stale",      "retired", "no record",  "no such bucket",
+                                  "size < 128", "96",      "a real run", "GPU was shared"};
     unfit[0].fingerprint++;
     unfit[1].space_version--;
     unfit[2].gpu = "NVIDIA H200";
@@ -44,6 +45,7 @@ static void each_kind_of_unfit_record_is_found(void **state) {
     unfit[4].params = &(Setting){"size", "128"};
     unfit[5].params = &(Setting){"size", "96"};
     unfit[6].timer = "replay";
+    unfit[7].warning = "shared";
     for (size_t i = 0; i < COUNT_OF(unfit); i++)
         assert_contains(faults_of(&spaces, &unfit[i]), causes[i]);
     space_free(space);

@@ -23,6 +23,8 @@ static int check_record(const SpaceSet *spaces, const Op *op, const Gpu *gpu,
     if (!*record->driver || !*record->compiler || !*record->date ||
         !strcmp(record->timer, "replay"))
         return FAIL(SEGOPS_ERR_CACHE, "it lacks the driver, compiler and date of a real run");
+    if (*record->warning)
+        return FAIL(SEGOPS_ERR_CACHE, "the GPU was %s when it was tuned", record->warning);
     Config config;
     Plan plan = {.env.gpu = gpu};
     TRY(config_from_settings(op, record->params, record->param_count, &config));

@@ -63,6 +63,24 @@ static void test_a_lasting_disturbance_is_flagged(void **state) {
                         "shared");
 }
 
+static const char *warning_after(const char *space, const char *options) {
+    return json_text_at(tune(space, options), "buckets.0.record.warning");
+}
+
+static void test_a_flag_stays_as_long_as_its_trials_count(void **state) {
+    (void)state;
+    const char *space = paced_space("flagged", "");
+    use_double("shared_gpu");
+    assert_string_equal(warning_after(space, "--budget 2"), "shared");
+    use_double("");
+    assert_fails(try_tuning(space, "--budget 2"), 0, "again with --force");
+    assert_string_equal(warning_after(space, "--budget 3"), "shared");
+    assert_string_equal(warning_after(space, "--refresh"), "shared");
+    assert_string_equal(warning_after(space, "--force"), "");
+    assert_null(strstr(try_tuning(space, "").out, "--force"));
+    assert_string_equal(warning_after(space, "--budget 4"), "");
+}
+
 static void test_pauses_for_a_disturbance_are_no_timeout(void **state) {
     (void)state;
     const char *space = paced_space("paused", "");
@@ -108,6 +126,7 @@ int main(void) {
         double_test(test_two_timers_are_never_mixed_in_a_run),
         double_test(test_a_passing_disturbance_is_waited_out),
         double_test(test_a_lasting_disturbance_is_flagged),
+        double_test(test_a_flag_stays_as_long_as_its_trials_count),
         double_test(test_pauses_for_a_disturbance_are_no_timeout),
         double_test(test_energy_picks_another_winner_than_time),
         double_test(test_energy_without_a_counter_is_refused),

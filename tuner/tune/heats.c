@@ -6,6 +6,7 @@
 #include "tuner/tune/identity.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -167,6 +168,13 @@ static void grant_trials(Heats *heats, const Record *stored) {
             stored->trials < (int64_t)contest->count ? stored->trials : (int64_t)contest->count;
 }
 
+/* A record that rests on a disturbed search stays flagged. */
+static void inherit_warning(Contest *contest, const Record *stored) {
+    bool builds_on_it = contest->count || contest->venue->settings->cli->refresh;
+    if (stored && builds_on_it)
+        snprintf(contest->warning, sizeof contest->warning, "%s", stored->warning);
+}
+
 /* The default and the baseline are measured in full, since speed-ups are reported against them.
  * With --refresh, so is the stored winner, and nothing else runs. */
 static int list_entrants(Heats *heats, const Record *stored, Config *entrants) {
@@ -274,6 +282,7 @@ int heats_run(Contest *contest) {
     heats->deadline = settings->seconds > 0 ? now_seconds() + settings->seconds : INFINITY;
     const Record *stored = past_record(venue->past, job, settings->cli->refresh);
     grant_trials(heats, stored);
+    inherit_warning(contest, stored);
     SearchSpace space = contest->field.search_space;
     space.is_cheap = needs_no_compile;
     if (!venue->device)

@@ -85,7 +85,7 @@ static void print_op(const JobList *list, const Op *op) {
 }
 
 typedef struct {
-    int64_t jobs[JOB_FAILED + 1], regressed, trials;
+    int64_t jobs[JOB_FAILED + 1], regressed, flagged, trials;
     double seconds, gpu_seconds;
     CompileTotals compiles;
     const char *timer;
@@ -98,6 +98,7 @@ static Totals add_up(Run *run) {
         FOR_EACH_JOB (job, &run->models[i].list) {
             totals.jobs[job->state]++;
             totals.regressed += has_regressed(job);
+            totals.flagged += has_winner(job) && job->record.warning[0];
             totals.trials += job->trials_run;
         }
     for (int i = 0; i < run->device_count; i++) {
@@ -137,6 +138,10 @@ void summary_print(Run *run) {
                totals.gpu_seconds, totals.compiles.compiled, totals.compiles.seconds,
                totals.compiles.reused);
     printf("%s.\nCache: %s\n", run->pool ? "" : ", replayed from a log", run->settings.cache.data);
+    if (totals.flagged)
+        printf(
+            "The GPU was disturbed for %lld bucket%s: when it is idle, tune again with --force.\n",
+            (long long)totals.flagged, plural((size_t)totals.flagged));
     if (run->settings.cli->shard)
         printf("This is shard %d/%d; segtune merge joins the shards.\n", run->settings.shard.index,
                run->settings.shard.count);
