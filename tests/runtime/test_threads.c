@@ -140,7 +140,7 @@ static int write_cache_elsewhere(void **state) {
 }
 
 int main(void) {
-    use_double("record");
+    use_double("record,setup_ms=50");
     const struct CMUnitTest tests[] = {
         forked_test(test_16_threads_share_a_cold_handle),
         forked_test(test_16_threads_open_and_close_handles),

@@ -1,6 +1,7 @@
 #include "tests/double/driver/driver.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 enum { CONTEXT_STACK_DEPTH = 8 };
 
@@ -123,7 +124,14 @@ CUresult cuCtxGetId(CUcontext context, unsigned long long *id) {
     return context->destroyed ? CUDA_ERROR_CONTEXT_IS_DESTROYED : CUDA_SUCCESS;
 }
 
+static int64_t setup_ms(void) {
+    LOCK();
+    return settings.setup_ms;
+}
+
 CUresult cuCtxGetDevice(CUdevice *device) {
+    if (setup_ms())
+        usleep((useconds_t)(1000 * setup_ms()));
     ENTER(NEEDS_CONTEXT);
     *device = current_context()->device;
     return CUDA_SUCCESS;
