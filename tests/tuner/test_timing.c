@@ -81,6 +81,31 @@ static void test_a_flag_stays_as_long_as_its_trials_count(void **state) {
     assert_string_equal(warning_after(space, "--budget 4"), "");
 }
 
+static void test_a_flag_outlives_a_run_that_stored_no_record(void **state) {
+    (void)state;
+    const char *space = paced_space("unpublished", "");
+    use_double("throttled");
+    tune(space, "");
+    assert_int_equal(remove(cache_of(space)), 0);
+    use_double("");
+    json_t *run = tune(space, "");
+    assert_int_equal(int_at(run, "trials"), 0);
+    assert_string_equal(json_text_at(run, "buckets.0.record.warning"), "throttled");
+}
+
+static void test_a_flag_returns_with_trials_that_force_did_not_repeat(void **state) {
+    (void)state;
+    const char *space = paced_space("partly", "");
+    use_double("shared_gpu");
+    tune(space, "");
+    use_double("");
+    assert_string_equal(warning_after(space, "--force --budget 1"), "");
+    assert_string_equal(warning_after(space, "--budget 3"), "shared");
+    assert_string_equal(warning_after(space, "--force --budget 3"), "");
+    assert_int_equal(remove(cache_of(space)), 0);
+    assert_string_equal(warning_after(space, ""), "");
+}
+
 static void test_pauses_for_a_disturbance_are_no_timeout(void **state) {
     (void)state;
     const char *space = paced_space("paused", "");
@@ -127,6 +152,8 @@ int main(void) {
         double_test(test_a_passing_disturbance_is_waited_out),
         double_test(test_a_lasting_disturbance_is_flagged),
         double_test(test_a_flag_stays_as_long_as_its_trials_count),
+        double_test(test_a_flag_outlives_a_run_that_stored_no_record),
+        double_test(test_a_flag_returns_with_trials_that_force_did_not_repeat),
         double_test(test_pauses_for_a_disturbance_are_no_timeout),
         double_test(test_energy_picks_another_winner_than_time),
         double_test(test_energy_without_a_counter_is_refused),

@@ -49,6 +49,11 @@ void candidate_reject(Candidate *candidate, Verdict verdict) {
     candidate->verdict = verdict;
 }
 
+void contest_flag(Contest *contest, Candidate *candidate, const char *warning) {
+    snprintf(candidate->warning, sizeof candidate->warning, "%s", warning);
+    snprintf(contest->warning, sizeof contest->warning, "%s", warning);
+}
+
 static const char *timer_name(const Venue *venue) {
     return !venue->device ? "replay" : venue->device->hello.uses_events ? "events" : "cupti";
 }

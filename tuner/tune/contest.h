@@ -46,6 +46,8 @@ Candidate *contest_add(Contest *contest, const Config *config);
 void contest_rank(Contest *contest);
 /* Takes the reason from segops_last_error(). */
 void candidate_reject(Candidate *candidate, Verdict verdict);
+/* Marks the candidate as timed on a disturbed GPU, and with it the contest's record. */
+void contest_flag(Contest *contest, Candidate *candidate, const char *warning);
 
 /* trial.c */
 /* Judges, verifies and times a candidate. Unless `in_full`, a clear loser is dropped early. */
@@ -58,7 +60,7 @@ int trial_request(Contest *contest, const Request *request, double expected_us, 
 /* logbook.c */
 int logbook_write(Contest *contest, const Candidate *candidate);
 /* Fills the candidate from a logged trial. */
-void logbook_recall(const Contest *contest, const Trial *trial, Candidate *candidate);
+void logbook_recall(Contest *contest, const Trial *trial, Candidate *candidate);
 /* False if the trial's parameters are not legal here. */
 bool logbook_config(Contest *contest, const Trial *trial, Config *config);
 

@@ -171,7 +171,7 @@ static void grant_trials(Heats *heats, const Record *stored) {
 /* A record that rests on a disturbed search stays flagged. */
 static void inherit_warning(Contest *contest, const Record *stored) {
     bool builds_on_it = contest->count || contest->venue->settings->cli->refresh;
-    if (stored && builds_on_it)
+    if (stored && stored->warning[0] && builds_on_it)
         snprintf(contest->warning, sizeof contest->warning, "%s", stored->warning);
 }
 

@@ -61,6 +61,8 @@ static json_t *encode_trial(const Trial *trial) {
         encode_text(trial->date));
     if (!failed && trial->timeout_s > 0)
         failed = json_object_set_new(line, "timeout_s", json_real(trial->timeout_s));
+    if (!failed && trial->warning && *trial->warning)
+        failed = json_object_set_new(line, "warning", encode_text(trial->warning));
     if (!failed)
         return line;
     json_decref(line);

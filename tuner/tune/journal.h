@@ -43,6 +43,7 @@ typedef struct {
     const Timing *timings;
     size_t timing_count;
     bool partial;
+    const char *warning; /* what disturbed the GPU while it was timed; or empty */
     double compile_ms;
     double timeout_s; /* the --timeout that it exceeded, or 0 */
     const char *date;

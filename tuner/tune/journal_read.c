@@ -41,6 +41,7 @@ static const Field trial_fields[] = {
     {"date", offsetof(Trial, date), TEXT, false},
     {"partial", offsetof(Trial, partial), FLAG, false},
     {"reason", offsetof(Trial, reason), TEXT, false},
+    {"warning", offsetof(Trial, warning), TEXT, false},
     {"exact", offsetof(Trial, exact), FLAG, false},
     {"default", offsetof(Trial, is_default), FLAG, false},
     {"baseline", offsetof(Trial, is_baseline), FLAG, false},
@@ -163,7 +164,7 @@ static int read_timing(Scanner *in, const char *name, void *user) {
 
 static int read_line(Reader *reader, const char *line, size_t length) {
     Trial *trial = &reader->trial;
-    *trial = (Trial){.reason = "", .date = ""};
+    *trial = (Trial){.reason = "", .warning = "", .date = ""};
     Scanner in;
     TRY(scan_start(&in, line, length, &reader->scratch));
     TRY(read_struct(&in, reader, trial_fields, trial));

@@ -39,6 +39,7 @@ int logbook_write(Contest *contest, const Candidate *candidate) {
         .timings = timings,
         .timing_count = count,
         .partial = ran && count < (size_t)field->timed_count,
+        .warning = candidate->warning,
         .compile_ms = candidate->compile_ms,
         .timeout_s = candidate->verdict == VERDICT_TIMEOUT ? contest->venue->settings->timeout : 0,
         .date = date};
@@ -51,9 +52,11 @@ bool logbook_config(Contest *contest, const Trial *trial, Config *config) {
            field_admits(&contest->field, config);
 }
 
-void logbook_recall(const Contest *contest, const Trial *trial, Candidate *candidate) {
+void logbook_recall(Contest *contest, const Trial *trial, Candidate *candidate) {
     const Field *field = &contest->field;
     candidate->compile_ms = trial->compile_ms;
+    if (trial->warning[0])
+        contest_flag(contest, candidate, trial->warning);
     if (trial->verdict != VERDICT_OK) {
         error_set("%s", trial->reason);
         candidate_reject(candidate, trial->verdict);

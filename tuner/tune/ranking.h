@@ -4,6 +4,7 @@
 
 #include "runtime/space/space.h"
 #include "tuner/tune/journal.h"
+#include "tuner/worker/protocol.h"
 
 typedef struct {
     int samples; /* 0 where it has not run */
@@ -16,6 +17,7 @@ typedef struct {
     Verdict verdict;
     char *reason;
     double compile_ms;
+    char warning[WARNING_BYTES];     /* what disturbed the GPU while it was timed */
     Measure measures[MAX_DATA_SETS]; /* in the order of the field's timed cases */
 } Candidate;
 

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { TRIAL_SAMPLES = 3, SHORT_TRIAL_SAMPLES = 5, SHORT_US = 30 };
 /* One sample of a launch this long is exact enough. */
@@ -54,8 +53,8 @@ static int send_request(Contest *contest, Request *request, double expected_us,
                      (contest->venue->settings->method.energy ? 10 * request->rival_count : 0);
     device_measure(contest->venue->device, request, binaries->items, binaries->count, seconds,
                    reply);
-    if (reply->warning[0])
-        memcpy(contest->warning, reply->warning, sizeof contest->warning);
+    for (int i = 0; reply->warning[0] && i < request->rival_count; i++)
+        contest_flag(contest, contest_find(contest, &request->rivals[i]), reply->warning);
     return reply->error;
 }
 
