@@ -1,6 +1,7 @@
 # Top-k accuracy. See docs/accuracy.md.
 op: accuracy
 source: ../kernels/accuracy.cu
+always_right: true
 
 shape:
   index_type: [i32, i64]

@@ -1,6 +1,7 @@
 # Joins inputs of shape [outer, width] into [outer, total]. See docs/concat.md.
 op: concat
 source: ../kernels/concat.cu
+always_right: true
 
 shape:
   dtype: [u8, u16, u32, u64, b128]

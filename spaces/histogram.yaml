@@ -1,5 +1,6 @@
 # bincount and histc. docs/histogram.md explains the strategies, and where each one wins.
 source: ../kernels/histogram.cu
+always_right: true
 budget: 40
 
 # ---- What the ops share -------------------------------------------------------------------------

@@ -1,5 +1,6 @@
 # Segment reduce and its gradients; see docs/segment.md.
 source: ../kernels/segment.cu
+always_right: true
 budget: 40
 
 x-layout: &layout

@@ -21,7 +21,7 @@ struct space_memory {
 #define OP_KEYS                                                                                    \
     "version", "source", "compiler", "options", "include", "macros", "shape", "let", "require",    \
         "tune_if", "params", "constraints", "defaults", "baseline", "budget", "args", "scratch",   \
-        "launch", "reference", "tolerance", "data"
+        "launch", "reference", "tolerance", "data", "always_right"
 static const char *const op_keys[] = {OP_KEYS, NULL};
 static const char *const top_keys[] = {"op", "ops", OP_KEYS, NULL};
 
@@ -52,6 +52,7 @@ static void read_op(OpReader *reader) {
     read_lets(reader);
     op->version = (int)read_integer(reader, keys, "version", 1, INT_MAX, 1);
     op->budget = (int)read_integer(reader, keys, "budget", 1, INT_MAX, DEFAULT_BUDGET);
+    op->always_right = item_flag(reading, item_get(keys, "always_right"), "always_right", false);
     finish_axes(reader);
     read_requirements(reader);
     finish_params(reader);

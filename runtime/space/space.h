@@ -168,6 +168,7 @@ typedef struct {
 typedef struct {
     const char *name;
     int version, budget;
+    bool always_right; /* the author vouches for every legal configuration, on any shape and GPU */
     const Axis *axes;
     int axis_count, call_axis_count; /* all, and those without `from` */
     const Requirement *requirements;
