@@ -15,8 +15,8 @@
 enum { TIME_DIGITS = 9 };
 
 static const char *const verdict_names[VERDICT_COUNT] = {
-    "ok",           "screened", "constraint", "compile error", "out of resources",
-    "wrong result", "fault",    "timeout"};
+    "ok",           "screened", "constraint", "compile error",  "out of resources",
+    "wrong result", "fault",    "timeout",    "machine failure"};
 
 const char *verdict_name(Verdict verdict) {
     return (unsigned)verdict < VERDICT_COUNT ? verdict_names[verdict] : "unknown";

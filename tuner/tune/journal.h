@@ -13,6 +13,7 @@ typedef enum {
     VERDICT_WRONG_RESULT,
     VERDICT_FAULT,
     VERDICT_TIMEOUT,
+    VERDICT_MACHINE, /* no memory, a full disk, a killed process: the next run tries it again */
     VERDICT_COUNT
 } Verdict;
 
