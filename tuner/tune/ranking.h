@@ -17,6 +17,7 @@ typedef struct {
     Verdict verdict;
     char *reason;
     double compile_ms;
+    double error; /* the largest in its checks, relative to the size of the outputs there */
     char warning[WARNING_BYTES];     /* what disturbed the GPU while it was timed */
     Measure measures[MAX_DATA_SETS]; /* in the order of the field's timed cases */
 } Candidate;

@@ -1,0 +1,14 @@
+/* Checks a bucket's checks: that they can fail, and that a default deserves to be the reference.
+ * Neither function keeps state, or does anything where logged trials stand in for the GPU. */
+#ifndef TUNER_TUNE_SANITY_H
+#define TUNER_TUNE_SANITY_H
+
+#include "tuner/tune/contest.h"
+
+/* Before the search. SEGOPS_ERR_DATA where a kernel that computes nothing would pass. */
+int sanity_before(Contest *contest);
+/* After the finals; `winner` may be NULL. SEGOPS_ERR_DATA where most candidates agree with each
+ * other against the default. Completes the `error` of a winner that came from the trial log. */
+int sanity_after(Contest *contest, Candidate *winner);
+
+#endif
