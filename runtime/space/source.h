@@ -44,4 +44,12 @@ typedef struct {
     uint64_t hash;
 } Source;
 
+/* File 0 is the source, and file i + 1 is header i. A file may come more than once. */
+static inline const MemoryFile *source_file_at(const Source *source, size_t index) {
+    return index == 0 ? &source->file : &source->headers[index - 1].file;
+}
+
+/* Hashes a file without its comments and white space. A NULL `text` is read from the disk. */
+int source_digest(const char *path, const char *text, uint64_t *digest);
+
 #endif

@@ -65,7 +65,7 @@ static void a_file_that_cannot_be_trusted_is_replaced(void **state) {
         "truncate -s -1 $f",
         ": >$f",
         "printf '\\377' | dd of=$f bs=1 seek=33 conv=notrunc",
-        "printf '\\2' | dd of=$f bs=1 seek=12 conv=notrunc", /* a later format */
+        "printf '\\3' | dd of=$f bs=1 seek=12 conv=notrunc", /* a later format */
         "cp ../../../other/segops/binaries/* $f",
         "chmod g+w $f",
     };

@@ -1,0 +1,32 @@
+/* The hash of one source file's tokens, apart from any space. */
+#include "base/hash.h"
+#include "runtime/space/ctokens.h"
+#include "runtime/space/files.h"
+
+typedef struct {
+    Reading reading;
+    const char *text;
+    uint64_t digest;
+} Job;
+
+static void digest_file(void *context) {
+    Job *job = context;
+    Reading *reading = &job->reading;
+    if (!job->text) {
+        const MemoryFile *file =
+            files_load(&(Files){.reading = reading}, reading->file, (Place){reading->file, 1, 1});
+        if (!file)
+            reading_escape(reading, FAIL(SEGOPS_ERR_NOT_FOUND, "%s is missing", reading->file));
+        job->text = file->text;
+    }
+    CTokens tokens = ctokens_split(reading, job->text);
+    job->digest = hash_bytes(0, tokens.first, (size_t)(tokens.end - tokens.first));
+}
+
+int source_digest(const char *path, const char *text, uint64_t *digest) {
+    Job job = {.reading.file = path, .text = text};
+    int error = reading_try(&job.reading, digest_file, &job);
+    reading_free(&job.reading);
+    *digest = job.digest;
+    return error;
+}
