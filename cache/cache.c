@@ -126,13 +126,21 @@ int cache_verify(const Cache *cache, size_t *record_count) {
     return SEGOPS_OK;
 }
 
-size_t cache_blobs(const Cache *cache, const char *prefix, const Blob **blobs) {
-    size_t length = strlen(prefix), first = 0, count = 0;
-    for (size_t i = 0; i < cache->blob_count; i++) {
-        int order = strncmp(cache->blobs[i].name, prefix, length);
-        first += order < 0;
-        count += order == 0;
+/* The first blob whose name, cut to the prefix's length, compares as at least `order` with it. */
+static size_t first_blob(const Cache *cache, const char *prefix, int order) {
+    size_t low = 0, high = cache->blob_count, length = strlen(prefix);
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (strncmp(cache->blobs[middle].name, prefix, length) < order)
+            low = middle + 1;
+        else
+            high = middle;
     }
+    return low;
+}
+
+size_t cache_blobs(const Cache *cache, const char *prefix, const Blob **blobs) {
+    size_t first = first_blob(cache, prefix, 0);
     *blobs = cache->blobs + first;
-    return count;
+    return first_blob(cache, prefix, 1) - first;
 }

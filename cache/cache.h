@@ -24,7 +24,7 @@ int cache_verify(const Cache *cache, size_t *record_count);
  *   file/ID/PATH      ...its files
  *   binary/KEY        a baked binary; KEY is 16 hex digits
  *   shard/RUN/I/N     this file holds all of shard I of N of that run
- *   origin/OP         the space that the op was last tuned from, for baking and refreshing */
+ *   origin/...        where a project's space lies (cache/origin.h) */
 #define ORIGIN_PREFIX "origin/"
 
 typedef struct {

@@ -23,6 +23,8 @@ int entry_record_key(const Record *record, Buffer *key) {
     buffer_printf(key, RECORD_PREFIX "%s%c%s%c%03d%c%03d%c%s%c%s", record->op, 0, record->gpu, 0,
                   record->cc, 0, record->sms, 0, record->exact ? "exact" : "bucket", 0,
                   record->bucket ? record->bucket : "");
+    if (record->project)
+        buffer_printf(key, "%c%016" PRIx64, 0, record->project);
     return shorten_key(key);
 }
 

@@ -29,30 +29,54 @@ typedef struct {
     size_t offset;
     FieldKind kind;
     bool required;
+    int since; /* the format that added it */
 } Field;
 
 #define REQUIRED(name, kind)                                                                       \
-    { #name, offsetof(Record, name), kind, true }
-#define OPTIONAL(name, kind)                                                                       \
-    { #name, offsetof(Record, name), kind, false }
+    { #name, offsetof(Record, name), kind, true, 1 }
+#define OPTIONAL(name, kind) SINCE(1, name, kind)
+#define SINCE(format, name, kind)                                                                  \
+    { #name, offsetof(Record, name), kind, false, format }
 
 /* In the order of the line. A new field needs a new RECORD_FORMAT. */
 static const Field fields[] = {
-    {"format", 0, FORMAT, true}, REQUIRED(op, TEXT),
-    REQUIRED(gpu, TEXT),         REQUIRED(cc, INT),
-    REQUIRED(sms, INT),          REQUIRED(bucket, TEXT),
-    OPTIONAL(exact, FLAG),       REQUIRED(params, SETTINGS),
-    REQUIRED(fingerprint, HASH), REQUIRED(space_version, INT),
-    OPTIONAL(tuned_at, TEXT),    OPTIONAL(time_us, REAL),
-    OPTIONAL(default_us, REAL),  OPTIONAL(baseline_us, REAL),
-    OPTIONAL(noise, REAL),       OPTIONAL(joules, REAL),
-    OPTIONAL(bytes, INT64),      OPTIONAL(trials, INT),
-    OPTIONAL(search_id, HASH),   OPTIONAL(budget, INT),
-    OPTIONAL(budget_ms, INT64),  OPTIONAL(objective, TEXT),
-    OPTIONAL(timer, TEXT),       OPTIONAL(l2, TEXT),
-    OPTIONAL(checked, TEXT),     OPTIONAL(warning, TEXT),
-    OPTIONAL(driver, TEXT),      OPTIONAL(compiler, TEXT),
+    {"format", 0, FORMAT, true, 1},
+    REQUIRED(op, TEXT),
+    REQUIRED(gpu, TEXT),
+    REQUIRED(cc, INT),
+    REQUIRED(sms, INT),
+    REQUIRED(bucket, TEXT),
+    OPTIONAL(exact, FLAG),
+    REQUIRED(params, SETTINGS),
+    REQUIRED(fingerprint, HASH),
+    REQUIRED(space_version, INT),
+    OPTIONAL(tuned_at, TEXT),
+    OPTIONAL(time_us, REAL),
+    OPTIONAL(default_us, REAL),
+    OPTIONAL(baseline_us, REAL),
+    OPTIONAL(noise, REAL),
+    OPTIONAL(joules, REAL),
+    OPTIONAL(bytes, INT64),
+    OPTIONAL(trials, INT),
+    OPTIONAL(search_id, HASH),
+    OPTIONAL(budget, INT),
+    OPTIONAL(budget_ms, INT64),
+    OPTIONAL(objective, TEXT),
+    OPTIONAL(timer, TEXT),
+    OPTIONAL(l2, TEXT),
+    OPTIONAL(checked, TEXT),
+    OPTIONAL(warning, TEXT),
+    OPTIONAL(driver, TEXT),
+    OPTIONAL(compiler, TEXT),
     OPTIONAL(date, TEXT),
+    SINCE(2, project, HASH),
+    SINCE(2, verified, TEXT),
+    SINCE(2, assumes, TEXT),
+    SINCE(2, reference_id, HASH),
+    SINCE(2, wrong_default, HASH),
+    SINCE(2, error, REAL),
+    SINCE(2, domain_id, HASH),
+    SINCE(2, untried, INT),
 };
 
 static const char *or_empty(const char *text) { return text ? text : ""; }
@@ -64,6 +88,16 @@ static int check_key(const Record *record, int code) {
 }
 
 /* ---- Encoding ---- */
+
+static int compare_field(const Field *field, const Record *a, const Record *b);
+
+static int oldest_format(const Record *record) {
+    int format = 1;
+    for (const Field *field = fields; field < fields + COUNT_OF(fields); field++)
+        if (field->since > format && compare_field(field, record, &(Record){0}))
+            format = field->since;
+    return format;
+}
 
 static json_t *settings_json(const Record *record) {
     json_t *object = json_object();
@@ -81,7 +115,7 @@ static json_t *field_json(const Field *field, const Record *record) {
     const void *value = (const char *)record + field->offset;
     switch (field->kind) {
     case FORMAT:
-        return json_integer(RECORD_FORMAT);
+        return json_integer(oldest_format(record));
     case TEXT:
         return json_string(or_empty(*(const char *const *)value));
     case FLAG:
@@ -106,8 +140,10 @@ int record_to_json(const Record *record, json_t **object) {
     json_t *built = json_object();
     if (!built)
         return FAIL_MEMORY();
+    int format = oldest_format(record);
     for (const Field *field = fields; field < fields + COUNT_OF(fields); field++)
-        if (json_object_set_new_nocheck(built, field->name, field_json(field, record)) != 0) {
+        if (field->since <= format &&
+            json_object_set_new_nocheck(built, field->name, field_json(field, record)) != 0) {
             json_decref(built);
             return FAIL(SEGOPS_ERR_ARGUMENT, "a record's '%s' must be %s", field->name,
                         kind_needs[field->kind]);
@@ -275,7 +311,7 @@ static int compare_field(const Field *field, const Record *a, const Record *b) {
     const void *left = (const char *)a + field->offset, *right = (const char *)b + field->offset;
     switch (field->kind) {
     case TEXT:
-        return strcmp(*(const char *const *)left, *(const char *const *)right);
+        return strcmp(or_empty(*(const char *const *)left), or_empty(*(const char *const *)right));
     case FLAG:
         return *(const bool *)left - *(const bool *)right;
     case INT:
@@ -290,6 +326,11 @@ static int compare_field(const Field *field, const Record *a, const Record *b) {
         break;
     }
     return 0;
+}
+
+bool records_share_site(const Record *a, const Record *b) {
+    return strcmp(a->bucket, b->bucket) == 0 && strcmp(a->op, b->op) == 0 && a->exact == b->exact &&
+           strcmp(a->gpu, b->gpu) == 0 && a->cc == b->cc && a->sms == b->sms;
 }
 
 int record_compare(const Record *a, const Record *b) {

@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 
-enum { RECORD_FORMAT = 1 };
+enum { RECORD_FORMAT = 2 };
 
 typedef struct {
     const char *name;
@@ -21,11 +21,18 @@ typedef struct {
      * one bucket. Where `exact`, it is each axis of one call: "dtype=i32,n=1000,bins=7". */
     const char *bucket;
     bool exact;
+    uint64_t project; /* tells ops of one name apart (cache/origin.h); 0 where it is not known */
 
     const Setting *params;
     size_t param_count;
     uint64_t fingerprint;
     int space_version;
+
+    /* Where it may be served (runtime/plan/coverage.h). Both are empty in format 1. */
+    const char *verified, *assumes;
+    uint64_t reference_id;  /* of the reference and tolerance that it passed */
+    uint64_t wrong_default; /* of the default's settings, where that gave a wrong result; else 0 */
+    double error;           /* its largest, relative to the scale of the output */
 
     /* How it was measured. Times are on the winner's slowest data set, and 0 where there is none.
      */
@@ -36,6 +43,8 @@ typedef struct {
     int64_t bytes; /* of the arguments, at that shape */
     int trials;
     uint64_t search_id;    /* of the parameters' values and constraints when it was searched */
+    uint64_t domain_id;    /* of the calls that the space accepted then */
+    int untried;           /* candidates that the machine failed to run */
     int budget;            /* the trials that the search was allowed */
     int64_t budget_ms;     /* the time that it was allowed, or 0 */
     const char *objective; /* "time" or "energy" */
@@ -47,15 +56,18 @@ typedef struct {
     const char *date; /* UTC: 2026-01-31T12:00:00Z */
 } Record;
 
-/* Appends the line, without a newline. A NULL string is written as an empty one, and reals keep six
- * digits. SEGOPS_ERR_ARGUMENT for what could not be read back: an empty op or GPU, a negative or
- * non-finite number, a parameter given twice, or text that is not UTF-8. */
+/* Appends the line, without a newline, in the oldest format that holds the record. A NULL string is
+ * written as an empty one, and reals keep six digits. SEGOPS_ERR_ARGUMENT for what could not be
+ * read back: an empty op or GPU, a negative or non-finite number, a parameter given twice, or text
+ * that is not UTF-8. */
 int record_encode(const Record *record, Buffer *line);
 /* The same fields as a new Jansson object. */
 struct json_t;
 int record_to_json(const Record *record, struct json_t **object);
 /* SEGOPS_ERR_CACHE names the cause. No string in the result is NULL. */
 int record_decode(const char *line, size_t length, Arena *arena, Record *record);
+/* Whether both are for one op, GPU and bucket, whatever their projects. */
+bool records_share_site(const Record *a, const Record *b);
 /* A total order on decoded records, field by field; 0 only where all fields are equal. */
 int record_compare(const Record *a, const Record *b);
 

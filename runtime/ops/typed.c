@@ -3,18 +3,19 @@
 #include "runtime/plan/plan.h"
 #include "runtime/serve/handle.h"
 #include "runtime/serve/serve.h"
+#include "runtime/serve/sized.h"
 
 int typed_begin(const segops_call *call, TypedCall *typed) {
     *typed = (TypedCall){.call = SEGOPS_INIT(segops_call), .scratch = SEGOPS_INIT(segops_scratch)};
     if (!call)
         return SEGOPS_OK;
     TRY(CHECK_SIZE(call, segops_call));
-    typed->call = *call;
+    COPY_SIZED(&typed->call, call);
     if (call->explain)
         *call->explain = NULL;
     if (call->scratch) {
         TRY(CHECK_SIZE(call->scratch, segops_scratch));
-        typed->scratch = *call->scratch;
+        COPY_SIZED(&typed->scratch, call->scratch);
     }
     return SEGOPS_OK;
 }

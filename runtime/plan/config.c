@@ -42,6 +42,13 @@ uint64_t config_hash(const Op *op, const Config *config) {
     return hash_bytes(0, config->at, (size_t)op->param_count * sizeof config->at[0]);
 }
 
+uint64_t config_id(const Op *op, const Config *config) {
+    uint64_t sum = 1;
+    for (int i = 0; i < op->param_count; i++)
+        sum += hash_string(hash_string(0, op->params[i].name), op->params[i].texts[config->at[i]]);
+    return sum;
+}
+
 static int apply_setting(const Op *op, int index, const char *text, Config *config) {
     const Param *param = &op->params[index];
     for (int i = 0; i < param->value_count; i++)

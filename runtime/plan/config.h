@@ -13,6 +13,8 @@ int config_find_broken(const Op *op, Env *env, int assigned, const Expr **broken
 
 bool config_equal(const Config *a, const Config *b);
 uint64_t config_hash(const Op *op, const Config *config);
+/* Of its names and values, so that it outlives changes to the lists of values. */
+uint64_t config_id(const Op *op, const Config *config);
 
 /* A parameter without a setting takes its value from the op's last default. SEGOPS_ERR_NOT_FOUND if
  * a value is not in the space; settings of parameters that it lacks are ignored. */

@@ -11,14 +11,50 @@ typedef struct {
     /* The most telling reason so far, for when nothing is legal. */
     int error;
     char reason[ERROR_MESSAGE_BYTES];
+    const char *unverified; /* why the best record that was not verified is so */
 } Attempts;
 
 /* These are about the machine, and another configuration would not help. */
 static bool is_fatal(int error) { return error == SEGOPS_ERR_CUDA || error == SEGOPS_ERR_MEMORY; }
 
-static int attempt(Attempts *attempts, Choice *choice) {
+/* NULL if the record may serve this call. */
+static const char *why_unverified(const Op *op, const Entry *entry, const Env *env) {
+    if (entry->stale)
+        return "is stale, as the kernel or its space has changed: run segtune --refresh";
+    if (entry->withdrawn)
+        return "was withdrawn, as it gave a wrong result";
+    if (op->always_right || coverage_holds(op, &entry->coverage, env))
+        return NULL;
+    return entry->same_model ? "was not verified at this shape: tune a bucket or workload with it"
+                             : "was verified on another GPU only";
+}
+
+static bool is_verified(Attempts *attempts, Choice *choice) {
+    const Chooser *chooser = attempts->chooser;
+    Plan *plan = attempts->plan;
+    const char *why = why_unverified(plan->op, choice->advice.entry, &plan->env);
+    if (why && !attempts->unverified)
+        attempts->unverified = why;
+    if (why && chooser->passed_over && !config_bind(plan->op, &choice->config, &plan->env)) {
+        error_set("it %s", why);
+        chooser->passed_over(choice, plan, chooser->user);
+    }
+    return !why;
+}
+
+/* The tuner may have found the default wrong in the nearest bucket. */
+static int check_default(const Entry *nearest, const Config *config, const Op *op) {
+    if (!nearest || nearest->stale || nearest->record->wrong_default != config_id(op, config))
+        return SEGOPS_OK;
+    return FAIL(SEGOPS_ERR_ARGUMENT,
+                "the default gave a wrong result in tuning, so `defaults` needs one that is right");
+}
+
+static int attempt(Attempts *attempts, const Entry *nearest, Choice *choice) {
     const Chooser *chooser = attempts->chooser;
     int error = plan_config(&choice->config, attempts->plan);
+    if (!error && !choice->advice.entry)
+        error = check_default(nearest, &choice->config, attempts->plan->op);
     if (!error && chooser->context)
         error = code_bind(attempts->op->handle, chooser->context, chooser->load, attempts->plan);
     if (!error || is_fatal(error))
@@ -37,8 +73,10 @@ static int fail_all(const Attempts *attempts) {
     const char *name = attempts->plan->op->name;
     if (attempts->error != SEGOPS_ERR_RESOURCES)
         return FAIL(attempts->error, "%s", attempts->reason);
-    return FAIL(attempts->error, "%s: no configuration fits this call: %s", name,
-                attempts->reason[0] ? attempts->reason : "the `when` of every default is false");
+    return FAIL(attempts->error, "%s: no configuration fits this call: %s%s%s", name,
+                attempts->reason[0] ? attempts->reason : "the `when` of every default is false",
+                attempts->unverified ? "; the stored winner " : "",
+                attempts->unverified ? attempts->unverified : "");
 }
 
 int choose(segops_op *op, const Chooser *chooser, const int64_t *shape, size_t axes, Choice *choice,
@@ -58,18 +96,22 @@ int choose(segops_op *op, const Chooser *chooser, const int64_t *shape, size_t a
     attempts.plan = plan;
     attempts.error = SEGOPS_ERR_RESOURCES;
     attempts.reason[0] = '\0';
+    attempts.unverified = NULL;
+    bool stale = false;
     for (int i = 0; i < count + op->op->default_count; i++) {
         bool applies = true;
-        if (i < count)
-            *choice = (Choice){advice[i], advice[i].entry->config};
-        else {
+        if (i < count) {
+            *choice = (Choice){advice[i], advice[i].entry->config, stale};
+            applies = is_verified(&attempts, choice);
+            stale |= advice[i].entry->stale;
+        } else {
             const Preset *preset = &op->op->defaults[i - count];
             TRY(expr_holds(preset->when, &plan->env, &applies));
-            *choice = (Choice){{NULL, SEGOPS_MATCH_DEFAULT}, preset->config};
+            *choice = (Choice){{NULL, SEGOPS_MATCH_DEFAULT}, preset->config, stale};
         }
         if (!applies)
             continue;
-        int error = attempt(&attempts, choice);
+        int error = attempt(&attempts, count ? advice[0].entry : NULL, choice);
         if (!error || is_fatal(error))
             return error;
     }
@@ -93,6 +135,6 @@ void choice_print(const Choice *choice, Plan *plan, Buffer *text) {
     if (entry && !entry->record->exact && entry->record->bucket[0])
         buffer_printf(text, " %s", entry->record->bucket);
     if (entry)
-        buffer_printf(text, "%s, from %s", entry->stale ? ", stale" : "", entry->layer->path);
-    buffer_printf(text, "]");
+        buffer_printf(text, ", from %s", entry->layer->path);
+    buffer_printf(text, "%s]", choice->stale ? "; its own winner is stale" : "");
 }

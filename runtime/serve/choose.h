@@ -1,4 +1,5 @@
-/* The lookup order: the first record, or else default, that is legal for the call is served. */
+/* The lookup order: the first record that is verified and legal for the call is served, or else
+ * the first legal default. */
 #ifndef RUNTIME_SERVE_CHOOSE_H
 #define RUNTIME_SERVE_CHOOSE_H
 
@@ -9,6 +10,7 @@
 typedef struct {
     Advice advice; /* a default has no entry */
     Config config;
+    bool stale; /* a stale winner of the call's shape or bucket was passed over */
 } Choice;
 
 typedef struct {

@@ -107,8 +107,8 @@ static json_t *describe_choice(const segops_op *op, const Table *table, const Ch
     const Entry *entry = choice->advice.entry;
     return json_pack("{ss,so,so,so,ss,sb,so,so,sI,so,sO,so,so,so}", "op", op->op->name, "gpu",
                      json_of_bytes(table->gpu.name), "shape", shape, "bucket", take_string(&bucket),
-                     "match", match_name(choice->advice.match), "stale", entry && entry->stale,
-                     "params", params_to_json(op->op, &plan->env), "steps", steps, "scratch_bytes",
+                     "match", match_name(choice->advice.match), "stale", choice->stale, "params",
+                     params_to_json(op->op, &plan->env), "steps", steps, "scratch_bytes",
                      (json_int_t)plan->scratch_bytes, "record", entry_to_json(entry), "passed_over",
                      passed_over, "unusable_records", unusable, "caches",
                      caches_to_json(op->handle), "summary", take_string(&summary));

@@ -1,6 +1,7 @@
 /* Opening and closing handles. */
 #include "runtime/serve/handle.h"
 
+#include "runtime/serve/sized.h"
 #include "runtime/serve/spaces.h"
 #include "runtime/serve/table.h"
 
@@ -72,13 +73,16 @@ int segops_open(const segops_options *options, segops **handle) {
     if (!handle)
         return FAIL(SEGOPS_ERR_ARGUMENT, "segops_open: handle is a null pointer");
     *handle = NULL;
-    if (options)
+    segops_options own = SEGOPS_INIT(segops_options);
+    if (options) {
         TRY(CHECK_SIZE(options, segops_options));
+        COPY_SIZED(&own, options);
+    }
     segops *made = calloc(1, sizeof *made);
     if (!made)
         return FAIL_MEMORY();
     pthread_mutex_init(&made->lock, NULL);
-    int error = fill_handle(made, options ? options : &SEGOPS_INIT(segops_options));
+    int error = fill_handle(made, &own);
     if (error)
         segops_close(made);
     else

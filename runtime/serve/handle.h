@@ -50,10 +50,4 @@ int handle_find_shipped(segops *given, const char *name, segops_op **op);
 /* Appends the shipped space's name ("histogram") if `file` is one, and returns whether it is. */
 bool shipped_space_name(const MemoryFile *file, Buffer *name);
 
-/* SEGOPS_ERR_ARGUMENT unless a public struct's size field covers the first release's fields. */
-#define CHECK_SIZE(pointer, type)                                                                  \
-    ((pointer)->size >= sizeof(type)                                                               \
-         ? SEGOPS_OK                                                                               \
-         : FAIL(SEGOPS_ERR_ARGUMENT, "the size field of a " #type " is not set: use SEGOPS_INIT"))
-
 #endif

@@ -55,7 +55,7 @@ static void open_log(void) {
 static char *make_line(const segops_op *op, const Choice *choice, const Plan *plan) {
     Buffer shape = {0};
     shape_print(op->op, &plan->env, &shape);
-    bool hit = choice->advice.match == SEGOPS_MATCH_SHAPE && !choice->advice.entry->stale;
+    bool hit = choice->advice.match == SEGOPS_MATCH_SHAPE;
     json_t *fields =
         json_pack("{si,ss,ss,so*,ss,sb}", "format", WORKLOAD_FORMAT, "op", op->op->name, "shape",
                   buffer_text(&shape), "space", json_string(op->origin), "match",

@@ -3,6 +3,7 @@
 
 #include "runtime/launch/issue.h"
 #include "runtime/serve/memo.h"
+#include "runtime/serve/sized.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -139,27 +140,27 @@ int segops_lookup(segops_op *op, const int64_t *shape, size_t axes, segops_choic
     TRY(CHECK_SIZE(choice, segops_choice));
     Memo *memo;
     TRY(find_plan(op, false, shape, axes, &memo));
-    const Advice *advice = &memo->choice.advice;
-    *choice = (segops_choice){.size = choice->size,
-                              .match = (int)advice->match,
-                              .stale = advice->entry && advice->entry->stale,
-                              .scratch_bytes = (size_t)memo->plan.scratch_bytes,
-                              .internal = find_served(op, &memo->choice.config)};
-    for (int i = 0; i < memo->plan.step_count && !choice->block[0]; i++) {
+    segops_choice own = {.size = sizeof own,
+                         .match = (int)memo->choice.advice.match,
+                         .stale = memo->choice.stale,
+                         .scratch_bytes = (size_t)memo->plan.scratch_bytes,
+                         .internal = find_served(op, &memo->choice.config)};
+    for (int i = 0; i < memo->plan.step_count && !own.block[0]; i++) {
         const PlannedStep *planned = &memo->plan.steps[i];
         if (planned->step->kind != STEP_KERNEL)
             continue;
-        memcpy(choice->grid, planned->geometry.grid, sizeof choice->grid);
-        memcpy(choice->block, planned->geometry.block, sizeof choice->block);
-        choice->shared_bytes = planned->geometry.shared_bytes;
+        memcpy(own.grid, planned->geometry.grid, sizeof own.grid);
+        memcpy(own.block, planned->geometry.block, sizeof own.block);
+        own.shared_bytes = planned->geometry.shared_bytes;
     }
+    COPY_SIZED(choice, &own);
     report_use(op, memo);
-    return choice->internal ? SEGOPS_OK : FAIL_MEMORY();
+    return own.internal ? SEGOPS_OK : FAIL_MEMORY();
 }
 
 static int find_setting(const segops_choice *choice, const char *name, const Param **param,
                         int *position) {
-    if (!choice || !name || choice->size < sizeof *choice || !choice->internal)
+    if (!choice || !name || choice->size < FIRST_SIZE(segops_choice) || !choice->internal)
         return FAIL(SEGOPS_ERR_ARGUMENT, "this needs a name, and a choice from segops_lookup()");
     const Served *served = choice->internal;
     for (int i = 0; i < served->op->param_count; i++)

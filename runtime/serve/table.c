@@ -1,6 +1,8 @@
 #include "runtime/serve/table.h"
 
 #include "base/hash.h"
+#include "cache/origin.h"
+#include "runtime/plan/assumptions.h"
 #include "runtime/plan/config.h"
 
 #include <math.h>
@@ -25,31 +27,84 @@ static uint64_t shape_key(const Op *op, const Env *env) {
     return hash_bytes(0, shape.at, (size_t)op->call_axis_count * sizeof shape.at[0]);
 }
 
-static int read_entry(const Op *op, Table *table, const Record *record, Entry *entry) {
+static bool is_own(const segops_op *op, const Layer *layer, const Record *record) {
+    if (!op->origin[0])
+        return true;
+    const char *noted = origin_noted(layer->cache, record->op, record->project);
+    return noted ? strcmp(noted, op->origin) == 0
+                 : !record->project || record->project == origin_project(op->origin);
+}
+
+/* Another project's winner serves only the same code under the same checks. */
+static bool is_relevant(const Op *op, const Entry *entry) {
+    uint64_t ours = entry->own ? 0 : op_reference_id(op), theirs = entry->record->reference_id;
+    return entry->own ||
+           (!entry->stale && (op->always_right || !ours || !theirs || ours == theirs));
+}
+
+/* Entries come in the order of their layers. */
+static bool supersedes(const Entry *entry, const Entry *earlier) {
+    if (entry->stale != earlier->stale)
+        return earlier->stale;
+    if (entry->layer != earlier->layer)
+        return false;
+    return entry->own != earlier->own ? entry->own
+                                      : strcmp(entry->record->date, earlier->record->date) > 0;
+}
+
+/* Of this model's records for one bucket or shape, one counts: it may have replaced the others
+ * because they are wrong. */
+static void file_entry(Table *table, uint64_t key, Entry *entry) {
+    Entry *earlier = map_find(&table->sites, key);
+    entry->hidden = earlier && !supersedes(entry, earlier);
+    if (entry->hidden)
+        return;
+    if (earlier)
+        earlier->hidden = true;
+    map_insert(&table->sites, &entry->node, key);
+}
+
+static int read_entry(const Op *op, Table *table, Entry *entry) {
+    const Record *record = entry->record;
     if (record->space_version != op->version)
         return FAIL(SEGOPS_ERR_CACHE, "it is for version %d of the space, which is at version %d",
                     record->space_version, op->version);
     TRY(config_from_settings(op, record->params, record->param_count, &entry->config));
-    entry->record = record;
-    entry->stale = record->fingerprint != op->fingerprint;
+    entry->withdrawn = strcmp(record->verified, VERIFIED_WITHDRAWN) == 0;
     entry->same_model = record->sms == table->gpu.sms && strcmp(record->gpu, table->gpu.name) == 0;
-    if (!record->exact)
-        return bucket_parse(op, record->bucket, &entry->bucket)
-                   ? SEGOPS_OK
-                   : FAIL(SEGOPS_ERR_CACHE, "the space has no bucket like %s", record->bucket);
-    Env env = {.gpu = &table->gpu};
-    TRY(shape_parse(op, record->bucket, &env));
-    entry->bucket = bucket_around(op, &env);
-    uint64_t key = shape_key(op, &env);
-    const Entry *earlier = map_find(&table->exact, key);
-    if (entry->same_model && (!earlier || (earlier->stale && !entry->stale)))
-        map_insert(&table->exact, &entry->node, key);
+    uint64_t key = hash_string(1, record->bucket);
+    if (record->exact) {
+        Env env = {.gpu = &table->gpu};
+        TRY(shape_parse(op, record->bucket, &env));
+        entry->bucket = bucket_around(op, &env);
+        key = shape_key(op, &env);
+    } else if (!bucket_parse(op, record->bucket, &entry->bucket))
+        return FAIL(SEGOPS_ERR_CACHE, "the space has no bucket like %s", record->bucket);
+    if (!entry->same_model)
+        return SEGOPS_OK;
+    if (!op->always_right)
+        TRY(coverage_read(&table->buckets, &table->gpu, record, &table->arena, &entry->coverage));
+    file_entry(table, key, entry);
     return SEGOPS_OK;
 }
 
 static void note_unusable(Table *table) {
     if (table->unusable_count++ == 0)
         table->unusable = arena_string(&table->arena, segops_last_error());
+}
+
+static void add_entry(const segops_op *op, Table *table, const Layer *layer, const Record *record) {
+    Entry *entry = &table->entries[table->entry_count];
+    *entry = (Entry){.record = record,
+                     .layer = layer,
+                     .own = is_own(op, layer, record),
+                     .stale = !record_is_current(record, op->op, buffer_text(&table->assumptions))};
+    if (!is_relevant(op->op, entry))
+        return;
+    if (read_entry(op->op, table, entry))
+        note_unusable(table);
+    else
+        table->entry_count++;
 }
 
 static int fill_table(const segops_op *op, Table *table) {
@@ -74,25 +129,21 @@ static int fill_table(const segops_op *op, Table *table) {
     table->entries = arena_alloc(&table->arena, total + 1, sizeof *table->entries);
     if (!table->entries)
         return FAIL_MEMORY();
-    TRY(map_init(&table->exact, 2 * total));
+    assumptions_print(op->op, &table->assumptions);
+    TRY(buffer_check(&table->assumptions));
+    TRY(map_init(&table->sites, 2 * total));
     TRY(map_init(&table->rankings, table->buckets.count));
     for (int i = 0; i < handle->layer_count; i++)
-        for (size_t r = 0; r < layers[i].count; r++) {
-            Entry *entry = &table->entries[table->entry_count];
-            entry->layer = &handle->layers[i];
-            if (layers[i].records[r].cc != table->gpu.cc)
-                continue;
-            if (read_entry(op->op, table, &layers[i].records[r], entry))
-                note_unusable(table);
-            else
-                table->entry_count++;
-        }
+        for (size_t r = 0; r < layers[i].count; r++)
+            if (layers[i].records[r].cc == table->gpu.cc)
+                add_entry(op, table, &handle->layers[i], &layers[i].records[r]);
     return SEGOPS_OK;
 }
 
 void table_release(void *node) {
     Table *table = node;
-    map_free(&table->exact, NULL);
+    buffer_free(&table->assumptions);
+    map_free(&table->sites, NULL);
     map_free(&table->rankings, NULL);
     arena_free(&table->arena);
     free(table);
@@ -142,23 +193,27 @@ static bool is_ahead(const Ranked *a, const Ranked *b) {
         return a->advice.match < b->advice.match;
     if (a->gpu_distance != b->gpu_distance)
         return a->gpu_distance < b->gpu_distance;
-    if (a->distance != b->distance)
-        return a->distance < b->distance;
-    return a->advice.entry->stale < b->advice.entry->stale;
+    return a->distance < b->distance;
 }
 
-/* Keeps the best entries, and of those with one configuration only the best. */
-static void offer(Ranking *ranking, Ranked ranked) {
+/* Where any configuration is right everywhere, a second entry with the same one adds nothing. */
+static bool repeats(const Op *op, const Ranked *a, const Ranked *b) {
+    const Entry *first = a->advice.entry, *second = b->advice.entry;
+    return op->always_right && !first->stale && !first->withdrawn && !second->stale &&
+           !second->withdrawn && config_equal(&first->config, &second->config);
+}
+
+/* Keeps the best entries. */
+static void offer(const Op *op, Ranking *ranking, Ranked ranked) {
     int place = 0;
     for (; place < ranking->count && !is_ahead(&ranked, &ranking->best[place]); place++)
-        if (config_equal(&ranking->best[place].advice.entry->config, &ranked.advice.entry->config))
+        if (repeats(op, &ranking->best[place], &ranked))
             return;
     if (place == RANKED)
         return;
     int dropped = place;
-    while (
-        dropped < ranking->count && dropped < RANKED - 1 &&
-        !config_equal(&ranking->best[dropped].advice.entry->config, &ranked.advice.entry->config))
+    while (dropped < ranking->count && dropped < RANKED - 1 &&
+           !repeats(op, &ranking->best[dropped], &ranked))
         dropped++;
     ranking->count += dropped == ranking->count;
     memmove(&ranking->best[place + 1], &ranking->best[place],
@@ -174,8 +229,13 @@ static const Ranking *add_ranking(Table *table, size_t index, uint64_t key) {
     if (!ranking)
         return NULL;
     Bucket bucket = buckets_get(&table->buckets, index);
-    for (size_t i = 0; i < table->entry_count; i++)
-        offer(ranking, rank_entry(table, &bucket, &table->entries[i]));
+    for (const Entry *entry = table->entries; entry < table->entries + table->entry_count;
+         entry++) {
+        Ranked ranked = rank_entry(table, &bucket, entry);
+        bool may_lend = !entry->stale && !entry->withdrawn;
+        if (!entry->hidden && (may_lend || ranked.advice.match == SEGOPS_MATCH_BUCKET))
+            offer(table->buckets.op, ranking, ranked);
+    }
     map_insert(&table->rankings, &ranking->node, key);
     return ranking;
 }
@@ -191,17 +251,11 @@ int table_advise(segops_op *op, Table *table, const Env *env, Advice *advice, in
     }
     if (!ranking)
         return FAIL_MEMORY();
-    const Entry *exact = map_find(&table->exact, shape_key(op->op, env));
-    int next = 0;
+    const Entry *exact = map_find(&table->sites, shape_key(op->op, env));
     *count = 0;
-    /* Only a fresh record of the bucket goes before a stale one of the very shape. */
-    while (exact && exact->stale && next < ranking->count &&
-           ranking->best[next].advice.match == SEGOPS_MATCH_BUCKET &&
-           !ranking->best[next].advice.entry->stale)
-        advice[(*count)++] = ranking->best[next++].advice;
     if (exact)
         advice[(*count)++] = (Advice){exact, SEGOPS_MATCH_SHAPE};
-    while (next < ranking->count)
-        advice[(*count)++] = ranking->best[next++].advice;
+    for (int i = 0; i < ranking->count; i++)
+        advice[(*count)++] = ranking->best[i].advice;
     return SEGOPS_OK;
 }

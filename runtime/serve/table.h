@@ -2,16 +2,19 @@
 #ifndef RUNTIME_SERVE_TABLE_H
 #define RUNTIME_SERVE_TABLE_H
 
-#include "runtime/plan/bucket.h"
+#include "runtime/plan/coverage.h"
 #include "runtime/serve/handle.h"
 
 typedef struct {
-    MapNode node; /* an exact record's, by shape */
+    MapNode node; /* by model and bucket, or by shape */
     const Record *record;
     const Layer *layer;
-    bool stale, same_model;
+    bool stale, withdrawn, same_model;
+    bool own;    /* this project tuned it, rather than another with the same code */
+    bool hidden; /* by a better record of the same bucket */
     Config config;
     Bucket bucket;
+    Coverage coverage; /* empty where the space vouches for all its configurations */
 } Entry;
 
 typedef struct {
@@ -30,12 +33,14 @@ typedef struct {
     size_t entry_count;
     size_t unusable_count; /* records that the space has retired or cannot express... */
     const char *unusable;  /* ...and why the first is so */
-    Map exact, rankings;
+    Buffer assumptions;
+    Map sites, rankings;
 } Table;
 
 /* Neither of these locks or allocates once it has seen the GPU, or the bucket. */
 int table_find(segops_op *op, const Gpu *gpu, Table **table);
-/* The records to try for the shape in `env`, best first. Has room for MAX_ADVICE. */
+/* The records to consider for the shape in `env`, best first. Has room for MAX_ADVICE. Stale ones
+ * are left out, but for those of the very shape and bucket. */
 int table_advise(segops_op *op, Table *table, const Env *env, Advice *advice, int *count);
 void table_release(void *node);
 

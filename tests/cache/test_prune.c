@@ -13,6 +13,7 @@ static void store_all_ages(const char *name, const char *space_name) {
     Record records[AGES];
     for (int i = 0; i < AGES; i++) {
         records[i] = sample_record(space->ops->name, i);
+        records[i].bucket = format_text("%s=%d,", space->ops->axes->name, i);
         records[i].fingerprint = space->ops->fingerprint;
         records[i].space_version = space->ops->version;
     }
@@ -26,7 +27,7 @@ static void store_all_ages(const char *name, const char *space_name) {
 
 static const char *own_space(void) {
     temp_file("own.cu", "extern \"C\" __global__ void own(float *y) { *y = 1; }\n");
-    return temp_file("own.yaml", "op: own\nversion: 3\nsource: own.cu\n"
+    return temp_file("own.yaml", "op: own\nversion: 3\nsource: own.cu\nshape: {n: 4}\n"
                                  "args: {y: {out: f32, count: 1}}\n"
                                  "launch: [{kernel: own, args: [y], block: 1, grid: 1}]\n");
 }
@@ -49,8 +50,8 @@ static void prune_judges_only_the_ops_that_it_knows(void **state) {
     assert_int_equal(count_records(path), 2 + AGES);
     assert_contains(expect_status(0, "segtune prune own.yaml --cache mixed").out, "stale: own on");
     assert_int_equal(count_records(path), 4);
-    assert_null(strstr(cache_lines(path), "n=1,"));
-    assert_null(strstr(cache_lines(path), "n=2,"));
+    assert_null(strstr(cache_lines(path), "=1,"));
+    assert_null(strstr(cache_lines(path), "=2,"));
 }
 
 static void prune_makes_no_file(void **state) {
@@ -73,7 +74,7 @@ static void show_marks_each_age(void **state) {
         assert_string_equal(json_string_value(json_object_get(record, "status")), statuses[i]);
         assert_string_equal(json_string_value(json_object_get(record, "file")), path);
     }
-    assert_contains(expect_status(0, "segtune show --cache ages | grep n=1,").out, "[stale]");
+    assert_contains(expect_status(0, "segtune show --cache ages | grep =1,").out, "[stale]");
 }
 
 static void show_sorts_by_size_and_keeps_names_inert(void **state) {

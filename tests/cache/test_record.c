@@ -1,5 +1,6 @@
 /* Record lines, and the samples of each stored format. */
 #include "tests/support/cache_samples.h"
+#include "tests/support/project.h"
 
 #include <math.h>
 #include <string.h>
@@ -67,7 +68,7 @@ static void bad_lines_name_their_cause(void **state) {
         {"{\"op\":null}", "a string in double quotes at column 7"},
         {"{\"op\":\"\xff\"}", "UTF-8"},
         {"{\"op\":\"\\u0000\"}", "control characters"},
-        {"{\"format\":2,\"novel\":1}", "newer format 2"},
+        {"{\"format\":3,\"novel\":1}", "newer format 3"},
         {"{" LEAST ",\"time_ms\":1}", "unknown field 'time_ms'; did you mean 'time_us'?"},
         {"{" LEAST ",\"cc\":80}", "'cc' is given twice"},
         {"{\"params\":{\"x\":1,\"x\":2}}", "'x' is given twice"},
@@ -128,6 +129,28 @@ static void format_1_opens_whole(void **state) {
     cache_close(cache);
 }
 
+static void format_2_opens_whole(void **state) {
+    (void)state;
+    const char *stored = "tests/cache/data/format2.lmdb", *text = "tests/cache/data/format2.jsonl";
+    assert_string_equal(cache_lines(stored), run_shell("cat %s", text).out);
+    Record record = decode(run_shell("head -n 1 %s", text).out);
+    assert_true(record.project == 0x0123456789abcdefU && record.reference_id == 0xa1);
+    assert_true(record.wrong_default == 0xb2 && record.domain_id == 0xc3);
+    assert_true(record.error == 2.5e-7 && record.untried == 2);
+    assert_string_equal(record.verified, "[n=65537..1048576/4]");
+    assert_string_equal(record.assumes, "0a1b2c3d 4e5f6071");
+    assert_json_int(run_json("segtune verify %s --json", stored), "files.0.records", 2);
+}
+
+static void a_record_keeps_the_oldest_format_that_holds_it(void **state) {
+    (void)state;
+    Record record = decode("{" LEAST "}");
+    assert_contains(record_line(&record), "{\"format\":1,");
+    assert_null(strstr(record_line(&record), "project"));
+    record.project = 5;
+    assert_contains(record_line(&record), "{\"format\":2,");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_field_comes_back),
@@ -137,6 +160,8 @@ int main(void) {
         cmocka_unit_test(bad_lines_name_their_cause),
         cmocka_unit_test(what_could_not_be_read_back_is_not_written),
         cmocka_unit_test(format_1_opens_whole),
+        cmocka_unit_test(format_2_opens_whole),
+        cmocka_unit_test(a_record_keeps_the_oldest_format_that_holds_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

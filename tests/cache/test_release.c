@@ -2,7 +2,7 @@
 #include "tests/support/cache_samples.h"
 #include "tests/support/release.h"
 
-static const char *faults_of(const SpaceSet *spaces, const Record *record) {
+static const char *faults_of(const SpaceList *spaces, const Record *record) {
     Gpu gpu;
     Buffer faults = {0};
     assert_ok(gpu_by_name("h100", &gpu));
@@ -24,7 +24,7 @@ static void each_kind_of_unfit_record_is_found(void **state) {
                                        "args: {y: {out: f32, count: n}}\n"
                                        "launch: [{kernel: k, args: [y], block: size, grid: 1}]\n"),
                    NULL, &space));
-    SpaceSet spaces = {&space, 1};
+    SpaceList spaces = {&(NamedSpace){"k.yaml", space}, 1};
     Record fit = sample_record("k", 0);
     fit.exact = false;
     fit.bucket = "n=101..1000";

@@ -19,8 +19,8 @@ static int find_faults(char **paths, Buffer *faults) {
     static const char *const gpu_names[] = {"h100", "h200"};
     Arena arena = {0};
     Buffer records = {0};
-    SpaceSet spaces;
-    int error = space_set_read(NULL, 0, &spaces);
+    SpaceList spaces = {0};
+    int error = spaces_add_all_shipped(&spaces);
     for (; !error && *paths; paths++)
         error = gather(*paths, &arena, &records);
     for (size_t i = 0; !error && i < COUNT_OF(gpu_names); i++) {
@@ -30,7 +30,7 @@ static int find_faults(char **paths, Buffer *faults) {
             error = release_find_faults(&spaces, &gpu, (const Record *)records.data,
                                         records.length / sizeof(Record), faults);
     }
-    space_set_free(&spaces);
+    spaces_free(&spaces);
     buffer_free(&records);
     arena_free(&arena);
     return error;

@@ -117,16 +117,19 @@ static void test_an_illegal_choice_is_passed_over(void **state) {
     assert_contains(why, "320000 bytes of shared memory > 232448");
 }
 
-static void test_a_stale_record_serves_until_there_is_a_fresh_one(void **state) {
+static void test_a_stale_record_is_never_served(void **state) {
     (void)state;
     const char *old = CACHE_OF(stale(marked("dtype=i32,n=101..1000", 10)));
     const char *neighbour = CACHE_OF(marked("dtype=i32,n=0..100", 11));
     const char *fresh = CACHE_OF(marked("dtype=i32,n=101..1000", 12));
     const char *old_shape = CACHE_OF(stale(exact(marked("dtype=i32,n=500", 14))));
-    assert_string_equal(served(sample_open("stamp", old, neighbour), 500), "10 by bucket, stale");
+    assert_string_equal(served(sample_open("stamp", old, neighbour), 500), "11 by nearest, stale");
+    assert_string_equal(served(sample_open("stamp", old, NULL), 50), "1 by default");
+    assert_contains(explained(sample_open("stamp", old, NULL), SHAPE(SEGOPS_I32, 500)),
+                    "it is stale");
     assert_string_equal(served(sample_open("stamp", old, fresh), 500), "12 by bucket");
-    assert_string_equal(served(sample_open("stamp", old_shape, fresh), 500), "12 by bucket");
-    assert_string_equal(served(sample_open("stamp", old, old_shape), 500), "14 by shape, stale");
+    assert_string_equal(served(sample_open("stamp", old_shape, fresh), 500), "12 by bucket, stale");
+    assert_string_equal(served(sample_open("stamp", old, old_shape), 500), "2 by default, stale");
 }
 
 static void test_retired_and_unknown_records_are_counted(void **state) {
@@ -226,7 +229,7 @@ int main(void) {
         sample_test(test_edges_belong_to_the_lower_bucket),
         sample_test(test_nearest_is_by_log_distance_and_element_size),
         sample_test(test_an_illegal_choice_is_passed_over),
-        sample_test(test_a_stale_record_serves_until_there_is_a_fresh_one),
+        sample_test(test_a_stale_record_is_never_served),
         sample_test(test_retired_and_unknown_records_are_counted),
         sample_test(test_records_outlive_changes_to_edges_and_parameters),
         sample_test(test_the_first_layer_wins_only_a_tie),

@@ -135,10 +135,10 @@ static void test_an_earlier_fault_comes_back_as_an_error(void) {
 }
 
 static void stamp_from_a_stale_record(void) {
-    Record record = sample_winner("stamp", "dtype=i32,n=0..100", "mark=10");
+    Record record = sample_winner("stamp", "dtype=i32,n=101..1000", "mark=10");
     record.fingerprint++;
     const char *damaged = temp_file("damaged.lmdb", "not a cache");
-    assert_int_equal(run_stamp(sample_open("stamp", damaged, CACHE_OF(record))), 10);
+    assert_int_equal(run_stamp(sample_open("stamp", damaged, CACHE_OF(record))), 2);
 }
 
 static void test_it_prints_only_when_asked(void) {
@@ -148,8 +148,8 @@ static void test_it_prints_only_when_asked(void) {
     setenv("SEGOPS_LOG", "1", 1);
     const char *log = run_forked(stamp_from_a_stale_record);
     assert_contains(log, "damaged.lmdb");
-    assert_contains(log, "segops: stamp(dtype=i32,n=500): mark=10 block_size=128 shared_per_item=0 "
-                         "[nearest dtype=i32,n=0..100, stale, from ");
+    assert_contains(log, "segops: stamp(dtype=i32,n=500): mark=2 block_size=128 shared_per_item=0 "
+                         "[default; its own winner is stale]");
 }
 
 static void stamp_eleven_times(void) {

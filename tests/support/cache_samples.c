@@ -41,6 +41,8 @@ Record sample_record(const char *op, int number) {
         .driver = "13.0",
         .compiler = "nvrtc 13.0",
         .date = "2026-01-31T12:00:00Z",
+        .verified = "",
+        .assumes = "",
     };
 }
 

@@ -87,3 +87,11 @@ const char *json_text_at(json_t *json, const char *path) {
     const char *text = json_string_value(json_at(json, path));
     return text ? text : "(not a string)";
 }
+
+const char *project_served(const char *space, const char *shape) {
+    json_t *json =
+        project_json(0, "segtune explain twice %s --space %s --cache c --json", shape, space);
+    return format_text("way=%d %s%s", (int)json_integer_value(json_at(json, "params.way")),
+                       json_text_at(json, "match"),
+                       json_is_true(json_at(json, "stale")) ? ", stale" : "");
+}

@@ -16,6 +16,9 @@ Ran project_run(int status, const char *format, ...) PRINTF_LIKE(2);
 /* The command must print JSON, which lives until the next test. */
 json_t *project_json(int status, const char *format, ...) PRINTF_LIKE(2);
 
+/* "way=1 bucket": what the op of twice.yaml, or a copy, gets from the cache `c` for a shape. */
+const char *project_served(const char *space, const char *shape);
+
 /* Makes file modes bind this process's later children even under root, or skips the test. */
 void require_file_modes(void);
 

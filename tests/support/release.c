@@ -15,9 +15,8 @@ static int check_bucket(const Op *op, const Record *record, const Env *tuned_at)
     return SEGOPS_OK;
 }
 
-static int check_record(const SpaceSet *spaces, const Op *op, const Gpu *gpu,
-                        const Record *record) {
-    Freshness freshness = freshness_of(spaces, record);
+static int check_record(const Op *op, const Gpu *gpu, const Record *record) {
+    Freshness freshness = freshness_for(op, record);
     if (freshness != FRESHNESS_FRESH)
         return FAIL(SEGOPS_ERR_CACHE, "it is %s", freshness_name(freshness));
     if (!*record->driver || !*record->compiler || !*record->date ||
@@ -35,15 +34,15 @@ static int check_record(const SpaceSet *spaces, const Op *op, const Gpu *gpu,
     return plan_config(&config, &plan);
 }
 
-static void check_op(const SpaceSet *spaces, const Op *op, const Gpu *gpu, const Record *records,
-                     size_t count, Buffer *faults) {
+static void check_op(const Op *op, const Gpu *gpu, const Record *records, size_t count,
+                     Buffer *faults) {
     size_t found = 0, unfit = 0;
     for (const Record *record = records; count; record++, count--) {
         if (strcmp(record->op, op->name) != 0 || strcmp(record->gpu, gpu->name) != 0 ||
             record->cc != gpu->cc || record->sms != gpu->sms)
             continue;
         found++;
-        if (check_record(spaces, op, gpu, record) && unfit++ == 0)
+        if (check_record(op, gpu, record) && unfit++ == 0)
             buffer_printf(faults, "%s on %s, %s: %s", op->name, gpu->name, record->bucket,
                           segops_last_error());
     }
@@ -53,10 +52,10 @@ static void check_op(const SpaceSet *spaces, const Op *op, const Gpu *gpu, const
         buffer_printf(faults, "%s on %s: no record\n", op->name, gpu->name);
 }
 
-int release_find_faults(const SpaceSet *spaces, const Gpu *gpu, const Record *records, size_t count,
-                        Buffer *faults) {
-    for (size_t i = 0; i < spaces->count; i++)
-        for (int j = 0; j < spaces->spaces[i]->op_count; j++)
-            check_op(spaces, &spaces->spaces[i]->ops[j], gpu, records, count, faults);
+int release_find_faults(const SpaceList *spaces, const Gpu *gpu, const Record *records,
+                        size_t count, Buffer *faults) {
+    for (int i = 0; i < spaces->count; i++)
+        for (int j = 0; j < spaces->all[i].space->op_count; j++)
+            check_op(&spaces->all[i].space->ops[j], gpu, records, count, faults);
     return buffer_check(faults);
 }

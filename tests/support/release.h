@@ -6,7 +6,7 @@
 
 /* Appends a line for each op that has no record for the GPU, or any that is stale, retired or
  * illegal, or does not say when and with what it was measured. */
-int release_find_faults(const SpaceSet *spaces, const Gpu *gpu, const Record *records, size_t count,
-                        Buffer *faults);
+int release_find_faults(const SpaceList *spaces, const Gpu *gpu, const Record *records,
+                        size_t count, Buffer *faults);
 
 #endif

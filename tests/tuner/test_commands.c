@@ -151,7 +151,8 @@ static void test_explain_says_what_a_call_gets_and_why(void **state) {
     tune(space, "--only 'n > 32'");
     assert_fails(run_shell("%s n=50", explain), 0, "affine(n=50): us=100 [bucket n=33..");
     assert_fails(run_shell("%s n=5", explain), 0, "us=100 [nearest n=33..");
-    assert_fails(run_shell("%s n=50 --gpu h100", explain), 0, "us=100 [other gpu");
+    assert_fails(run_shell("%s n=50 --gpu h100", explain), 0, "us=300 [default]");
+    assert_fails(run_shell("%s n=50 --gpu h100", explain), 0, "verified on another GPU only");
     assert_fails(run_shell("%s n=50 --gpu a100", explain), 0, "us=300 [default]");
     assert_string_equal(json_text_at(run_json("%s n=50 --json", explain), "bucket"), "n=33..");
     assert_fails(run_shell("%s m=50", explain), 2, "'m'");

@@ -30,26 +30,81 @@ static int read_text(LineReader *reader, const char *path) {
     return error;
 }
 
-static int import(const Cli *cli, LineReader *reader, Buffer *path) {
-    TRY(cli_cache_path(cli, path));
+typedef struct {
+    LineReader reader;
+    Buffer path;
+    json_t *replaced; /* each with the stored record as `was`, and the imported one as `now` */
+} Import;
+
+static bool outlives_import(const Record *stored, void *user) {
+    Import *import = user;
+    const Record *successor = lines_find_successor(&import->reader, stored);
+    json_t *was, *now;
+    if (successor && record_compare(stored, successor) != 0) {
+        record_to_json(stored, &was);
+        record_to_json(successor, &now);
+        json_array_append_new(import->replaced, json_pack("{so so}", "was", was, "now", now));
+    }
+    return !successor;
+}
+
+static void print_field(const char *before, const json_t *record, const char *key) {
+    const char *text = json_string_value(json_object_get(record, key));
+    fputs(*text ? before : "", stdout);
+    print_inert(text);
+}
+
+static void print_winner(const char *label, const json_t *record) {
+    const char *name;
+    json_t *value;
+    printf("\n  %s", label);
+    json_object_foreach(json_object_get(record, "params"), name, value) {
+        putchar(' ');
+        print_inert(name);
+        putchar('=');
+        print_inert(json_string_value(value));
+    }
+    print_field(", of ", record, "date");
+}
+
+static void print_report(const Import *import, size_t count) {
+    size_t replaced = json_array_size(import->replaced);
+    for (size_t i = 0; i < replaced; i++) {
+        const json_t *pair = json_array_get(import->replaced, i),
+                     *was = json_object_get(pair, "was");
+        print_field("replaced: ", was, "op");
+        print_field(" on ", was, "gpu");
+        print_field("  ", was, "bucket");
+        print_winner("was", was);
+        print_winner("now", json_object_get(pair, "now"));
+        putchar('\n');
+    }
+    printf("Imported %zu record%s into %s", count, plural(count), import->path.data);
+    if (replaced)
+        printf(", replacing %zu", replaced);
+    putchar('\n');
+}
+
+static int import_all(const Cli *cli, Import *import) {
+    TRY(cli_cache_path(cli, &import->path));
     for (int i = 0; i < cli->operand_count; i++)
-        TRY(read_text(reader, cli->operands[i]));
-    CacheChange change = {0};
-    size_t count = change.record_count = lines_records(reader, &change.records);
-    TRY(cache_update(path->data, &change));
+        TRY(read_text(&import->reader, cli->operands[i]));
+    CacheChange change = {.keep_record = outlives_import, .user = import};
+    size_t count = change.record_count = lines_records(&import->reader, &change.records);
+    TRY(cache_update(import->path.data, &change));
     if (cli->json)
-        cli_print_json(json_pack("{so sI}", "cache", json_of_bytes(path->data), "imported",
-                                 (json_int_t)count));
+        cli_print_json(json_pack("{so sI sO}", "cache", json_of_bytes(import->path.data),
+                                 "imported", (json_int_t)count, "replaced", import->replaced));
     else
-        printf("Imported %zu record%s into %s\n", count, plural(count), path->data);
+        print_report(import, count);
     return SEGOPS_OK;
 }
 
 int command_import(const Cli *cli) {
-    LineReader reader = {0};
-    Buffer path = {0};
-    int error = import(cli, &reader, &path);
-    lines_free(&reader);
-    buffer_free(&path);
+    Import import = {.replaced = json_array()};
+    int error = import_all(cli, &import);
+    lines_free(&import.reader);
+    buffer_free(&import.path);
+    json_decref(import.replaced);
     return error ? cli_fail(cli, error) : EXIT_DONE;
 }

@@ -1,19 +1,20 @@
-/* segtune prune: removes the records that the spaces at hand have outgrown. */
+/* segtune prune: removes the records, trials and binaries that the spaces at hand have outgrown. */
+#include "runtime/compile/compile.h"
 #include "tuner/cli/commands.h"
-#include "tuner/manage/freshness.h"
-#include "tuner/manage/listing.h"
+#include "tuner/manage/dead_trials.h"
 
 typedef struct {
-    SpaceSet spaces;
+    SpaceList spaces;
+    Projects projects;
     Buffer path;
     json_t *pruned;
-    size_t kept, unknown;
+    size_t kept, unknown, trials, binaries, binary_bytes;
 } Prune;
 
 static bool judge(const Record *record, void *user) {
     Prune *prune = user;
-    Freshness freshness = freshness_of(&prune->spaces, record);
-    if (freshness != FRESHNESS_STALE && freshness != FRESHNESS_RETIRED) {
+    Freshness freshness = freshness_of(&prune->projects, record);
+    if (!freshness_is_outgrown(freshness)) {
         prune->kept++;
         prune->unknown += freshness == FRESHNESS_UNKNOWN;
         return true;
@@ -24,18 +25,28 @@ static bool judge(const Record *record, void *user) {
     return false;
 }
 
-static int prune_cache(Prune *prune, bool dry_run) {
-    Listing listing;
-    int error = listing_open(prune->path.data, &listing);
-    for (size_t i = 0; !error && i < listing.count; i++)
-        judge(&listing.records[i], prune);
-    listing_close(&listing);
-    if (error || dry_run || json_array_size(prune->pruned) == 0)
-        return error;
+static int prune_records(Prune *prune, const Listing *listing, bool dry_run) {
+    for (size_t i = 0; i < listing->count; i++)
+        judge(&listing->records[i], prune);
+    if (dry_run || json_array_size(prune->pruned) == 0)
+        return SEGOPS_OK;
     /* Judged again under the lock: a tuner may have replaced some meanwhile. */
     json_array_clear(prune->pruned);
     prune->kept = prune->unknown = 0;
     return cache_update(prune->path.data, &(CacheChange){.keep_record = judge, .user = prune});
+}
+
+static int prune_all(const Cli *cli, Prune *prune, Listing *listing) {
+    TRY(spaces_add_all_shipped(&prune->spaces));
+    for (int i = 0; i < cli->operand_count; i++)
+        TRY(spaces_add(&prune->spaces, cli->operands[i]));
+    TRY(cli_cache_path(cli, &prune->path));
+    const char *path = prune->path.data;
+    TRY(listing_open(path, listing));
+    projects_find(&prune->spaces, listing->cache, path, &prune->projects);
+    TRY(prune_records(prune, listing, cli->dry_run));
+    TRY(dead_trials_remove(path, listing, &prune->projects, cli->dry_run, &prune->trials));
+    return binaries_prune(cli->dry_run, &prune->binaries, &prune->binary_bytes);
 }
 
 static void print_report(const Prune *prune, bool dry_run) {
@@ -50,6 +61,10 @@ static void print_report(const Prune *prune, bool dry_run) {
         }
     printf("%s %zu record%s from %s, leaving %zu\n", dry_run ? "Would remove" : "Removed", count,
            plural(count), prune->path.data, prune->kept);
+    if (prune->trials || prune->binaries)
+        printf("%s %zu dead trial%s and %zu binar%s of %zu KiB\n",
+               dry_run ? "Would remove" : "Removed", prune->trials, plural(prune->trials),
+               prune->binaries, prune->binaries == 1 ? "y" : "ies", prune->binary_bytes >> 10);
     if (prune->unknown)
         printf("To judge the %zu record%s of other ops, name their spaces\n", prune->unknown,
                plural(prune->unknown));
@@ -57,18 +72,18 @@ static void print_report(const Prune *prune, bool dry_run) {
 
 int command_prune(const Cli *cli) {
     Prune prune = {.pruned = json_array()};
-    int error = space_set_read(cli->operands, cli->operand_count, &prune.spaces);
-    if (!error)
-        error = cli_cache_path(cli, &prune.path);
-    if (!error)
-        error = prune_cache(&prune, cli->dry_run);
+    Listing listing = {0};
+    int error = prune_all(cli, &prune, &listing);
     if (!error && cli->json)
-        cli_print_json(json_pack("{so sb sI sI sO}", "cache", json_of_bytes(prune.path.data),
+        cli_print_json(json_pack("{so sb sI sI sO sI sI}", "cache", json_of_bytes(prune.path.data),
                                  "dry_run", cli->dry_run, "kept", (json_int_t)prune.kept, "unknown",
-                                 (json_int_t)prune.unknown, "pruned", prune.pruned));
+                                 (json_int_t)prune.unknown, "pruned", prune.pruned, "trials",
+                                 (json_int_t)prune.trials, "binaries", (json_int_t)prune.binaries));
     else if (!error)
         print_report(&prune, cli->dry_run);
-    space_set_free(&prune.spaces);
+    listing_close(&listing);
+    projects_free(&prune.projects);
+    spaces_free(&prune.spaces);
     buffer_free(&prune.path);
     json_decref(prune.pruned);
     return error ? cli_fail(cli, error) : EXIT_DONE;

@@ -7,14 +7,15 @@
 
 typedef struct {
     const Cli *cli;
-    SpaceSet spaces;
+    SpaceList spaces;
+    Projects projects; /* of the file at hand */
     json_t *records, *files;
     int status;
 } Show;
 
 static int add_records(Show *show, const Listing *listing, json_t *file) {
     for (size_t i = 0; i < listing->count; i++) {
-        Freshness freshness = freshness_of(&show->spaces, &listing->records[i]);
+        Freshness freshness = freshness_of(&show->projects, &listing->records[i]);
         json_t *record;
         TRY(record_to_json(&listing->records[i], &record));
         json_object_set(record, "file", file);
@@ -34,15 +35,18 @@ static int show_listing(Show *show, const char *path, const Listing *listing) {
         return add_records(show, listing, file);
     printf("%s%s: %zu record%s\n", json_array_size(show->files) > 1 ? "\n" : "", path,
            listing->count, plural(listing->count));
-    winners_print(listing->records, listing->count, &show->spaces);
+    winners_print(listing->cache, listing->records, listing->count, &show->projects);
     return SEGOPS_OK;
 }
 
 static int show_file(Show *show, const char *path) {
     Listing listing;
     int error = listing_open(path, &listing);
-    if (!error)
+    if (!error) {
+        projects_find(&show->spaces, listing.cache, path, &show->projects);
         error = show_listing(show, path, &listing);
+        projects_free(&show->projects);
+    }
     listing_close(&listing);
     return error;
 }
@@ -71,12 +75,12 @@ static int show_layers(Show *show) {
 
 int command_show(const Cli *cli) {
     Show show = {.cli = cli, .records = json_array(), .files = json_array()};
-    int error = space_set_read(NULL, 0, &show.spaces);
+    int error = spaces_add_all_shipped(&show.spaces);
     if (!error)
         error = cli->cache ? show_file(&show, cli->cache) : show_layers(&show);
     if (!error && cli->json)
         cli_print_json(json_pack("{sO sO}", "files", show.files, "records", show.records));
-    space_set_free(&show.spaces);
+    spaces_free(&show.spaces);
     json_decref(show.records);
     json_decref(show.files);
     return error ? cli_fail(cli, error) : show.status;

@@ -1,52 +1,51 @@
 #include "tuner/manage/freshness.h"
 
-#include "tuner/cli/cli.h"
+#include "runtime/plan/assumptions.h"
+#include "runtime/plan/coverage.h"
+#include "tuner/process/system.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
 const char *freshness_name(Freshness freshness) {
-    static const char *const names[] = {"unknown", "retired", "stale", "newer", "fresh"};
+    static const char *const names[] = {"unknown", "retired",   "stale",
+                                        "newer",   "withdrawn", "fresh"};
     return names[freshness];
 }
 
-int space_set_read(char *const *names, int name_count, SpaceSet *set) {
-    *set = (SpaceSet){calloc(shipped_files.count + (size_t)name_count + 1, sizeof(Space *)), 0};
-    if (!set->spaces)
-        return FAIL_MEMORY();
-    for (size_t i = 0; i < shipped_files.count; i++) {
-        const char *path = shipped_files.files[i].path;
-        if (fnmatch("spaces/*.yaml", path, FNM_PATHNAME) != 0)
-            continue;
-        TRY(space_read(path, &(SpaceOptions){.bundle = &shipped_files}, &set->spaces[set->count]));
-        set->count++;
-    }
-    for (int i = 0; i < name_count; i++, set->count++)
-        TRY(cli_read_space(names[i], false, &set->spaces[set->count]));
-    return SEGOPS_OK;
-}
-
-void space_set_free(SpaceSet *set) {
-    for (size_t i = 0; i < set->count; i++)
-        space_free(set->spaces[i]);
-    free((void *)set->spaces);
-}
-
-static Freshness freshness_for(const Op *op, const Record *record) {
-    if (strcmp(op->name, record->op) != 0)
-        return FRESHNESS_UNKNOWN;
+Freshness freshness_for(const Op *op, const Record *record) {
     if (record->space_version != op->version)
         return record->space_version < op->version ? FRESHNESS_RETIRED : FRESHNESS_NEWER;
-    return record->fingerprint == op->fingerprint ? FRESHNESS_FRESH : FRESHNESS_STALE;
+    Buffer assumptions = {0};
+    assumptions_print(op, &assumptions);
+    bool is_current = record_is_current(record, op, buffer_text(&assumptions));
+    buffer_free(&assumptions);
+    if (!is_current)
+        return FRESHNESS_STALE;
+    return strcmp(record->verified, VERIFIED_WITHDRAWN) == 0 ? FRESHNESS_WITHDRAWN
+                                                             : FRESHNESS_FRESH;
 }
 
-Freshness freshness_of(const SpaceSet *set, const Record *record) {
+void projects_find(const SpaceList *spaces, const Cache *cache, const char *cache_path,
+                   Projects *projects) {
+    *projects = (Projects){0};
+    for (int i = 0; i < spaces->count; i++)
+        for (int op = 0; op < spaces->all[i].space->op_count; op++)
+            project_find(&spaces->all[i], &spaces->all[i].space->ops[op], cache, cache_path,
+                         PUSH(projects->all, projects->count));
+}
+
+void projects_free(Projects *projects) { free(projects->all); }
+
+Freshness freshness_of(const Projects *projects, const Record *record) {
     Freshness best = FRESHNESS_UNKNOWN;
-    for (size_t i = 0; i < set->count; i++)
-        for (int j = 0; j < set->spaces[i]->op_count; j++) {
-            Freshness freshness = freshness_for(&set->spaces[i]->ops[j], record);
-            best = freshness > best ? freshness : best;
-        }
+    for (size_t i = 0; i < projects->count; i++) {
+        const Project *project = &projects->all[i];
+        if (strcmp(project->op->name, record->op) != 0)
+            continue;
+        Freshness freshness = freshness_for(project->op, record);
+        if (freshness > best && (freshness == FRESHNESS_FRESH || project_owns(project, record)))
+            best = freshness;
+    }
     return best;
 }

@@ -2,29 +2,35 @@
 #ifndef TUNER_MANAGE_FRESHNESS_H
 #define TUNER_MANAGE_FRESHNESS_H
 
-#include "cache/record.h"
-#include "runtime/space/space.h"
+#include "tuner/manage/project.h"
 
 /* From worst to best. */
 typedef enum {
-    FRESHNESS_UNKNOWN, /* no space at hand has the op */
-    FRESHNESS_RETIRED, /* tuned for an earlier `version` of the space */
-    FRESHNESS_STALE,   /* its fingerprint differs */
-    FRESHNESS_NEWER,   /* tuned for a later `version`, which another installation may still use */
+    FRESHNESS_UNKNOWN,   /* it belongs to no space at hand */
+    FRESHNESS_RETIRED,   /* tuned for an earlier `version` of the space */
+    FRESHNESS_STALE,     /* for other code, or for a space that accepted fewer calls */
+    FRESHNESS_NEWER,     /* tuned for a later `version`, which another installation may still use */
+    FRESHNESS_WITHDRAWN, /* it marks a winner that proved wrong */
     FRESHNESS_FRESH
 } Freshness;
 
 const char *freshness_name(Freshness freshness);
+static inline bool freshness_is_outgrown(Freshness freshness) {
+    return freshness == FRESHNESS_STALE || freshness == FRESHNESS_RETIRED;
+}
+/* Of a record that is the op's own. */
+Freshness freshness_for(const Op *op, const Record *record);
 
+/* The ops of the spaces at hand, as projects of one cache. */
 typedef struct {
-    Space **spaces;
+    Project *all;
     size_t count;
-} SpaceSet;
+} Projects;
 
-/* Reads the shipped spaces and those named. Call space_set_free() even after a failure. */
-int space_set_read(char *const *names, int name_count, SpaceSet *set);
-void space_set_free(SpaceSet *set);
-/* Where several spaces have an op of that name, the best verdict counts. */
-Freshness freshness_of(const SpaceSet *set, const Record *record);
+void projects_find(const SpaceList *spaces, const Cache *cache, const char *cache_path,
+                   Projects *projects);
+void projects_free(Projects *projects);
+/* Where several have an op of that name, the best verdict counts. */
+Freshness freshness_of(const Projects *projects, const Record *record);
 
 #endif

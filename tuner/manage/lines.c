@@ -50,17 +50,41 @@ static int check_repeat(const LineReader *reader, const Record *record, const js
                 (long long)json_integer_value(json_array_get(earlier, 2)));
 }
 
-static int add_record(LineReader *reader, const Record *record, const char *key, const char *origin,
-                      size_t line) {
-    const json_t *earlier = json_object_get(reader->seen, key);
+/* With `by_code`, the fingerprint stands in place of the project. */
+static const char *print_key(const Record *record, bool by_code, Buffer *key) {
+    buffer_clear(key);
+    buffer_printf(key, "%d %llx %d %d %d %zu %zu %s%s%s", by_code,
+                  (unsigned long long)(by_code ? record->fingerprint : record->project), record->cc,
+                  record->sms, record->exact, strlen(record->op), strlen(record->gpu), record->op,
+                  record->gpu, record->bucket);
+    return buffer_text(key);
+}
+
+static int add_record(LineReader *reader, const Record *record, const char *origin, size_t line) {
+    const json_t *earlier = json_object_get(reader->seen, print_key(record, false, &reader->key));
     if (earlier)
         return check_repeat(reader, record, earlier);
     json_int_t position = (json_int_t)(reader->records.length / sizeof *record);
     json_t *place = json_pack("[IoI]", position, json_string_nocheck(origin), (json_int_t)line);
-    if (json_object_set_new_nocheck(reader->seen, key, place) != 0)
+    if (json_object_set_new_nocheck(reader->seen, buffer_text(&reader->key), place) != 0 ||
+        json_object_set_nocheck(reader->seen, print_key(record, true, &reader->key), place) != 0)
         return FAIL_MEMORY();
     buffer_append(&reader->records, record, sizeof *record);
+    TRY(buffer_check(&reader->key));
     return buffer_check(&reader->records);
+}
+
+const Record *lines_find_successor(LineReader *reader, const Record *stored) {
+    const Record *records;
+    lines_records(reader, &records);
+    for (int by_code = 0; by_code <= 1; by_code++) {
+        const json_t *place =
+            json_object_get(reader->seen, print_key(stored, by_code, &reader->key));
+        const Record *read = place ? &records[json_integer_value(json_array_get(place, 0))] : NULL;
+        if (read && (!by_code || !read->project || !stored->project))
+            return read;
+    }
+    return NULL;
 }
 
 static int read_line(LineReader *reader, const char *text, const char *origin, size_t line) {
@@ -69,12 +93,7 @@ static int read_line(LineReader *reader, const char *text, const char *origin, s
         return SEGOPS_OK;
     Record record;
     TRY(record_decode(text, strlen(text), &reader->memory, &record));
-    Buffer key = {0};
-    buffer_printf(&key, "%d %d %d %zu %zu %s%s%s", record.cc, record.sms, record.exact,
-                  strlen(record.op), strlen(record.gpu), record.op, record.gpu, record.bucket);
-    int error = key.failed ? FAIL_MEMORY() : add_record(reader, &record, key.data, origin, line);
-    buffer_free(&key);
-    return error;
+    return add_record(reader, &record, origin, line);
 }
 
 int lines_read(LineReader *reader, const char *origin, const void *bytes, size_t length) {
@@ -95,5 +114,6 @@ int lines_read(LineReader *reader, const char *origin, const void *bytes, size_t
 void lines_free(LineReader *reader) {
     arena_free(&reader->memory);
     buffer_free(&reader->records);
+    buffer_free(&reader->key);
     json_decref(reader->seen);
 }

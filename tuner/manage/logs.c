@@ -2,12 +2,12 @@
 
 #include "base/file.h"
 #include "cache/publish.h"
+#include "tuner/tune/journal.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <jansson.h>
 #include <string.h>
-#include <unistd.h>
 
 typedef struct {
     Buffer path;  /* of the log at hand */
@@ -60,9 +60,9 @@ static int note_log(Join *join, const char *cache, bool adding) {
 static int append_added(Join *join, const char *target) {
     TRY(name_log(join, target));
     TRY(buffer_check(&join->added));
-    int fd = open(join->path.data, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+    int fd = journal_lock(join->path.data, O_APPEND | O_CREAT);
     bool written = fd >= 0 && file_write_all(fd, join->added.data, join->added.length);
-    if (fd >= 0 && close(fd) == 0 && written)
+    if (fd >= 0 && journal_unlock(fd) && written)
         return SEGOPS_OK;
     return FAIL(SEGOPS_ERR_IO, "cannot write %s: %s", join->path.data, strerror(errno));
 }

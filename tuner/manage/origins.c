@@ -4,12 +4,9 @@
 #include "tuner/cli/cli.h"
 #include "tuner/process/system.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-enum { BLOB_NAME_BYTES = sizeof ORIGIN_PREFIX + MAX_NAME_BYTES };
 
 bool space_name_is_shipped(const char *name) {
     bool found = false;
@@ -30,6 +27,17 @@ int spaces_add(SpaceList *list, const char *name) {
     TRY(cli_read_space(name, false, &space));
     *PUSH(list->all, list->count) = (NamedSpace){must_copy(name), space};
     return SEGOPS_OK;
+}
+
+int spaces_add_all_shipped(SpaceList *list) {
+    int error = SEGOPS_OK;
+    for (size_t i = 0; i < shipped_files.count && !error; i++) {
+        Buffer name = {0};
+        if (shipped_space_name(&shipped_files.files[i], &name))
+            error = spaces_add(list, buffer_text(&name));
+        buffer_free(&name);
+    }
+    return error;
 }
 
 bool spaces_find_op(const SpaceList *list, const char *name, int *space, int *op) {
@@ -53,31 +61,33 @@ void spaces_free(SpaceList *list) {
     free(list->all);
 }
 
-const char *origin_of(const Cache *cache, const char *op) {
-    char name[BLOB_NAME_BYTES];
-    snprintf(name, sizeof name, ORIGIN_PREFIX "%s", op);
-    const Blob *first;
-    bool found = cache && cache_blobs(cache, name, &first) && strcmp(first->name, name) == 0;
-    return found ? first->data : NULL;
+bool origin_locate(const char *noted, const char *cache_path, char path[PATH_MAX]) {
+    char beside[PATH_MAX];
+    path_beside(cache_path, basename(noted), beside);
+    return noted[0] == '/' && (realpath(noted, path) || realpath(beside, path));
 }
 
-Blob origin_blob(const NamedSpace *space, const Op *op, Arena *arena) {
-    char name[BLOB_NAME_BYTES], path[PATH_MAX];
-    snprintf(name, sizeof name, ORIGIN_PREFIX "%s", op->name);
-    bool is_file = !space_name_is_shipped(space->name) && realpath(space->name, path);
-    const char *origin = must(arena_string(arena, is_file ? path : space->name));
-    return (Blob){must(arena_string(arena, name)), origin, strlen(origin)};
+const char *origin_of(const Cache *cache, const char *op) {
+    Arena memory = {0};
+    Record *records;
+    size_t count = 0;
+    const char *origin = NULL, *date = "";
+    if (cache && !cache_records(cache, op, &memory, &records, &count))
+        for (size_t i = 0; i < count; i++) {
+            const char *noted = origin_noted(cache, op, records[i].project);
+            if (noted && strcmp(records[i].date, date) >= 0) {
+                origin = noted;
+                date = records[i].date;
+            }
+        }
+    arena_free(&memory);
+    return origin;
 }
 
 int spaces_add_origin(SpaceList *list, const Cache *cache, const char *cache_path, const char *op) {
-    const char *origin = origin_of(cache, op);
-    if (!origin || space_name_is_shipped(origin) || spaces_have_op(list, op))
-        return SEGOPS_OK;
-    if (access(origin, F_OK) == 0)
-        return spaces_add(list, origin);
-    char beside[PATH_MAX];
-    path_beside(cache_path, basename(origin), beside);
-    return access(beside, F_OK) == 0 ? spaces_add(list, beside) : SEGOPS_OK;
+    const char *origin = spaces_have_op(list, op) ? NULL : origin_of(cache, op);
+    char path[PATH_MAX];
+    return origin && origin_locate(origin, cache_path, path) ? spaces_add(list, path) : SEGOPS_OK;
 }
 
 static bool has_fresh_record(const Cache *cache, const Op *op) {
@@ -92,19 +102,32 @@ static bool has_fresh_record(const Cache *cache, const Op *op) {
     return found;
 }
 
-int spaces_add_shipped(SpaceList *list, const Cache *cache, const char *op) {
-    if (spaces_have_op(list, op))
-        return SEGOPS_OK;
+/* With `fresh_in` set, only if that cache has a record for the shipped code. */
+static int add_shipped(SpaceList *list, const char *op, const Cache *fresh_in) {
     segops_options options = SEGOPS_INIT(segops_options);
     options.caches = (const char *[]){NULL};
     segops *handle;
     segops_op *shipped;
     TRY(segops_open(&options, &handle));
-    const char *origin = origin_of(cache, op);
-    bool is_meant =
-        !handle_find_shipped(handle, op, &shipped) &&
-        (!origin || space_name_is_shipped(origin) || has_fresh_record(cache, shipped->op));
+    bool is_meant = !handle_find_shipped(handle, op, &shipped) &&
+                    (!fresh_in || has_fresh_record(fresh_in, shipped->op));
     int error = is_meant ? spaces_add(list, shipped->origin) : SEGOPS_OK;
     segops_close(handle);
     return error;
+}
+
+int spaces_add_shipped(SpaceList *list, const Cache *cache, const char *op) {
+    if (spaces_have_op(list, op))
+        return SEGOPS_OK;
+    const char *origin = origin_of(cache, op);
+    return add_shipped(list, op, origin && !space_name_is_shipped(origin) ? cache : NULL);
+}
+
+int spaces_add_owner(SpaceList *list, const Cache *cache, const char *cache_path,
+                     const Record *record) {
+    const char *noted = origin_noted(cache, record->op, record->project);
+    char path[PATH_MAX];
+    if (noted && origin_locate(noted, cache_path, path))
+        return spaces_add(list, path);
+    return add_shipped(list, record->op, noted && !space_name_is_shipped(noted) ? cache : NULL);
 }

@@ -11,7 +11,8 @@ static int compare_tables(const Record *a, const Record *b) {
     int order = strcmp(a->gpu, b->gpu);
     order = order ? order : a->cc - b->cc;
     order = order ? order : a->sms - b->sms;
-    return order ? order : strcmp(a->op, b->op);
+    order = order ? order : strcmp(a->op, b->op);
+    return order ? order : (a->project > b->project) - (a->project < b->project);
 }
 
 static int by_table_then_bucket(const void *left, const void *right) {
@@ -71,7 +72,8 @@ static void print_row(const Record *record, int bucket_width, Freshness freshnes
     putchar('\n');
 }
 
-static void print_table(const Record *records, size_t count, const SpaceSet *spaces) {
+static void print_table(const Cache *cache, const Record *records, size_t count,
+                        const Projects *projects) {
     size_t width = strlen("bucket");
     for (size_t i = 0; i < count; i++) {
         size_t length = strnlen(bucket_label(&records[i]), WIDEST_BUCKET);
@@ -81,17 +83,22 @@ static void print_table(const Record *records, size_t count, const SpaceSet *spa
     print_inert(records->op);
     printf(" on ");
     print_inert(records->gpu);
-    printf(" (sm_%d, %d SMs)\n  %-*s %10s %10s %10s  winner\n", records->cc, records->sms,
-           (int)width, "bucket", "us", "GB/s", "vs default");
+    printf(" (sm_%d, %d SMs)", records->cc, records->sms);
+    const char *origin = origin_noted(cache, records->op, records->project);
+    if (origin && *origin == '/') {
+        printf(", from ");
+        print_inert(origin);
+    }
+    printf("\n  %-*s %10s %10s %10s  winner\n", (int)width, "bucket", "us", "GB/s", "vs default");
     for (size_t i = 0; i < count; i++)
-        print_row(&records[i], (int)width, freshness_of(spaces, &records[i]));
+        print_row(&records[i], (int)width, freshness_of(projects, &records[i]));
 }
 
-void winners_print(Record *records, size_t count, const SpaceSet *spaces) {
+void winners_print(const Cache *cache, Record *records, size_t count, const Projects *projects) {
     qsort(records, count, sizeof *records, by_table_then_bucket);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && compare_tables(&records[first], &records[end]) == 0)
             end++;
-        print_table(records + first, end - first, spaces);
+        print_table(cache, records + first, end - first, projects);
     }
 }

@@ -5,6 +5,6 @@
 #include "tuner/manage/freshness.h"
 
 /* Sorts the records, then prints a table for each GPU and op. */
-void winners_print(Record *records, size_t count, const SpaceSet *spaces);
+void winners_print(const Cache *cache, Record *records, size_t count, const Projects *projects);
 
 #endif

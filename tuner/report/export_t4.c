@@ -11,6 +11,7 @@ static const char *const invalidities[VERDICT_COUNT] = {
     [VERDICT_WRONG_RESULT] = "correctness",
     [VERDICT_FAULT] = "runtime",
     [VERDICT_TIMEOUT] = "timeout",
+    [VERDICT_MACHINE] = "runtime",
 };
 
 enum { DIGITS = 15 };

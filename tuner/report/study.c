@@ -15,7 +15,7 @@ typedef struct {
 #define KEY_OF(item)                                                                               \
     (Study) {                                                                                      \
         .op = (item)->op, .gpu = (item)->gpu, .bucket = (item)->bucket, .cc = (item)->cc,          \
-        .sms = (item)->sms, .exact = (item)->exact                                                 \
+        .sms = (item)->sms, .exact = (item)->exact, .project = (item)->project                     \
     }
 
 static int compare_numbers(int a, int b) { return (a > b) - (a < b); }
@@ -33,7 +33,16 @@ static int compare_keys(const Study *a, const Study *b) {
     return order || a->bucket == b->bucket ? order : strverscmp(a->bucket, b->bucket);
 }
 
-bool studies_are_siblings(const Study *a, const Study *b) { return compare_families(a, b) == 0; }
+bool studies_are_siblings(const Study *a, const Study *b) {
+    return compare_families(a, b) == 0 && a->project == b->project;
+}
+
+static int by_family_then_project(const void *left, const void *right) {
+    const Study *a = left, *b = right;
+    int order = compare_families(a, b);
+    order = order ? order : (a->project > b->project) - (a->project < b->project);
+    return order ? order : compare_keys(a, b);
+}
 
 static int by_key_then_arrival(const void *left, const void *right) {
     const Keyed *a = left, *b = right;
@@ -87,14 +96,19 @@ static int find_bests(Study *study, Arena *arena) {
     return SEGOPS_OK;
 }
 
-/* The items share a key. */
-static int make_study(const Keyed *items, size_t count, Arena *arena, Study *study) {
-    *study = items[count - 1].key; /* a record sorts last */
+/* A trial that names no project may be of any. */
+static bool is_of(const Trial *trial, const Study *study) {
+    return !trial->project || !study->project || trial->project == study->project;
+}
+
+/* The items share the study's key, but for their projects. */
+static int fill_study(const Keyed *items, size_t count, Arena *arena, Study *study) {
     const Trial **trials = arena_alloc(arena, count, sizeof(const Trial *)), *latest = NULL;
     if (!trials)
         return FAIL_MEMORY();
     for (size_t i = 0; i < count && items[i].trial; i++)
-        if (!latest || strcmp(items[i].trial->date, latest->date) >= 0)
+        if (is_of(items[i].trial, study) &&
+            (!latest || strcmp(items[i].trial->date, latest->date) >= 0))
             latest = items[i].trial;
     for (size_t i = 0; latest && i < count && items[i].trial; i++)
         if (items[i].trial->setup == latest->setup)
@@ -103,18 +117,27 @@ static int make_study(const Keyed *items, size_t count, Arena *arena, Study *stu
     return find_bests(study, arena);
 }
 
+/* Records sort last, and each has a study. So has a key with none. */
+static bool has_study(const Keyed *items, size_t total, size_t i) {
+    return !items[i].trial || i + 1 == total || compare_keys(&items[i].key, &items[i + 1].key) != 0;
+}
+
 static int group(const Keyed *items, size_t total, Arena *arena, Study **studies, size_t *count) {
     size_t distinct = 0;
     for (size_t i = 0; i < total; i++)
-        distinct += i == 0 || compare_keys(&items[i - 1].key, &items[i].key) != 0;
+        distinct += has_study(items, total, i);
     *studies = arena_alloc(arena, distinct, sizeof **studies);
     if (!*studies)
         return FAIL_MEMORY();
-    for (size_t first = 0, end = 0; first < total; first = end) {
-        while (end < total && compare_keys(&items[first].key, &items[end].key) == 0)
-            end++;
-        TRY(make_study(items + first, end - first, arena, &(*studies)[(*count)++]));
+    for (size_t first = 0, i = 0; i < total; i++) {
+        if (!has_study(items, total, i))
+            continue;
+        while (compare_keys(&items[first].key, &items[i].key) != 0)
+            first++;
+        (*studies)[*count] = items[i].key;
+        TRY(fill_study(items + first, i + 1 - first, arena, &(*studies)[(*count)++]));
     }
+    qsort(*studies, *count, sizeof **studies, by_family_then_project);
     return SEGOPS_OK;
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     const char *op, *gpu, *bucket;
     int cc, sms;
     bool exact;
+    uint64_t project;
     const Record *winner; /* or NULL */
     /* Those of the latest setup, as no others are comparable, in their order. */
     const Trial *const *trials;

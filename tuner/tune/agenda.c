@@ -44,17 +44,26 @@ static size_t count_refreshable(const Run *run) {
     return run->settings.cli->cache ? run->past.own_count : run->past.record_count;
 }
 
-/* Users' spaces go first, as they hide shipped ops of the same names. */
+static bool share_project(const Record *a, const Record *b) {
+    return a->project == b->project && strcmp(a->op, b->op) == 0;
+}
+
+/* Whether the project has a record before this one. A cache's records are in the order of their
+ * ops. */
+static bool repeats_project(const Past *past, const Record *record) {
+    for (const Record *other = record;
+         other > past->records && strcmp(other[-1].op, record->op) == 0; other--)
+        if (share_project(&other[-1], record))
+            return true;
+    return false;
+}
+
 static int add_stored_spaces(Run *run) {
     const Past *past = &run->past;
-    for (int shipped = 0; shipped <= 1; shipped++)
-        for (size_t i = 0; i < count_refreshable(run); i++) {
-            const char *op = past->records[i].op;
-            if (i == 0 || strcmp(op, past->records[i - 1].op) != 0)
-                TRY(shipped
-                        ? spaces_add_shipped(&run->spaces, past->home, op)
-                        : spaces_add_origin(&run->spaces, past->home, run->settings.home.data, op));
-        }
+    for (size_t i = 0; i < count_refreshable(run); i++)
+        if (!repeats_project(past, &past->records[i]))
+            TRY(spaces_add_owner(&run->spaces, past->home, run->settings.home.data,
+                                 &past->records[i]));
     return SEGOPS_OK;
 }
 
@@ -65,13 +74,16 @@ int agenda_add_spaces(Run *run) {
         if (error)
             return at_workload_line(run, &run->workload.entries[i], error);
     }
+    run->past.takes_strays = cli->refresh && cli->space;
     return cli->refresh && !cli->space ? add_stored_spaces(run) : SEGOPS_OK;
 }
 
 static int add_workload_jobs(const Run *run, JobList *list) {
     for (size_t i = 0; i < run->workload.count; i++) {
         const WorkloadEntry *entry = &run->workload.entries[i];
-        int error = jobs_add_shape(list, entry->op, entry->shape, entry->count);
+        int space, op;
+        spaces_find_op(&run->spaces, entry->op, &space, &op);
+        int error = jobs_add_shape(list, space, op, entry->shape, entry->count);
         if (error)
             return at_workload_line(run, entry, error);
     }
@@ -90,10 +102,32 @@ static bool is_of_gpu(const Record *record, const Gpu *gpu) {
     return record->sms == gpu->sms && strcmp(record->gpu, gpu->name) == 0;
 }
 
-static void name_unrefreshed(const Run *run, const char *op, size_t count) {
-    const char *origin = origin_of(run->past.home, op);
-    fprintf(stderr, "segtune: not refreshing %zu record%s of %s: ", count, plural(count), op);
-    if (spaces_have_op(&run->spaces, op))
+/* Finds the op that the record is of, or else could be of. */
+static bool find_owner(const Run *run, const JobList *list, const Record *record, int *space,
+                       int *op) {
+    const Past *past = &run->past;
+    for (int strays = 0; strays <= past->takes_strays; strays++)
+        for (*space = 0; *space < run->spaces.count; ++*space)
+            for (*op = 0; *op < run->spaces.all[*space].space->op_count; ++*op) {
+                const Project *project = &list->projects[*space][*op];
+                if (strays ? strcmp(project->op->name, record->op) == 0 &&
+                                 project_may_own(project, past->home, record)
+                           : project_owns(project, record))
+                    return true;
+            }
+    return false;
+}
+
+static void name_unrefreshed(const Run *run, const JobList *list, const Record *record,
+                             size_t count) {
+    int space, op;
+    bool has_space = find_owner(run, list, record, &space, &op);
+    if (run->settings.cli->space && !has_space)
+        return;
+    const char *origin = origin_noted(run->past.home, record->op, record->project);
+    fprintf(stderr, "segtune: not refreshing %zu record%s of %s: ", count, plural(count),
+            record->op);
+    if (has_space)
         fprintf(stderr, "its space has another version now, or other buckets\n");
     else
         fprintf(stderr, "name its space with --space%s%s\n", origin ? "; it was " : "",
@@ -103,29 +137,34 @@ static void name_unrefreshed(const Run *run, const char *op, size_t count) {
 /* Says which of the cache's records for this GPU no job stands for. */
 static void tell_unrefreshed(const Run *run, const JobList *list) {
     const Past *past = &run->past;
-    bool *has_job = must_alloc(past->record_count, sizeof *has_job);
+    bool *is_told = must_alloc(past->record_count, sizeof *is_told);
     FOR_EACH_JOB (job, list) {
-        has_job[past_record(past, job, true) - past->records] = true;
+        is_told[past_record(past, job, true) - past->records] = true;
     }
-    size_t left = 0, count = past->first_count;
-    for (size_t i = 0; i < count; i++) {
-        const char *op = past->records[i].op;
-        left += !has_job[i] && is_of_gpu(&past->records[i], &list->gpu);
-        if (i + 1 < count && strcmp(op, past->records[i + 1].op) == 0)
+    for (size_t first = 0; first < past->first_count; first++) {
+        const Record *record = &past->records[first];
+        if (is_told[first] || !is_of_gpu(record, &list->gpu))
             continue;
-        if (left && (!run->settings.cli->space || spaces_have_op(&run->spaces, op)))
-            name_unrefreshed(run, op, left);
-        left = 0;
+        size_t count = 0;
+        for (size_t i = first; i < past->first_count; i++)
+            if (!is_told[i] && is_of_gpu(&past->records[i], &list->gpu) &&
+                share_project(&past->records[i], record)) {
+                is_told[i] = true;
+                count++;
+            }
+        name_unrefreshed(run, list, record, count);
     }
-    free(has_job);
+    free(is_told);
 }
 
 static int add_stored_jobs(Run *run, JobList *list) {
     TRY(jobs_add_buckets(list));
     for (size_t i = 0; i < count_refreshable(run); i++) {
         const Record *record = &run->past.records[i];
-        if (record->exact && is_of_gpu(record, &list->gpu))
-            jobs_add_shape(list, record->op, record->bucket, 0); /* a refusal is told below */
+        int space, op;
+        if (record->exact && is_of_gpu(record, &list->gpu) &&
+            find_owner(run, list, record, &space, &op))
+            jobs_add_shape(list, space, op, record->bucket, 0); /* a refusal is told below */
     }
     jobs_keep(list, is_refreshable, run);
     if (!run->settings.cli->shard)
@@ -163,14 +202,13 @@ static void keep_stored(Job *job, const Record *record) {
     buffer_free(&text);
 }
 
-static void keep_fresh(Run *run, Model *model) {
+void agenda_keep_fresh(Run *run, Model *model) {
     const Settings *settings = &run->settings;
     Venue venue = {.settings = settings, .device = model->devices[0]};
     FOR_EACH_JOB (job, &model->list) {
         const Record *record = past_record(&run->past, job, false);
         job->budget = settings_budget(settings, job->site.op);
-        if (!settings->cli->force && !settings->cli->refresh &&
-            contest_is_settled(&venue, job, record))
+        if (job->state == JOB_WAITING && contest_is_settled(&venue, job, record))
             keep_stored(job, record);
     }
 }
@@ -191,7 +229,7 @@ int agenda_list_jobs(Run *run) {
         if (cli->shard && model->list.count)
             shard_keep_share(&run->settings, &model->list, &model->shard_run);
         past_learn(&run->past, &model->list);
-        keep_fresh(run, model);
+        agenda_keep_fresh(run, model);
     }
     return SEGOPS_OK;
 }

@@ -1,18 +1,13 @@
 #include "tuner/tune/contest.h"
 
-#include "base/hash.h"
 #include "tuner/process/system.h"
 #include "tuner/tune/identity.h"
+#include "tuner/tune/sanity.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* With --refresh, a winner has regressed when it is this much slower than its record says. */
-static const double REGRESSION_FACTOR = 1.15, REGRESSION_SLACK_US = 3;
-/* It keeps its place unless a rival is this much better. */
-static const double INCUMBENT_MARGIN = 1.03;
 
 Candidate *contest_find(const Contest *contest, const Config *config) {
     for (size_t i = 0; i < contest->count; i++)
@@ -54,179 +49,27 @@ void contest_flag(Contest *contest, Candidate *candidate, const char *warning) {
     snprintf(contest->warning, sizeof contest->warning, "%s", warning);
 }
 
-static const char *timer_name(const Venue *venue) {
-    return !venue->device ? "replay" : venue->device->hello.uses_events ? "events" : "cupti";
+static bool read_stored(Contest *contest, const Record *stored, Config *config) {
+    return !config_from_settings(contest->job->site.op, stored->params, stored->param_count,
+                                 config) &&
+           field_admits(&contest->field, config);
 }
 
-static const char *objective_name(const Venue *venue) {
-    return venue->settings->method.energy ? "energy" : "time";
+Candidate *contest_find_stored(Contest *contest, const Record *stored) {
+    Config config;
+    return read_stored(contest, stored, &config) ? contest_find(contest, &config) : NULL;
 }
 
-static const char *l2_name(const Venue *venue) {
-    return venue->settings->method.warm_l2 ? "warm" : "cold";
-}
-
-static int64_t budget_ms(const Venue *venue) {
-    return (int64_t)fmin(ceil(1e3 * venue->settings->seconds), 0x1p53);
-}
-
-static bool searched_enough(const Venue *venue, const Job *job, const Record *record) {
-    bool tried_all = record->trials < record->budget;
-    return tried_all || (budget_ms(venue) ? record->budget_ms >= budget_ms(venue)
-                                          : record->budget >= job->budget);
+int64_t contest_memory_cap(const Venue *venue) {
+    if (venue->settings->memory_cap)
+        return venue->settings->memory_cap;
+    /* A scene holds up to three copies of its arguments. */
+    return venue->device ? venue->device->hello.scene_budget / 3 : INT64_MAX;
 }
 
 bool contest_is_settled(const Venue *venue, const Job *job, const Record *record) {
-    const Op *op = job->site.op;
-    if (!record || record->fingerprint != op->fingerprint || record->space_version != op->version)
-        return false;
-    bool is_real = !venue->device || strcmp(record->timer, "replay") != 0;
-    return searched_enough(venue, job, record) && is_real &&
-           record->search_id == identity_of_search(&job->site) &&
-           strcmp(record->objective, objective_name(venue)) == 0 &&
-           strcmp(record->l2, l2_name(venue)) == 0;
-}
-
-static uint64_t identify_setup(const Venue *venue, const Site *site) {
-    uint64_t hash = hash_word(identity_of_checks(site), site->op->fingerprint);
-    hash = hash_string(hash_word(hash, (uint64_t)site->op->version), timer_name(venue));
-    hash = hash_string(hash_string(hash, objective_name(venue)), l2_name(venue));
-    return hash_string(hash, venue->device ? venue->device->hello.driver : "");
-}
-
-static double us_of(const Contest *contest, bool exists, const Config *config, int set) {
-    const Candidate *candidate = exists ? contest_find(contest, config) : NULL;
-    return candidate && candidate->verdict == VERDICT_OK ? measure_us(&candidate->measures[set])
-                                                         : 0;
-}
-
-static const char *take_text(Job *job, Buffer *text) {
-    const char *kept = job_keep_text(job, buffer_text(text));
-    buffer_free(text);
-    return kept;
-}
-
-static void describe_method(const Contest *contest, Record *record) {
-    static const char *const checks[] = {[REFERENCE_DEFAULT] = "default",
-                                         [REFERENCE_STEPS] = "reference",
-                                         [REFERENCE_FILES] = "files"};
-    const Venue *venue = contest->venue;
-    const Op *op = contest->field.site->op;
-    char date[DATE_BYTES], compiler[32] = "";
-    utc_date(date);
-    if (contest->compiler_version)
-        snprintf(compiler, sizeof compiler, "%s %d.%d",
-                 op->launch.source->compiler == COMPILER_NVCC ? "nvcc" : "NVRTC",
-                 contest->compiler_version / 1000, contest->compiler_version % 1000 / 10);
-    record->objective = objective_name(venue);
-    record->timer = timer_name(venue);
-    record->l2 = l2_name(venue);
-    record->checked = venue->device ? checks[op->reference.kind] : "replay";
-    record->warning = job_keep_text(contest->job, contest->warning);
-    record->driver = venue->device ? venue->device->hello.driver : "";
-    record->compiler = job_keep_text(contest->job, compiler);
-    record->date = job_keep_text(contest->job, date);
-}
-
-static int make_record(Contest *contest, const Candidate *winner) {
-    Job *job = contest->job;
-    Field *field = &contest->field;
-    const Site *site = field->site;
-    int set = candidate_slowest(winner, &contest->bests);
-    const Measure *measure = &winner->measures[set];
-    Setting *params = must(arena_alloc(&job->memory, MAX_PARAMS, sizeof *params));
-    config_to_settings(site->op, &winner->config, params);
-    TRY(site_bind(site, &field->timed[set].shape, &field->plan));
-    Buffer text = {0};
-    shape_print(site->op, &field->plan.env, &text);
-    job->record =
-        (Record){.op = site->op->name,
-                 .gpu = site->gpu->name,
-                 .cc = site->gpu->cc,
-                 .sms = site->gpu->sms,
-                 .bucket = job->key,
-                 .exact = site->exact,
-                 .params = params,
-                 .param_count = (size_t)site->op->param_count,
-                 .fingerprint = site->op->fingerprint,
-                 .space_version = site->op->version,
-                 .tuned_at = take_text(job, &text),
-                 .time_us = measure_us(measure),
-                 .default_us = us_of(contest, field->has_standard, &field->standard, set),
-                 .baseline_us = us_of(contest, field->has_baseline, &field->baseline, set),
-                 .noise = measure->noise,
-                 .joules = measure->joules,
-                 .bytes = plan_argument_bytes(&field->plan),
-                 .trials = (int)contest->count,
-                 .search_id = identity_of_search(site),
-                 .budget = contest->out_of_time ? (int)contest->count : (int)job->budget,
-                 .budget_ms = budget_ms(contest->venue)};
-    describe_method(contest, &job->record);
-    job->winner = winner->config;
-    field_print(field, &winner->config, &text);
-    job->winner_text = take_text(job, &text);
-    return SEGOPS_OK;
-}
-
-/* NULL if it is no longer legal. */
-static Candidate *find_incumbent(Contest *contest, const Record *stored) {
-    Config config;
-    bool legal = !config_from_settings(contest->job->site.op, stored->params, stored->param_count,
-                                       &config) &&
-                 field_admits(&contest->field, &config);
-    return legal ? contest_find(contest, &config) : NULL;
-}
-
-/* A tie goes to the default in a search. In a refresh that would wear winners away by chance. */
-static int prefer_incumbent(Contest *contest, Candidate *incumbent, Candidate **winner) {
-    if (!incumbent || incumbent == *winner ||
-        candidate_score(incumbent, &contest->bests) >
-            INCUMBENT_MARGIN * candidate_score(*winner, &contest->bests))
-        return SEGOPS_OK;
-    TRY(trial_probe(contest, incumbent));
-    if (incumbent->verdict != VERDICT_OK)
-        return logbook_write(contest, incumbent);
-    *winner = incumbent;
-    return SEGOPS_OK;
-}
-
-static void describe_slowdown(const Record *stored, const Record *record, Buffer *note) {
-    if (strcmp(stored->timer, record->timer) != 0 ||
-        strcmp(stored->tuned_at, record->tuned_at) != 0)
-        return;
-    if (stored->joules > 0 && record->joules > REGRESSION_FACTOR * stored->joules)
-        buffer_printf(note, "it took %.3g mJ and now takes %.3g mJ", 1e3 * stored->joules,
-                      1e3 * record->joules);
-    else if (stored->time_us > 0 &&
-             record->time_us > REGRESSION_FACTOR * stored->time_us + REGRESSION_SLACK_US)
-        buffer_printf(note, "it took %.1f us and now takes %.1f us", stored->time_us,
-                      record->time_us);
-}
-
-/* A refresh searches nothing, so the record keeps its account of the search. */
-static int make_refreshed_record(Contest *contest, Candidate *winner) {
-    Job *job = contest->job;
-    const Record *stored = past_record(contest->venue->past, job, true);
-    Candidate *incumbent = find_incumbent(contest, stored);
-    TRY(prefer_incumbent(contest, incumbent, &winner));
-    TRY(make_record(contest, winner));
-    Buffer note = {0};
-    if (!incumbent)
-        buffer_printf(&note, "the stored winner is no longer legal");
-    else if (incumbent->verdict != VERDICT_OK)
-        buffer_printf(&note, "the stored winner is rejected (%s): %s",
-                      verdict_name(incumbent->verdict), incumbent->reason);
-    else if (incumbent != winner)
-        buffer_printf(&note, "the stored winner now loses to %s", job->winner_text);
-    else
-        describe_slowdown(stored, &job->record, &note);
-    job->record.trials = stored->trials;
-    job->record.budget = stored->budget;
-    job->record.budget_ms = stored->budget_ms;
-    /* After a regression, the next run searches this bucket again. */
-    job->record.search_id = note.length ? 0 : stored->search_id;
-    job->note = take_text(job, &note);
-    return SEGOPS_OK;
+    return outcome_answers(venue, job, record) &&
+           (record->domain_id == identity_of_domain(job->site.op) || !venue->device);
 }
 
 static void list_rejections(Contest *contest) {
@@ -254,35 +97,79 @@ static int fail_without_winner(const Contest *contest) {
                 first->reason ? first->reason : "not on every data set");
 }
 
-static int decide(Contest *contest) {
+/* Tries the stored winner, unless it is no longer legal or has been tried. */
+static int try_stored(Contest *contest, const Record *stored, Candidate **tried) {
+    Config config;
+    *tried = NULL;
+    if (!read_stored(contest, stored, &config) || contest_find(contest, &config))
+        return SEGOPS_OK;
+    contest_rank(contest);
+    *tried = contest_add(contest, &config);
+    TRY(trial_run(contest, *tried, true));
+    return (*tried)->verdict == VERDICT_OK ? trial_probe(contest, *tried) : SEGOPS_OK;
+}
+
+/* A record of format 1 does not say where it was verified. It needs its checks again, not a search.
+ */
+static int recheck(Contest *contest) {
+    const Record *stored = past_record(contest->venue->past, contest->job, false);
+    Candidate *winner = NULL;
+    if (stored && !stored->domain_id && outcome_answers(contest->venue, contest->job, stored))
+        TRY(try_stored(contest, stored, &winner));
+    if (winner && winner->verdict == VERDICT_OK)
+        outcome_of_recheck(contest, stored, winner);
+    return winner && winner->verdict != VERDICT_OK ? logbook_write(contest, winner) : SEGOPS_OK;
+}
+
+/* `stored` is the record that is served until this contest ends, or NULL. */
+static int decide(Contest *contest, const Record *stored) {
     const Venue *venue = contest->venue;
     Job *job = contest->job;
     Field *field = &contest->field;
     TRY(field_open(job->buckets, &job->site, job->space, job->op, field));
     TRY(field_check_timed(field));
-    contest->setup = identify_setup(venue, &job->site);
-    Candidate *winner;
+    TRY(sanity_before(contest));
+    TRY(recheck(contest));
+    if (job->is_confirmed)
+        return SEGOPS_OK;
+    Candidate *winner, *late = NULL;
     TRY(heats_run(contest));
     if (field->failure[0])
         return FAIL(SEGOPS_ERR_SPACE, "%s", field->failure);
     TRY(finals_run(contest, &winner));
+    if (!winner && stored && venue->device)
+        TRY(try_stored(contest, stored, &late));
+    if (late)
+        TRY(finals_run(contest, &winner));
+    TRY(sanity_after(contest, winner));
     if (!winner)
         return fail_without_winner(contest);
     if (venue->settings->cli->refresh)
-        return make_refreshed_record(contest, winner);
-    TRY(make_record(contest, winner));
+        return outcome_of_refresh(contest, past_record(venue->past, job, true), winner);
+    TRY(outcome_of_search(contest, winner));
     past_add_hint(venue->past, &job->site, &winner->config);
     return SEGOPS_OK;
 }
 
-int contest_run(const Venue *venue, Job *job) {
+/* It is wrong, or the very checks that it passed have turned out to prove nothing. */
+static bool is_disproved(Contest *contest, const Record *stored, int error) {
+    if (error == SEGOPS_ERR_DATA && stored->search_id == identity_of_search(&contest->job->site))
+        return true;
+    const Candidate *candidate = contest->count ? contest_find_stored(contest, stored) : NULL;
+    return candidate && contest->venue->device && verdict_is_wrong(candidate->verdict);
+}
+
+Contest *contest_create(const Venue *venue, Job *job) {
     Contest *contest = must_alloc(1, sizeof *contest);
     contest->venue = venue;
     contest->job = job;
-    int error = decide(contest);
-    if (error)
-        job->note = job_keep_text(job, segops_last_error());
-    list_rejections(contest);
+    contest->setup = outcome_setup(venue, &job->site);
+    contest->domain_id = identity_of_domain(job->site.op);
+    contest->started = now_seconds();
+    return contest;
+}
+
+void contest_free(Contest *contest) {
     for (size_t i = 0; i < contest->count; i++) {
         free(contest->candidates[i]->reason);
         free(contest->candidates[i]);
@@ -290,5 +177,19 @@ int contest_run(const Venue *venue, Job *job) {
     free((void *)contest->candidates);
     field_close(&contest->field);
     free(contest);
+}
+
+int contest_run(const Venue *venue, Job *job) {
+    Contest *contest = contest_create(venue, job);
+    const Record *stored = past_record(venue->past, job, true);
+    if (stored && stored->fingerprint != job->site.op->fingerprint)
+        stored = NULL;
+    int error = decide(contest, stored);
+    if (error)
+        job->note = job_keep_text(job, segops_last_error());
+    if (error && stored && is_disproved(contest, stored, error))
+        outcome_withdraw(contest, stored);
+    list_rejections(contest);
+    contest_free(contest);
     return error;
 }

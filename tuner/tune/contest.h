@@ -21,7 +21,10 @@ typedef struct {
     Field field; /* first, so that the search's callbacks can find the rest */
     const Venue *venue;
     Job *job;
-    uint64_t setup;
+    uint64_t setup, domain_id;
+    double started;
+    bool
+        has_older_checks; /* some trials come from a log of release 0.1, whose checks were looser */
     Candidate **candidates;
     size_t count;
     Bests bests;
@@ -37,11 +40,18 @@ typedef struct {
 int contest_run(const Venue *venue, Job *job);
 /* Whether the job's stored record makes a contest needless. */
 bool contest_is_settled(const Venue *venue, const Job *job, const Record *record);
+/* The most bytes that the arguments of one case may take. */
+int64_t contest_memory_cap(const Venue *venue);
 
 /* For the files of this folder. */
 
 Candidate *contest_find(const Contest *contest, const Config *config);
 Candidate *contest_add(Contest *contest, const Config *config);
+/* NULL if the stored winner is no longer legal, or has not been tried. */
+Candidate *contest_find_stored(Contest *contest, const Record *stored);
+/* A contest whose field is not open yet. */
+Contest *contest_create(const Venue *venue, Job *job);
+void contest_free(Contest *contest);
 /* Brings `bests` and `leader_score` up to date with all candidates. */
 void contest_rank(Contest *contest);
 /* Takes the reason from segops_last_error(). */
@@ -70,5 +80,24 @@ int heats_run(Contest *contest);
 /* finals.c */
 /* Sets `winner` to NULL if every candidate is rejected. */
 int finals_run(Contest *contest, Candidate **winner);
+/* Verifies it at every probe, and on request first at the shapes that are timed. */
+int finals_verify(Contest *contest, Candidate *candidate, bool with_timed_cases);
+
+/* lending.c */
+/* Checks the winner beyond its bucket while that is cheap, and appends the boxes where it is right.
+ */
+void lending_verify(Contest *contest, const Config *winner, Buffer *boxes);
+
+/* outcome.c: what a contest leaves in its job */
+int outcome_of_search(Contest *contest, const Candidate *winner);
+int outcome_of_refresh(Contest *contest, const Record *stored, Candidate *winner);
+/* For a stored winner that has passed its checks again. */
+void outcome_of_recheck(Contest *contest, const Record *stored, const Candidate *winner);
+/* Takes the stored winner out of service. */
+void outcome_withdraw(Contest *contest, const Record *stored);
+/* Whether the record is of a finished search like the one that the job asks for. */
+bool outcome_answers(const Venue *venue, const Job *job, const Record *record);
+/* Of all that makes two trials comparable. */
+uint64_t outcome_setup(const Venue *venue, const Site *site);
 
 #endif

@@ -4,6 +4,7 @@
 #include "tuner/process/system.h"
 #include "tuner/worker/harness.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -37,6 +38,8 @@ static Received receive(Device *device, double seconds) {
     if (result == RECEIVED)
         return result;
     int signal_number = child_stop(&device->child);
+    device->was_killed =
+        result == RECEIVE_CLOSED && (signal_number == SIGKILL || signal_number == SIGTERM);
     if (result == RECEIVE_TIMED_OUT)
         error_set("still running after %.3g s", seconds);
     else
@@ -118,7 +121,9 @@ static void exchange(Device *device, const Request *request, double expected_sec
         memcpy(reply, device->message.data, sizeof *reply);
         error_set("%s", reply->message);
     } else if (is_set_up)
-        reply->verdict = result == RECEIVE_TIMED_OUT ? VERDICT_TIMEOUT : VERDICT_FAULT;
+        reply->verdict = result == RECEIVE_TIMED_OUT ? VERDICT_TIMEOUT
+                         : device->was_killed        ? VERDICT_MACHINE
+                                                     : VERDICT_FAULT;
     else
         reply->error = SEGOPS_ERR_CUDA;
     if (reply->poisoned)

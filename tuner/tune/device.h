@@ -17,7 +17,8 @@ typedef struct {
     CompilerPool *pool;
     Child child;
     bool timer_started, was_used;
-    Map sent; /* the binaries that this worker has */
+    bool was_killed; /* the last worker ended by a signal that no kernel raises */
+    Map sent;        /* the binaries that this worker has */
     Arena sent_memory;
     Buffer message;
     double busy_seconds;

@@ -123,9 +123,12 @@ static int fill_queue(Heats *heats) {
     return SEGOPS_OK;
 }
 
-/* What timed out gets another chance under a longer --timeout. */
+/* A rejection counts only for the calls that the space accepted then. What timed out gets another
+ * chance under a longer --timeout, and what the machine failed to run always does. */
 static bool still_counts(const Contest *contest, const Trial *trial) {
-    return trial->setup == contest->setup &&
+    bool passed = trial->verdict == VERDICT_OK || trial->verdict == VERDICT_SCREENED;
+    return trial->setup == contest->setup && trial->verdict != VERDICT_MACHINE &&
+           (passed || trial->domain_id == contest->domain_id) &&
            (trial->verdict != VERDICT_TIMEOUT ||
             trial->timeout_s * 1.001 >= contest->venue->settings->timeout);
 }
@@ -147,6 +150,7 @@ static void read_log(Heats *heats) {
             heats->logged_configs[heats->logged_count++] = config;
         } else if (still_counts(contest, trials[i]) && !contest_find(contest, &config)) {
             logbook_recall(contest, trials[i], contest_add(contest, &config));
+            contest->has_older_checks |= !trials[i]->domain_id;
             bool was_free =
                 trials[i]->compile_ms == 0 && (trials[i]->verdict == VERDICT_CONSTRAINT ||
                                                trials[i]->verdict == VERDICT_OUT_OF_RESOURCES);
@@ -195,6 +199,14 @@ static int list_entrants(Heats *heats, const Record *stored, Config *entrants) {
 static void suggest_starts(Heats *heats) {
     Field *field = &heats->contest->field;
     const Op *op = field->site->op;
+    const Trial *const *trials;
+    size_t logged = past_trials(heats->contest->venue->past, heats->contest->job, &trials);
+    for (size_t i = 0; i < logged; i++) {
+        Config config;
+        if (trials[i]->verdict == VERDICT_MACHINE && trials[i]->setup == heats->contest->setup &&
+            logbook_config(heats->contest, trials[i], &config))
+            search_suggest(heats->search, &config);
+    }
     Config starts[MOST_HINTS];
     int64_t most = heats->contest->job->budget / 4 + 1;
     int count = past_hints(heats->contest->venue->past, field->site, starts,

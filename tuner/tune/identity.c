@@ -1,6 +1,7 @@
 #include "tuner/tune/identity.h"
 
 #include "base/hash.h"
+#include "runtime/plan/assumptions.h"
 
 #include <sys/stat.h>
 
@@ -88,6 +89,25 @@ uint64_t identity_of_search(const Site *site) {
     hash = add_exprs(hash, op->constraints, (size_t)op->constraint_count);
     hash = add_presets(hash, op, op->defaults, op->default_count);
     return add_presets(hash, op, op->baselines, op->baseline_count);
+}
+
+uint64_t identity_of_domain(const Op *op) {
+    Buffer text = {0};
+    assumptions_print(op, &text);
+    uint64_t hash = op->always_right;
+    for (const Axis *axis = op->axes; axis < op->axes + op->axis_count; axis++) {
+        hash = hash_word(hash_string(hash, axis->name), (uint64_t)axis->multiple_of);
+        hash = hash_word(hash_word(hash, (uint64_t)axis->min), (uint64_t)axis->max);
+        /* A value that is tuned has buckets of its own, and changes nothing for the others. */
+        for (int i = 0; i < axis->value_count; i++)
+            if (!axis->keyed || !(axis->tuned >> i & 1)) {
+                buffer_printf(&text, " ");
+                value_print(axis->values[i], &text);
+            }
+    }
+    hash = hash_string(hash, buffer_text(&text));
+    buffer_free(&text);
+    return hash | 1;
 }
 
 uint64_t identity_of_op(const Op *op) {

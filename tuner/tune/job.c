@@ -37,17 +37,27 @@ static void job_free(Job *job) {
 
 void jobs_open(const Gpu *gpu, const SpaceList *spaces, JobList *list) {
     *list = (JobList){.gpu = *gpu, .spaces = spaces};
-    list->buckets = must_alloc((size_t)spaces->count, sizeof(Buckets *));
-    for (int i = 0; i < spaces->count; i++)
-        list->buckets[i] = must_alloc((size_t)spaces->all[i].space->op_count, sizeof(Buckets));
+    Arena *memory = &list->memory;
+    list->buckets = must(arena_alloc(memory, (size_t)spaces->count, sizeof(Buckets *)));
+    list->projects = must(arena_alloc(memory, (size_t)spaces->count, sizeof(Project *)));
+    for (int i = 0; i < spaces->count; i++) {
+        const Space *space = spaces->all[i].space;
+        list->buckets[i] = must(arena_alloc(memory, (size_t)space->op_count, sizeof(Buckets)));
+        list->projects[i] = must(arena_alloc(memory, (size_t)space->op_count, sizeof(Project)));
+    }
+}
+
+void jobs_find_projects(JobList *list, const Cache *cache, const char *cache_path) {
+    for (int i = 0; i < list->spaces->count; i++) {
+        const NamedSpace *named = &list->spaces->all[i];
+        for (int op = 0; op < named->space->op_count; op++)
+            project_find(named, &named->space->ops[op], cache, cache_path, &list->projects[i][op]);
+    }
 }
 
 void jobs_free(JobList *list) {
     for (size_t i = 0; i < list->count; i++)
         job_free(&list->jobs[i]);
-    for (int i = 0; list->spaces && i < list->spaces->count; i++)
-        free(list->buckets[i]);
-    free((void *)list->buckets);
     free(list->jobs);
     map_free(&list->shapes, NULL);
     arena_free(&list->memory);
@@ -65,6 +75,8 @@ static Job *add_job(JobList *list, int space, int op, const Site *site) {
     Job *job = PUSH(list->jobs, list->count);
     job->site = *site;
     job->buckets = &list->buckets[space][op];
+    job->list = list;
+    job->project = &list->projects[space][op];
     job->space = space;
     job->op = op;
     job->note = "";
@@ -95,24 +107,17 @@ static int add_buckets_of(JobList *list, int space, int op) {
     return SEGOPS_OK;
 }
 
-static bool is_hidden(const SpaceList *spaces, int space, int op) {
-    int first_space, first_op;
-    spaces_find_op(spaces, spaces->all[space].space->ops[op].name, &first_space, &first_op);
-    return first_space != space;
-}
-
 int jobs_add_buckets(JobList *list) {
     for (int space = 0; space < list->spaces->count; space++)
         for (int op = 0; op < list->spaces->all[space].space->op_count; op++)
-            if (!is_hidden(list->spaces, space, op))
-                TRY(add_buckets_of(list, space, op));
+            TRY(add_buckets_of(list, space, op));
     return SEGOPS_OK;
 }
 
 static int find_shape_job(JobList *list, int space, int op, const Env *env, Job **job) {
     const Buckets *buckets = &list->buckets[space][op];
     Shape shape = shape_of(buckets->op, env);
-    uint64_t key = hash_bytes(hash_string(0, buckets->op->name), &shape, sizeof shape);
+    uint64_t key = hash_bytes(hash_word((uint64_t)space, (uint64_t)op), &shape, sizeof shape);
     if (!list->shapes.heads)
         TRY(map_init(&list->shapes, EXPECTED_SHAPES));
     ShapeJob *known = map_find(&list->shapes, key);
@@ -128,10 +133,7 @@ static int find_shape_job(JobList *list, int space, int op, const Env *env, Job 
     return SEGOPS_OK;
 }
 
-int jobs_add_shape(JobList *list, const char *op_name, const char *shape, int64_t calls) {
-    int space, op;
-    if (!spaces_find_op(list->spaces, op_name, &space, &op))
-        return FAIL(SEGOPS_ERR_NOT_FOUND, "no space has the op '%s'", op_name);
+int jobs_add_shape(JobList *list, int space, int op, const char *shape, int64_t calls) {
     const Buckets *buckets;
     Env env = {.gpu = &list->gpu};
     Job *job;
@@ -151,6 +153,14 @@ void jobs_keep(JobList *list, bool (*keep)(const Job *job, void *user), void *us
         else
             job_free(&list->jobs[i]);
     list->count = kept;
+}
+
+bool jobs_have_bucket(const Job *job, size_t index) {
+    FOR_EACH_JOB (other, job->list) {
+        if (other->site.index == index && other->buckets == job->buckets && !other->site.exact)
+            return true;
+    }
+    return false;
 }
 
 static bool is_waiting(const Job *job, void *unused) {

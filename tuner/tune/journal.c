@@ -36,6 +36,8 @@ static json_t *encode_timing(const Timing *timing) {
                      timing->joules);
 }
 
+static json_t *encode_hash(uint64_t hash) { return json_sprintf("%016" PRIx64, hash); }
+
 /* NULL if a number is not finite, or memory ran out. False flags are left out. */
 static json_t *encode_trial(const Trial *trial) {
     json_t *params = json_object(), *timings = json_object();
@@ -48,17 +50,21 @@ static json_t *encode_trial(const Trial *trial) {
         failed |= json_object_set_new(timings, data_set ? data_set : "",
                                       encode_timing(&trial->timings[i]));
     }
-    char setup[17];
-    snprintf(setup, sizeof setup, "%016" PRIx64, trial->setup);
-    json_t *line = json_pack(
-        "{si so so si si so so* ss so so* so* ss so* so so* sf so}", "v", JOURNAL_VERSION, "op",
-        encode_text(trial->op), "gpu", encode_text(trial->gpu), "cc", trial->cc, "sms", trial->sms,
-        "bucket", encode_text(trial->bucket), "exact", trial->exact ? json_true() : NULL, "setup",
-        setup, "params", params, "default", trial->is_default ? json_true() : NULL, "baseline",
-        trial->is_baseline ? json_true() : NULL, "verdict", verdict_name(trial->verdict), "reason",
-        trial->reason && *trial->reason ? encode_text(trial->reason) : NULL, "timings", timings,
-        "partial", trial->partial ? json_true() : NULL, "compile_ms", trial->compile_ms, "date",
-        encode_text(trial->date));
+    json_t *line =
+        json_pack("{si so so si si so so* so so so* so* ss so* so so* sf so}", "v", JOURNAL_VERSION,
+                  "op", encode_text(trial->op), "gpu", encode_text(trial->gpu), "cc", trial->cc,
+                  "sms", trial->sms, "bucket", encode_text(trial->bucket), "exact",
+                  trial->exact ? json_true() : NULL, "setup", encode_hash(trial->setup), "params",
+                  params, "default", trial->is_default ? json_true() : NULL, "baseline",
+                  trial->is_baseline ? json_true() : NULL, "verdict", verdict_name(trial->verdict),
+                  "reason", trial->reason && *trial->reason ? encode_text(trial->reason) : NULL,
+                  "timings", timings, "partial", trial->partial ? json_true() : NULL, "compile_ms",
+                  trial->compile_ms, "date", encode_text(trial->date));
+    if (!failed && trial->project)
+        failed = json_object_update_new(
+            line,
+            json_pack("{so so so}", "project", encode_hash(trial->project), "fingerprint",
+                      encode_hash(trial->fingerprint), "domain_id", encode_hash(trial->domain_id)));
     if (!failed && trial->timeout_s > 0)
         failed = json_object_set_new(line, "timeout_s", json_real(trial->timeout_s));
     if (!failed && trial->warning && *trial->warning)
@@ -81,20 +87,35 @@ static bool ends_mid_line(int fd) {
            pread(fd, &last, 1, status.st_size - 1) == 1 && last != '\n';
 }
 
+int journal_lock(const char *path, int flags) {
+    for (;;) {
+        struct stat opened, named;
+        int fd = open(path, O_RDWR | O_CLOEXEC | flags, 0600);
+        /* Where there are no locks, O_APPEND serves alone. */
+        if (fd < 0 || flock(fd, LOCK_EX) != 0 || fstat(fd, &opened) != 0 ||
+            (stat(path, &named) == 0 && named.st_ino == opened.st_ino))
+            return fd;
+        journal_unlock(fd);
+    }
+}
+
+bool journal_unlock(int fd) {
+    flock(fd, LOCK_UN); /* close() would leave it to a child that was forked meanwhile */
+    return close(fd) == 0;
+}
+
 /* `line` starts with a newline, which is only written after a line that was cut short. */
 static int append_line(const char *path, const Buffer *line) {
-    int flags = O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, fd = open(path, flags, 0600);
+    int fd = journal_lock(path, O_APPEND | O_CREAT);
     if (fd < 0 && errno == ENOENT) {
         TRY(file_make_parents(path));
-        fd = open(path, flags, 0600);
+        fd = journal_lock(path, O_APPEND | O_CREAT);
     }
     if (fd < 0)
         return FAIL(SEGOPS_ERR_IO, "cannot write %s: %s", path, strerror(errno));
-    flock(fd, LOCK_EX); /* for NFS; where there are no locks, O_APPEND serves alone */
     size_t skipped = ends_mid_line(fd) ? 0 : 1;
     int cause = file_write_all(fd, line->data + skipped, line->length - skipped) ? 0 : errno;
-    flock(fd, LOCK_UN); /* close() would leave it to a child that was forked meanwhile */
-    if (close(fd) != 0 && !cause)
+    if (!journal_unlock(fd) && !cause)
         cause = errno;
     return cause ? FAIL(SEGOPS_ERR_IO, "cannot write %s: %s", path, strerror(cause)) : SEGOPS_OK;
 }

@@ -19,6 +19,9 @@ typedef enum {
 
 /* "ok", "screened", "constraint", "compile error", "out of resources", "wrong result", ... */
 const char *verdict_name(Verdict verdict);
+static inline bool verdict_is_wrong(Verdict verdict) {
+    return verdict == VERDICT_WRONG_RESULT || verdict == VERDICT_FAULT;
+}
 
 typedef struct {
     const char *data_set;
@@ -35,6 +38,7 @@ typedef struct {
     bool exact;
     /* Of all that makes two trials comparable: fingerprint, shape, data, checks and method. */
     uint64_t setup;
+    uint64_t project, fingerprint, domain_id; /* as in a record; 0 in the logs of release 0.1 */
     const Setting *params;
     size_t param_count;
     bool is_default, is_baseline;
@@ -62,5 +66,13 @@ int journal_append(const char *cache_path, const Trial *trial);
 /* Reads the trials in order; a later one with the same key, setup and parameters replaces the
  * earlier. A missing log is empty, and damaged lines are skipped. No string is NULL. */
 int journal_read(const char *cache_path, Arena *arena, Trial **trials, size_t *count);
+/* Visits each line, with NULL for the trial of one that is damaged or of a later version. */
+typedef int LineVisitor(const char *line, size_t length, const Trial *trial, void *user);
+int journal_each_line(const char *cache_path, Arena *arena, LineVisitor *visit, void *user);
+/* Opens and locks the log at `path`, which a prune may replace meanwhile. Returns -1 and leaves
+ * errno. */
+int journal_lock(const char *path, int flags);
+/* Also closes it. Returns whether that succeeded. */
+bool journal_unlock(int fd);
 
 #endif

@@ -37,6 +37,9 @@ static const Field trial_fields[] = {
     {"verdict", offsetof(Trial, verdict), VERDICT, true},
     {"timings", 0, TIMINGS, true},
     {"compile_ms", offsetof(Trial, compile_ms), REAL, false},
+    {"project", offsetof(Trial, project), HASH, false},
+    {"fingerprint", offsetof(Trial, fingerprint), HASH, false},
+    {"domain_id", offsetof(Trial, domain_id), HASH, false},
     {"timeout_s", offsetof(Trial, timeout_s), REAL, false},
     {"date", offsetof(Trial, date), TEXT, false},
     {"partial", offsetof(Trial, partial), FLAG, false},
@@ -59,7 +62,8 @@ static const Field timing_fields[] = {
 typedef struct {
     Arena *arena, scratch;
     const char *strings[SHARED_STRINGS]; /* by hash: names and values repeat on every line */
-    Buffer trials;
+    LineVisitor *visit;
+    void *user;
     /* The current line. */
     Trial trial;
     Setting params[MAX_MEMBERS];
@@ -175,8 +179,7 @@ static int read_line(Reader *reader, const char *line, size_t length) {
         return FAIL_MEMORY();
     trial->params = memcpy(params, reader->params, trial->param_count * sizeof *params);
     trial->timings = memcpy(timings, reader->timings, trial->timing_count * sizeof *timings);
-    buffer_append(&reader->trials, trial, sizeof *trial);
-    return buffer_check(&reader->trials);
+    return SEGOPS_OK;
 }
 
 static int read_lines(Reader *reader, const char *path) {
@@ -188,8 +191,10 @@ static int read_lines(Reader *reader, const char *path) {
     size_t capacity = 0, lines = 0;
     int error = SEGOPS_OK;
     for (ssize_t length; !error && (length = getline(&line, &capacity, file)) > 0;) {
-        if (read_line(reader, line, (size_t)length) == SEGOPS_ERR_MEMORY)
-            error = SEGOPS_ERR_MEMORY;
+        error = read_line(reader, line, (size_t)length);
+        if (error != SEGOPS_ERR_MEMORY)
+            error =
+                reader->visit(line, (size_t)length, error ? NULL : &reader->trial, reader->user);
         if (++lines % LINES_PER_SWEEP == 0)
             arena_free(&reader->scratch);
     }
@@ -198,6 +203,24 @@ static int read_lines(Reader *reader, const char *path) {
     free(line);
     fclose(file);
     return error;
+}
+
+int journal_each_line(const char *cache_path, Arena *arena, LineVisitor *visit, void *user) {
+    Reader reader = {.arena = arena, .visit = visit, .user = user};
+    Buffer path = {0};
+    int error = journal_path(cache_path, &path);
+    if (!error)
+        error = read_lines(&reader, path.data);
+    arena_free(&reader.scratch);
+    buffer_free(&path);
+    return error;
+}
+
+static int gather(const char *line, size_t length, const Trial *trial, void *trials) {
+    (void)line, (void)length;
+    if (trial)
+        buffer_append(trials, trial, sizeof *trial);
+    return buffer_check(trials);
 }
 
 /* The order of the parameters does not count. */
@@ -211,10 +234,10 @@ static uint64_t identify(const Trial *trial) {
 }
 
 /* A repeated trial takes the place of the first like it. */
-static int keep_latest(Reader *reader, Trial **trials, size_t *count) {
-    const Trial *all = (const Trial *)(const void *)reader->trials.data;
-    size_t total = reader->trials.length / sizeof *all, slot_count = 2 * total + 1;
-    *trials = arena_alloc(reader->arena, total, sizeof *all);
+static int keep_latest(const Buffer *gathered, Arena *arena, Trial **trials, size_t *count) {
+    const Trial *all = (const Trial *)(const void *)gathered->data;
+    size_t total = gathered->length / sizeof *all, slot_count = 2 * total + 1;
+    *trials = arena_alloc(arena, total, sizeof *all);
     struct {
         uint64_t identity;
         Trial *trial;
@@ -237,15 +260,10 @@ static int keep_latest(Reader *reader, Trial **trials, size_t *count) {
 int journal_read(const char *cache_path, Arena *arena, Trial **trials, size_t *count) {
     *trials = NULL;
     *count = 0;
-    Reader reader = {.arena = arena};
-    Buffer path = {0};
-    int error = journal_path(cache_path, &path);
+    Buffer gathered = {0};
+    int error = journal_each_line(cache_path, arena, gather, &gathered);
     if (!error)
-        error = read_lines(&reader, path.data);
-    if (!error)
-        error = keep_latest(&reader, trials, count);
-    arena_free(&reader.scratch);
-    buffer_free(&reader.trials);
-    buffer_free(&path);
+        error = keep_latest(&gathered, arena, trials, count);
+    buffer_free(&gathered);
     return error;
 }

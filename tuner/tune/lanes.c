@@ -30,7 +30,7 @@ typedef struct track {
     Lane lanes[MAX_DEVICES * MOST_LANES];
     int lane_count, running_count;
     Progress progress;
-    Record *unpublished;
+    const Job **unpublished;
     size_t unpublished_count;
     int error; /* one that stops the whole run */
     char *message;
@@ -83,9 +83,10 @@ static void *run_lane(void *own) {
         pthread_mutex_unlock(&track->lock);
         int error = contest_run(&lane->venue, job);
         pthread_mutex_lock(&track->lock);
-        job->state = error ? JOB_FAILED : JOB_TUNED;
-        if (!error)
-            *PUSH(track->unpublished, track->unpublished_count) = job->record;
+        job->state = error ? JOB_FAILED : job->is_confirmed ? JOB_FRESH : JOB_TUNED;
+        track->unpublished =
+            must_grow((void *)track->unpublished, track->unpublished_count, sizeof(Job *));
+        track->unpublished[track->unpublished_count++] = job;
         if (stops_run(error))
             stop_run(track, error, job->note);
         else
@@ -132,15 +133,41 @@ static void add_lanes(Track *track, Model *model) {
     }
 }
 
+typedef struct {
+    const Job **jobs;
+    size_t count;
+} Ended;
+
+static bool is_not_replaced(const Record *record, void *user) {
+    const Ended *ended = user;
+    for (size_t i = 0; i < ended->count; i++) {
+        const Record *replaced = ended->jobs[i]->replaced;
+        if (replaced && replaced->project == record->project &&
+            records_share_site(replaced, record))
+            return false;
+    }
+    return true;
+}
+
 static int publish(Track *track) {
     pthread_mutex_lock(&track->lock);
-    CacheChange change = {.records = track->unpublished, .record_count = track->unpublished_count};
+    Ended ended = {track->unpublished, track->unpublished_count};
     track->unpublished = NULL;
     track->unpublished_count = 0;
     pthread_mutex_unlock(&track->lock);
-    int error =
-        change.record_count ? cache_update(track->run->settings.cache.data, &change) : SEGOPS_OK;
-    free((void *)change.records);
+    Record *records = must_alloc(ended.count, sizeof *records);
+    CacheChange change = {.records = records, .user = &ended};
+    for (size_t i = 0; i < ended.count; i++) {
+        if (ended.jobs[i]->record.op)
+            records[change.record_count++] = ended.jobs[i]->record;
+        if (ended.jobs[i]->replaced)
+            change.keep_record = is_not_replaced;
+    }
+    int error = change.record_count || change.keep_record
+                    ? cache_update(track->run->settings.cache.data, &change)
+                    : SEGOPS_OK;
+    free(records);
+    free((void *)ended.jobs);
     return error;
 }
 

@@ -1,6 +1,7 @@
 #include "tuner/tune/past.h"
 
 #include "base/hash.h"
+#include "runtime/plan/assumptions.h"
 #include "tuner/manage/rank.h"
 #include "tuner/process/system.h"
 
@@ -13,7 +14,8 @@ static const double OTHER_MODEL_DISTANCE = 1;
 
 typedef struct {
     MapNode node;
-    size_t record; /* its position plus one, or 0 */
+    const Record **records; /* in the order of their layers */
+    size_t record_count;
     const Trial **trials;
     size_t trial_count;
 } SitePast;
@@ -62,14 +64,11 @@ static void add_other_layers(Past *past, const char *home) {
     buffer_free(&paths);
 }
 
-/* An earlier layer's record counts; of the run's own, the one that a merge would keep. */
 static void index_records(Past *past) {
     for (size_t i = 0; i < past->record_count; i++) {
-        const Record *record = &past->records[i];
-        SitePast *site = site_past(past, KEY_OF(record));
-        if (!site->record ||
-            (i < past->own_count && record_outranks(record, &past->records[site->record - 1])))
-            site->record = i + 1;
+        SitePast *site = site_past(past, KEY_OF(&past->records[i]));
+        site->records = must_grow((void *)site->records, site->record_count, sizeof(Record *));
+        site->records[site->record_count++] = &past->records[i];
     }
 }
 
@@ -95,7 +94,11 @@ int past_read(const char *home, const char *cache, const char *trials_of, Past *
     return SEGOPS_OK;
 }
 
-static void release_site(void *node) { free((void *)((SitePast *)node)->trials); }
+static void release_site(void *node) {
+    const SitePast *site = node;
+    free((void *)site->records);
+    free((void *)site->trials);
+}
 
 void past_free(Past *past) {
     map_free(&past->by_site, release_site);
@@ -111,10 +114,44 @@ static const SitePast *find_site(const Past *past, const Job *job) {
                                              site->gpu->sms, job->key, site->exact));
 }
 
+/* How well the record stands for the job; 0 where it does not. */
+static int rate_record(const Past *past, const Job *job, const Record *record) {
+    enum { STRAY = 1, OWN = 2, SAME_CODE = 4, OWN_FILE = 8 };
+    const Op *op = job->site.op;
+    bool is_own = project_owns(job->project, record);
+    bool same_checks = !record->reference_id || record->reference_id == op_reference_id(op);
+    bool same_code =
+        record->fingerprint == op->fingerprint && (is_own || same_checks || op->always_right);
+    if (!is_own && !same_code)
+        return past->takes_strays && project_may_own(job->project, past->home, record) ? STRAY : 0;
+    return OWN * is_own + SAME_CODE * same_code +
+           OWN_FILE * (record < past->records + past->own_count);
+}
+
+/* An earlier layer's record counts; of the run's own, the one that a merge would keep. */
 const Record *past_record(const Past *past, const Job *job, bool any_layer) {
     const SitePast *site = find_site(past, job);
-    bool found = site && site->record && (any_layer || site->record <= past->own_count);
-    return found ? &past->records[site->record - 1] : NULL;
+    const Record *best = NULL;
+    int best_rating = 0;
+    for (size_t i = 0; site && i < site->record_count; i++) {
+        const Record *record = site->records[i];
+        bool in_own_file = record < past->records + past->own_count;
+        int rating = in_own_file || any_layer ? rate_record(past, job, record) : 0;
+        if (rating > best_rating ||
+            (best && rating == best_rating && in_own_file && record_outranks(record, best))) {
+            best = record;
+            best_rating = rating;
+        }
+    }
+    return best;
+}
+
+bool past_has_twin(const Past *past, const Job *job, const Record *record) {
+    const SitePast *site = find_site(past, job);
+    for (size_t i = 0; site && i < site->record_count; i++)
+        if (site->records[i] != record && site->records[i]->fingerprint == record->fingerprint)
+            return true;
+    return false;
 }
 
 size_t past_trials(const Past *past, const Job *job, const Trial *const **trials) {

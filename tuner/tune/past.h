@@ -20,6 +20,7 @@ typedef struct {
     /* The first are the home's. With those of a shard's file after them, they are the run's own. */
     Record *records;
     size_t first_count, own_count, record_count;
+    bool takes_strays; /* a record whose space is gone may stand for a job that has none */
     Map by_site;
     Trial *trials;
     size_t trial_count;
@@ -34,8 +35,11 @@ typedef struct {
 int past_read(const char *home, const char *cache, const char *trials_of, Past *past);
 void past_free(Past *past);
 
-/* The job's record in the run's own cache; with `any_layer`, else in another. Or NULL. */
+/* The job's record in the run's own cache; with `any_layer`, else in another. Or NULL. It is that
+ * of the job's project, or one that the library would serve to it. */
 const Record *past_record(const Past *past, const Job *job, bool any_layer);
+/* Whether a record for the same code and site stays in any file, once `record` has gone. */
+bool past_has_twin(const Past *past, const Job *job, const Record *record);
 /* The job's trials, in order. */
 size_t past_trials(const Past *past, const Job *job, const Trial *const **trials);
 

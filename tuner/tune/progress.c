@@ -30,6 +30,8 @@ void progress_job_ended(Progress *progress, const Job *job) {
     if (job->state == JOB_TUNED)
         fprintf(stderr, "%.1f us after %d trial%s\n", job->record.time_us, job->record.trials,
                 plural((size_t)job->record.trials));
+    else if (job->state == JOB_FRESH)
+        fprintf(stderr, "its winner passed the checks again\n");
     else
         fprintf(stderr, "failed: %.*s\n", (int)strcspn(job->note, "\n"), job->note);
 }

@@ -38,6 +38,7 @@ static Model *model_of(Run *run, const Gpu *gpu) {
     if (!model) {
         model = &run->models[run->model_count++];
         jobs_open(gpu, &run->spaces, &model->list);
+        jobs_find_projects(&model->list, run->past.home, run->settings.home.data);
     }
     return model;
 }
@@ -120,12 +121,27 @@ static bool note_origins(const Run *run, const JobList *list, Notes *notes) {
     FOR_EACH_JOB (job, list) {
         if (job > list->jobs && job->site.op == job[-1].site.op)
             continue;
-        Blob blob = origin_blob(&run->spaces.all[job->space], job->site.op, &notes->memory);
-        const char *noted = origin_of(run->past.home, job->site.op->name);
+        Blob blob = project_note(job->project, &notes->memory);
+        const char *noted = origin_noted(run->past.home, job->site.op->name, job->project->id);
         differs |= !noted || strcmp(noted, blob.data) != 0;
         *PUSH(notes->blobs, notes->blob_count) = blob;
     }
     return differs;
+}
+
+/* A winner that is fresh because another project has the same code is copied, so that it outlives
+ * an edit there. Returns whether any is. */
+static bool note_shared_winners(const JobList *list, Notes *notes) {
+    size_t before = notes->record_count;
+    FOR_EACH_JOB (job, list) {
+        uint64_t theirs = job->record.project, ours = job->project->id;
+        if (job->state != JOB_FRESH || theirs == ours || !theirs || project_is_shipped(theirs) ||
+            project_is_shipped(ours))
+            continue;
+        job->record.project = ours;
+        *PUSH(notes->records, notes->record_count) = job->record;
+    }
+    return notes->record_count > before;
 }
 
 /* A shard's file holds its whole share, with the winners that were fresh already. */
@@ -155,6 +171,7 @@ static int write_opening_notes(Run *run) {
     bool is_needed = run->settings.cli->shard || any_job_waits(run), has_moved = false;
     FOR_EACH_MODEL (model, run) {
         has_moved |= note_origins(run, &model->list, &notes);
+        has_moved |= note_shared_winners(&model->list, &notes);
         note_shard(run, model, false, &notes);
     }
     CacheChange change = {.records = notes.records,
@@ -203,15 +220,15 @@ static int start_timers(Run *run, Model *model) {
             fprintf(stderr, "segtune: timing with events, which add several microseconds: %s\n",
                     hello->message);
     }
+    if (model->device_count && model->devices[0]->hello.uses_events)
+        agenda_keep_fresh(run, model);
     return SEGOPS_OK;
 }
 
 /* A worker knows its free memory once its timer has started. */
 static void skip_oversized(const Run *run, Model *model) {
-    /* A scene holds up to three copies of its arguments. */
-    int64_t cap = run->settings.memory_cap ? run->settings.memory_cap
-                  : model->device_count    ? model->devices[0]->hello.scene_budget / 3
-                                           : INT64_MAX;
+    int64_t cap =
+        contest_memory_cap(&(Venue){.settings = &run->settings, .device = model->devices[0]});
     FOR_EACH_JOB (job, &model->list)
         if (job->state == JOB_WAITING && job->site.bytes > cap) {
             error_set("its arguments take %.0f MiB, over the cap of %.0f MiB (see --memory)",

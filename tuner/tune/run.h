@@ -41,6 +41,8 @@ void run_close(Run *run);
 int agenda_add_spaces(Run *run);
 /* Fills each model's list, and ends the jobs that need no contest. */
 int agenda_list_jobs(Run *run);
+/* Ends the waiting jobs whose records hold for the timer that the model is known to use. */
+void agenda_keep_fresh(Run *run, Model *model);
 
 /* lanes.c */
 /* Runs every waiting job, and publishes winners as they come. An interrupt ends the process. */

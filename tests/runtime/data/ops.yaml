@@ -1,5 +1,6 @@
 # Small ops for the runtime's tests.
 source: ops.cu
+always_right: true
 ops:
   # y = x + mark, so the result shows which configuration ran.
   stamp:

@@ -1,6 +1,7 @@
 # Six buckets, in each of which way 2 wins at 2 ms. The grid tells the buckets apart in a trace.
 op: nap
 source: nap.cu
+always_right: true
 shape:
   n: {up_to: [64, 128, 192, 256, 320, 384]}
 params:
