@@ -142,6 +142,35 @@ static void test_scratch_beyond_the_gpu_costs_one_candidate(void **state) {
     assert_string_equal(winner_of(run), "us=200");
 }
 
+static void test_scratch_that_an_empty_gpu_would_hold_is_the_machines_failure(void **state) {
+    (void)state;
+    use_double("memory_mb=48");
+    const char *space = paced_space(
+        "crowded", "scratch: {big: {type: u8, count: '48 * 2**20 - 2**16 if us == 100 else 4'}}\n"
+                   "launch:\n"
+                   "  - {kernel: store_at, args: [big, 0], block: 1, grid: 1}\n"
+                   "  - {kernel: affine, args: [n, x, y, us], block: 64, grid: 1}");
+    json_t *run = tune(space, "");
+    assert_contains(verdict_on(run, "us=100"),
+                    format_text("%s: no room for ", verdict_name(VERDICT_MACHINE)));
+    assert_string_equal(winner_of(run), "us=200");
+}
+
+static void test_a_probe_without_memory_is_not_passed(void **state) {
+    (void)state;
+    use_double("memory_mb=48");
+    json_t *run =
+        tune(paced_space("probe", "shape: {n: {up_to: [64]}}\n"
+                                  "scratch: {big: {type: u8, count: '48 * 2**20 - 2**16 if us == "
+                                  "100 and n == 1 else 4'}}\n"
+                                  "launch:\n"
+                                  "  - {kernel: store_at, args: [big, 0], block: 1, grid: 1}\n"
+                                  "  - {kernel: affine, args: [n, x, y, us], block: 64, grid: 1}"),
+             "");
+    assert_contains(verdict_on(run, "us=100"), "at n=1]");
+    assert_string_equal(winner_of(run), "us=200");
+}
+
 static void test_a_bucket_over_the_memory_cap_is_skipped_and_reported(void **state) {
     (void)state;
     const char *space = paced_space("capped", "shape: {n: {up_to: [64, 2**20]}}");
@@ -165,6 +194,8 @@ int main(void) {
         double_test(test_a_wrong_argument_count_or_size_is_named),
         double_test(test_without_a_legal_default_or_a_reference_the_cause_is_given),
         double_test(test_scratch_beyond_the_gpu_costs_one_candidate),
+        double_test(test_scratch_that_an_empty_gpu_would_hold_is_the_machines_failure),
+        double_test(test_a_probe_without_memory_is_not_passed),
         double_test(test_a_bucket_over_the_memory_cap_is_skipped_and_reported),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

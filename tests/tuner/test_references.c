@@ -35,6 +35,32 @@ static void test_the_tolerance_decides_what_is_right(void **state) {
             cases[i][1]);
 }
 
+static void test_a_near_miss_names_a_tolerance_that_passes(void **state) {
+    (void)state;
+    json_t *run = tune(paced_space("near", SLOPPY), "");
+    assert_null(strstr(verdict_on(run, "us=100"), "tolerance"));
+    assert_contains(verdict_on(run, "us=200"), "a near miss, which would pass with tolerance: {");
+    const char *advice = strstr(verdict_on(run, "us=200"), "tolerance: {");
+    const char *keys = format_text("%s%.*s}", SLOPPY, (int)strcspn(advice, "}"), advice);
+    assert_string_equal(winner_of(tune(paced_space("advised", keys), "")), "us=200");
+}
+
+/* The outputs are between 1 and 3, and some are near 1. */
+static void test_the_summary_gives_the_winners_largest_error(void **state) {
+    (void)state;
+    const char *space = paced_space("error", format_text("%stolerance: {rel: 1e-2}", SLOPPY));
+    tune(space, "--budget 3 --strategy exhaustive");
+    for (int run = 0; run < 2; run++) { /* the winner comes from the log, and then is fresh */
+        double error = json_number_value(json_at(tune(space, ""), "buckets.0.largest_error"));
+        assert_true(error > 0.9e-3 && error < 1.01e-3);
+    }
+    Ran ran = try_tuning(space, "");
+    assert_contains(ran.out, "relative to the output's scale: 0.00099\n");
+    assert_contains(ran.out, "us=200 (fresh) (error 0.00099)");
+    json_t *exact = json_at(tune(paced_space("exact", ""), ""), "buckets.0.largest_error");
+    assert_true(json_is_real(exact) && json_real_value(exact) == 0);
+}
+
 static void test_the_lack_of_a_reference_is_stated(void **state) {
     (void)state;
     const char *space = paced_space("alone", "");
@@ -59,6 +85,13 @@ static void test_inputs_and_expected_outputs_come_from_npy_files(void **state) {
     assert_contains(verdict_on(run, "us=400"), "wrong result: y[0] is 1, not 1.25; 64 of 64");
     assert_string_equal(json_text_at(run, "buckets.0.record.checked"), "files");
     write_npy("y.npy", VECTOR, COUNT, 1, 2);
+    assert_string_equal(winner_of(tune(space_on_files(), "")), "us=300");
+}
+
+static void test_a_sum_near_zero_may_differ_from_a_file_by_rounding(void **state) {
+    (void)state;
+    write_npy("x.npy", VECTOR, COUNT, -0.5F, 0.125F);
+    write_npy("y.npy", VECTOR, COUNT, 0, 0.25F);
     assert_string_equal(winner_of(tune(space_on_files(), "")), "us=300");
 }
 
@@ -107,8 +140,11 @@ static void test_inputs_from_files_are_also_tried_unaligned(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         double_test(test_the_tolerance_decides_what_is_right),
+        double_test(test_a_near_miss_names_a_tolerance_that_passes),
+        double_test(test_the_summary_gives_the_winners_largest_error),
         double_test(test_the_lack_of_a_reference_is_stated),
         double_test(test_inputs_and_expected_outputs_come_from_npy_files),
+        double_test(test_a_sum_near_zero_may_differ_from_a_file_by_rounding),
         double_test(test_a_bad_npy_file_is_named_with_its_fault),
         double_test(test_inputs_from_files_are_also_tried_unaligned),
     };

@@ -17,7 +17,8 @@ typedef struct {
     Verdict verdict;
     char *reason;
     double compile_ms;
-    double error; /* the largest in its checks, relative to the size of the outputs there */
+    double error;        /* the largest in its checks, relative to the size of the outputs there */
+    bool met_wide_check; /* one that zeros, or the unchanged input, would have passed too */
     char warning[WARNING_BYTES];     /* what disturbed the GPU while it was timed */
     Measure measures[MAX_DATA_SETS]; /* in the order of the field's timed cases */
 } Candidate;

@@ -5,10 +5,11 @@
 
 #include "tuner/tune/contest.h"
 
-/* Before the search. SEGOPS_ERR_DATA where a kernel that computes nothing would pass. */
+/* Before the search. SEGOPS_ERR_DATA where a kernel that computes nothing would pass, or where
+ * the reference reads outside an input. */
 int sanity_before(Contest *contest);
 /* After the finals; `winner` may be NULL. SEGOPS_ERR_DATA where most candidates agree with each
- * other against the default. Completes the `error` of a winner that came from the trial log. */
+ * other against the default, or where the winner passed a tolerance that zeros would pass too. */
 int sanity_after(Contest *contest, Candidate *winner);
 
 #endif

@@ -41,6 +41,11 @@ static void print_ratio(double ratio) {
         printf(" %9s", "-");
 }
 
+/* A record from before errors were stored, or from a replay, has none. */
+static bool has_error(const Record *record) {
+    return record->verified && record->verified[0] && strcmp(record->checked, "replay") != 0;
+}
+
 static void print_row(const Job *job, int width, bool energy) {
     const Record *record = &job->record;
     printf("%-*s", width, job->key[0] ? job->key : "(all)");
@@ -54,6 +59,8 @@ static void print_row(const Job *job, int width, bool energy) {
     print_ratio(speed_up(record, record->default_us));
     print_ratio(speed_up(record, record->baseline_us));
     printf("  %s%s", job->winner_text, job->state == JOB_FRESH ? " (fresh)" : "");
+    if (record->error > 0)
+        printf(" (error %.2g)", record->error);
     if (record->warning[0]) {
         printf(" (GPU was ");
         print_inert(record->warning);
@@ -65,11 +72,14 @@ static void print_row(const Job *job, int width, bool energy) {
 static void print_op(const JobList *list, const Op *op) {
     int width = 0;
     bool energy = false;
+    double error = -1;
     FOR_EACH_JOB (job, list) {
         if (job->site.op != op)
             continue;
         width = (int)fmax(fmax(width, (double)strlen(job->key)), strlen("bucket"));
         energy |= job->record.joules > 0;
+        if (has_winner(job) && has_error(&job->record))
+            error = fmax(error, job->record.error);
     }
     if (!width)
         return;
@@ -79,6 +89,8 @@ static void print_op(const JobList *list, const Op *op) {
         if (job->site.op == op)
             print_row(job, width, energy);
     }
+    if (error >= 0)
+        printf("Largest error of a winner, relative to the output's scale: %.2g\n", error);
     if (op->reference.kind == REFERENCE_DEFAULT)
         printf("%s has no reference: candidates were checked against its default configuration.\n",
                op->name);
@@ -160,10 +172,12 @@ static json_t *job_to_json(const Job *job) {
     if (has_winner(job) && !record_to_json(record, &stored))
         json_object_update_new(
             json,
-            json_pack("{ss,sf,sf,so,so,so}", "winner", job->winner_text, "time_us", record->time_us,
-                      "gb_per_s", gigabytes_per_second(record), "over_default",
+            json_pack("{ss,sf,sf,so,so,so,so}", "winner", job->winner_text, "time_us",
+                      record->time_us, "gb_per_s", gigabytes_per_second(record), "over_default",
                       positive_or_null(speed_up(record, record->default_us)), "over_baseline",
-                      positive_or_null(speed_up(record, record->baseline_us)), "record", stored));
+                      positive_or_null(speed_up(record, record->baseline_us)), "largest_error",
+                      has_error(record) ? json_real(record->error) : json_null(), "record",
+                      stored));
     return json;
 }
 

@@ -20,18 +20,25 @@ typedef struct {
     Kernel kernel;
 } LoadedKernel;
 
-static Header header = {.spelling = "harness.cuh"};
-static Source source = {.headers = &header, .header_count = 1};
+static Header headers[] = {{.spelling = "compare.cuh"},
+                           {.spelling = "elements.cuh"},
+                           {.spelling = "harness.cuh"},
+                           {.spelling = "observe.cuh"}};
+static Source source = {.headers = headers, .header_count = COUNT_OF(headers)};
+
+static void find_file(const char *name, MemoryFile *found) {
+    for (const MemoryFile *file = tuner_files.files; file < tuner_files.files + tuner_files.count;
+         file++)
+        if (strcmp(strrchr(file->path, '/') + 1, name) == 0) {
+            *found = *file;
+            source.hash = hash_string(source.hash, file->text);
+        }
+}
 
 static void find_source(void) {
-    for (size_t i = 0; i < tuner_files.count; i++) {
-        const MemoryFile *file = &tuner_files.files[i];
-        if (strcmp(file->path, "tuner/worker/harness.cu") == 0)
-            source.file = *file;
-        if (strcmp(file->path, "tuner/worker/harness.cuh") == 0)
-            header.file = *file;
-    }
-    source.hash = hash_string(hash_string(0, source.file.text), header.file.text);
+    find_file("harness.cu", &source.file);
+    for (size_t i = 0; i < COUNT_OF(headers); i++)
+        find_file(headers[i].spelling, &headers[i].file);
 }
 
 void harness_request(int cc, CompileRequest *request, uint64_t *key) {
@@ -80,6 +87,11 @@ int harness_load(Harness *harness) {
                                                     [KERNEL_COPY] = "segtune_copy",
                                                     [KERNEL_POISON] = "segtune_poison",
                                                     [KERNEL_COMPARE] = "segtune_compare",
+                                                    [KERNEL_SURVEY] = "segtune_survey",
+                                                    [KERNEL_AUDIT] = "segtune_audit",
+                                                    [KERNEL_NUDGE] = "segtune_nudge",
+                                                    [KERNEL_OBSERVE] = "segtune_observe",
+                                                    [KERNEL_PAINT] = "segtune_paint",
                                                     [KERNEL_CHECKSUM] = "segtune_checksum",
                                                     [KERNEL_SET_GUARDS] = "segtune_set_guards",
                                                     [KERNEL_CHECK_GUARDS] = "segtune_check_guards",
@@ -96,6 +108,7 @@ int harness_load(Harness *harness) {
     TRY(find_binary(harness, key, &binary));
     TRY(binary_find_kernel(binary->bytes.data, binary->bytes.length, names[0], &info));
     TRY(load_library(binary, &info));
+    TRY(harness_allocate(harness, HARNESS_NOTES_BYTES, &harness->notes));
     for (int i = 0; i < KERNEL_COUNT; i++) {
         CUkernel kernel;
         TRY(CU(LibraryGetKernel, &kernel, binary->library, names[i]));
@@ -146,12 +159,18 @@ void harness_free(Harness *harness, CUdeviceptr memory) {
 
 int harness_wait(Harness *harness) { return CU(StreamSynchronize, harness->stream); }
 
+int harness_read(Harness *harness, void *to, CUdeviceptr from, size_t bytes) {
+    TRY(CU(MemcpyDtoHAsync, to, from, bytes, harness->stream));
+    return harness_wait(harness);
+}
+
 int harness_launch(Harness *harness, HarnessKernel kernel, int64_t items,
                    const void *const *params) {
     const Gpu *gpu = harness->context->gpu;
     int64_t blocks = (items + HARNESS_BLOCK - 1) / HARNESS_BLOCK;
     int64_t resident = (int64_t)gpu->sms * (gpu->threads_per_sm / HARNESS_BLOCK);
-    bool one_for_each = kernel == KERNEL_SET_GUARDS || kernel == KERNEL_CHECK_GUARDS;
+    bool one_for_each =
+        kernel == KERNEL_SET_GUARDS || kernel == KERNEL_CHECK_GUARDS || kernel == KERNEL_PAINT;
     blocks = one_for_each ? items : blocks < resident ? blocks : resident;
     if (blocks == 0)
         return SEGOPS_OK;
@@ -163,6 +182,11 @@ int harness_set(Harness *harness, CUdeviceptr memory, int64_t bytes, int byte) {
     Array words = array_of(memory, SEGOPS_U64, bytes / 8);
     uint64_t bits = 0x0101010101010101U * (unsigned)byte;
     return HARNESS_LAUNCH(harness, KERNEL_SET, words.count, &words, &bits);
+}
+
+int harness_copy(Harness *harness, Array array, CUdeviceptr to, CUdeviceptr from) {
+    array.data = to;
+    return HARNESS_LAUNCH(harness, KERNEL_COPY, array.count, &array, &from);
 }
 
 Array array_of(CUdeviceptr data, segops_type type, int64_t count) {

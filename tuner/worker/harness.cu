@@ -1,49 +1,8 @@
 // The kernels that make inputs, poison and check outputs, and mark the start of a timed launch.
 // Every name starts with segtune_, which is how timing tells them from a candidate's.
-#include "harness.cuh"
-
-typedef unsigned long long Bits;
-
-#define KERNEL extern "C" __global__ void __launch_bounds__(HARNESS_BLOCK)
-#define FOR_EACH(i, count)                                                                         \
-    for (long long i = blockIdx.x * (long long)HARNESS_BLOCK + threadIdx.x; i < (count);           \
-         i += gridDim.x * (long long)HARNESS_BLOCK)
-
-__device__ Bits load(const Array &array, Bits data, long long i) {
-    switch (array.bytes) {
-    case 1:
-        return ((const unsigned char *)data)[i];
-    case 2:
-        return ((const unsigned short *)data)[i];
-    case 4:
-        return ((const unsigned *)data)[i];
-    default:
-        return ((const Bits *)data)[i];
-    }
-}
-
-__device__ void store(const Array &array, long long i, Bits bits) {
-    if (array.bytes == 1)
-        ((unsigned char *)array.data)[i] = (unsigned char)bits;
-    else if (array.bytes == 2)
-        ((unsigned short *)array.data)[i] = (unsigned short)bits;
-    else if (array.bytes == 4)
-        ((unsigned *)array.data)[i] = (unsigned)bits;
-    else
-        ((Bits *)array.data)[i] = bits;
-}
-
-__device__ bool is_float(const Array &array) { return array.kind >= NUMBER_FLOAT; }
-
-__device__ Bits mix(Bits x) {
-    x = (x ^ x >> 32) * 0xd6e8feb86659fd93ULL;
-    x = (x ^ x >> 32) * 0xd6e8feb86659fd93ULL;
-    return x ^ x >> 32;
-}
-
-__device__ double fraction(Bits random, int bits) {
-    return (double)(random >> (64 - bits)) / (double)(1ULL << bits);
-}
+#include "compare.cuh"
+#include "elements.cuh"
+#include "observe.cuh"
 
 __device__ double draw_zipf(double values, double u) {
     Bits count = values < 1 ? 1 : (Bits)values;
@@ -111,37 +70,6 @@ KERNEL segtune_poison(Array output, Bits expected) {
     }
 }
 
-__device__ bool agrees(double got, double expected, double relative, double absolute) {
-    if (expected != expected)
-        return got != got;
-    if (expected - expected != 0) // infinite
-        return got == expected;
-    return fabs(got - expected) <= absolute + relative * fabs(expected);
-}
-
-KERNEL segtune_compare(Array output, Bits expected, double relative, double absolute,
-                       Findings *findings) {
-    Bits wrong = 0, nans = 0, last_wrong = 0;
-    FOR_EACH(i, output.count) {
-        Bits got = load(output, output.data, i), want = load(output, expected, i);
-        bool right = got == want;
-        if (is_float(output)) {
-            double real = number_to_real(want, output.bytes, output.kind);
-            nans += real != real;
-            right = right || agrees(number_to_real(got, output.bytes, output.kind), real, relative,
-                                    absolute);
-        }
-        if (!right && wrong++ == 0)
-            last_wrong = output.count - i;
-    }
-    if (nans)
-        atomicAdd(&findings->nans, nans);
-    if (wrong) {
-        atomicAdd(&findings->wrong, wrong);
-        atomicMax(&findings->last_wrong, last_wrong);
-    }
-}
-
 KERNEL segtune_checksum(const ulonglong2 *words, long long count, Findings *findings) {
     Bits sum = 0;
 #pragma unroll 4
@@ -165,6 +93,21 @@ KERNEL segtune_check_guards(Guards guards, Findings *findings) {
     for (int i = threadIdx.x; i < guards.bytes[blockIdx.x]; i += HARNESS_BLOCK)
         if (((const unsigned char *)guards.start[blockIdx.x])[i] != GUARD_BYTE)
             atomicMax(&findings->last_wrong, blockIdx.x + 1ULL);
+}
+
+// A block for each margin. `bits` has an element's value in each of its places.
+KERNEL segtune_paint(const Margin *margins, int sides, Bits bits) {
+    Margin margin = margins[blockIdx.x];
+    Bits end = margin.start + margin.bytes;
+    if (!(margin.side & sides))
+        return;
+    for (Bits word = margin.start / 8 * 8 + 8 * threadIdx.x; word < end; word += 8 * HARNESS_BLOCK)
+        if (word >= margin.start && word + 8 <= end)
+            *(Bits *)word = bits;
+        else
+            for (int i = 0; i < 8; i++)
+                if (word + i >= margin.start && word + i < end)
+                    ((unsigned char *)word)[i] = (unsigned char)(bits >> 8 * i);
 }
 
 // Keeps the GPU busy while the host queues a candidate's steps.

@@ -39,11 +39,6 @@ typedef struct {
 } Guards;
 
 typedef struct {
-    unsigned long long wrong, nans, checksum;
-    unsigned long long last_wrong; /* counted from the array's end, so that 0 means none */
-} Findings;
-
-typedef struct {
     char bytes[4096];
 } LargeParameter;
 
@@ -56,6 +51,71 @@ typedef union {
     unsigned bits;
     float real;
 } Float;
+
+enum { SIDE_BEFORE = 1, SIDE_AFTER = 2, BOTH_SIDES = 3 };
+
+/* Memory just outside an array that kernels read. */
+typedef struct {
+    unsigned long long start;
+    int bytes, side;
+} Margin;
+
+/* What runs of the reference on changed inputs have shown of one element of an output. The first
+ * two are the top bits of a double's magnitude. */
+typedef struct {
+    unsigned short swing; /* its change, over the relative change of the inputs */
+    unsigned short noise; /* the reference's own rounding error */
+    short degree;         /* k + DEGREE_BIAS where scaling the inputs by c scales it by c^k; or 0 */
+} Trait;
+
+enum { DEGREE_BIAS = 16 };
+
+/* How far one output may be from its expected values. */
+typedef struct {
+    unsigned long long expected, initial, traits; /* the last two may be 0 */
+    int is_explicit;                              /* then only the next two decide */
+    double relative, absolute;
+    double peak;        /* the largest finite magnitude that is expected */
+    double step;        /* the spacing of its type's numbers, at 1 */
+    double inner_step;  /* that of the arithmetic, which for 16-bit types is f32's */
+    double of_swing;    /* the share of an element's swing that is allowed */
+    double of_in_place; /* the share of its value, where it changes only slightly */
+    double drift;       /* the reference's relative error, where that cannot be measured */
+    double of_neighbours, neighbours_ceiling;
+} Tolerance;
+
+typedef enum { NUDGE_NONE, NUDGE_JITTER, NUDGE_FEW, NUDGE_HALVE, NUDGE_SCALE } NudgeKind;
+
+enum { FEW_ELEMENTS = 4 };
+
+/* A change to a floating-point input. */
+typedef struct {
+    NudgeKind kind;
+    int spares_integers;
+    double amount; /* a jitter's standard deviation, or a factor */
+    /* The relative error of a changed input, and the part that all its elements have in common. */
+    double rounding, common_rounding;
+    unsigned long long seed;
+} Nudge;
+
+/* What a comparison of one array found. */
+typedef struct {
+    unsigned long long wrong, checksum;
+    unsigned long long last_wrong; /* counted from the array's end, so that 0 means none */
+    unsigned long long digest;     /* of the wrong elements */
+    Double error;                  /* the largest, relative to its element's scale */
+    Double most_absolute, most_relative;
+    int hopeless; /* no tolerance would help */
+    int far;      /* it is no near miss */
+} Findings;
+
+/* What the expected values of one output are like. */
+typedef struct {
+    unsigned long long nans;
+    Double peak;
+    int written, nonzero, changed;
+    int zeros_fail, initial_fails;
+} Survey;
 
 SHARED_FUNCTION double half_to_real(unsigned bits) {
     Float magnitude;

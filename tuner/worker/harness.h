@@ -16,6 +16,11 @@ typedef enum {
     KERNEL_COPY,
     KERNEL_POISON,
     KERNEL_COMPARE,
+    KERNEL_SURVEY,
+    KERNEL_AUDIT,
+    KERNEL_NUDGE,
+    KERNEL_OBSERVE,
+    KERNEL_PAINT,
     KERNEL_CHECKSUM,
     KERNEL_SET_GUARDS,
     KERNEL_CHECK_GUARDS,
@@ -31,7 +36,10 @@ typedef struct {
     CUstream stream;
     Map binaries, kernels;
     CUfunction functions[KERNEL_COUNT]; /* NULL until harness_load() */
+    CUdeviceptr notes;                  /* where kernels leave what the host reads next */
 } Harness;
+
+enum { HARNESS_NOTES_BYTES = (MAX_ARGS + 1) * sizeof(Findings) };
 
 /* What the tuner must compile and send before its first request. */
 void harness_request(int cc, CompileRequest *request, uint64_t *key);
@@ -46,6 +54,8 @@ int harness_bind(Harness *harness, Plan *plan);
 int harness_allocate(Harness *harness, int64_t bytes, CUdeviceptr *memory);
 void harness_free(Harness *harness, CUdeviceptr memory);
 int harness_wait(Harness *harness);
+/* Waits for the GPU. */
+int harness_read(Harness *harness, void *to, CUdeviceptr from, size_t bytes);
 
 /* Launches enough threads for `items`. `params` holds the address of each parameter. */
 int harness_launch(Harness *harness, HarnessKernel kernel, int64_t items,
@@ -54,6 +64,8 @@ int harness_launch(Harness *harness, HarnessKernel kernel, int64_t items,
     harness_launch(harness, kernel, items, (const void *[]){__VA_ARGS__})
 /* Sets each byte of memory that is aligned and sized in multiples of 8. */
 int harness_set(Harness *harness, CUdeviceptr memory, int64_t bytes, int byte);
+/* Copies as many elements as `array` has. */
+int harness_copy(Harness *harness, Array array, CUdeviceptr to, CUdeviceptr from);
 
 Array array_of(CUdeviceptr data, segops_type type, int64_t count);
 

@@ -3,11 +3,24 @@
 #include "runtime/launch/issue.h"
 #include "tuner/process/system.h"
 #include "tuner/worker/nvml.h"
+#include "tuner/worker/overread.h"
 
 #include <stdio.h>
 
 enum { MOST_ATTEMPTS = 4 };
 static const double WATCH_EVERY_SECONDS = 0.25, PAUSE_SECONDS = 0.05, PATIENCE_BACK_SECONDS = 10;
+
+/* A share of a GPU may show less memory than this in one run, and more in the next. */
+static const int64_t SMALL_GPU_BYTES = (int64_t)16 << 30;
+
+static int fail_for_scratch(int64_t bytes) {
+    size_t free_bytes, all_bytes;
+    TRY(CU(MemGetInfo, &free_bytes, &all_bytes));
+    return FAIL((size_t)bytes > all_bytes && bytes > SMALL_GPU_BYTES ? SEGOPS_ERR_RESOURCES
+                                                                     : SEGOPS_ERR_MEMORY,
+                "no room for %lld bytes of scratch: the GPU has %zu, of which %zu are free",
+                (long long)bytes, all_bytes, free_bytes);
+}
 
 int rivals_prepare(Harness *harness, const Scene *scene, const Request *request, Rival *rivals) {
     for (int i = 0; i < request->rival_count; i++)
@@ -19,8 +32,7 @@ int rivals_prepare(Harness *harness, const Scene *scene, const Request *request,
         TRY(harness_bind(harness, &rivals[i].plan));
         int error = verify_allocate_scratch(harness, &rivals[i]);
         if (error == SEGOPS_ERR_MEMORY)
-            return FAIL(SEGOPS_ERR_RESOURCES, "no room for %lld bytes of scratch",
-                        (long long)rivals[i].plan.scratch_bytes);
+            return fail_for_scratch(rivals[i].plan.scratch_bytes);
         TRY(error);
     }
     return SEGOPS_OK;
@@ -46,10 +58,11 @@ static int run_verified(Stopwatch *stopwatch, Scene *scene, const Request *reque
     if (!timed)
         return SEGOPS_OK;
     char finding[ERROR_MESSAGE_BYTES];
-    snprintf(finding, sizeof finding, "%s", *result == RESULT_RIGHT ? "" : segops_last_error());
+    snprintf(finding, sizeof finding, "%s",
+             result->kind == RESULT_RIGHT ? "" : segops_last_error());
     int error = stopwatch_collect(stopwatch, samples->gpu_us);
     samples->sample_count = !error;
-    if (*result != RESULT_RIGHT)
+    if (result->kind != RESULT_RIGHT)
         error_set("%s", finding);
     return error == SEGOPS_ERR_DATA ? SEGOPS_OK : error; /* a lost sample is taken again */
 }
@@ -74,7 +87,7 @@ typedef struct {
     Rival *rivals;
     int rival_count, wanted;
     bool watch;
-    void (*on_retry)(void);
+    void (*report_alive)(void);
 } Sampling;
 
 static int take_samples(const Sampling *sampling, Samples *samples) {
@@ -87,7 +100,7 @@ static int take_samples(const Sampling *sampling, Samples *samples) {
         if (attempt == MOST_ATTEMPTS)
             return FAIL(SEGOPS_ERR_IO, "%s, %d times in a row; try --timer events",
                         segops_last_error(), MOST_ATTEMPTS);
-        sampling->on_retry();
+        sampling->report_alive();
     }
     return SEGOPS_OK;
 }
@@ -118,22 +131,23 @@ static int sample_undisturbed(const Sampling *sampling, Reply *reply) {
             return SEGOPS_OK;
         }
         sleep_seconds(PAUSE_SECONDS * attempt);
-        sampling->on_retry();
+        sampling->report_alive();
         for (int i = 0; i < sampling->rival_count; i++)
             reply->samples[i].sample_count = 0;
     }
 }
 
 int measure(Stopwatch *stopwatch, Scene *scene, const Request *request, Rival *rivals,
-            void (*on_retry)(void), Reply *reply, Result *result) {
+            void (*report_alive)(void), Reply *reply, Result *result) {
     Samples *samples = reply->samples;
-    *result = RESULT_RIGHT;
     stopwatch->laps = 0;
     for (int i = 0; i < request->rival_count; i++)
         samples[i] = (Samples){.host_us = stopwatch_host_us(stopwatch, &rivals[i].plan)};
     if (request->verify)
         TRY(run_verified(stopwatch, scene, request, &rivals[0], &samples[0], result));
-    if (*result != RESULT_RIGHT || request->samples == 0 || rivals[0].plan.step_count == 0)
+    if (request->verify && request->vary_margins && result->kind == RESULT_RIGHT)
+        TRY(overread_check(stopwatch->harness, scene, &rivals[0], report_alive, result));
+    if (result->kind != RESULT_RIGHT || request->samples == 0 || rivals[0].plan.step_count == 0)
         return SEGOPS_OK;
     bool gave_up = samples[0].sample_count && samples[0].gpu_us[0] > request->give_up_us;
     Sampling sampling = {.stopwatch = stopwatch,
@@ -142,7 +156,7 @@ int measure(Stopwatch *stopwatch, Scene *scene, const Request *request, Rival *r
                          .rival_count = request->rival_count,
                          .wanted = gave_up ? 1 : request->samples,
                          .watch = request->watch,
-                         .on_retry = on_retry};
+                         .report_alive = report_alive};
     TRY(sample_undisturbed(&sampling, reply));
     for (int i = 0; stopwatch->method.energy && i < request->rival_count; i++)
         TRY(stopwatch_energy(stopwatch, scene, &rivals[i],

@@ -49,12 +49,15 @@ typedef struct {
 
 typedef struct {
     Case input;
-    int rival_count; /* several are interleaved */
+    int rival_count; /* several are interleaved; with none, the reply describes the case */
     Config rivals[MAX_RIVALS];
-    bool verify;       /* one rival only; that launch is also its first sample */
-    int samples;       /* for each rival */
-    double give_up_us; /* after a verified launch this slow, no more samples are taken */
-    bool watch;        /* ask NVML about this very measurement */
+    bool verify;        /* one rival only; that launch is also its first sample */
+    int samples;        /* for each rival */
+    double give_up_us;  /* after a verified launch this slow, no more samples are taken */
+    bool watch;         /* ask NVML about this very measurement */
+    bool vary_margins;  /* verify it again with other values round the inputs */
+    bool calibrate;     /* first fit the default tolerance to the case */
+    bool find_overread; /* only look for reads outside an input, by the reference and any rival */
 } Request;
 
 typedef struct {
@@ -63,14 +66,42 @@ typedef struct {
     double host_us, joules;
 } Samples;
 
+/* What the check of one output is worth in a case, from least to most. */
+typedef enum {
+    CHECK_ABSENT,
+    CHECK_UNWRITTEN,
+    CHECK_ALL_ZERO,
+    CHECK_UNCHANGED,
+    CHECK_PASSES_ZEROS, /* although other values are expected */
+    CHECK_PASSES_UNCHANGED,
+    CHECK_CAN_FAIL
+} CheckKind;
+
+typedef struct {
+    CheckKind kind;
+    double peak; /* the largest finite magnitude that is expected of a float */
+} OutputCheck;
+
 typedef struct {
     int error;       /* the input, the reference or the machine failed, rather than a candidate */
     Verdict verdict; /* where there is no error */
     bool poisoned;   /* the worker must be replaced */
     bool doubtful;   /* earlier requests may be to blame, and no longer can be: ask again */
+    bool may_be_rounding; /* of a wrong result: ask again with `calibrate` */
+    bool did_damage;      /* of a wrong result: it wrote where it must not */
+    double largest_error; /* of a right one, relative to the scale of the outputs there */
+    OutputCheck checks[MAX_ARGS];
     char warning[WARNING_BYTES];
     Samples samples[MAX_RIVALS];
     char message[ERROR_MESSAGE_BYTES];
 } Reply;
+
+static inline bool check_is_too_wide(CheckKind kind) {
+    return kind == CHECK_PASSES_ZEROS || kind == CHECK_PASSES_UNCHANGED;
+}
+
+static inline bool tolerance_is_default(const Op *op) {
+    return !op->reference.relative && !op->reference.absolute;
+}
 
 #endif

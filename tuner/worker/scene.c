@@ -4,6 +4,7 @@
 #include "runtime/launch/issue.h"
 #include "tuner/process/system.h"
 #include "tuner/worker/generate.h"
+#include "tuner/worker/margins.h"
 #include "tuner/worker/verify.h"
 
 #include <stdlib.h>
@@ -32,26 +33,27 @@ int scene_create(const Harness *harness, const Op *op, const Case *input, Scene 
     TRY(plan_arguments(op, &scene->plan));
     for (int i = 0; i < op->call_arg_count; i++) {
         int copies = 1 + role_is_output(op->args[i].role) + (op->args[i].role == ARG_INOUT);
-        scene->bytes += copies * scene->plan.args[i].bytes + 4 * GUARD_BYTES;
+        scene->bytes += copies * scene->plan.args[i].bytes +
+                        2 * margin_bytes(&scene->plan.args[i]) + 2 * GUARD_BYTES;
     }
     return SEGOPS_OK;
 }
 
-static int allocate_filled(Harness *harness, int64_t bytes, int byte, CUdeviceptr *memory) {
-    TRY(harness_allocate(harness, bytes, memory));
-    return harness_set(harness, *memory, bytes, byte);
-}
-
-/* Places `bytes` between guards in new memory, and returns the memory's size. */
-static int allocate_guarded(Harness *harness, Scene *scene, int arg, int64_t bytes,
-                            CUdeviceptr *memory, int64_t *memory_bytes) {
-    int64_t offset = GUARD_BYTES + misalignment(scene, arg, arg);
+/* Places `bytes` between guards in new memory. */
+static int allocate_guarded(Harness *harness, Scene *scene, int arg, int64_t bytes) {
+    SceneArg *made = &scene->args[arg];
+    int64_t margin = margin_bytes(&scene->plan.args[arg]), shift = misalignment(scene, arg, arg);
+    int64_t inner = round_up(shift + bytes), offset = margin + shift;
     segops_type type = scene->plan.args[arg].type;
-    *memory_bytes = round_up(offset + bytes + GUARD_BYTES);
-    TRY(allocate_filled(harness, *memory_bytes, GUARD_BYTE, memory));
-    scene->args[arg].array =
-        array_of(*memory + (CUdeviceptr)offset, type, bytes / type_info[type].bytes);
-    scene->pointers[arg] = as_pointer(scene->args[arg].array.data);
+    TRY(harness_allocate(harness, inner + 2 * margin, &made->memory));
+    CUdeviceptr guarded = made->memory + (CUdeviceptr)(margin - GUARD_BYTES);
+    TRY(harness_set(harness, guarded, inner + 2 * GUARD_BYTES, GUARD_BYTE));
+    if (!made->is_output) {
+        made->sealed = guarded;
+        made->sealed_bytes = inner + 2 * GUARD_BYTES;
+    }
+    made->array = array_of(made->memory + (CUdeviceptr)offset, type, bytes / type_info[type].bytes);
+    scene->pointers[arg] = as_pointer(made->array.data);
     return SEGOPS_OK;
 }
 
@@ -63,10 +65,10 @@ static int make_list(Harness *harness, Scene *scene, int arg) {
     scene->list = (segops_list){sizeof scene->list, items, lengths, (size_t)list->items};
     generate_lengths(list, scene->data->fills[arg].lengths, lengths);
     int64_t item_bytes = list->repeat * type_info[scene->plan.args[arg].type].bytes, bytes = 0;
-    int64_t gap = scene->input.unaligned ? ALIGNED : 0;
+    int64_t gap = scene->input.unaligned ? 3 * ALIGNED : 0;
     for (int64_t i = 0; i < list->items; i++)
         bytes += round_up(lengths[i] * item_bytes) + gap;
-    TRY(allocate_guarded(harness, scene, arg, bytes, &made->sealed, &made->sealed_bytes));
+    TRY(allocate_guarded(harness, scene, arg, bytes));
     CUdeviceptr at = made->array.data;
     for (int64_t i = 0; i < list->items; i++) {
         int64_t shift = i % 3 ? misalignment(scene, arg, i) : 0;
@@ -74,21 +76,20 @@ static int make_list(Harness *harness, Scene *scene, int arg) {
         at += (CUdeviceptr)(round_up(lengths[i] * item_bytes) + gap);
     }
     scene->pointers[arg] = &scene->list;
-    return generate_array(harness, scene, arg);
+    return SEGOPS_OK;
 }
 
 static int make_output(Harness *harness, Scene *scene, int arg, bool in_place) {
     SceneArg *made = &scene->args[arg];
-    int64_t bytes = scene->plan.args[arg].bytes, written_bytes;
-    TRY(allocate_guarded(harness, scene, arg, bytes, &made->written, &written_bytes));
+    int64_t bytes = scene->plan.args[arg].bytes;
+    made->is_output = true;
+    TRY(allocate_guarded(harness, scene, arg, bytes));
     made->sealed_bytes = round_up(bytes + 1) * (in_place ? 2 : 1);
-    TRY(allocate_filled(harness, made->sealed_bytes, 0, &made->sealed));
-    if (in_place) {
+    TRY(harness_allocate(harness, made->sealed_bytes, &made->sealed));
+    TRY(harness_set(harness, made->sealed, made->sealed_bytes, 0));
+    if (in_place)
         made->initial = made->sealed + (CUdeviceptr)made->sealed_bytes / 2;
-        return generate_array(harness, scene, arg);
-    }
-    uint64_t unwritten = 0x0101010101010101U * UNWRITTEN_BYTE;
-    return HARNESS_LAUNCH(harness, KERNEL_SET, made->array.count, &made->array, &unwritten);
+    return SEGOPS_OK;
 }
 
 static int make_argument(Harness *harness, Scene *scene, int arg) {
@@ -101,12 +102,15 @@ static int make_argument(Harness *harness, Scene *scene, int arg) {
         return generate_scalar(scene, arg);
     }
     if (role == ARG_LIST)
-        return make_list(harness, scene, arg);
-    if (role_is_output(role))
-        return make_output(harness, scene, arg, role == ARG_INOUT);
-    TRY(allocate_guarded(harness, scene, arg, scene->plan.args[arg].bytes, &made->sealed,
-                         &made->sealed_bytes));
-    return generate_array(harness, scene, arg);
+        TRY(make_list(harness, scene, arg));
+    else if (role_is_output(role))
+        TRY(make_output(harness, scene, arg, role == ARG_INOUT));
+    else
+        TRY(allocate_guarded(harness, scene, arg, scene->plan.args[arg].bytes));
+    if (role == ARG_OUT)
+        return SEGOPS_OK;
+    TRY(generate_array(harness, scene, arg));
+    return margins_create(harness, scene, arg);
 }
 
 /* `program` NULL stands for the launch steps in the case's standard configuration. */
@@ -124,23 +128,27 @@ static int run_program(Harness *harness, Scene *scene, const Program *program) {
     return error;
 }
 
-static int copy_array(Harness *harness, Array array, CUdeviceptr to, CUdeviceptr from) {
-    array.data = to;
-    return HARNESS_LAUNCH(harness, KERNEL_COPY, array.count, &array, &from);
+int scene_run_reference(Harness *harness, Scene *scene) {
+    const Op *op = scene->plan.op;
+    uint64_t unwritten = 0x0101010101010101U * UNWRITTEN_BYTE;
+    for (const SceneArg *arg = scene->args; arg < scene->args + op->call_arg_count; arg++)
+        if (arg->is_output && !arg->initial)
+            TRY(HARNESS_LAUNCH(harness, KERNEL_SET, arg->array.count, &arg->array, &unwritten));
+    return run_program(harness, scene,
+                       op->reference.kind == REFERENCE_STEPS ? &op->reference.program : NULL);
 }
 
 static int compute_expected(Harness *harness, Scene *scene) {
     const Op *op = scene->plan.op;
     const Reference *reference = &op->reference;
-    if (reference->kind != REFERENCE_FILES)
-        TRY(run_program(harness, scene,
-                        reference->kind == REFERENCE_STEPS ? &reference->program : NULL));
+    if (scene_has_program(scene))
+        TRY(scene_run_reference(harness, scene));
     for (int i = 0; i < op->call_arg_count; i++) {
         const SceneArg *arg = &scene->args[i];
-        if (arg->written && reference->kind == REFERENCE_FILES)
+        if (arg->is_output && reference->kind == REFERENCE_FILES)
             TRY(upload_npy(harness, reference->files[i], &scene->plan.args[i], arg->sealed));
-        else if (arg->written)
-            TRY(copy_array(harness, arg->array, arg->sealed, arg->array.data));
+        else if (arg->is_output)
+            TRY(harness_copy(harness, arg->array, arg->sealed, arg->array.data));
     }
     return SEGOPS_OK;
 }
@@ -154,7 +162,7 @@ int scene_build(Harness *harness, Scene *scene) {
         TRY(run_program(harness, scene, &scene->data->setup));
     for (const SceneArg *arg = scene->args; arg < scene->args + op->call_arg_count; arg++)
         if (arg->initial)
-            TRY(copy_array(harness, arg->array, arg->initial, arg->array.data));
+            TRY(harness_copy(harness, arg->array, arg->initial, arg->array.data));
     TRY(verify_seal_inputs(harness, scene));
     TRY(compute_expected(harness, scene));
     return verify_seal(harness, scene);
@@ -164,14 +172,16 @@ int scene_restore(Harness *harness, const Scene *scene) {
     for (const SceneArg *arg = scene->args; arg < scene->args + scene->plan.op->call_arg_count;
          arg++)
         if (arg->initial)
-            TRY(copy_array(harness, arg->array, arg->array.data, arg->initial));
+            TRY(harness_copy(harness, arg->array, arg->array.data, arg->initial));
     return SEGOPS_OK;
 }
 
 void scene_free(Harness *harness, Scene *scene) {
     for (int i = 0; i < MAX_ARGS; i++) {
-        harness_free(harness, scene->args[i].sealed);
-        harness_free(harness, scene->args[i].written);
+        harness_free(harness, scene->args[i].memory);
+        harness_free(harness, scene->args[i].is_output ? scene->args[i].sealed : 0);
+        harness_free(harness, scene->args[i].margins);
+        harness_free(harness, scene->args[i].tolerance.traits);
     }
     free((void *)scene->list.data);
     free((void *)scene->list.lengths);

@@ -8,14 +8,21 @@
 enum { GUARD_BYTES = 4096 };
 
 typedef struct {
-    /* For an input, `sealed` is all its memory, guards included. For an output it holds the
-     * expected values, then the first values of an in-place one, and `written` has the array. */
-    CUdeviceptr sealed, written;
+    CUdeviceptr memory; /* the array, with all that is round it */
+    /* For an input, `sealed` is the part of that between the outer ends of its guards. For an
+     * output it is other memory, with the expected values and then the first values of an in-place
+     * one. */
+    CUdeviceptr sealed;
+    bool is_output;
     int64_t sealed_bytes;
     uint64_t checksum; /* of `sealed` */
     Array array;       /* as kernels get it; for a list, one array over all its items */
     CUdeviceptr initial;
     uint64_t scalar[2];
+    CUdeviceptr margins; /* a table, for an array that kernels read */
+    int64_t margin_count;
+    Tolerance tolerance; /* of an output */
+    OutputCheck check;
 } SceneArg;
 
 typedef struct scene {
@@ -24,6 +31,11 @@ typedef struct scene {
     const DataSet *data;
     int64_t bytes;
     bool used; /* by a candidate, which may have damaged it */
+    bool calibrated;
+    bool reference_is_inside; /* it is known not to read outside its inputs */
+    /* The outputs hold what `suspect` gave, which calibration may yet show to be right. */
+    bool has_suspect;
+    Config suspect;
     SceneArg args[MAX_ARGS];
     const void *pointers[MAX_ARGS]; /* as issue_plan() takes them */
     segops_list list;
@@ -38,6 +50,12 @@ void scene_free(Harness *harness, Scene *scene);
 /* Gives in-place arguments their first values back. */
 int scene_restore(Harness *harness, const Scene *scene);
 
+/* Marks `out` arrays as unwritten, and runs the reference's steps or the default. */
+int scene_run_reference(Harness *harness, Scene *scene);
+
+static inline bool scene_has_program(const Scene *scene) {
+    return scene->plan.op->reference.kind != REFERENCE_FILES;
+}
 static inline bool role_is_output(ArgRole role) { return role == ARG_OUT || role == ARG_INOUT; }
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "base/types.h"
+#include "runtime/launch/issue.h"
+#include "tuner/worker/tolerance.h"
 
 #include <inttypes.h>
 
@@ -48,7 +50,7 @@ int verify_allocate_scratch(Harness *harness, Rival *rival) {
 int verify_before(Harness *harness, const Scene *scene, const Rival *rival) {
     for (int i = 0; i < scene->plan.op->call_arg_count; i++) {
         const SceneArg *arg = &scene->args[i];
-        if (arg->written && !arg->initial)
+        if (arg->is_output && !arg->initial)
             TRY(HARNESS_LAUNCH(harness, KERNEL_POISON, arg->array.count, &arg->array,
                                &arg->sealed));
     }
@@ -58,49 +60,35 @@ int verify_before(Harness *harness, const Scene *scene, const Rival *rival) {
     return HARNESS_LAUNCH(harness, KERNEL_SET_GUARDS, list.guards.count, &list.guards);
 }
 
-static int find_tolerance(Scene *scene, const Array *array, double *relative, double *absolute) {
-    const Reference *reference = &scene->plan.op->reference;
-    double usual = array->bytes == 2 ? 1e-2 : array->bytes == 4 ? 1e-5 : 1e-10;
-    *relative = *absolute = reference->relative || reference->absolute ? 0 : usual;
-    if (reference->relative)
-        TRY(expr_real(reference->relative, &scene->plan.env, relative));
-    if (reference->absolute)
-        TRY(expr_real(reference->absolute, &scene->plan.env, absolute));
-    return SEGOPS_OK;
+int verify_launch(Harness *harness, Scene *scene, Rival *rival) {
+    if (!rival)
+        return scene_run_reference(harness, scene);
+    TRY(verify_before(harness, scene, rival));
+    return issue_plan(&rival->plan, scene->pointers, rival->scratch, harness->stream);
 }
 
-/* With `list` NULL, only the inputs are looked at. */
-static int queue_inspection(Harness *harness, Scene *scene, GuardList *list, CUdeviceptr findings) {
-    TRY(harness_set(harness, findings, sizeof(Inspection), 0));
+enum { INSPECT_INPUTS = 1, INSPECT_EXPECTED = 2, INSPECT_OUTPUTS = 4 };
+
+/* Unless `list` is NULL, the outputs' guards are added to it, and all are looked at. */
+static int inspect(Harness *harness, Scene *scene, int parts, GuardList *list,
+                   Inspection *inspection) {
+    TRY(harness_set(harness, harness->notes, sizeof *inspection, 0));
     for (int i = 0; i < scene->plan.op->call_arg_count; i++) {
         const SceneArg *arg = &scene->args[i];
-        CUdeviceptr own = findings + (size_t)i * sizeof(Findings);
+        CUdeviceptr own = harness->notes + (size_t)i * sizeof(Findings);
         long long words = arg->sealed_bytes / 16;
-        if (arg->written && !list)
-            continue;
-        TRY(HARNESS_LAUNCH(harness, KERNEL_CHECKSUM, words / 4, &arg->sealed, &words, &own));
-        if (!arg->written)
-            continue;
-        double relative, absolute;
-        TRY(find_tolerance(scene, &arg->array, &relative, &absolute));
-        TRY(HARNESS_LAUNCH(harness, KERNEL_COMPARE, arg->array.count, &arg->array, &arg->sealed,
-                           &relative, &absolute, &own));
-        guard_array(list, i, arg->array.data, scene->plan.args[i].bytes);
+        if (parts & (arg->is_output ? INSPECT_EXPECTED : INSPECT_INPUTS))
+            TRY(HARNESS_LAUNCH(harness, KERNEL_CHECKSUM, words / 4, &arg->sealed, &words, &own));
+        if (arg->is_output && parts & INSPECT_OUTPUTS)
+            TRY(HARNESS_LAUNCH(harness, KERNEL_COMPARE, arg->array.count, &arg->array,
+                               &arg->tolerance, &own));
+        if (arg->is_output && list)
+            guard_array(list, i, arg->array.data, scene->plan.args[i].bytes);
     }
-    if (!list)
-        return SEGOPS_OK;
-    CUdeviceptr last = findings + MAX_ARGS * sizeof(Findings);
-    return HARNESS_LAUNCH(harness, KERNEL_CHECK_GUARDS, list->guards.count, &list->guards, &last);
-}
-
-static int inspect(Harness *harness, Scene *scene, GuardList *list, Inspection *inspection) {
-    CUdeviceptr findings;
-    TRY(harness_allocate(harness, sizeof *inspection, &findings));
-    int error = queue_inspection(harness, scene, list, findings);
-    if (!error)
-        error = CU(MemcpyDtoHAsync, inspection, findings, sizeof *inspection, harness->stream);
-    harness_free(harness, findings);
-    return error ? error : harness_wait(harness);
+    CUdeviceptr last = harness->notes + MAX_ARGS * sizeof(Findings);
+    if (list)
+        TRY(HARNESS_LAUNCH(harness, KERNEL_CHECK_GUARDS, list->guards.count, &list->guards, &last));
+    return harness_read(harness, inspection, harness->notes, sizeof *inspection);
 }
 
 static bool guard_is_damaged(const Op *op, const GuardList *list, const Inspection *inspection) {
@@ -113,7 +101,7 @@ static bool guard_is_damaged(const Op *op, const GuardList *list, const Inspecti
 
 int verify_seal_inputs(Harness *harness, Scene *scene) {
     Inspection inspection;
-    TRY(inspect(harness, scene, NULL, &inspection));
+    TRY(inspect(harness, scene, INSPECT_INPUTS, NULL, &inspection));
     for (int i = 0; i < scene->plan.op->call_arg_count; i++)
         scene->args[i].checksum = inspection.of[i].checksum;
     return SEGOPS_OK;
@@ -123,28 +111,23 @@ int verify_seal(Harness *harness, Scene *scene) {
     const Op *op = scene->plan.op;
     GuardList list = {0};
     Inspection inspection;
-    TRY(inspect(harness, scene, &list, &inspection));
+    TRY(inspect(harness, scene, INSPECT_INPUTS | INSPECT_EXPECTED, &list, &inspection));
     if (guard_is_damaged(op, &list, &inspection))
         return SEGOPS_ERR_DATA;
     for (int i = 0; i < op->call_arg_count; i++) {
-        if (!scene->args[i].written && scene->args[i].checksum != inspection.of[i].checksum)
+        if (!scene->args[i].is_output && scene->args[i].checksum != inspection.of[i].checksum)
             return FAIL(SEGOPS_ERR_DATA, "it changed the input %s; if that is right, make it inout",
                         op->args[i].name);
         scene->args[i].checksum = inspection.of[i].checksum;
-        if (inspection.of[i].nans && !scene->data->expect_nan)
-            return FAIL(SEGOPS_ERR_DATA,
-                        "it gives NaN in %llu elements of %s; if that is right, set expect_nan",
-                        inspection.of[i].nans, op->args[i].name);
     }
-    return SEGOPS_OK;
+    return tolerance_set(harness, scene);
 }
 
 static int read_element(Harness *harness, const Array *array, CUdeviceptr data, int64_t index,
                         uint64_t *bits) {
     *bits = 0;
-    TRY(CU(MemcpyDtoHAsync, bits, data + (CUdeviceptr)(index * array->bytes), (size_t)array->bytes,
-           harness->stream));
-    return harness_wait(harness);
+    return harness_read(harness, bits, data + (CUdeviceptr)(index * array->bytes),
+                        (size_t)array->bytes);
 }
 
 static void print_element(const Array *array, uint64_t bits, Buffer *text) {
@@ -181,26 +164,79 @@ static int describe_difference(Harness *harness, const Scene *scene, int index,
     return SEGOPS_OK;
 }
 
+/* At least twice `needed`, as other inputs give other errors, and with one digit. */
+static double with_room(double needed) {
+    double unit = pow(10, floor(log10(2 * needed)));
+    return ceil(2 * needed / unit) * unit;
+}
+
+/* An error that does not shrink with its element needs `abs`. */
+static void describe_near_miss(const Scene *scene, const Inspection *inspection) {
+    double relative = 0, absolute = 0;
+    for (int i = 0; i < scene->plan.op->call_arg_count; i++) {
+        const Findings *findings = &inspection->of[i];
+        double peak = scene->args[i].check.peak, most = findings->most_absolute.real;
+        if (findings->far || findings->hopeless)
+            return;
+        if (findings->most_relative.real * peak <= 3 * most)
+            relative = fmax(relative, findings->most_relative.real);
+        else {
+            absolute = fmax(absolute, most);
+            relative = fmax(relative, peak > 0 ? most / peak : 0);
+        }
+    }
+    Buffer text = {0};
+    buffer_printf(&text, "rel: %g", relative > 0 ? with_room(relative) : 0);
+    if (absolute > 0)
+        buffer_printf(&text, ", abs: %g", with_room(absolute));
+    error_set("%s; a near miss, which would pass with tolerance: {%s}", segops_last_error(),
+              buffer_text(&text));
+    buffer_free(&text);
+}
+
+static int judge_outputs(Harness *harness, Scene *scene, const Inspection *inspection,
+                         Result *result) {
+    int first_wrong = -1;
+    *result =
+        (Result){.may_be_rounding = !scene->calibrated && tolerance_is_default(scene->plan.op)};
+    for (int i = scene->plan.op->call_arg_count - 1; i >= 0; i--) {
+        const Findings *findings = &inspection->of[i];
+        first_wrong = findings->wrong ? i : first_wrong;
+        result->may_be_rounding &= !findings->hopeless;
+        result->error = fmax(result->error, findings->error.real);
+        result->digest += findings->digest * (2U * (unsigned)i + 1);
+    }
+    result->may_be_rounding &= first_wrong >= 0;
+    if (first_wrong < 0)
+        return SEGOPS_OK;
+    result->kind = RESULT_WRONG;
+    TRY(describe_difference(harness, scene, first_wrong, &inspection->of[first_wrong]));
+    describe_near_miss(scene, inspection);
+    return SEGOPS_OK;
+}
+
+int verify_outputs(Harness *harness, Scene *scene, Result *result) {
+    Inspection inspection;
+    TRY(inspect(harness, scene, INSPECT_OUTPUTS, NULL, &inspection));
+    return judge_outputs(harness, scene, &inspection, result);
+}
+
 int verify_after(Harness *harness, Scene *scene, const Rival *rival, Result *result) {
     const Op *op = scene->plan.op;
     GuardList list = {0};
     Inspection inspection;
     guard_scratch(&list, rival);
-    TRY(inspect(harness, scene, &list, &inspection));
-    *result = RESULT_DAMAGED;
+    TRY(inspect(harness, scene, INSPECT_INPUTS | INSPECT_EXPECTED | INSPECT_OUTPUTS, &list,
+                &inspection));
+    *result = (Result){.kind = RESULT_DAMAGED};
     if (guard_is_damaged(op, &list, &inspection))
         return SEGOPS_OK;
     for (int i = 0; i < op->call_arg_count; i++)
         if (inspection.of[i].checksum != scene->args[i].checksum) {
-            error_set(scene->args[i].written ? "it wrote far outside %s"
-                                             : "it changed the input %s",
+            error_set(scene->args[i].is_output ? "it wrote far outside %s"
+                                               : "it changed the input %s",
                       op->args[i].name);
             return SEGOPS_OK;
         }
-    *result = RESULT_WRONG;
-    for (int i = 0; i < op->call_arg_count; i++)
-        if (inspection.of[i].wrong)
-            return describe_difference(harness, scene, i, &inspection.of[i]);
-    *result = RESULT_RIGHT;
-    return SEGOPS_OK;
+    return judge_outputs(harness, scene, &inspection, result);
 }

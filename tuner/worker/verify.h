@@ -14,6 +14,13 @@ typedef enum {
     RESULT_RIGHT,
     RESULT_WRONG,
     RESULT_DAMAGED /* an input or a guard has changed, and the scene is of no more use */
+} ResultKind;
+
+typedef struct {
+    ResultKind kind;
+    bool may_be_rounding; /* calibration could show that it is right */
+    double error;         /* the largest, relative to the scale of the outputs there */
+    uint64_t digest;      /* of the elements that are wrong */
 } Result;
 
 /* These note the checksums that later checks compare: the first before the reference runs, and the
@@ -26,5 +33,9 @@ int verify_allocate_scratch(Harness *harness, Rival *rival);
 int verify_before(Harness *harness, const Scene *scene, const Rival *rival);
 /* Waits for the GPU. Unless the result is right, segops_last_error() says how. */
 int verify_after(Harness *harness, Scene *scene, const Rival *rival, Result *result);
+/* The same for the outputs alone. */
+int verify_outputs(Harness *harness, Scene *scene, Result *result);
+/* Runs the rival, or the reference if it is NULL, with in-place arguments as they are. */
+int verify_launch(Harness *harness, Scene *scene, Rival *rival);
 
 #endif

@@ -3,8 +3,10 @@
 #include "tuner/process/child.h"
 #include "tuner/process/system.h"
 #include "tuner/tune/identity.h"
+#include "tuner/worker/calibrate.h"
 #include "tuner/worker/measure.h"
 #include "tuner/worker/nvml.h"
+#include "tuner/worker/overread.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -73,34 +75,79 @@ static int find_scene(const Case *input) {
 
 static void report_alive(void) { message_send(worker.socket, "", 0); }
 
+/* All that runs the reference, and so comes before the rivals' deadline starts. */
+static int set_up(const Request *request) {
+    TRY(find_scene(&request->input));
+    Scene *scene = worker.scenes;
+    scene->has_suspect &= request->calibrate && request->rival_count == 1 &&
+                          config_equal(&scene->suspect, &request->rivals[0]);
+    if (!scene_has_program(scene))
+        return SEGOPS_OK;
+    if (request->calibrate)
+        TRY(calibrate(&worker.harness, scene, NULL, NULL));
+    return request->find_overread ? overread_find_in_reference(&worker.harness, scene) : SEGOPS_OK;
+}
+
+static int run_rivals(const Request *request, Reply *reply, Result *result) {
+    Harness *harness = &worker.harness;
+    Scene *scene = worker.scenes;
+    if (request->calibrate && !scene_has_program(scene))
+        TRY(calibrate(harness, scene, &worker.rivals[0], report_alive));
+    if (request->find_overread)
+        return overread_find(harness, scene, &worker.rivals[0], report_alive, result);
+    /* A race may not strike twice, so what it gave the first time must pass too. */
+    if (scene->has_suspect)
+        TRY(verify_outputs(harness, scene, result));
+    if (result->kind != RESULT_RIGHT)
+        return SEGOPS_OK;
+    return measure(&worker.stopwatch, scene, request, worker.rivals, report_alive, reply, result);
+}
+
 static int run_in_scene(const Request *request, Reply *reply, Result *result) {
     Scene *scene = worker.scenes;
     int error = rivals_prepare(&worker.harness, scene, request, worker.rivals);
+    if (error == SEGOPS_ERR_MEMORY && scene->next) {
+        rivals_release(&worker.harness, request, worker.rivals);
+        trim_scenes(scene->bytes);
+        error = rivals_prepare(&worker.harness, scene, request, worker.rivals);
+    }
     if (!error)
-        error =
-            measure(&worker.stopwatch, scene, request, worker.rivals, report_alive, reply, result);
+        error = run_rivals(request, reply, result);
     rivals_release(&worker.harness, request, worker.rivals);
     scene->used = true;
+    scene->has_suspect = result->may_be_rounding;
+    scene->suspect = request->rivals[0];
     return error;
 }
 
 static void judge(const Request *request, Reply *reply) {
-    bool was_used = worker.scenes->used;
-    Result result = RESULT_RIGHT;
-    int error = run_in_scene(request, reply, &result);
+    Scene *scene = worker.scenes;
+    bool was_used = scene->used;
+    Result result = {.kind = RESULT_RIGHT};
+    int error = request->rival_count ? run_in_scene(request, reply, &result) : SEGOPS_OK;
+    for (int i = 0; i < MAX_ARGS; i++)
+        reply->checks[i] = scene->args[i].check;
+    reply->may_be_rounding = result.may_be_rounding;
+    reply->did_damage = result.kind == RESULT_DAMAGED;
+    reply->largest_error = result.error;
     /* The damage may be an earlier candidate's, so only a fresh scene convicts this one. */
-    reply->doubtful = result == RESULT_DAMAGED && was_used;
-    if (result == RESULT_DAMAGED)
+    reply->doubtful = reply->did_damage && was_used;
+    /* What one rival has shown of a tolerance holds for no other. */
+    if (!error && request->calibrate && !scene_has_program(scene))
+        error = calibration_forget(&worker.harness, scene);
+    if (reply->did_damage)
         trim_scenes(0);
-    if (error == SEGOPS_ERR_RESOURCES || error == SEGOPS_ERR_MEMORY)
+    if (error == SEGOPS_ERR_RESOURCES)
         reply->verdict = VERDICT_OUT_OF_RESOURCES;
+    else if (error == SEGOPS_ERR_MEMORY)
+        reply->verdict = VERDICT_MACHINE;
     else if (error == SEGOPS_ERR_COMPILE)
         reply->verdict = VERDICT_COMPILE_ERROR;
     else if (error == SEGOPS_ERR_CUDA)
         reply->verdict = VERDICT_FAULT;
     else if (error)
         reply->error = error;
-    else if (result != RESULT_RIGHT)
+    else if (result.kind != RESULT_RIGHT)
         reply->verdict = VERDICT_WRONG_RESULT;
 }
 
@@ -111,11 +158,11 @@ static void describe_failure(Reply *reply) {
     const char *cause =
         from_driver && harness_wait(&worker.harness) ? strstr(segops_last_error(), ": ") : NULL;
     if (cause)
-        snprintf(reply->message, sizeof reply->message, "%s", cause + 2);
+        snprintf(reply->message, sizeof reply->message, "%s%s", overread_suspicion(), cause + 2);
 }
 
 static void serve_request(const Request *request) {
-    Reply reply = {.error = find_scene(&request->input)};
+    Reply reply = {.error = set_up(request)};
     if (!reply.error) {
         report_alive();
         judge(request, &reply);
@@ -123,7 +170,8 @@ static void serve_request(const Request *request) {
     if (reply.error || reply.verdict != VERDICT_OK)
         describe_failure(&reply);
     /* After any failure, laps may be left in the timer; a new process is the simple cure. */
-    reply.poisoned = reply.error || reply.verdict == VERDICT_FAULT || worker.stopwatch.laps;
+    reply.poisoned = reply.error || reply.verdict == VERDICT_FAULT ||
+                     reply.verdict == VERDICT_MACHINE || worker.stopwatch.laps;
     message_send(worker.socket, &reply, sizeof reply);
 }
 

@@ -1,0 +1,201 @@
+#include "tuner/worker/calibrate.h"
+
+#include "base/hash.h"
+#include "tuner/worker/tolerance.h"
+
+enum { JITTER_RUNS = 6, REPEATS = 2 };
+/* Each puts the partial sums elsewhere between two powers of two. All keep an input in its range.
+ */
+static const double SCALE_FACTORS[] = {0.89, 0.79, 0.59};
+
+typedef struct {
+    Harness *harness;
+    Scene *scene;
+    Rival *stand_in;
+    void (*report_alive)(void);
+    CUdeviceptr saved[MAX_ARGS]; /* each float input, and each float output */
+    double changed[MAX_ARGS];    /* the share of each output that the last run changed */
+    bool has_float_input;
+    double jitter, rounding, common_rounding;
+    uint64_t runs;
+} Calibration;
+
+static bool is_constant(const Scene *scene, int arg) {
+    return scene->data->fills[arg].kind == FILL_CONSTANT;
+}
+
+static int allocate_words(Harness *harness, int64_t bytes, CUdeviceptr *memory) {
+    TRY(harness_allocate(harness, bytes + 8, memory));
+    return harness_set(harness, *memory, bytes + 8, 0);
+}
+
+static int save_array(Calibration *calibration, int index) {
+    Harness *harness = calibration->harness;
+    Scene *scene = calibration->scene;
+    SceneArg *arg = &scene->args[index];
+    const Array *array = &arg->array;
+    TRY(harness_allocate(harness, array->count * array->bytes, &calibration->saved[index]));
+    TRY(harness_copy(harness, *array, calibration->saved[index], array->data));
+    if (!array_is_float(array))
+        return SEGOPS_OK;
+    double step = step_of(array);
+    /* A jitter must stand out from the rounding of every array. */
+    calibration->jitter =
+        fmax(calibration->jitter, fmax(2 * step, 1.5 * sqrt(fmin(step, 0x1p-23))));
+    if (arg->margins) {
+        calibration->has_float_input = true;
+        calibration->rounding = fmax(calibration->rounding, step / 2);
+        calibration->common_rounding =
+            fmax(calibration->common_rounding, step / (is_constant(scene, index) ? 2 : 16));
+    }
+    if (!arg->is_output)
+        return SEGOPS_OK;
+    CUdeviceptr traits;
+    TRY(allocate_words(harness, array->count * (int64_t)sizeof(Trait), &traits));
+    arg->tolerance.traits = traits;
+    return SEGOPS_OK;
+}
+
+static Nudge nudge_of(const Calibration *calibration, int index, NudgeKind kind, double amount) {
+    const Scene *scene = calibration->scene;
+    bool is_spared = kind == NUDGE_FEW && scene->plan.args[index].count < largest_input(scene);
+    return (Nudge){.kind = kind,
+                   .spares_integers =
+                       scene->args[index].array.bytes > 2 && !is_constant(scene, index),
+                   .amount = is_spared ? 1 : amount,
+                   .rounding = calibration->rounding,
+                   .common_rounding = calibration->common_rounding,
+                   .seed = hash_word(calibration->runs, (uint64_t)index)};
+}
+
+static int observe(Calibration *calibration, NudgeKind kind, double amount) {
+    Harness *harness = calibration->harness;
+    Scene *scene = calibration->scene;
+    int count = scene->plan.op->call_arg_count;
+    Findings findings[MAX_ARGS];
+    TRY(harness_set(harness, harness->notes, sizeof findings, 0));
+    for (int i = 0; i < count; i++) {
+        const SceneArg *arg = &scene->args[i];
+        Nudge nudge = nudge_of(calibration, i, kind, amount);
+        CUdeviceptr base = calibration->stand_in ? calibration->saved[i] : arg->sealed;
+        CUdeviceptr own = harness->notes + (size_t)i * sizeof(Findings);
+        if (arg->tolerance.traits)
+            TRY(HARNESS_LAUNCH(harness, KERNEL_OBSERVE, arg->array.count, &arg->array,
+                               &arg->tolerance, &base, &nudge, &own));
+    }
+    TRY(harness_read(harness, findings, harness->notes, sizeof findings));
+    for (int i = 0; i < count; i++)
+        if (scene->args[i].tolerance.traits)
+            calibration->changed[i] =
+                (double)findings[i].wrong / (double)scene->args[i].array.count;
+    return SEGOPS_OK;
+}
+
+static int run_nudged(Calibration *calibration, NudgeKind kind, double amount) {
+    Harness *harness = calibration->harness;
+    Scene *scene = calibration->scene;
+    calibration->runs++;
+    if (calibration->report_alive)
+        calibration->report_alive();
+    TRY(scene_restore(harness, scene));
+    for (int i = 0; i < scene->plan.op->call_arg_count; i++) {
+        const SceneArg *arg = &scene->args[i];
+        Nudge nudge = nudge_of(calibration, i, kind, amount);
+        CUdeviceptr from = arg->initial ? arg->initial : calibration->saved[i];
+        if (arg->margins && array_is_float(&arg->array))
+            TRY(HARNESS_LAUNCH(harness, KERNEL_NUDGE, arg->array.count, &arg->array, &from,
+                               &nudge));
+    }
+    TRY(verify_launch(harness, scene, calibration->stand_in));
+    return observe(calibration, kind, amount);
+}
+
+/* Where a few inputs reach many outputs, as in a scan or a softmax, each output has many terms. */
+static int count_terms(Calibration *calibration, const bool *varies) {
+    Scene *scene = calibration->scene;
+    double inputs = (double)largest_input(scene);
+    TRY(run_nudged(calibration, NUDGE_FEW, 0.25));
+    for (int i = 0; i < scene->plan.op->call_arg_count; i++) {
+        double share = calibration->changed[i];
+        if (scene->args[i].tolerance.traits && !varies[i])
+            tolerance_allow_terms(&scene->args[i].tolerance,
+                                  share > 0.5 ? inputs : inputs * share / FEW_ELEMENTS);
+    }
+    return SEGOPS_OK;
+}
+
+/* A stand-in's rounding errors are its own, and excuse nothing. */
+static int learn_traits(Calibration *calibration) {
+    Scene *scene = calibration->scene;
+    bool varies[MAX_ARGS] = {false};
+    for (int run = 0; run < JITTER_RUNS && calibration->has_float_input; run++)
+        TRY(run_nudged(calibration, NUDGE_JITTER, calibration->jitter));
+    for (int run = 0; run < REPEATS && !calibration->stand_in; run++) {
+        TRY(run_nudged(calibration, NUDGE_NONE, 1));
+        for (int i = 0; i < MAX_ARGS; i++)
+            varies[i] |= calibration->changed[i] > 0;
+    }
+    if (!calibration->has_float_input) { /* then only an element's neighbours tell its scale */
+        for (int i = 0; i < MAX_ARGS; i++) {
+            scene->args[i].tolerance.neighbours_ceiling = INFINITY;
+            scene->args[i].tolerance.of_neighbours = scene->args[i].tolerance.of_swing;
+        }
+        return SEGOPS_OK;
+    }
+    TRY(count_terms(calibration, varies));
+    TRY(run_nudged(calibration, NUDGE_HALVE, 0.5));
+    for (size_t run = 0; run < COUNT_OF(SCALE_FACTORS) && !calibration->stand_in; run++)
+        TRY(run_nudged(calibration, NUDGE_SCALE, SCALE_FACTORS[run]));
+    return SEGOPS_OK;
+}
+
+static int save_and_learn(Calibration *calibration) {
+    Harness *harness = calibration->harness;
+    Scene *scene = calibration->scene;
+    int count = scene->plan.op->call_arg_count;
+    if (calibration->stand_in && !scene->has_suspect) {
+        TRY(scene_restore(harness, scene));
+        TRY(verify_launch(harness, scene, calibration->stand_in));
+    }
+    for (int i = 0; i < count; i++) {
+        const SceneArg *arg = &scene->args[i];
+        if (arg->array.count && (arg->is_output || array_is_float(&arg->array)))
+            TRY(save_array(calibration, i));
+    }
+    TRY(learn_traits(calibration));
+    for (int i = 0; i < count; i++)
+        if (calibration->saved[i])
+            TRY(harness_copy(harness, scene->args[i].array, scene->args[i].array.data,
+                             calibration->saved[i]));
+    return tolerance_audit(harness, scene);
+}
+
+static int64_t trait_bytes(const Scene *scene) {
+    int64_t bytes = 0;
+    for (const SceneArg *arg = scene->args; arg < scene->args + MAX_ARGS; arg++)
+        bytes += arg->tolerance.traits ? arg->array.count * (int64_t)sizeof(Trait) : 0;
+    return bytes;
+}
+
+int calibrate(Harness *harness, Scene *scene, Rival *stand_in, void (*report_alive)(void)) {
+    if (scene->calibrated || !tolerance_is_default(scene->plan.op))
+        return SEGOPS_OK;
+    Calibration calibration = {
+        .harness = harness, .scene = scene, .stand_in = stand_in, .report_alive = report_alive};
+    int error = save_and_learn(&calibration);
+    for (int i = 0; i < MAX_ARGS; i++)
+        harness_free(harness, calibration.saved[i]);
+    scene->bytes += trait_bytes(scene);
+    scene->calibrated = scene->used = true;
+    return error;
+}
+
+int calibration_forget(Harness *harness, Scene *scene) {
+    scene->bytes -= trait_bytes(scene);
+    for (SceneArg *arg = scene->args; arg < scene->args + MAX_ARGS; arg++) {
+        harness_free(harness, arg->tolerance.traits);
+        arg->tolerance.traits = 0;
+    }
+    scene->calibrated = false;
+    return tolerance_set(harness, scene);
+}

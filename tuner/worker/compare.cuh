@@ -1,0 +1,208 @@
+// Decides whether an element of an output is right. tolerance.c sets the numbers.
+#pragma once
+
+#include "elements.cuh"
+
+// An element's traits come from few runs, so its neighbours' may raise them, up to MOST_RAISE
+// times.
+enum { POOLED_NEIGHBOURS = 8, MOST_RAISE = 4, WINDOW = 32 };
+// The reference's rounding error may be this many times what it varies by.
+enum { NOISE_FACTOR = 8 };
+
+__device__ double widen(unsigned short top_bits) {
+    Double value;
+    value.bits = (Bits)top_bits << 47;
+    return value.real;
+}
+
+__device__ unsigned short narrow(double real) {
+    Double value;
+    value.real = real;
+    return real > 0 && is_finite(real) ? value.bits >> 47 : 0;
+}
+
+struct Scales {
+    double swing, noise;
+};
+
+__device__ Scales pool_traits(const Array &output, const Tolerance &t, long long i, double size) {
+    const Trait *traits = (const Trait *)t.traits;
+    Scales own = {widen(traits[i].swing), widen(traits[i].noise)}, most = own;
+    for (long long j = i - POOLED_NEIGHBOURS; j <= i + POOLED_NEIGHBOURS; j++)
+        if (j >= 0 && j < output.count)
+            most = {fmax(most.swing, widen(traits[j].swing)),
+                    fmax(most.noise, widen(traits[j].noise))};
+    return {fmin(most.swing, MOST_RAISE * fmax(own.swing, size)),
+            fmin(most.noise, MOST_RAISE * own.noise)};
+}
+
+// Such an element is judged by its change rather than by its value.
+__device__ bool changes_slightly(const Array &output, const Tolerance &t, long long i,
+                                 double want) {
+    return t.initial && fabs(want - load_real(output, t.initial, i)) < fabs(want) / 2;
+}
+
+// Whether a quarter of the elements round `i` pass the test.
+template <typename Test> __device__ bool is_common(const Array &output, long long i, Test test) {
+    int all = 0, passed = 0;
+    for (long long j = i - WINDOW; j <= i + WINDOW; j++)
+        if (j >= 0 && j < output.count && j != i) {
+            all++;
+            passed += test(j);
+        }
+    return passed && 4 * passed >= all;
+}
+
+// The swing misses two ways to be near zero: a sum that is clipped there, as by a ReLU, and a
+// constant that cancels, as in 1 + tanh(x). What scales with its inputs has no such constant.
+__device__ bool is_lost_among_neighbours(const Array &output, const Tolerance &t, long long i,
+                                         double want, double error) {
+    const Trait *traits = (const Trait *)t.traits;
+    if (want != 0 && error > t.of_neighbours * t.neighbours_ceiling)
+        return false;
+    return is_common(output, i, [&](long long j) {
+        double size = fabs(load_real(output, t.expected, j));
+        bool is_sentinel = !(size < 1e20);
+        return (want == 0 && error <= t.of_swing * widen(traits[j].swing)) ||
+               (!traits[j].degree && !is_sentinel &&
+                error <= t.of_neighbours * fmin(size, t.neighbours_ceiling));
+    });
+}
+
+// For a finite error. Raises `scale` to what the error is best compared with.
+__device__ bool is_allowed(const Array &output, const Tolerance &t, long long i, double want,
+                           double error, double &scale) {
+    double size = fabs(want);
+    if (t.absolute > 0)
+        scale = fmax(scale, fmin(t.peak, t.absolute / t.relative));
+    if (t.is_explicit)
+        return error <= t.absolute + t.relative * size;
+    double basis = size, least = t.absolute;
+    bool is_slight = changes_slightly(output, t, i, want);
+    if (is_slight) {
+        basis = fabs(want - load_real(output, t.initial, i));
+        least += t.of_in_place * size;
+    }
+    if (error <= fmin(least + t.relative * basis, t.peak / 4))
+        return true;
+    if (!t.traits)
+        return false;
+    Scales pooled = pool_traits(output, t, i, basis);
+    scale = fmax(scale, pooled.swing);
+    double noise = fmin(NOISE_FACTOR * pooled.noise, scale / 8);
+    if (!((const Trait *)t.traits)[i].degree)
+        noise = fmax(noise, t.drift * basis);
+    bool is_all_noise = t.peak / 4 <= noise + 4 * t.inner_step * pooled.swing;
+    if (error > t.peak / 4 && !is_all_noise)
+        return false;
+    if (error <= least + fmax(t.relative * basis, t.of_swing * pooled.swing) + noise)
+        return true;
+    scale = fmax(scale, fmin(t.peak, t.neighbours_ceiling));
+    return !is_slight && is_lost_among_neighbours(output, t, i, want, error);
+}
+
+// Unlike bits that differ, these are different numbers.
+__device__ bool differs(double got, double want) {
+    return got != want && (got == got || want == want);
+}
+
+__device__ bool is_near_miss(const Array &output, const Tolerance &t, long long i, double error) {
+    auto size_at = [&](long long j) {
+        double want = load_real(output, t.expected, j);
+        return fabs(changes_slightly(output, t, j, want) ? want - load_real(output, t.initial, j)
+                                                         : want);
+    };
+    return 20 * error <= size_at(i) ||
+           is_common(output, i, [&](long long j) { return 100 * error <= size_at(j); });
+}
+
+// Adds one element to a thread's findings.
+__device__ bool judge(const Array &output, const Tolerance &t, long long i, Bits got_bits,
+                      Findings &found) {
+    Bits want_bits = load(output, t.expected, i);
+    if (got_bits == want_bits)
+        return true;
+    if (!is_float(output)) {
+        found.hopeless = 1;
+        return false;
+    }
+    double got = number_to_real(got_bits, output.bytes, output.kind);
+    double want = number_to_real(want_bits, output.bytes, output.kind);
+    double error = fabs(got - want), scale = fabs(want);
+    if (!differs(got, want))
+        return true;
+    if (!is_finite(error)) {
+        found.hopeless = 1;
+        return false;
+    }
+    bool right = is_allowed(output, t, i, want, error, scale);
+    found.error.real = fmax(found.error.real, scale > 0 ? error / scale : error);
+    found.most_absolute.real = fmax(found.most_absolute.real, error);
+    found.most_relative.real = fmax(found.most_relative.real, error / fabs(want));
+    found.far = found.far || (!right && !is_near_miss(output, t, i, error));
+    return right;
+}
+
+KERNEL segtune_compare(Array output, Tolerance t, Findings *findings) {
+    Findings found = {};
+    FOR_EACH(i, output.count) {
+        Bits got = load(output, output.data, i);
+        if (judge(output, t, i, got, found))
+            continue;
+        if (found.wrong++ == 0)
+            found.last_wrong = output.count - i;
+        // The last bits of a float may differ from run to run.
+        found.digest += mix(mix(i + 1) + (is_float(output) ? got >> (4 * output.bytes - 8) : got));
+    }
+    raise_to(&findings->error, found.error.real);
+    raise_to(&findings->most_absolute, found.most_absolute.real);
+    raise_to(&findings->most_relative, found.most_relative.real);
+    if (found.hopeless)
+        findings->hopeless = 1;
+    if (found.far)
+        findings->far = 1;
+    if (found.wrong) {
+        atomicAdd(&findings->wrong, found.wrong);
+        atomicAdd(&findings->digest, found.digest);
+        atomicMax(&findings->last_wrong, found.last_wrong);
+    }
+}
+
+// Of a float output, before there is a tolerance.
+KERNEL segtune_survey(Array output, Bits expected, Survey *survey) {
+    Bits nans = 0;
+    double peak = 0;
+    FOR_EACH(i, output.count) {
+        double want = load_real(output, expected, i);
+        nans += want != want;
+        peak = is_finite(want) ? fmax(peak, fabs(want)) : peak;
+    }
+    raise_to(&survey->peak, peak);
+    if (nans)
+        atomicAdd(&survey->nans, nans);
+}
+
+// Whether zeros, and the first values of an in-place array, would pass.
+KERNEL segtune_audit(Array output, Tolerance t, Survey *survey) {
+    Bits unwritten = 0x0101010101010101ULL * UNWRITTEN_BYTE >> (64 - 8 * output.bytes);
+    Bits magnitude = is_float(output) ? ~0ULL >> (65 - 8 * output.bytes) : ~0ULL;
+    Findings unused = {};
+    unused.far = 1;
+    bool written = false, nonzero = false, changed = false, zeros_fail = false,
+         initial_fails = false;
+    FOR_EACH(i, output.count) {
+        Bits want = load(output, t.expected, i);
+        Bits initial = t.initial ? load(output, t.initial, i) : want;
+        written |= want != unwritten;
+        nonzero |= (want & magnitude) != 0;
+        changed |= want != initial;
+        zeros_fail = zeros_fail || !judge(output, t, i, 0, unused);
+        initial_fails = initial_fails || !judge(output, t, i, initial, unused);
+    }
+    bool flags[] = {written, nonzero, changed, zeros_fail, initial_fails};
+    volatile int *notes[] = {&survey->written, &survey->nonzero, &survey->changed,
+                             &survey->zeros_fail, &survey->initial_fails};
+    for (int i = 0; i < 5; i++)
+        if (flags[i] && !*notes[i])
+            *notes[i] = 1;
+}
