@@ -1,12 +1,18 @@
 #include "tuner/worker/calibrate.h"
 
 #include "base/hash.h"
+#include "tuner/process/system.h"
 #include "tuner/worker/tolerance.h"
+
+#include <float.h>
 
 enum { JITTER_RUNS = 6, REPEATS = 2 };
 /* Each puts the partial sums elsewhere between two powers of two. All keep an input in its range.
  */
-static const double SCALE_FACTORS[] = {0.89, 0.79, 0.59};
+static const double SCALE_FACTORS[] = {0.84, 0.917, 0.77, 0.62};
+
+/* After this long, a slow reference gets one run of each kind, so that it meets its deadline. */
+static const double PATIENCE_SECONDS = 30;
 
 typedef struct {
     Harness *harness;
@@ -18,6 +24,7 @@ typedef struct {
     bool has_float_input;
     double jitter, rounding, common_rounding;
     uint64_t runs;
+    double started;
 } Calibration;
 
 static bool is_constant(const Scene *scene, int arg) {
@@ -124,13 +131,18 @@ static int count_terms(Calibration *calibration, const bool *varies) {
     return SEGOPS_OK;
 }
 
+static bool goes_on(const Calibration *calibration, size_t run, size_t runs) {
+    return run < runs && (run == 0 || now_seconds() < calibration->started + PATIENCE_SECONDS);
+}
+
 /* A stand-in's rounding errors are its own, and excuse nothing. */
 static int learn_traits(Calibration *calibration) {
     Scene *scene = calibration->scene;
     bool varies[MAX_ARGS] = {false};
-    for (int run = 0; run < JITTER_RUNS && calibration->has_float_input; run++)
+    for (size_t run = 0; goes_on(calibration, run, JITTER_RUNS) && calibration->has_float_input;
+         run++)
         TRY(run_nudged(calibration, NUDGE_JITTER, calibration->jitter));
-    for (int run = 0; run < REPEATS && !calibration->stand_in; run++) {
+    for (size_t run = 0; goes_on(calibration, run, REPEATS) && !calibration->stand_in; run++) {
         TRY(run_nudged(calibration, NUDGE_NONE, 1));
         for (int i = 0; i < MAX_ARGS; i++)
             varies[i] |= calibration->changed[i] > 0;
@@ -144,8 +156,11 @@ static int learn_traits(Calibration *calibration) {
     }
     TRY(count_terms(calibration, varies));
     TRY(run_nudged(calibration, NUDGE_HALVE, 0.5));
-    for (size_t run = 0; run < COUNT_OF(SCALE_FACTORS) && !calibration->stand_in; run++)
+    for (size_t run = 0;
+         goes_on(calibration, run, COUNT_OF(SCALE_FACTORS)) && !calibration->stand_in; run++)
         TRY(run_nudged(calibration, NUDGE_SCALE, SCALE_FACTORS[run]));
+    for (SceneArg *arg = scene->args; arg < scene->args + MAX_ARGS; arg++)
+        arg->tolerance.drift_shows = calibration->rounding < FLT_EPSILON;
     return SEGOPS_OK;
 }
 
@@ -180,8 +195,11 @@ static int64_t trait_bytes(const Scene *scene) {
 int calibrate(Harness *harness, Scene *scene, Rival *stand_in, void (*report_alive)(void)) {
     if (scene->calibrated || !tolerance_is_default(scene->plan.op))
         return SEGOPS_OK;
-    Calibration calibration = {
-        .harness = harness, .scene = scene, .stand_in = stand_in, .report_alive = report_alive};
+    Calibration calibration = {.harness = harness,
+                               .scene = scene,
+                               .stand_in = stand_in,
+                               .report_alive = report_alive,
+                               .started = now_seconds()};
     int error = save_and_learn(&calibration);
     for (int i = 0; i < MAX_ARGS; i++)
         harness_free(harness, calibration.saved[i]);

@@ -6,8 +6,9 @@
 // An element's traits come from few runs, so its neighbours' may raise them, up to MOST_RAISE
 // times.
 enum { POOLED_NEIGHBOURS = 8, MOST_RAISE = 4, WINDOW = 32 };
-// The reference's rounding error may be this many times what it varies by.
-enum { NOISE_FACTOR = 8 };
+// The reference's rounding error may be this many times what it varies by, and a drift, most of
+// which is the same in every run, many more.
+enum { NOISE_FACTOR = 3, DRIFT_FACTOR = 32 };
 
 __device__ double widen(unsigned short top_bits) {
     Double value;
@@ -32,8 +33,9 @@ __device__ Scales pool_traits(const Array &output, const Tolerance &t, long long
         if (j >= 0 && j < output.count)
             most = {fmax(most.swing, widen(traits[j].swing)),
                     fmax(most.noise, widen(traits[j].noise))};
-    return {fmin(most.swing, MOST_RAISE * fmax(own.swing, size)),
-            fmin(most.noise, MOST_RAISE * own.noise)};
+    size = fmax(own.swing, size);
+    return {fmin(most.swing, MOST_RAISE * size),
+            fmin(most.noise, MOST_RAISE * fmax(own.noise, t.step * size))};
 }
 
 // Such an element is judged by its change rather than by its value.
@@ -51,6 +53,15 @@ template <typename Test> __device__ bool is_common(const Array &output, long lon
             passed += test(j);
         }
     return passed && 4 * passed >= all;
+}
+
+// Then it is only by chance that this element changes little, as in an activation done in place.
+__device__ bool has_changing_neighbours(const Array &output, const Tolerance &t, long long i) {
+    double share = sqrt(t.relative);
+    return is_common(output, i, [&](long long j) {
+        double want = load_real(output, t.expected, j);
+        return fabs(want - load_real(output, t.initial, j)) > share * fabs(want);
+    });
 }
 
 // The swing misses two ways to be near zero: a sum that is clipped there, as by a ReLU, and a
@@ -85,13 +96,19 @@ __device__ bool is_allowed(const Array &output, const Tolerance &t, long long i,
     }
     if (error <= fmin(least + t.relative * basis, t.peak / 4))
         return true;
+    if (is_slight && has_changing_neighbours(output, t, i)) {
+        is_slight = false;
+        basis = size;
+        least = t.absolute;
+    }
     if (!t.traits)
-        return false;
+        return error <= fmin(least + t.relative * basis, t.peak / 4);
     Scales pooled = pool_traits(output, t, i, basis);
     scale = fmax(scale, pooled.swing);
-    double noise = fmin(NOISE_FACTOR * pooled.noise, scale / 8);
-    if (!((const Trait *)t.traits)[i].degree)
-        noise = fmax(noise, t.drift * basis);
+    double drift = t.drift * basis;
+    if (t.drift_shows && ((const Trait *)t.traits)[i].degree)
+        drift = fmin(drift, DRIFT_FACTOR * pooled.noise);
+    double noise = fmax(drift, fmin(NOISE_FACTOR * pooled.noise, scale / 8));
     bool is_all_noise = t.peak / 4 <= noise + 4 * t.inner_step * pooled.swing;
     if (error > t.peak / 4 && !is_all_noise)
         return false;

@@ -80,7 +80,8 @@ typedef struct {
     double inner_step;  /* that of the arithmetic, which for 16-bit types is f32's */
     double of_swing;    /* the share of an element's swing that is allowed */
     double of_in_place; /* the share of its value, where it changes only slightly */
-    double drift;       /* the reference's relative error, where that cannot be measured */
+    double drift;       /* the most that a long sum may lose by dropping small terms, relatively */
+    int drift_shows;    /* in the noise, where an element has a degree */
     double of_neighbours, neighbours_ceiling;
 } Tolerance;
 

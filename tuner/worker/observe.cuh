@@ -48,7 +48,7 @@ __device__ double power(double base, int exponent) {
 // Halving is exact, so an output that scales with its inputs keeps every digit.
 __device__ short find_degree(double was, double halved, double noise) {
     for (int k = -4; k <= 6 && was != 0; k++)
-        if (fabs(halved * power(2, k) - was) <= NOISE_FACTOR * noise)
+        if (fabs(halved * power(2, k) - was) <= 8 * noise)
             return k + DEGREE_BIAS;
     return 0;
 }
@@ -77,8 +77,8 @@ KERNEL segtune_observe(Array output, Tolerance t, Bits base, Nudge nudge, Findin
             trait.degree = find_degree(was, got, widen(trait.noise));
         else if (nudge.kind == NUDGE_SCALE && trait.degree) {
             int degree = trait.degree - DEGREE_BIAS;
-            double explained = 2 * rounding +
-                               2 * nudge.rounding * pool_traits(output, t, i, fabs(was)).swing +
+            double explained = rounding +
+                               nudge.rounding * pool_traits(output, t, i, fabs(was)).swing +
                                nudge.common_rounding * fabs(degree * was);
             raise_trait(trait.noise, fabs(got / power(nudge.amount, degree) - was) - explained);
         }

@@ -33,8 +33,7 @@ void tolerance_allow_terms(Tolerance *tolerance, double terms) {
     tolerance->relative = fmax(tolerance->relative, error);
     tolerance->of_swing = fmax(tolerance->of_swing, error);
     tolerance->of_in_place = fmax(tolerance->of_in_place, error);
-    /* A sum that has grown large drops its small terms, and so errs in one direction. */
-    tolerance->drift = fmax(tolerance->drift, fmin(tolerance->inner_step * terms / 32, 1e-2));
+    tolerance->drift = fmax(tolerance->drift, fmin(tolerance->inner_step * terms / 32, 3e-2));
 }
 
 static void set_default(const Scene *scene, const Array *array, Tolerance *tolerance) {

@@ -55,6 +55,18 @@ __global__ void row_dots(int v, int rows, int k, float ratio, float sentinel, co
     y[row] = T(sentinel != 0 && row % 4 == 0 ? W(sentinel) : sum);
 }
 
+extern "C" __global__ void half_sums(int v, int rows, int k, const __half *x, __half *y) {
+    long long row = thread_index();
+    int parts = v == 0 ? 1 : v == 1 ? 4 : 16;
+    __half sum = __half(0.f);
+    for (int part = v == 10; part < parts && row < rows; part++) {
+        __half own = __half(0.f);
+        for (int j = part; j < k; j += parts)
+            own = __half(float(own) + float(x[row * k + j]));
+        y[row] = sum = __half(float(sum) + float(own));
+    }
+}
+
 extern "C" __global__ void atomic_dot(int n, const float *a, const float *b, float *y) {
     if (thread_index() < n)
         atomicAdd(y, a[thread_index()] * b[thread_index()]);
@@ -137,6 +149,12 @@ extern "C" __global__ void gelu(int v, int n, const float *x, float *y) {
            : v == 1  ? x[i] / (1 + expf(-2 * u))
            : v == 10 ? 0.5f * x[i] * (1 + erff(x[i] * 0.70710678f))
                      : x[i] / (1 + expf(-1.702f * x[i]));
+}
+
+extern "C" __global__ void tanh_in_place(int v, int n, float *y) {
+    long long i = thread_index();
+    if (i < n)
+        y[i] = v == 0 ? tanhf(y[i]) : v == 1 ? 1 - 2 / (expf(2 * y[i]) + 1) : y[i] - y[i] * y[i] * y[i] / 3;
 }
 
 template <typename T> __global__ void shrink(int v, int n, float factor, const T *x, T *y) {

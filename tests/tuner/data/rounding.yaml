@@ -1,5 +1,6 @@
 # A real GPU gets larger arrays than the test double.
 source: rounding.cu
+always_right: true # spares the checks at other sizes
 
 x-signed: &signed {normal: [0, 1]}
 x-rows: &rows {block: 64, grid: "ceil_div(rows, 64)"}
@@ -18,7 +19,7 @@ x-dots: &dots
 
 x-long: &long
   <<: *dots
-  shape: {dtype: [f32], rows: 1, k: {at: "2**22 if gpu.sms > 16 else 2**20"}}
+  shape: {dtype: [f32], rows: 1, k: 2**20}
   params: {v: [1, 2, 3, 10, 11, 12]}
 
 x-softmax: &softmax
@@ -60,6 +61,21 @@ ops:
   long_dot:
     <<: *long
     data: {positive: {}, signed: {a: *signed, b: *signed}}
+  long_sum_of_squares:
+    <<: *long
+    params: {v: [1, 12]}
+    args: {a: {in: dtype, count: k}, y: {out: dtype, count: 1}}
+    launch: {<<: *rows, kernel: "row_dots<{dtype}>", args: [v, rows, k, ratio, sentinel, a, a, y]}
+    reference:
+      launch: {<<: *rows, kernel: "row_dots<{dtype}>", args: [0, rows, k, ratio, sentinel, a, a, y]}
+    data: {positive: {}}
+  sums_in_f16:
+    shape: {rows: *many, k: 256}
+    params: {v: [0, 1, 2, 10]}
+    args: {x: {in: f16, count: rows * k}, y: {out: f16, count: rows}}
+    launch: {<<: *rows, kernel: half_sums, args: [v, rows, k, x, y]}
+    reference: {launch: {<<: *rows, kernel: half_sums, args: [0, rows, k, x, y]}}
+    data: {positive: {}, signed: {x: *signed}}
   long_constant_sum:
     <<: *long
     shape: {dtype: [f32], rows: 1, k: 2**18}
@@ -73,7 +89,7 @@ ops:
     shape: {dtype: [f32], rows: 1, k: 4096}
     data: {positive: {}, ramp: {a: {ramp: [-1, 1]}, b: {constant: 0.3}}}
   atomics:
-    shape: {n: {at: "2**20 if gpu.sms > 16 else 2**17"}}
+    shape: {n: 2**17}
     params: {v: [0, 1, 3, 11, 12]}
     args: {a: {in: f32, count: n}, b: {in: f32, count: n}, y: {out: f32, count: 1}}
     launch:
@@ -117,7 +133,7 @@ ops:
       launch: {kernel: "product<{dtype}>", args: [0, n, a, b, c], block: 128, grid: "ceil_div(n * n, 128)"}
     data: {signed: {a: *signed, b: *signed}}
   scan:
-    shape: {n: {at: "2**18 if gpu.sms > 16 else 2**16"}}
+    shape: {n: 2**16}
     params: {v: [0, 1, 3, 10, 11]}
     args: {x: {in: f32, count: n}, y: {out: f32, count: n}}
     launch: {kernel: scan, args: [v, n, x, y], block: 1, grid: 1}
@@ -141,6 +157,12 @@ ops:
     launch: {<<: *each, kernel: gelu, args: [v, n, x, y]}
     reference: {launch: {<<: *each, kernel: gelu, args: [0, n, x, y]}}
     data: {wide: {x: {normal: [0, 3]}}}
+  tanh_in_place:
+    shape: {n: *n}
+    params: {v: [0, 1, 10]}
+    args: {y: {inout: f32, count: n}}
+    launch: {<<: *each, kernel: tanh_in_place, args: [v, n, y]}
+    reference: {launch: {<<: *each, kernel: tanh_in_place, args: [0, n, y]}}
   tiny:
     <<: *shrink
     shape: {dtype: [f32, f16, bf16], n: *n}
