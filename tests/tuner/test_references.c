@@ -95,6 +95,23 @@ static void test_a_sum_near_zero_may_differ_from_a_file_by_rounding(void **state
     assert_string_equal(winner_of(tune(space_on_files(), "")), "us=300");
 }
 
+/* With files as the reference, only the candidates need nvcc. */
+static void test_a_compiler_without_a_folder_is_the_machines_failure(void **state) {
+    (void)state;
+    if (run_shell("command -v nvcc").status)
+        skip();
+    write_npy("x.npy", VECTOR, COUNT, 0, 1);
+    write_npy("y.npy", VECTOR, COUNT, 1, 2);
+    const char *space =
+        paced_space("folderless", "compiler: nvcc\ndata: {saved: {x: {file: x.npy}}}\n"
+                                  "reference: {files: {y: y.npy}}");
+    Ran ran = run_shell("XDG_CACHE_HOME='%s' TMPDIR='%s' %s", temp_path("xdg"), temp_path("absent"),
+                        tune_command(space, ""));
+    assert_fails(ran, 1,
+                 format_text("all 3 candidates were rejected; the first (%s): cannot make",
+                             verdict_name(VERDICT_MACHINE)));
+}
+
 static void test_a_bad_npy_file_is_named_with_its_fault(void **state) {
     (void)state;
     static const struct {
@@ -145,6 +162,7 @@ int main(void) {
         double_test(test_the_lack_of_a_reference_is_stated),
         double_test(test_inputs_and_expected_outputs_come_from_npy_files),
         double_test(test_a_sum_near_zero_may_differ_from_a_file_by_rounding),
+        double_test(test_a_compiler_without_a_folder_is_the_machines_failure),
         double_test(test_a_bad_npy_file_is_named_with_its_fault),
         double_test(test_inputs_from_files_are_also_tried_unaligned),
     };

@@ -3,8 +3,7 @@
 
 #include "elements.cuh"
 
-// An element's traits come from few runs, so its neighbours' may raise them, up to MOST_RAISE
-// times.
+// An element's traits come from few runs, so its neighbours' may raise them a few times over.
 enum { POOLED_NEIGHBOURS = 8, MOST_RAISE = 4, WINDOW = 32 };
 // The reference's rounding error may be this many times what it varies by, and a drift, most of
 // which is the same in every run, many more.
@@ -64,20 +63,37 @@ __device__ bool has_changing_neighbours(const Array &output, const Tolerance &t,
     });
 }
 
-// The swing misses two ways to be near zero: a sum that is clipped there, as by a ReLU, and a
-// constant that cancels, as in 1 + tanh(x). What scales with its inputs has no such constant.
-__device__ bool is_lost_among_neighbours(const Array &output, const Tolerance &t, long long i,
-                                         double want, double error) {
+// A sum that is clipped at zero, as by a ReLU, may show no swing of its own.
+__device__ bool is_clipped(const Array &output, const Tolerance &t, long long i, double error) {
     const Trait *traits = (const Trait *)t.traits;
-    if (want != 0 && error > t.of_neighbours * t.neighbours_ceiling)
-        return false;
-    return is_common(output, i, [&](long long j) {
+    return is_common(output, i,
+                     [&](long long j) { return error <= t.of_swing * widen(traits[j].swing); });
+}
+
+// Whether an element round `i` is right, yet off by nearly as much.
+__device__ bool is_usual_error(const Array &output, const Tolerance &t, long long i, double error) {
+    for (long long j = i - WINDOW; j <= i + WINDOW; j++) {
+        if (j < 0 || j >= output.count)
+            continue;
+        double want = load_real(output, t.expected, j);
+        double other = fabs(load_real(output, output.data, j) - want);
+        if (32 * other >= error && other <= t.relative * fabs(want) && is_finite(other))
+            return true;
+    }
+    return false;
+}
+
+// Nor does the swing show a constant that cancels, as in 1 + tanh(x), which leaves the rounding
+// error of the larger elements nearby. What scales with its inputs has no such constant.
+__device__ bool has_cancelled(const Array &output, const Tolerance &t, long long i, double error) {
+    const Trait *traits = (const Trait *)t.traits;
+    auto is_large = [&](long long j) {
         double size = fabs(load_real(output, t.expected, j));
         bool is_sentinel = !(size < 1e20);
-        return (want == 0 && error <= t.of_swing * widen(traits[j].swing)) ||
-               (!traits[j].degree && !is_sentinel &&
-                error <= t.of_neighbours * fmin(size, t.neighbours_ceiling));
-    });
+        return !traits[j].degree && !is_sentinel && error <= t.of_neighbours * size;
+    };
+    return error <= t.of_neighbours * t.neighbours_ceiling && is_common(output, i, is_large) &&
+           is_usual_error(output, t, i, error);
 }
 
 // For a finite error. Raises `scale` to what the error is best compared with.
@@ -115,7 +131,8 @@ __device__ bool is_allowed(const Array &output, const Tolerance &t, long long i,
     if (error <= least + fmax(t.relative * basis, t.of_swing * pooled.swing) + noise)
         return true;
     scale = fmax(scale, fmin(t.peak, t.neighbours_ceiling));
-    return !is_slight && is_lost_among_neighbours(output, t, i, want, error);
+    return !is_slight &&
+           ((want == 0 && is_clipped(output, t, i, error)) || has_cancelled(output, t, i, error));
 }
 
 // Unlike bits that differ, these are different numbers.

@@ -151,6 +151,13 @@ extern "C" __global__ void gelu(int v, int n, const float *x, float *y) {
                      : x[i] / (1 + expf(-1.702f * x[i]));
 }
 
+extern "C" __global__ void interleaved(int v, int n, const float *x, float *y) {
+    long long i = thread_index();
+    float tiny = v == 10 || (v == 12 && i >= n - 2) ? 0 : v == 11 ? 2e-12f : 1e-12f;
+    if (i < n)
+        y[i] = (2 * x[i] + 1) * (i % 2 ? tiny : 1);
+}
+
 extern "C" __global__ void tanh_in_place(int v, int n, float *y) {
     long long i = thread_index();
     if (i < n)

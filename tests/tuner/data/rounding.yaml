@@ -157,6 +157,12 @@ ops:
     launch: {<<: *each, kernel: gelu, args: [v, n, x, y]}
     reference: {launch: {<<: *each, kernel: gelu, args: [0, n, x, y]}}
     data: {wide: {x: {normal: [0, 3]}}}
+  interleaved:
+    shape: {n: *n}
+    params: {v: [0, 10, 11, 12]}
+    args: {x: {in: f32, count: n}, y: {out: f32, count: n}}
+    launch: {<<: *each, kernel: interleaved, args: [v, n, x, y]}
+    reference: {launch: {<<: *each, kernel: interleaved, args: [0, n, x, y]}}
   tanh_in_place:
     shape: {n: *n}
     params: {v: [0, 1, 10]}
