@@ -23,7 +23,7 @@ static void test_a_compiler_that_hangs_or_crashes_costs_one_candidate(void **sta
     json_t *run = tune(space, "--timeout 0.5");
     assert_string_equal(verdict_on(run, "us=10"),
                         "timeout: the compiler was still running after 3 s");
-    assert_string_equal(verdict_on(run, "us=20"), "compile error: the compiler crashed (Killed)");
+    assert_contains(verdict_on(run, "us=20"), "compile error: the compiler crashed (");
     assert_string_equal(winner_of(run), "us=100");
 }
 

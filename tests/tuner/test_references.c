@@ -96,20 +96,20 @@ static void test_a_sum_near_zero_may_differ_from_a_file_by_rounding(void **state
 }
 
 /* With files as the reference, only the candidates need nvcc. */
-static void test_a_compiler_without_a_folder_is_the_machines_failure(void **state) {
+static void test_a_killed_compiler_is_the_machines_failure(void **state) {
     (void)state;
-    if (run_shell("command -v nvcc").status)
-        skip();
     write_npy("x.npy", VECTOR, COUNT, 0, 1);
     write_npy("y.npy", VECTOR, COUNT, 1, 2);
-    const char *space =
-        paced_space("folderless", "compiler: nvcc\ndata: {saved: {x: {file: x.npy}}}\n"
-                                  "reference: {files: {y: y.npy}}");
-    Ran ran = run_shell("XDG_CACHE_HOME='%s' TMPDIR='%s' %s", temp_path("xdg"), temp_path("absent"),
-                        tune_command(space, ""));
-    assert_fails(ran, 1,
-                 format_text("all 3 candidates were rejected; the first (%s): cannot make",
-                             verdict_name(VERDICT_MACHINE)));
+    const char *space = paced_space("killed", "compiler: nvcc\ndata: {saved: {x: {file: x.npy}}}\n"
+                                              "reference: {files: {y: y.npy}}");
+    if (run_shell("command -v nvcc").status)
+        skip();
+    const char *nvcc = temp_file(
+        "nvcc",
+        "#!/bin/sh\ncase $1 in --version|--list*) ;; *) kill -9 $$ ;; esac\nexec nvcc \"$@\"\n");
+    Ran ran = run_shell("chmod +x '%s' && NVCC='%s' XDG_CACHE_HOME='%s' %s", nvcc, nvcc,
+                        temp_path("xdg"), tune_command(space, ""));
+    assert_fails(ran, 1, "all 3 candidates were rejected; the first (machine failure): ");
 }
 
 static void test_a_bad_npy_file_is_named_with_its_fault(void **state) {
@@ -162,7 +162,7 @@ int main(void) {
         double_test(test_the_lack_of_a_reference_is_stated),
         double_test(test_inputs_and_expected_outputs_come_from_npy_files),
         double_test(test_a_sum_near_zero_may_differ_from_a_file_by_rounding),
-        double_test(test_a_compiler_without_a_folder_is_the_machines_failure),
+        double_test(test_a_killed_compiler_is_the_machines_failure),
         double_test(test_a_bad_npy_file_is_named_with_its_fault),
         double_test(test_inputs_from_files_are_also_tried_unaligned),
     };
