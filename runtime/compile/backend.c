@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_LOG_BYTES = 1400 };
-
 static bool words_make_room(Words *words) {
     if (words->count + 2 <= words->capacity)
         return true;
@@ -47,32 +45,11 @@ static bool has_option(const Source *source, const char *name) {
     return false;
 }
 
-void words_add_options(Words *words, const Compilation *job) {
+void words_add_defaults(Words *words, const Compilation *job) {
     const Source *source = job->request->source;
     if (!has_option(source, "arch") && !has_option(source, "gpu-architecture"))
         words_add(words, "-arch=sm_%d", job->target);
     if (!has_option(source, "std"))
         words_add(words, "-std=c++17");
     words_add(words, "-w"); /* a log is only shown for its errors */
-    for (size_t i = 0; i < source->option_count; i++)
-        words_add(words, "%s", source->options[i]);
-}
-
-int fail_with_log(const char *log, const char *hint) {
-    Buffer errors = {0};
-    for (const char *line = log; *line && errors.length < MAX_LOG_BYTES; line += *line == '\n') {
-        size_t length = strcspn(line, "\n"), room = MAX_LOG_BYTES - errors.length;
-        bool is_summary = memmem(line, length, " detected in the compilation of ",
-                                 strlen(" detected in the compilation of "));
-        if (is_summary || (length > room && errors.length > 0))
-            break;
-        if (length > 0)
-            buffer_printf(&errors, "%s%.*s", errors.length ? "\n" : "",
-                          (int)(length < room ? length : room), line);
-        line += length;
-    }
-    error_set("%s%s%s", errors.length ? buffer_text(&errors) : "the compiler failed without a word",
-              hint ? "\n" : "", hint ? hint : "");
-    buffer_free(&errors);
-    return SEGOPS_ERR_COMPILE;
 }

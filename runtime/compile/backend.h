@@ -23,9 +23,22 @@ typedef struct {
     const CompileRequest *request;
     const CompilerInfo *compiler;
     int target;
+    const char *probed; /* the kernels whose types are asked for, each followed by a line end */
+    bool drops_c_linkage;
     Arena arena;
-    Buffer symbol, cubin; /* the results: the instance's lowered name, and the code */
+    /* The results. */
+    Buffer symbol, cubin; /* the instance's lowered name, and the code */
+    Buffer reports;       /* text that holds the lowered name of each probe */
+    Buffer notes;         /* of the installed headers that were read, where the compiler tells */
 } Compilation;
+
+/* Compiles once, after choosing the compiler and the target. */
+int compilation_run(Compilation *job);
+void compilation_free(Compilation *job);
+/* compilation_run(), and appends what follows the cubin in a binary. */
+int compilation_run_typed(Compilation *job, Buffer *types);
+/* compile_binary(), and appends the compilation's notes. */
+int compile_with_notes(const CompileRequest *request, Buffer *binary, Buffer *notes);
 
 /* `*compiler` stays valid until the process ends. */
 int nvrtc_load(const CompilerInfo **compiler);
@@ -44,10 +57,7 @@ typedef struct {
 } Words;
 
 void words_add(Words *words, const char *format, ...) PRINTF_LIKE(2);
-/* Adds the source's options, with the target and the dialect unless they set those. */
-void words_add_options(Words *words, const Compilation *job);
-
-/* SEGOPS_ERR_COMPILE, with `hint` and the first errors of a compiler's log. */
-int fail_with_log(const char *log, const char *hint);
+/* Adds the target and the dialect, unless the source's options set those. */
+void words_add_defaults(Words *words, const Compilation *job);
 
 #endif

@@ -29,9 +29,14 @@ static Stamp stamp_for(uint64_t key, uint64_t binary_bytes, const Buffer *file) 
 }
 
 /* A compiler's version leaves out its patch level, so its file counts too. Our own version stands
- * for the prelude and the options that we add. */
-static uint64_t key_with_compiler(uint64_t key, const CompilerInfo *compiler) {
+ * for the prelude and the options that we add. A source's hash leaves out the installed folders
+ * that its options name. */
+static uint64_t key_with_compiler(uint64_t key, const Source *source,
+                                  const CompilerInfo *compiler) {
     struct stat status;
+    for (size_t i = 0; i < source->option_count; i++)
+        key = hash_string(key, source->options[i]);
+    key = hash_string(key, source_host_compiler(source));
     key = hash_string(hash_string(key, SEGOPS_VERSION), compiler->name);
     key = hash_word(key, (uint64_t)compiler->version);
     return hash_word(key, stat(compiler->path, &status) == 0 ? (uint64_t)status.st_size : 0);
@@ -87,14 +92,14 @@ static void store(const char *path, uint64_t key, const char *binary, size_t byt
 int compile_cached(const CompileRequest *request, uint64_t key, Buffer *binary, bool *reused) {
     const CompilerInfo *compiler;
     TRY(compiler_load(request->source->compiler, &compiler));
-    key = key_with_compiler(key, compiler);
+    key = key_with_compiler(key, request->source, compiler);
     char name[64];
     snprintf(name, sizeof name, "binaries/%016" PRIx64 ".v%d", key, FORMAT_VERSION);
     Buffer path = {0}, notes = {0};
     size_t start = binary->length;
     bool has_folder = file_user_cache_path(name, &path) == SEGOPS_OK;
     bool found = has_folder && load(path.data, key, binary);
-    int error = found ? buffer_check(binary) : compile_binary(request, binary);
+    int error = found ? buffer_check(binary) : compile_with_notes(request, binary, &notes);
     if (!error && has_folder && !found) {
         notes_add_source(request->source, &notes);
         store(path.data, key, binary->data + start, binary->length - start, &notes);

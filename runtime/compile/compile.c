@@ -45,28 +45,51 @@ static int choose_target(Compilation *job) {
                 too_new ? "the one from CUDA 12" : "a newer one");
 }
 
-static int compile(Compilation *job, Buffer *binary) {
-    static const char padding[BINARY_ALIGNMENT] = {0};
+int compilation_run(Compilation *job) {
     Compiler which = job->request->source->compiler;
     TRY(compiler_load(which, &job->compiler));
     TRY(choose_target(job));
+    Buffer *results[] = {&job->symbol, &job->cubin, &job->reports, &job->notes};
+    for (size_t i = 0; i < COUNT_OF(results); i++)
+        buffer_clear(results[i]);
     TRY(which == COMPILER_NVCC ? nvcc_compile(job) : nvrtc_compile(job));
-    TRY(buffer_check(&job->symbol));
-    TRY(buffer_check(&job->cubin));
+    for (size_t i = 0; i < COUNT_OF(results); i++)
+        TRY(buffer_check(results[i]));
     if (job->cubin.length == 0)
         return FAIL(SEGOPS_ERR_COMPILE, "%s: the options ask for something other than a cubin",
                     job->request->source->file.path);
-    buffer_append(binary, buffer_text(&job->symbol), job->symbol.length);
-    buffer_append(binary, padding, BINARY_ALIGNMENT - job->symbol.length % BINARY_ALIGNMENT);
-    buffer_append(binary, job->cubin.data, job->cubin.length);
-    return buffer_check(binary);
+    return SEGOPS_OK;
+}
+
+void compilation_free(Compilation *job) {
+    arena_free(&job->arena);
+    buffer_free(&job->symbol);
+    buffer_free(&job->cubin);
+    buffer_free(&job->reports);
+    buffer_free(&job->notes);
+}
+
+int compile_with_notes(const CompileRequest *request, Buffer *binary, Buffer *notes) {
+    static const char padding[BINARY_ALIGNMENT] = {0};
+    Compilation job = {.request = request, .probed = ""};
+    Buffer types = {0};
+    int error = request->kernel ? compilation_run_typed(&job, &types) : compilation_run(&job);
+    if (!error) {
+        buffer_append(binary, buffer_text(&job.symbol), job.symbol.length);
+        buffer_append(binary, padding, BINARY_ALIGNMENT - job.symbol.length % BINARY_ALIGNMENT);
+        buffer_append(binary, job.cubin.data, job.cubin.length);
+        buffer_append(binary, buffer_text(&types), types.length);
+        buffer_append(notes, buffer_text(&job.notes), job.notes.length);
+        error = buffer_check(binary);
+    }
+    buffer_free(&types);
+    compilation_free(&job);
+    return error;
 }
 
 int compile_binary(const CompileRequest *request, Buffer *binary) {
-    Compilation job = {.request = request};
-    int error = compile(&job, binary);
-    arena_free(&job.arena);
-    buffer_free(&job.symbol);
-    buffer_free(&job.cubin);
+    Buffer notes = {0};
+    int error = compile_with_notes(request, binary, &notes);
+    buffer_free(&notes);
     return error;
 }

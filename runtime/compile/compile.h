@@ -12,10 +12,15 @@ typedef struct {
     /* A template instance or qualified name to compile, or NULL for the file's plain kernels. */
     const char *instance;
     int cc;
+    /* One of the plain kernels, or the instance. Where this is set, the binary also tells the types
+     * of its kernels' parameters. */
+    const char *kernel;
 } CompileRequest;
 
 /* Appends a binary: the instance's lowered name (or nothing), a NUL, padding to a multiple of 8
- * bytes, then the cubin. SEGOPS_ERR_COMPILE has the log's first errors. Thread-safe. */
+ * bytes, the cubin, then perhaps its kernels' types. SEGOPS_ERR_COMPILE has the log's first errors,
+ * and means that the request is at fault. A failure of the machine, which a later call may not
+ * meet, is SEGOPS_ERR_IO, SEGOPS_ERR_MEMORY or SEGOPS_ERR_NO_COMPILER. Thread-safe. */
 int compile_binary(const CompileRequest *request, Buffer *binary);
 /* As 1000 * major + 10 * minor. Loads the compiler, or fails with SEGOPS_ERR_NO_COMPILER. */
 int compiler_version(Compiler compiler, int *version);

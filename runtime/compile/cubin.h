@@ -7,6 +7,28 @@
 
 enum { CUBIN_MAX_PARAMS = 64, BINARY_ALIGNMENT = 8 };
 
+typedef enum {
+    ELEMENT_STRUCT, /* or anything else that is not listed */
+    ELEMENT_VOID,
+    ELEMENT_BOOL,
+    ELEMENT_SIGNED,
+    ELEMENT_UNSIGNED,
+    ELEMENT_FLOAT,
+    ELEMENT_BFLOAT,
+    ELEMENT_POINTER,
+    ELEMENT_HOLDER /* a struct that can be made from a pointer */
+} ElementKind;
+
+/* A parameter's type, or for a pointer the type that it points to. Binaries store these bytes. */
+typedef struct {
+    uint8_t kind;  /* an ElementKind */
+    uint8_t bytes; /* of one lane; 0 for a struct */
+    uint8_t lanes; /* 4 for a float4 */
+    uint8_t flags;
+} ParamType;
+
+enum { PARAM_POINTER = 1, PARAM_CONST = 2, PARAM_ENUM = 4 };
+
 /* Pointers lead into the bytes that were passed. */
 typedef struct {
     const void *cubin;
@@ -19,6 +41,7 @@ typedef struct {
     int max_threads; /* from launch bounds, or 0 */
     int param_count;
     int param_bytes[CUBIN_MAX_PARAMS]; /* of the first parameters */
+    const ParamType *param_types;      /* NULL where the binary does not tell them */
 } KernelInfo;
 
 /* Code for one compute capability also runs on later minor versions of it. */
@@ -32,6 +55,10 @@ int cubin_each_kernel(const void *cubin, size_t bytes, int (*visit)(const Kernel
 /* Finds a kernel in a binary from compile_binary(): the instance if it has one, else the
  * extern "C" or plain C++ kernel called `name`. SEGOPS_ERR_COMPILE lists the kernels there are. */
 int binary_find_kernel(const void *binary, size_t bytes, const char *name, KernelInfo *kernel);
+
+/* Appends the name by which the source can refer to a kernel, such as "lib::add". Returns false,
+ * and appends nothing, for an instance of a template. */
+bool kernel_source_name(const char *symbol, Buffer *name);
 
 /* The largest block that registers and launch bounds allow, by the driver's rounding. */
 int kernel_max_threads(const KernelInfo *kernel, const Gpu *gpu);

@@ -1,5 +1,6 @@
 /* Finds a kernel in a binary by the name that a space gives it. */
 #include "runtime/compile/cubin.h"
+#include "runtime/compile/signatures.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -20,8 +21,9 @@ typedef struct {
     bool is_template;
 } Name;
 
-/* The function's own name in a lowered one: _Z3addPf, _ZL3addPf and _ZN2ns3addEPf are all "add". */
-static Name plain_name(const char *symbol) {
+/* The function's own name in a lowered one: _Z3addPf, _ZL3addPf and _ZN2ns3addEPf are all "add".
+ * Appends its named namespaces to `scope`, unless that is NULL. */
+static Name plain_name(const char *symbol, Buffer *scope) {
     Name name = {symbol, strlen(symbol), false};
     if (strncmp(symbol, "_Z", 2) != 0)
         return name;
@@ -35,15 +37,26 @@ static Name plain_name(const char *symbol) {
         size_t length = strtoul(at, &start, 10);
         if (strnlen(start, length) < length)
             break;
+        if (scope && name.start != symbol && strncmp(name.start, "_GLOBAL__N", 10) != 0 &&
+            strncmp(name.start, "_INTERNAL", 9) != 0)
+            buffer_printf(scope, "%.*s::", (int)name.length, name.start);
         at = start + length;
         name = (Name){start, length, *at == 'I'};
     } while (nested);
     return name;
 }
 
+bool kernel_source_name(const char *symbol, Buffer *name) {
+    if (plain_name(symbol, NULL).is_template)
+        return false;
+    Name own = plain_name(symbol, name);
+    buffer_append(name, own.start, own.length);
+    return true;
+}
+
 static int consider(const KernelInfo *kernel, void *user) {
     Search *search = user;
-    Name name = plain_name(kernel->symbol);
+    Name name = plain_name(kernel->symbol, NULL);
     bool exact = strcmp(kernel->symbol, search->wanted) == 0;
     bool named = !search->is_symbol && !name.is_template && name.length == strlen(search->wanted) &&
                  memcmp(name.start, search->wanted, name.length) == 0;
@@ -75,9 +88,12 @@ int binary_find_kernel(const void *binary, size_t bytes, const char *name, Kerne
     if (start > bytes)
         return FAIL(SEGOPS_ERR_COMPILE, "the binary of '%s' is cut short", name);
     Search search = {.wanted = length ? symbol : name, .is_symbol = length > 0, .found = kernel};
-    int error = cubin_each_kernel(symbol + start, bytes - start, consider, &search);
+    size_t types_bytes = signatures_bytes(symbol + start, bytes - start);
+    int error = cubin_each_kernel(symbol + start, bytes - start - types_bytes, consider, &search);
     error = error ? FAIL(SEGOPS_ERR_COMPILE, "the binary of '%s': %s", name, segops_last_error())
                   : judge(&search, name);
     buffer_free(&search.others);
+    if (!error)
+        kernel->param_types = signatures_find(symbol + bytes - types_bytes, types_bytes, kernel);
     return error;
 }

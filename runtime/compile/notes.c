@@ -22,7 +22,8 @@ static const char *shipped_text(const char *path) {
 
 static bool came_before(const Source *source, size_t index) {
     for (size_t i = 0; i < index; i++)
-        if (strcmp(source_file_at(source, i)->path, source_file_at(source, index)->path) == 0)
+        if (source_file_at(source, i)->length == source_file_at(source, index)->length &&
+            strcmp(source_file_at(source, i)->path, source_file_at(source, index)->path) == 0)
             return true;
     return false;
 }

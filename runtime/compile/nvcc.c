@@ -1,8 +1,13 @@
 /* Compiles with nvcc, in a private folder. */
 #include "base/file.h"
 #include "runtime/compile/backend.h"
+#include "runtime/compile/log.h"
+#include "runtime/compile/notes.h"
+#include "runtime/compile/probe.h"
 #include "runtime/compile/unit.h"
 #include "runtime/cuda/toolkit.h"
+#include "runtime/space/options.h"
+#include "runtime/space/vetting.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -46,6 +51,14 @@ static void drain(int fd, Buffer *output) {
     }
 }
 
+/* A failure counts as the source's only where the log says so. */
+static int fail_run(const char *log) {
+    int error = log_machine_error(log);
+    if (error || log_blames_request(log))
+        return log_fail(error ? error : SEGOPS_ERR_COMPILE, log, NULL);
+    return log_fail(SEGOPS_ERR_NO_COMPILER, log, "nvcc or its host compiler does not work");
+}
+
 /* Appends what the command prints. If it fails, that is also the message. */
 static int run(const char *const *command, char *const *environment, Buffer *output) {
     int ends[2];
@@ -64,7 +77,7 @@ static int run(const char *const *command, char *const *environment, Buffer *out
     TRY(buffer_check(output));
     if (WIFSIGNALED(status))
         return FAIL(SEGOPS_ERR_IO, "nvcc was ended by signal %d", WTERMSIG(status));
-    return status ? fail_with_log(buffer_text(output), NULL) : SEGOPS_OK;
+    return status ? fail_run(buffer_text(output)) : SEGOPS_OK;
 }
 
 static int describe_nvcc(const char *path, Buffer *output, CompilerInfo *nvcc) {
@@ -126,39 +139,116 @@ static Path path_in(const Workshop *shop, const char *name) {
     return path;
 }
 
+static int write_file(const Workshop *shop, const char *name, const char *text) {
+    Path path = path_in(shop, name);
+    bool failed = file_make_parents(path.text) || file_replace(path.text, text, strlen(text));
+    return failed ? SEGOPS_ERR_IO : SEGOPS_OK;
+}
+
+/* Empties the text. */
 static int write_text(Workshop *shop, const char *name) {
     TRY(buffer_check(&shop->text));
-    return file_replace(path_in(shop, name).text, buffer_text(&shop->text), shop->text.length);
+    TRY(write_file(shop, name, buffer_text(&shop->text)));
+    buffer_clear(&shop->text);
+    return SEGOPS_OK;
+}
+
+/* They lie so deep that no ".." in a spelling leaves the workshop. nvcc reads a header with an
+ * absolute name where it lies. */
+static int write_aliases(Workshop *shop, const Unit *unit) {
+    size_t depth = 0;
+    for (size_t i = unit->first_alias; i < unit->count; i++) {
+        size_t climbs = 0;
+        for (const char *at = unit->names[i]; (at = strstr(at, "..")); at += 2)
+            climbs++;
+        depth = climbs > depth ? climbs : depth;
+    }
+    char folder[PATH_MAX / 4] = "names", name[PATH_MAX / 2];
+    for (size_t length = strlen(folder); depth--; length += 2)
+        if (snprintf(folder + length, sizeof folder - length, "/_") >=
+            (int)(sizeof folder - length))
+            return FAIL(SEGOPS_ERR_COMPILE, "a header's name climbs too many folders");
+    for (size_t i = unit->first_alias; i < unit->count; i++) {
+        if (snprintf(name, sizeof name, "%s/%s", folder, unit->names[i]) >= (int)sizeof name)
+            return FAIL(SEGOPS_ERR_COMPILE, "the header's name %s is too long", unit->names[i]);
+        if (*unit->names[i] != '/')
+            TRY(write_file(shop, name, unit->texts[i]));
+    }
+    /* In this order, an #include_next in one of our copies goes on to the system's folders. */
+    words_add(&shop->options, "-I%s", path_in(shop, folder).text);
+    words_add(&shop->options, "-I%s", path_in(shop, "files").text);
+    return SEGOPS_OK;
 }
 
 static int write_unit(Workshop *shop) {
+    Compilation *job = shop->job;
     Unit unit;
-    TRY(unit_make(shop->job->request, &(Bundle){0}, &shop->job->arena, &unit));
-    for (size_t i = 0; i < unit.count; i++)
-        TRY(file_replace(path_in(shop, unit.names[i]).text, unit.texts[i], strlen(unit.texts[i])));
+    TRY(unit_make(job, &(Bundle){0}, &unit));
+    for (size_t i = 0; i < unit.first_alias; i++) {
+        char name[64];
+        snprintf(name, sizeof name, "files/%s", unit.names[i]);
+        TRY(write_file(shop, name, unit.texts[i]));
+    }
+    TRY(write_aliases(shop, &unit));
     buffer_printf(&shop->text, "%s", unit.root);
-    if (shop->job->request->instance)
+    if (job->request->instance)
         buffer_printf(&shop->text,
                       "#line 1 \"<kernel name>\"\n"
                       "__device__ void *" INSTANCE_POINTER " = (void *)%s;\n",
-                      shop->job->request->instance);
+                      job->request->instance);
+    probe_append(job->probed, &shop->text);
+    if (*job->probed)
+        buffer_printf(&shop->text, "template <class> __device__ char " PROBE_REPORT ";\n");
+    for (size_t i = 0; i < probe_count(job->probed); i++)
+        buffer_printf(&shop->text, "template __device__ char " PROBE_REPORT "<" PROBE_TYPES ">;\n",
+                      i);
     return write_text(shop, "unit.cu");
 }
 
-/* nvcc splits paths at commas and hands them to a shell, so it only sees links with plain names. */
-static int link_include_folders(Workshop *shop) {
+static void append_host_option(const char *option, Buffer *text) {
+    for (const char *at = option; *at; at++)
+        buffer_printf(text, "%s%c", strchr("\\'\" \t\n", *at) ? "\\" : "", *at);
+    buffer_printf(text, "\n");
+}
+
+/* nvcc pastes its options into shell commands. So macros and the host compiler's options, which may
+ * hold any text, go in a file that only the host compiler reads. */
+static int write_options(Workshop *shop) {
     const Source *source = shop->job->request->source;
-    for (size_t i = 0; source->on_disk && i < source->include_count; i++) {
-        char name[32], target[PATH_MAX];
-        snprintf(name, sizeof name, "include%zu", i);
-        Path link = path_in(shop, name);
-        if (!realpath(source->include_folders[i], target))
-            continue;
-        if (symlink(target, link.text) != 0)
-            return FAIL(SEGOPS_ERR_IO, "cannot make %s: %s", link.text, strerror(errno));
-        words_add(&shop->options, "-I%s", link.text);
+    words_add_defaults(&shop->options, shop->job);
+    for (size_t i = 0; i < source->option_count; i++) {
+        const char *option = source->options[i], *fault = shell_text_fault(option);
+        if (strncmp(option, HOST_OPTION, strlen(HOST_OPTION)) == 0)
+            append_host_option(option + strlen(HOST_OPTION), &shop->text);
+        else if (strncmp(option, "-D", 2) == 0 || strncmp(option, "-U", 2) == 0)
+            append_host_option(option, &shop->text);
+        else if (fault)
+            return FAIL(SEGOPS_ERR_COMPILE, "the option %s is refused: %s", option, fault);
+        else
+            words_add(&shop->options, "%s", option);
     }
-    return SEGOPS_OK;
+    buffer_printf(&shop->text, "-MD -MF %s\n", path_in(shop, "unit.d").text);
+    words_add(&shop->options, HOST_OPTION "@%s", path_in(shop, "host.options").text);
+    return write_text(shop, "host.options");
+}
+
+/* Notes the headers in the host compiler's list, a rule for make, that are not our own copies. */
+static int note_headers(Workshop *shop) {
+    Buffer rule = {0};
+    int error = file_read(path_in(shop, "unit.d").text, MAX_OUTPUT_BYTES, &rule);
+    for (char *at = rule.data; !error && *(at += strspn(at, " \n"));) {
+        char *path = at, *end = at;
+        for (; *at && *at != ' ' && *at != '\n'; at++) {
+            at += (*at == '\\' && at[1] && strchr(" #", at[1])) || (*at == '$' && at[1] == '$');
+            *end++ = *at;
+        }
+        at += *at != '\0';
+        *end = '\0';
+        if (*path == '/' && strncmp(path, shop->folder, strlen(shop->folder)) != 0)
+            notes_add_installed(path, &shop->job->notes);
+    }
+    buffer_free(&rule);
+    return error == SEGOPS_ERR_NOT_FOUND ? SEGOPS_ERR_IO : error;
 }
 
 /* Appends the file that nvcc makes from `input` to `result`, which may be the workshop's text. */
@@ -176,39 +266,61 @@ static int translate(Workshop *shop, const char *phase, const char *input, const
     buffer_clear(&shop->text);
     TRY(run(command.items, (char *const *)shop->environment.items, &shop->text));
     if (access(path_in(shop, output).text, F_OK) != 0)
-        return fail_with_log(buffer_text(&shop->text), NULL);
+        return fail_run(buffer_text(&shop->text));
     buffer_clear(&shop->text);
     return file_read(path_in(shop, output).text, MAX_OUTPUT_BYTES, result);
 }
 
-/* In PTX, the pointer to the instance is a line that spells out its lowered name. The line is
- * blanked once read, so the binary holds nothing but the user's code. */
+/* Blanks a variable of ours once it is read, so the binary holds nothing but the user's code. */
+static void blank_line(const Buffer *ptx, char *inside) {
+    while (inside > ptx->data && inside[-1] != '\n')
+        inside--;
+    if (!strstr(inside, ".section\t.debug_info")) /* which would refer to the variable */
+        memset(inside, ' ', strcspn(inside, "\n"));
+}
+
+/* In PTX, the pointer to the instance is a line that spells out its lowered name. */
 static int take_symbol(Buffer *ptx, Compilation *job) {
     char *start = strstr(ptx->data, " " INSTANCE_POINTER " = ");
     if (!start)
         return FAIL(SEGOPS_ERR_COMPILE, "'%s' is not a kernel", job->request->instance);
     const char *symbol = strchr(start, '=') + 2;
     buffer_append(&job->symbol, symbol, strcspn(symbol, ";\n"));
-    while (start > ptx->data && start[-1] != '\n')
-        start--;
-    if (!strstr(start, ".section\t.debug_info")) /* which would refer to the pointer */
-        memset(start, ' ', strcspn(start, "\n"));
+    blank_line(ptx, start);
     return SEGOPS_OK;
+}
+
+static void take_reports(Buffer *ptx, Compilation *job) {
+    for (char *at = ptx->data; (at = strstr(at, PROBE_REPORT));) {
+        size_t length = strcspn(at, "\n");
+        if (at[length - 1] == ';') {
+            buffer_printf(&job->reports, "%.*s\n", (int)length, at);
+            blank_line(ptx, at);
+        }
+        at += length;
+    }
 }
 
 static int compile_in(Workshop *shop) {
     Compilation *job = shop->job;
     words_add(&shop->environment, "TMPDIR=%s", shop->folder);
+    words_add(&shop->environment, "LC_ALL=C"); /* the log is searched for English words */
     for (char **setting = environ; setting && *setting; setting++)
-        if (strncmp(*setting, "TMPDIR=", strlen("TMPDIR=")) != 0)
+        if (strncmp(*setting, "TMPDIR=", strlen("TMPDIR=")) != 0 &&
+            strncmp(*setting, "LC_ALL=", strlen("LC_ALL=")) != 0 &&
+            !options_cover_setting(*setting))
             words_add(&shop->environment, "%s", *setting);
-    words_add_options(&shop->options, job);
-    TRY(link_include_folders(shop));
+    TRY(write_options(shop));
     TRY(write_unit(shop));
-    if (!job->request->instance)
-        return translate(shop, "-cubin", "unit.cu", "unit.cubin", &job->cubin);
+    if (!job->request->instance && !*job->probed) {
+        TRY(translate(shop, "-cubin", "unit.cu", "unit.cubin", &job->cubin));
+        return note_headers(shop);
+    }
     TRY(translate(shop, "-ptx", "unit.cu", "unit.ptx", &shop->text));
-    TRY(take_symbol(&shop->text, job));
+    TRY(note_headers(shop));
+    if (job->request->instance)
+        TRY(take_symbol(&shop->text, job));
+    take_reports(&shop->text, job);
     TRY(write_text(shop, "unit.ptx"));
     return translate(shop, "-cubin", "unit.ptx", "unit.cubin", &job->cubin);
 }
@@ -219,10 +331,11 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return 0;
 }
 
-int nvcc_compile(Compilation *job) {
+static int compile_in_new_folder(Compilation *job) {
     Workshop shop = {.job = job, .environment.arena = &job->arena, .options.arena = &job->arena};
     const char *root = secure_getenv("TMPDIR");
-    if (!root || *root != '/' || strpbrk(root, ",$`\"\\") || strlen(root) > sizeof shop.folder / 2)
+    if (!root || *root != '/' || shell_text_fault(root) || strchr(root, ',') ||
+        strlen(root) > sizeof shop.folder / 2)
         root = "/tmp";
     snprintf(shop.folder, sizeof shop.folder, "%s/segops-nvcc-XXXXXX", root);
     if (!mkdtemp(shop.folder))
@@ -232,4 +345,25 @@ int nvcc_compile(Compilation *job) {
     nftw(shop.folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     buffer_free(&shop.text);
     return error;
+}
+
+/* An error in an installed header, or one of nvcc's own, may come from a host compiler that it
+ * cannot use. Then an empty source fails too. */
+int nvcc_compile(Compilation *job) {
+    int error = compile_in_new_folder(job);
+    const Source *source = job->request->source;
+    if (error != SEGOPS_ERR_COMPILE || log_is_about(segops_last_error(), source))
+        return error;
+    char message[ERROR_MESSAGE_BYTES];
+    snprintf(message, sizeof message, "%s", segops_last_error());
+    Source empty = {.file = {"<empty>", "", 0}, .compiler = COMPILER_NVCC};
+    Compilation control = {.request = &(CompileRequest){.source = &empty},
+                           .compiler = job->compiler,
+                           .target = job->target,
+                           .probed = ""};
+    error = compile_in_new_folder(&control);
+    compilation_free(&control);
+    return error ? FAIL(error == SEGOPS_ERR_COMPILE ? SEGOPS_ERR_NO_COMPILER : error,
+                        "nvcc cannot compile even an empty file: %s", segops_last_error())
+                 : FAIL(SEGOPS_ERR_COMPILE, "%s", message);
 }

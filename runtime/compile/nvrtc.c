@@ -1,6 +1,8 @@
 /* Compiles in this process, with NVRTC. */
 #include "runtime/compile/backend.h"
+#include "runtime/compile/log.h"
 #include "runtime/compile/prelude.h"
+#include "runtime/compile/probe.h"
 #include "runtime/compile/unit.h"
 #include "runtime/cuda/toolkit.h"
 
@@ -145,24 +147,29 @@ int nvrtc_load(const CompilerInfo **compiler) {
 
 static int make_options(const Nvrtc *nvrtc, Compilation *job, bool minimal, Words *options) {
     const Source *source = job->request->source;
-    words_add_options(options, job);
+    words_add_defaults(options, job);
+    for (size_t i = 0; i < source->option_count; i++)
+        words_add(options, "%s", source->options[i]);
+    words_add(options, "--no-source-include"); /* which would be the working folder */
     words_add(options, "-default-device");
     words_add(options, "--modify-stack-limit=false"); /* it would, for the whole process */
     if (nvrtc->info.version >= 12090)
         words_add(options, "--no-cache"); /* its cache starts the driver, which breaks fork() */
     if (minimal)
         words_add(options, "--minimal");
-    for (size_t i = 0; source->on_disk && i < source->include_count; i++) /* for #include MACRO */
-        words_add(options, "-I%s", source->include_folders[i]);
     for (size_t i = 0; i < nvrtc->header_options.count; i++)
         words_add(options, "%s", nvrtc->header_options.items[i]);
     return options->failed ? FAIL_MEMORY() : SEGOPS_OK;
 }
 
+/* Only some results say that the request is at fault. */
 static int check(const Nvrtc *nvrtc, nvrtcResult result) {
     if (result == NVRTC_ERROR_OUT_OF_MEMORY)
         return FAIL_MEMORY();
-    return result ? FAIL(SEGOPS_ERR_COMPILE, "NVRTC: %s", nvrtc->GetErrorString(result))
+    bool is_request = result == NVRTC_ERROR_COMPILATION || result == NVRTC_ERROR_INVALID_OPTION ||
+                      result == NVRTC_ERROR_NAME_EXPRESSION_NOT_VALID;
+    return result ? FAIL(is_request ? SEGOPS_ERR_COMPILE : SEGOPS_ERR_NO_COMPILER, "NVRTC: %s",
+                         nvrtc->GetErrorString(result))
                   : SEGOPS_OK;
 }
 
@@ -175,11 +182,29 @@ static int fail_compile(const Nvrtc *nvrtc, nvrtcProgram program, nvrtcResult re
     if (!log)
         return FAIL_MEMORY();
     TRY(check(nvrtc, nvrtc->GetProgramLog(program, log)));
+    int error = log_machine_error(log);
+    error = error ? error : check(nvrtc, result);
     bool may_be_host_code =
         strstr(log, "open source file") || strstr(log, "host function") || strstr(log, "__host__");
-    return fail_with_log(log, may_be_host_code ? "NVRTC takes no host code and few standard "
-                                                 "headers; `compiler: nvcc` takes any .cu file"
-                                               : NULL);
+    return log_fail(error, log,
+                    may_be_host_code ? "NVRTC takes no host code and few standard headers; "
+                                       "`compiler: nvcc` takes any .cu file"
+                                     : NULL);
+}
+
+/* The report is only declared, so the cubin holds nothing of it. Before the compile this asks for
+ * each, and after it fetches them. */
+static int visit_reports(const Nvrtc *nvrtc, nvrtcProgram program, Compilation *job, bool fetch) {
+    for (size_t i = 0; i < probe_count(job->probed); i++) {
+        char name[64];
+        const char *lowered;
+        snprintf(name, sizeof name, PROBE_REPORT "<" PROBE_TYPES ">", i);
+        TRY(check(nvrtc, fetch ? nvrtc->GetLoweredName(program, name, &lowered)
+                               : nvrtc->AddNameExpression(program, name)));
+        if (fetch)
+            buffer_printf(&job->reports, "%s\n", lowered);
+    }
+    return SEGOPS_OK;
 }
 
 static int build(const Nvrtc *nvrtc, nvrtcProgram program, Compilation *job, bool minimal) {
@@ -188,11 +213,13 @@ static int build(const Nvrtc *nvrtc, nvrtcProgram program, Compilation *job, boo
     TRY(make_options(nvrtc, job, minimal, &options));
     if (instance)
         TRY(check(nvrtc, nvrtc->AddNameExpression(program, instance)));
+    TRY(visit_reports(nvrtc, program, job, false));
     nvrtcResult result = nvrtc->CompileProgram(program, (int)options.count, options.items);
     if (result)
         return fail_compile(nvrtc, program, result, &job->arena);
     if (instance)
         TRY(check(nvrtc, nvrtc->GetLoweredName(program, instance, &symbol)));
+    TRY(visit_reports(nvrtc, program, job, true));
     size_t bytes;
     TRY(check(nvrtc, nvrtc->GetCUBINSize(program, &bytes)));
     char *cubin = buffer_extend(&job->cubin, bytes);
@@ -207,6 +234,7 @@ static int attempt(const Nvrtc *nvrtc, const char *text, const Unit *unit, Compi
     nvrtcProgram program;
     buffer_clear(&job->symbol);
     buffer_clear(&job->cubin);
+    buffer_clear(&job->reports);
     TRY(check(nvrtc, nvrtc->CreateProgram(&program, text, "segops_unit.cu", (int)unit->count,
                                           unit->texts, unit->names)));
     int error = build(nvrtc, program, job, minimal);
@@ -231,10 +259,13 @@ static int compile_text(const Nvrtc *nvrtc, const char *text, const Unit *unit, 
 
 int nvrtc_compile(Compilation *job) {
     Unit unit;
-    TRY(unit_make(job->request, &standard_headers, &job->arena, &unit));
+    TRY(unit_make(job, &standard_headers, &unit));
     Buffer text = {0};
     prelude_append(job->request->source, &text);
     buffer_printf(&text, "%s", unit.root);
+    probe_append(job->probed, &text);
+    if (*job->probed)
+        buffer_printf(&text, "template <class> __global__ void " PROBE_REPORT "();\n");
     int error = buffer_check(&text);
     if (!error)
         error = compile_text((const Nvrtc *)job->compiler, text.data, &unit, job);

@@ -5,8 +5,7 @@
 #ifndef RUNTIME_COMPILE_UNIT_H
 #define RUNTIME_COMPILE_UNIT_H
 
-#include "base/arena.h"
-#include "runtime/compile/compile.h"
+#include "runtime/compile/backend.h"
 
 typedef struct {
     /* Sets the macros, then includes the source. As -D options they would also reach the
@@ -14,9 +13,12 @@ typedef struct {
     const char *root;
     const char **names, **texts;
     size_t count;
+    /* From here on, the files are named as the user spells them, and only include an earlier one.
+     */
+    size_t first_alias;
 } Unit;
 
-/* `extra` files are added as they are, under their paths. */
-int unit_make(const CompileRequest *request, const Bundle *extra, Arena *arena, Unit *unit);
+/* `extra` files are added as they are, under their paths, unless the source has its own. */
+int unit_make(Compilation *job, const Bundle *extra, Unit *unit);
 
 #endif

@@ -1,9 +1,11 @@
 #include "runtime/launch/issue.h"
 
+#include "runtime/launch/copies.h"
+
 #include <string.h>
 
-static inline int launch(PlannedStep *planned, const Geometry *geometry, CUstream stream) {
-    CUfunction function = planned->kernel->function;
+static inline int launch(PlannedStep *planned, CUfunction function, const Geometry *geometry,
+                         CUstream stream) {
     if (!geometry->overlap && geometry_cluster_blocks(geometry) == 1)
         return CU(LaunchKernel, function, geometry->grid[0], geometry->grid[1], geometry->grid[2],
                   geometry->block[0], geometry->block[1], geometry->block[2],
@@ -32,7 +34,8 @@ static void fill_table(const segops_list *list, int64_t capacity, Batch *batch, 
 
 /* Not inlined, so that other launches do not carry its table on their stack. */
 __attribute__((noinline)) static int launch_batches(Plan *plan, PlannedStep *planned,
-                                                    const segops_list *list, CUstream stream) {
+                                                    CUfunction function, const segops_list *list,
+                                                    CUstream stream) {
     const Step *step = planned->step;
     int64_t table[MAX_PARAMETER_BYTES / sizeof(int64_t)];
     for (int i = 0; i < step->arg_count; i++)
@@ -45,7 +48,7 @@ __attribute__((noinline)) static int launch_batches(Plan *plan, PlannedStep *pla
         TRY(plan_geometry(plan, step, &geometry));
         TRY(plan_words(plan, step, &planned->kernel->info, planned->words));
         if (!geometry_is_empty(&geometry))
-            TRY(launch(planned, &geometry, stream));
+            TRY(launch(planned, function, &geometry, stream));
         batch->first += batch->count;
         batch->start += batch->total;
     }
@@ -62,18 +65,56 @@ static int copy_constants(const Plan *plan, const Kernel *kernel, CUstream strea
     return SEGOPS_OK;
 }
 
-static int issue_step(Plan *plan, PlannedStep *planned, const void *const *args, CUstream stream) {
-    if (!planned->kernel) {
+/* `kernel` is the step's own, or its form in a copy of the binary. */
+static inline int issue_step(Plan *plan, PlannedStep *planned, const Kernel *kernel,
+                             const void *const *args, CUstream stream) {
+    if (!kernel) {
         const PlannedArg *target = &plan->args[planned->step->target];
         return target->passed[0]
                    ? CU(MemsetD8Async, target->passed[0], 0, (size_t)target->bytes, stream)
                    : SEGOPS_OK;
     }
-    if (planned->kernel->has_constants)
-        TRY(copy_constants(plan, planned->kernel, stream));
+    if (kernel->has_constants)
+        TRY(copy_constants(plan, kernel, stream));
     if (planned->batch)
-        return launch_batches(plan, planned, args[plan->list.arg], stream);
-    return launch(planned, &planned->geometry, stream);
+        return launch_batches(plan, planned, kernel->function, args[plan->list.arg], stream);
+    return launch(planned, kernel->function, &planned->geometry, stream);
+}
+
+/* Steps of one binary stay in one copy of it, as they may share its __device__ variables. */
+typedef struct {
+    struct copies *of[MAX_STEPS];
+    Copy *copy[MAX_STEPS];
+    int count;
+} Claims;
+
+static int issue_in_copy(Plan *plan, PlannedStep *planned, Claims *claims, const void *const *args,
+                         CUstream stream) {
+    const Kernel *kernel = planned->kernel;
+    if (kernel && kernel->copies) {
+        int i = 0;
+        while (i < claims->count && claims->of[i] != kernel->copies)
+            i++;
+        if (i == claims->count) {
+            TRY(copies_claim(kernel->copies, stream, &claims->copy[i]));
+            claims->of[claims->count++] = kernel->copies;
+        }
+        TRY(copy_find_kernel(claims->copy[i], plan, planned->kernel, &kernel));
+    }
+    return issue_step(plan, planned, kernel, args, stream);
+}
+
+__attribute__((noinline)) static int issue_in_copies(Plan *plan, const void *const *args,
+                                                     CUstream stream) {
+    Claims claims = {.count = 0};
+    int error = SEGOPS_OK;
+    for (int i = 0; i < plan->step_count && !error; i++)
+        error = issue_in_copy(plan, &plan->steps[i], &claims, args, stream);
+    for (int i = 0; i < claims.count; i++) {
+        CUresult released = copy_release(claims.copy[i], stream);
+        error = error ? error : driver_check(released, "cuEventRecord");
+    }
+    return error;
 }
 
 int issue_plan(Plan *plan, const void *const *args, CUdeviceptr scratch, CUstream stream) {
@@ -87,7 +128,12 @@ int issue_plan(Plan *plan, const void *const *args, CUdeviceptr scratch, CUstrea
             arg->passed[0] = arg->role == ARG_SCRATCH ? scratch + (CUdeviceptr)arg->scratch_offset
                                                       : (uintptr_t)args[i];
     }
+    for (int i = 0; plan->converts && i < plan->step_count; i++)
+        if (plan->steps[i].kernel)
+            TRY(plan_convert_scalars(plan, &plan->steps[i], &plan->steps[i].kernel->info));
+    if (plan->claims_copies)
+        return issue_in_copies(plan, args, stream);
     for (int i = 0; i < plan->step_count; i++)
-        TRY(issue_step(plan, &plan->steps[i], args, stream));
+        TRY(issue_step(plan, &plan->steps[i], plan->steps[i].kernel, args, stream));
     return SEGOPS_OK;
 }

@@ -1,4 +1,5 @@
-/* Queues the steps of a bound plan. Neither function allocates, locks or waits. */
+/* Queues the steps of a bound plan. Neither function waits, or allocates or locks but as
+ * copies_claim() says. */
 #ifndef RUNTIME_LAUNCH_ISSUE_H
 #define RUNTIME_LAUNCH_ISSUE_H
 

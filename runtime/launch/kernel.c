@@ -89,9 +89,11 @@ int kernel_bind(Plan *plan, PlannedStep *planned, Kernel *kernel) {
                         plan->op->args[i].name, kernel->constant_bytes[i],
                         plan->op->args[i].symbol);
     planned->kernel = kernel;
+    plan->claims_copies |= kernel->copies != NULL;
     for (int i = 0; i < planned->step->arg_count; i++) {
         int arg = planned->step->args[i].arg;
-        planned->params[i] = arg < 0 ? &planned->words[i] : plan->args[arg].passed;
+        bool is_word = arg < 0 || planned->converted >> i & 1;
+        planned->params[i] = is_word ? &planned->words[i] : plan->args[arg].passed;
     }
     return SEGOPS_OK;
 }

@@ -18,7 +18,7 @@ typedef struct kernel {
      */
     CUdeviceptr constants[MAX_ARGS];
     size_t constant_bytes[MAX_ARGS];
-
+    struct copies *copies; /* NULL unless it has constants, and may run on several streams */
 } Kernel;
 
 /* `info` names the kernel in `library`, and its bytes must outlive the kernel. */

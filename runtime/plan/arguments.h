@@ -1,4 +1,4 @@
-/* What plan.c needs from arguments.c. */
+/* What plan.c and match.c need from arguments.c. */
 #ifndef RUNTIME_PLAN_ARGUMENTS_H
 #define RUNTIME_PLAN_ARGUMENTS_H
 

@@ -126,6 +126,7 @@ int plan_steps(const Program *program, Plan *plan) {
     plan->program = program;
     plan->step_count = 0;
     plan->scratch_bytes = 0;
+    plan->converts = plan->claims_copies = false;
     for (int i = plan->op->call_arg_count; i < plan->op->arg_count; i++)
         plan->args[i] = (PlannedArg){0};
     for (int i = 0; i < program->step_count; i++)

@@ -36,13 +36,15 @@ typedef struct {
     /* Set when the step is bound to its kernel. The plan must not move after that. */
     const struct kernel *kernel;
     void *params[MAX_KERNEL_ARGS];   /* as the driver takes them */
-    uint64_t words[MAX_KERNEL_ARGS]; /* the values of expression arguments */
+    uint64_t words[MAX_KERNEL_ARGS]; /* the values of expressions and of converted scalars */
+    uint32_t converted;              /* a bit for each scalar whose parameter has another type */
 } PlannedStep;
 
 typedef struct {
     const Op *op;
     const Program *program;
-    int step_count; /* of the steps that run */
+    int step_count;               /* of the steps that run */
+    bool converts, claims_copies; /* whether some step has converted scalars; has constants */
     int64_t scratch_bytes;
     PlannedList list;
     PlannedArg args[MAX_ARGS];
@@ -66,6 +68,11 @@ int plan_words(Plan *plan, const Step *step, const KernelInfo *kernel, uint64_t 
 /* Checks a step against its compiled kernel, and sets its words. SEGOPS_ERR_COMPILE if the
  * parameters differ; SEGOPS_ERR_RESOURCES if it would not launch. */
 int plan_check_kernel(Plan *plan, PlannedStep *planned, const KernelInfo *kernel);
+/* After that, sets the words of the scalars that are passed. SEGOPS_ERR_ARGUMENT if a parameter
+ * cannot hold its value exactly. */
+int plan_convert_scalars(const Plan *plan, PlannedStep *planned, const KernelInfo *kernel);
+/* The same check for the values that the space gives them, with SEGOPS_ERR_COMPILE. */
+int plan_check_tuning_values(Plan *plan, const PlannedStep *planned, const KernelInfo *kernel);
 
 static inline int geometry_threads(const Geometry *geometry) {
     return (int)(geometry->block[0] * geometry->block[1] * geometry->block[2]);

@@ -75,11 +75,10 @@ static int fill_request(Plan *plan, const Step *step, Arena *arena, Buffer *text
             return FAIL_MEMORY();
         buffer_clear(text);
     }
-    if (!is_instance(step))
-        return SEGOPS_OK;
     TRY(unit_name(plan, step, text));
-    request->instance = arena_string(arena, text->data);
-    return request->instance ? SEGOPS_OK : FAIL_MEMORY();
+    request->kernel = arena_string(arena, text->data);
+    request->instance = is_instance(step) ? request->kernel : NULL;
+    return request->kernel ? SEGOPS_OK : FAIL_MEMORY();
 }
 
 int unit_request(Plan *plan, const Step *step, Arena *arena, CompileRequest *request) {

@@ -1,6 +1,7 @@
 #include "runtime/serve/code.h"
 
 #include "base/hash.h"
+#include "runtime/launch/copies.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -87,8 +88,8 @@ static int find_library(const segops *handle, Plan *plan, const Step *step, uint
     return SEGOPS_OK;
 }
 
-static int load_kernel(const segops *handle, Plan *plan, const Step *step, uint64_t binary_key,
-                       uint64_t key, Loaded **found) {
+static int load_kernel(const segops *handle, const Context *context, Plan *plan, const Step *step,
+                       uint64_t binary_key, uint64_t key, Loaded **found) {
     Library *library;
     KernelInfo info;
     TRY(find_library(handle, plan, step, binary_key, &library));
@@ -101,14 +102,20 @@ static int load_kernel(const segops *handle, Plan *plan, const Step *step, uint6
         free(loaded);
         return error;
     }
+    /* Some copies may know the kernel's address already, so a failure cannot free it. */
+    if (loaded->kernel.has_constants)
+        TRY(copies_prepare(plan, context, library->library, &loaded->kernel));
     publish(&loaded_kernels, &loaded->node, key);
     *found = loaded;
     return SEGOPS_OK;
 }
 
-/* Keeps a compile that must fail again from being tried on every call. */
+/* Keeps a compile that must fail again from being tried on every call. A missing compiler is noted
+ * only for lookups, which then agree with the last launch. */
 static void remember_failure(segops *handle, uint64_t key, int error) {
-    if (error != SEGOPS_ERR_COMPILE && error != SEGOPS_ERR_NO_COMPILER)
+    const Failure *known = map_find(&handle->failures, key);
+    if ((error != SEGOPS_ERR_COMPILE && error != SEGOPS_ERR_NO_COMPILER) ||
+        (known && known->error == error))
         return;
     pthread_mutex_lock(&handle->lock);
     Failure *failure = arena_alloc(&handle->arena, 1, sizeof *failure);
@@ -120,20 +127,21 @@ static void remember_failure(segops *handle, uint64_t key, int error) {
     pthread_mutex_unlock(&handle->lock);
 }
 
-static int recall(const segops *handle, uint64_t key, Loaded **loaded) {
+static int recall(const segops *handle, uint64_t key, bool load, Loaded **loaded) {
     *loaded = map_find(&loaded_kernels, key);
     const Failure *failure = *loaded ? NULL : map_find(&handle->failures, key);
-    return failure ? FAIL(failure->error, "%s", failure->message) : SEGOPS_OK;
+    bool holds = failure && (!load || failure->error == SEGOPS_ERR_COMPILE);
+    return holds ? FAIL(failure->error, "%s", failure->message) : SEGOPS_OK;
 }
 
-static int load_once(segops *handle, Plan *plan, const Step *step, uint64_t binary_key,
-                     uint64_t key, Loaded **loaded) {
+static int load_once(segops *handle, const Context *context, Plan *plan, const Step *step,
+                     uint64_t binary_key, uint64_t key, Loaded **loaded) {
     pthread_mutex_t *lock = &binary_locks[binary_key % COUNT_OF(binary_locks)];
     pthread_mutex_lock(lock);
-    int error = recall(handle, key, loaded);
+    int error = recall(handle, key, true, loaded);
     if (!error && !*loaded) {
         CUstreamCaptureMode mode = capture_relax();
-        error = load_kernel(handle, plan, step, binary_key, key, loaded);
+        error = load_kernel(handle, context, plan, step, binary_key, key, loaded);
         capture_restore(mode);
         remember_failure(handle, key, error);
     }
@@ -157,9 +165,9 @@ int code_bind(segops *handle, const Context *context, bool load, Plan *plan) {
         TRY(unit_key(plan, planned->step, &unit));
         uint64_t key = hash_constants(hash_word(unit.kernel, context->id), plan->op);
         Loaded *loaded;
-        TRY(recall(handle, key, &loaded));
+        TRY(recall(handle, key, load, &loaded));
         if (!loaded && load)
-            TRY(load_once(handle, plan, planned->step, unit.binary, key, &loaded));
+            TRY(load_once(handle, context, plan, planned->step, unit.binary, key, &loaded));
         if (loaded)
             TRY(kernel_bind(plan, planned, &loaded->kernel));
     }

@@ -1,5 +1,7 @@
 #include "runtime/space/ctokens.h"
 
+#include "base/hash.h"
+
 /* A copy in which lines that end in a backslash are joined to the next. */
 static const char *join_lines(Reading *reading, const char *text) {
     char *joined = reading_alloc(reading, strlen(text) + 1, 1), *end = joined;
@@ -178,11 +180,28 @@ CTokens ctokens_split(Reading *reading, const char *text) {
     return (CTokens){first, first + length};
 }
 
-const char *ctoken_included(const char *token) {
+const char *ctoken_after_directive(const char *token, const char *name) {
     if (*token != '\n' || strcmp(token, DIRECTIVE_START) != 0)
         return NULL;
     token = ctoken_next(token);
-    return strcmp(token, "include") == 0 ? ctoken_next(token) : NULL;
+    return strcmp(token, name) == 0 ? ctoken_next(token) : NULL;
+}
+
+const char *ctoken_line_end(const char *token) {
+    while (*token && strcmp(token, DIRECTIVE_END) != 0)
+        token = ctoken_next(token);
+    return token;
+}
+
+const char *ctoken_closer(const char *open) {
+    const char *token = open;
+    for (int depth = 0; *token && (depth += (*token == '(') - (*token == ')'));)
+        token = ctoken_next(token);
+    return token;
+}
+
+uint64_t ctokens_hash(uint64_t seed, CTokens tokens) {
+    return hash_bytes(seed, tokens.first, (size_t)(tokens.end - tokens.first));
 }
 
 static bool starts_with_any(const char *token, const char *const *starts, size_t count) {
@@ -233,7 +252,7 @@ bool ctokens_need_nvcc(CTokens tokens) {
     const char *previous = "";
     bool in_directive = false;
     for (const char *token = tokens.first; *token; token = ctoken_next(token)) {
-        const char *included = ctoken_included(token);
+        const char *included = ctoken_after_directive(token, "include");
         if (included && is_host_header(included))
             return true;
         if (*token == '\n') {

@@ -24,8 +24,12 @@ static inline const char *ctoken_next(const char *token) {
     return token;
 }
 
-/* If an #include starts at `token`, its next token; else NULL. */
-const char *ctoken_included(const char *token);
+/* If the directive `name`, such as "include", starts at `token`, its next token; else NULL. */
+const char *ctoken_after_directive(const char *token, const char *name);
+/* These two find the DIRECTIVE_END after `token`, and the ")" of a "(". Else they give the end. */
+const char *ctoken_line_end(const char *token);
+const char *ctoken_closer(const char *open);
+uint64_t ctokens_hash(uint64_t seed, CTokens tokens);
 /* Whether there are standard headers or host functions, which NVRTC refuses. */
 bool ctokens_need_nvcc(CTokens tokens);
 

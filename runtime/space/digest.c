@@ -1,5 +1,4 @@
 /* The hash of one source file's tokens, apart from any space. */
-#include "base/hash.h"
 #include "runtime/space/ctokens.h"
 #include "runtime/space/files.h"
 
@@ -19,8 +18,7 @@ static void digest_file(void *context) {
             reading_escape(reading, FAIL(SEGOPS_ERR_NOT_FOUND, "%s is missing", reading->file));
         job->text = file->text;
     }
-    CTokens tokens = ctokens_split(reading, job->text);
-    job->digest = hash_bytes(0, tokens.first, (size_t)(tokens.end - tokens.first));
+    job->digest = ctokens_hash(0, ctokens_split(reading, job->text));
 }
 
 int source_digest(const char *path, const char *text, uint64_t *digest) {

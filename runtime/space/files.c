@@ -45,12 +45,17 @@ const char *path_folder(Reading *reading, const char *path) {
     return reading_copy(reading, path, length > 1 ? length - 1 : length);
 }
 
+const char *path_working(Reading *reading, const char *path) {
+    char working[PATH_MAX];
+    return path_join(reading, *path != '/' && getcwd(working, sizeof working) ? working : "", path);
+}
+
 const char *path_absolute(Reading *reading, const char *path) {
     char resolved[PATH_MAX];
     const char *folder = path_folder(reading, path);
     if (realpath(*folder ? folder : ".", resolved))
         return path_join(reading, resolved, path + last_part(path, strlen(path)));
-    return path_join(reading, getcwd(resolved, sizeof resolved) ? resolved : "", path);
+    return path_working(reading, path);
 }
 
 /* Space.files drops the folders that its files share, so a path that is absolute or climbs out of
@@ -165,6 +170,21 @@ const MemoryFile *files_load(Files *files, const char *path, Place place) {
     if (error)
         reading_fail(reading, place, "%s", segops_last_error());
     return keep(files, path);
+}
+
+void files_add_scratch(Files *files, const char *path) {
+    if (string_map_find(&files->by_path, path))
+        buffer_clear(&files->reading->scratch);
+    else
+        keep(files, path);
+}
+
+const MemoryFile *files_find_bytes(Files *files, const char *path) {
+    const MemoryFile *known = string_map_find(&files->by_path, path);
+    const MemoryFile *given = known ? NULL : find_in_bundle(files, path);
+    return given ? keep_text(files, path, reading_copy(files->reading, given->text, given->length),
+                             given->length)
+                 : known;
 }
 
 Bundle files_bundle(const Files *files) {

@@ -17,7 +17,7 @@ typedef struct {
 /* If `word` starts with `name` as macros spell it, returns the rest. */
 static const char *after_name(const MacroFinder *finder, const char *word, const char *name) {
     for (; *name; name++, word++) {
-        bool raise = !finder->reader->bare_macros && *name >= 'a' && *name <= 'z';
+        bool raise = !finder->reader->op->bare_macros && *name >= 'a' && *name <= 'z';
         if (*word != (raise ? *name - 'a' + 'A' : *name))
             return NULL;
     }
@@ -69,7 +69,7 @@ static bool becomes_macro(const OpReader *reader, const Scope *scope) {
     const Node *node = scope->node;
     bool is_size = node && node->operation == DO_AXIS && node->variable.name == scope->name &&
                    !node->variable.values;
-    return node && !(is_size && reader->bare_macros);
+    return node && !(is_size && reader->op->bare_macros);
 }
 
 static void define(MacroFinder *finder, const char *word, const Node *node) {
@@ -82,7 +82,7 @@ static void define(MacroFinder *finder, const char *word, const Node *node) {
 
 static void match_word(MacroFinder *finder, const char *word) {
     const OpReader *reader = finder->reader;
-    const char *stem = reader->bare_macros ? word : word + strlen(MACRO_PREFIX), *owner = NULL;
+    const char *stem = reader->op->bare_macros ? word : word + strlen(MACRO_PREFIX), *owner = NULL;
     for (const Scope *scope = reader->op->scope; scope; scope = scope->outer) {
         const char *rest = after_name(finder, stem, scope->name);
         reading_spend(reader->reading, 1);
@@ -108,6 +108,76 @@ static void match_words(MacroFinder *finder, const StringMap *words, const Strin
     for (size_t i = 0; i < words->capacity; i++)
         if (words->slots[i].key && !string_map_find(done, words->slots[i].key))
             match_word(finder, words->slots[i].key);
+}
+
+/* A listing of values, which stops short when it has taken too many steps. */
+typedef struct {
+    Reading *reading;
+    int steps_left;
+} Listing;
+
+static void add_distinct(Listing *listing, Values *values, Value value) {
+    listing->steps_left -= 1 + values->count / 1024;
+    for (int i = 0; i < values->count; i++)
+        if (values->items[i].kind == value.kind && value_equal(values->items[i], value))
+            return;
+    APPEND(listing->reading, Value, values->items, values->count, value);
+}
+
+static void add_possible(Listing *listing, const Node *node, Values *values);
+
+static void add_computed(Listing *listing, const Node *node, Values *values) {
+    Values a = {0}, b = {0};
+    add_possible(listing, node->operands[0], &a);
+    if (node->operands[1])
+        add_possible(listing, node->operands[1], &b);
+    for (int i = 0; i < a.count; i++)
+        for (int j = 0; j < (node->operands[1] ? b.count : 1) && listing->steps_left-- > 0; j++) {
+            Value value;
+            if (!node_compute(node, &a.items[i], b.count ? &b.items[j] : &a.items[i], &value))
+                add_distinct(listing, values, value);
+        }
+}
+
+/* Adds all that the node can give, and perhaps more. */
+static void add_possible(Listing *listing, const Node *node, Values *values) {
+    Operation operation = node->operation;
+    if (listing->steps_left-- <= 0)
+        return;
+    if (operation == DO_CONSTANT) {
+        add_distinct(listing, values, node->constant);
+    } else if (operation == DO_AXIS || operation == DO_PARAM) {
+        for (int i = 0; i < node->variable.value_count; i++)
+            add_distinct(listing, values, node->variable.values[i]);
+    } else if (operation == DO_GPU && node->slot == offsetof(Gpu, cc)) {
+        for (int cc = OLDEST_CC; cc <= NEWEST_CC; cc++)
+            add_distinct(listing, values, value_int(cc));
+    } else if (operation == DO_NOT || (operation >= DO_EQUAL && operation <= DO_GREATER_EQUAL)) {
+        add_distinct(listing, values, value_int(0));
+        add_distinct(listing, values, value_int(1));
+    } else if (operation == DO_LET || (operation >= DO_IF && operation <= DO_OR)) {
+        int end = operation == DO_IF ? 3 : operation == DO_LET ? 1 : 2;
+        for (int i = operation == DO_IF; i < end; i++)
+            add_possible(listing, node->operands[i], values);
+    } else if (operation > DO_OR) {
+        add_computed(listing, node, values);
+    }
+}
+
+const char *const *macro_values(OpReader *reader, Place place, const char *word, size_t *count) {
+    MacroFinder finder = {.reader = reader, .place = place};
+    Values values = {0};
+    match_word(&finder, word);
+    if (finder.count)
+        add_possible(&(Listing){reader->reading, 4 * MAX_PARAM_VALUES}, finder.macros->value->root,
+                     &values);
+    const char **texts = NEW_ARRAY(reader->reading, const char *, values.count);
+    for (int i = 0; i < values.count; i++)
+        texts[i] = values.items[i].kind == VALUE_TYPE
+                       ? type_info[values.items[i].integer].c_name
+                       : reading_value_text(reader->reading, values.items[i]);
+    *count = (size_t)values.count;
+    return texts;
 }
 
 static const Value *values_of(const OpReader *reader, const Config *config) {

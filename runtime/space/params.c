@@ -19,7 +19,8 @@ static void declare_param(OpReader *reader, const Entry *entry, int slot) {
     const char **texts = NEW_ARRAY(reading, const char *, values.count);
     for (int i = 0; i < values.count; i++)
         texts[i] = reading_value_text(reading, values.items[i]);
-    reader->params[slot] = (Param){name->name, values.items, texts, values.count, NULL};
+    reader->params[slot] =
+        (Param){name->name, values.items, texts, values.count, NULL, entry->key->place};
     name->node = node_variable(reading, DO_PARAM, slot, name->name, values.items, values.count);
 }
 

@@ -9,6 +9,7 @@
 typedef struct {
     Source source;
     StringMap words; /* its identifiers that might be macros of ours */
+    bool is_for_one_op, needs_manifest;
 } ScannedSource;
 
 typedef struct {
@@ -18,7 +19,6 @@ typedef struct {
     Op *op;
     Axis *axes;
     Param *params;
-    bool bare_macros;
     bool output_optional;
 } OpReader;
 
@@ -71,8 +71,15 @@ static inline bool is_output(const Arg *arg) {
 
 /* The file that `item` names, with the op's compiler settings. */
 const ScannedSource *read_source(OpReader *reader, const Item *item);
+bool may_be_macro(const OpReader *reader, const char *word);
 /* Notes the identifiers in `text` that might be macros. */
+void note_word(OpReader *reader, const char *word, size_t length, StringMap *words);
 void note_words(OpReader *reader, const char *text, StringMap *words);
+/* The compute capabilities that a header's name may be made from. */
+enum { OLDEST_CC = 50, NEWEST_CC = 199 };
+/* The texts that such an identifier can stand for. None if it is no macro of the op, or is computed
+ * from a size. */
+const char *const *macro_values(OpReader *reader, Place place, const char *word, size_t *count);
 /* Sets the macros of a program whose steps are read, and returns their hash. Where `fixed` is not
  * NULL, they take its values for the parameters. */
 uint64_t find_macros(OpReader *reader, const ScannedSource *source, const Config *fixed,

@@ -45,7 +45,7 @@ static void read_op(OpReader *reader) {
     Reading *reading = reader->reading;
     const Item *keys = reader->keys;
     Op *op = reader->op;
-    reader->bare_macros =
+    op->bare_macros =
         item_choice(reading, item_get(keys, "macros"), "macros", WORDS("prefixed", "bare"));
     declare_axes(reader);
     declare_params(reader);

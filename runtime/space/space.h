@@ -39,6 +39,7 @@ typedef struct {
     const char *const *texts; /* value_print() of each */
     int value_count;
     const Expr *when; /* uses only earlier parameters */
+    Place place;
 } Param;
 
 /* A value for each parameter, by its position in `values`. Unused entries are 0. */
@@ -169,6 +170,7 @@ typedef struct {
     const char *name;
     int version, budget;
     bool always_right; /* the author vouches for every legal configuration, on any shape and GPU */
+    bool bare_macros;
     const Axis *axes;
     int axis_count, call_axis_count; /* all, and those without `from` */
     const Requirement *requirements;
@@ -195,7 +197,7 @@ typedef struct {
     const char *path;
     const Op *ops;
     int op_count;
-    /* The space's own file first, then each source and header that was read. Reading the first
+    /* The space's own file first, then each source, header and manifest. Reading the first
      * from this bundle gives an equal space. Paths are relative, and name no folder above those
      * that the files share. */
     Bundle files;
@@ -217,6 +219,10 @@ int space_read(const char *path, const SpaceOptions *options, Space **space);
  * meanwhile. Does nothing to one that is read already. Not thread-safe. */
 int space_load_op(Space *space, int index);
 void space_free(Space *space);
+
+/* For a space that is to be tuned: SEGOPS_ERR_SPACE, with how to connect it, if a parameter reaches
+ * neither the code nor the launch. */
+int space_check_params(const Space *space);
 
 /* Parses a condition on the op's shape, such as --only's. It may also use `op`, the op's name as a
  * symbol. The result lives as long as the space. SEGOPS_ERR_NOT_FOUND if it names an axis that this

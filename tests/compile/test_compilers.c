@@ -26,8 +26,8 @@ static void bare_macros_leave_the_compilers_headers_alone(void **state) {
     assert_int_equal(compile_kernel(request, "k").static_shared, 40);
 }
 
-/* Compiles src/my.cu of a space on the disk, and if asked also from that space's bundle. */
-static void assert_space_gives(void **state, const char *folder, bool bundled_too, int bytes) {
+/* Compiles src/my.cu of a space on the disk, and also from that space's bundle. */
+static void assert_space_gives(void **state, const char *folder, int bytes) {
     const char *path =
         temp_file(format_text("%s/my.yaml", folder),
                   format_text("{op: my, source: src/my.cu, include: [inc], compiler: %s, "
@@ -38,12 +38,10 @@ static void assert_space_gives(void **state, const char *folder, bool bundled_to
     assert_ok(space_read(path, NULL, &space));
     assert_int_equal(shared_bytes(space->ops[0].launch.source), bytes);
     assert_int_equal(run_shell("rm -r \"$(dirname '%s')\"", path).status, 0);
-    if (bundled_too) {
-        SpaceOptions options = {.bundle = &space->files};
-        assert_ok(space_read(space->files.files[0].path, &options, &bundled));
-        assert_int_equal(shared_bytes(bundled->ops[0].launch.source), bytes);
-        space_free(bundled);
-    }
+    SpaceOptions options = {.bundle = &space->files};
+    assert_ok(space_read(space->files.files[0].path, &options, &bundled));
+    assert_int_equal(shared_bytes(bundled->ops[0].launch.source), bytes);
+    space_free(bundled);
     space_free(space);
 }
 
@@ -58,21 +56,21 @@ static void includes_resolve_as_on_disk(void **state) {
               "#include \"a/all.h\" // first\n#include \"../b/all.h\"\n"
               "#include <util.h>\n#include <float.h>\nstatic_assert(FLT_MAX > 1);\n" KERNEL(
                   "sizeof(One) + sizeof(Ten) + sizeof(Hundred)"));
-    assert_space_gives(state, "p", true, 111);
+    assert_space_gives(state, "p", 111);
 }
 
-static void computed_includes_come_from_disk(void **state) {
+static void computed_includes_are_carried_too(void **state) {
     temp_file("\"$odd\", é/inc/size.h", "#define SIZE 12\n");
     temp_file("\"$odd\", é/src/my.cu", "#define NAME \"size.h\"\n#include NAME\n" KERNEL("SIZE"));
-    assert_space_gives(state, "\"$odd\", é", false, 12);
+    assert_space_gives(state, "\"$odd\", é", 12);
 }
 
 static void errors_name_the_users_file_and_line(void **state) {
-    Header header = {"h.h", file_of("src/h.h", "\n\nmissing_type a;\n"), "src/my.cu"};
+    Header header = {"h.h", file_of("src/h.h", "\n\nmissing_type a;\n"), "src/my.cu", false};
     Source source = source_for(state, "#include \"h.h\"\n" KERNEL("missing_size"));
     source.headers = &header;
     source.header_count = 1;
-    CompileRequest request = {&source, (const char *[]){"A=1", "B=2"}, 2, NULL, 90};
+    CompileRequest request = {&source, (const char *[]){"A=1", "B=2"}, 2, NULL, 90, NULL};
     const char *message = compile_failure(request, "k", SEGOPS_ERR_COMPILE);
     assert_contains(message, "src/h.h(3): error");
     assert_contains(message, "src/my.cu(2): error");
@@ -175,7 +173,7 @@ static void the_prelude_suits_common_sources(void **state) {
 static void bad_requests_are_refused(void **state) {
     (void)state;
     Source source = source_of(COMPILER_NVRTC, KERNEL("1"));
-    CompileRequest request = {&source, (const char *[]){"A=1\n#error"}, 1, NULL, 90};
+    CompileRequest request = {&source, (const char *[]){"A=1\n#error"}, 1, NULL, 90, NULL};
     assert_contains(compile_failure(request, "k", SEGOPS_ERR_COMPILE), "the macro A holds");
     request = (CompileRequest){.source = &source, .cc = 30};
     assert_contains(compile_failure(request, "k", SEGOPS_ERR_NO_COMPILER), "capability 3.0");
@@ -202,7 +200,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_BOTH(bare_macros_leave_the_compilers_headers_alone),
         WITH_BOTH(includes_resolve_as_on_disk),
-        WITH_BOTH(computed_includes_come_from_disk),
+        WITH_BOTH(computed_includes_are_carried_too),
         WITH_BOTH(errors_name_the_users_file_and_line),
         WITH_BOTH(options_override_the_dialect),
         WITH_BOTH(instances_are_found_by_their_source_names),

@@ -116,7 +116,7 @@ static void stale_binary_is_never_used(void **state) {
     require_device();
     project_run(0, TUNE "--cache c && segtune bake --cache c -o old");
     project_edit("baked/include/step.cuh", "1", "3");
-    const char *edited = "bucket 8\ndefault 102\nbucket -8\ndefault -102\n";
+    const char *edited = "default 8\ndefault 102\ndefault -8\ndefault -102\n";
     assert_string_equal(served("path old walk baked/walk.yaml"), edited);
     if (device_is_emulated())
         project_run(1, "SEGOPS_NVRTC=/no/such/file '%s' path old walk baked/walk.yaml",

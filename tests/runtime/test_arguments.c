@@ -70,7 +70,8 @@ static void test_negative_and_overflowing_sizes(void **state) {
         assert_bad(segops_warm(op, SHAPE(SEGOPS_I64, INT64_C(1) << bits)), "beyond any GPU");
     assert_bad(segops_warm(op, SHAPE(SEGOPS_U8, INT64_MAX)), "beyond any GPU");
     assert_refused(segops_warm(sample_open("total", NULL, NULL), SHAPE(INT64_C(1) << 31)),
-                   SEGOPS_ERR_RESOURCES, "2147483648 does not fit a parameter of 4 bytes");
+                   SEGOPS_ERR_RESOURCES,
+                   "2147483648, but the kernel's parameter 1 is int, which cannot hold");
 }
 
 static void test_types_that_the_op_lacks(void **state) {
@@ -186,7 +187,7 @@ static void test_a_step_that_does_not_match_its_kernel(void **state) {
     assert_refused(warm_step(source, "kernel: hungry, args: [x, 1]", 1), SEGOPS_ERR_COMPILE,
                    "passes 2 arguments, but its kernel takes 1");
     assert_refused(warm_step(source, "kernel: look_up, args: [x, x]", 1), SEGOPS_ERR_COMPILE,
-                   "x takes 8 bytes, but the kernel's parameter 1 has 4");
+                   "x is an array of i32, but the kernel's parameter 1 is int");
     assert_refused(warm_step(source, "kernel: absent, args: [x]", 1), SEGOPS_ERR_COMPILE, "hungry");
 }
 

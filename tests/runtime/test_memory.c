@@ -70,6 +70,28 @@ static void test_warming_leaves_a_launch_nothing_to_do(void) {
     assert_int_equal(allocations + locks, 0);
 }
 
+static void test_constants_take_no_more_on_ever_new_streams_and_graphs(void) {
+    require_device();
+    segops_op *op = sample_open("look_up", NULL, NULL);
+    assert_ok(segops_warm(op, SHAPE(4)));
+    const void *table = device_counting(4);
+    allocations = locks = 0;
+    DoubleCounters before = double_counters();
+    for (int i = 0; i < 2000; i++) {
+        CUstream stream = new_stream();
+        CUgraph graph;
+        if (i % 100 == 0)
+            assert_cuda(cu_extra.StreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+        assert_ok(segops_launch(op, SHAPE(4), ARGS(table, y), NULL, stream));
+        if (i % 100 == 0)
+            assert_false(cu_extra.StreamEndCapture(stream, &graph) || cu_extra.GraphDestroy(graph));
+        assert_ok(CU(StreamDestroy, stream));
+    }
+    assert_int_equal(allocations + locks, 0);
+    assert_int_equal(double_counters().library_loads, before.library_loads);
+    assert_int_equal(double_counters().waits, before.waits);
+}
+
 static int open_and_launch(const char *cache) {
     segops *handle;
     segops_op *op;
@@ -126,6 +148,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         forked_test(test_a_million_warm_launches_take_no_memory_lock_or_wait),
         forked_test(test_warming_leaves_a_launch_nothing_to_do),
+        forked_test(test_constants_take_no_more_on_ever_new_streams_and_graphs),
         cmocka_unit_test(test_any_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -101,7 +101,8 @@ static void test_16_threads_share_a_cold_handle(void) {
             assert_int_not_equal(workers[i].scratch, workers[j].scratch);
     DoubleCounters counters = double_counters();
     assert_int_equal(counters.launches, THREADS * (1 + 3 * ROUNDS));
-    assert_int_equal(counters.compiles, 2); /* one template instance, and the plain kernels */
+    /* One template instance; the plain kernels; and the types of those that were not guessed. */
+    assert_int_equal(counters.compiles, 3);
     assert_int_equal(counters.library_loads, 2);
 }
 

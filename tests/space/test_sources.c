@@ -150,7 +150,7 @@ static void headers_and_the_bundle(void **state) {
         seen,
         "sub/a.h b.h a.h c.h ../k.cu b.h |spaces/s.yaml|src/k.cu|src/sub/a.h|api/b.h|far/c.h");
     assert_contains(source->headers[3].includer, "/src/sub/a.h");
-    assert_true(source->on_disk && source->option_count == 1 && source->include_count == 2);
+    assert_true(source->on_disk && source->option_count == 1);
 
     put("mes noyaux \xc3\xa9/far/c.h", "int d;");
     assert_ok(space_read("spaces/s.yaml", &(SpaceOptions){.bundle = &space->files}, &copy));

@@ -2,6 +2,8 @@
 #include "base/file.h"
 #include "runtime/compile/compile.h"
 #include "runtime/compile/cubin.h"
+#include "runtime/space/files.h"
+#include "runtime/space/options.h"
 #include "tuner/cli/commands.h"
 #include "tuner/manage/listing.h"
 
@@ -9,6 +11,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MAX_FILE_BYTES = 1 << 30 };
 
@@ -17,6 +20,8 @@ typedef struct {
     int block;
     const char *const *options; /* for nvcc */
     size_t option_count;
+    Reading reading;
+    Source settings;  /* what those and the environment come to */
     const char *path; /* of the file at hand */
     bool noted;       /* that its figures are estimates */
     json_t *kernels, *notes;
@@ -83,10 +88,8 @@ static int audit_source(Audit *audit) {
     if (!realpath(audit->path, path) || strpbrk(path, "\"\n"))
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s has no path that nvcc can read", audit->path);
     snprintf(text, sizeof text, "#include \"%s\"\n", path);
-    Source source = {.file = {"<audit>", text, strlen(text)},
-                     .options = audit->options,
-                     .option_count = audit->option_count,
-                     .compiler = COMPILER_NVCC};
+    Source source = audit->settings;
+    source.file = (MemoryFile){"<audit>", text, strlen(text)};
     Buffer binary = {0};
     int error = compile_for_gpu(audit, &source, &binary);
     if (!error) /* with no instance, only padding comes before the cubin */
@@ -113,6 +116,23 @@ static int audit_file(Audit *audit, const char *path) {
     return error;
 }
 
+static void read_options(void *context) {
+    Audit *audit = context;
+    Options options = {.reading = &audit->reading,
+                       .place = {"the command line", 1, 1},
+                       .compiler = COMPILER_NVCC,
+                       .folder = "",
+                       .is_trusted = true};
+    options_add_environment(&options, false);
+    options_add(&options, audit->options, audit->option_count);
+    options_add_environment(&options, true);
+    for (Option *option = options.items; option && option < options.items + options.count; option++)
+        if (option->kind == OPTION_PRE_INCLUDE && access(option->text, F_OK) == 0)
+            option->text = path_working(&audit->reading, option->text);
+    audit->settings.compiler = COMPILER_NVCC;
+    options_apply(&options, &audit->settings);
+}
+
 static int run_audit(const Cli *cli, Audit *audit) {
     int files = 0;
     while (files < cli->operand_count && cli->operands[files][0] != '-')
@@ -125,6 +145,7 @@ static int run_audit(const Cli *cli, Audit *audit) {
     audit->block = (int)block;
     audit->options = (const char *const *)cli->operands + files;
     audit->option_count = (size_t)(cli->operand_count - files);
+    TRY(reading_try(&audit->reading, read_options, audit));
     for (int i = 0; i < files; i++)
         TRY(audit_file(audit, cli->operands[i]));
     if (json_array_size(audit->kernels) == 0)
@@ -166,7 +187,8 @@ static void print_audit(const Audit *audit) {
 }
 
 int command_audit(const Cli *cli) {
-    Audit audit = {.kernels = json_array(), .notes = json_array()};
+    Audit audit = {
+        .reading.file = "the command line", .kernels = json_array(), .notes = json_array()};
     int error = run_audit(cli, &audit);
     if (!error && cli->json)
         cli_print_json(json_pack("{ss si si sO sO}", "gpu", audit.gpu.name, "block", audit.block,
@@ -174,6 +196,7 @@ int command_audit(const Cli *cli) {
                                  audit.notes));
     else if (!error)
         print_audit(&audit);
+    reading_free(&audit.reading);
     json_decref(audit.kernels);
     json_decref(audit.notes);
     return error ? cli_fail(cli, error) : audit.failures ? EXIT_FAILED : EXIT_DONE;

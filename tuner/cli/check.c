@@ -198,7 +198,9 @@ int command_check(const Cli *cli) {
     json_t *ops = json_array();
     SpaceList spaces = {&space, 1};
     jobs_open(&gpu, &spaces, &list);
-    error = jobs_add_buckets(&list);
+    error = space_check_params(space.space);
+    if (!error)
+        error = jobs_add_buckets(&list);
     if (!error)
         error = check_ops(&list, ops);
     if (!error)

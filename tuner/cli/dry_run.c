@@ -145,6 +145,7 @@ static int dry_run(const Cli *cli, DryRun *run) {
         return FAIL(SEGOPS_ERR_ARGUMENT, "--dry-run takes a --budget in candidates, not in time");
     TRY(gpu_by_name(cli->gpu, &gpu));
     TRY(spaces_add(&run->spaces, cli->space));
+    TRY(space_check_params(run->spaces.all[0].space));
     jobs_open(&gpu, &run->spaces, &run->list);
     TRY(jobs_add_buckets(&run->list));
     if (cli->only)

@@ -1,8 +1,10 @@
 #include "tuner/manage/batch.h"
 
+#include "base/hash.h"
 #include "runtime/serve/choose.h"
 #include "tuner/manage/reach.h"
 #include "tuner/process/system.h"
+#include "tuner/tune/fitting.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +18,9 @@ typedef struct {
     Table *table;
     uint32_t unbounded_axes;
     Plan plan;
+    Plan *samples; /* one for each kernel that a step must have, to check its arguments */
+    size_t sample_count;
+    Map sampled;
 } OpBake;
 
 int batch_open(BakeBatch *batch) {
@@ -52,6 +57,25 @@ static int add_plan(BakeBatch *batch, Plan *plan, bool is_required) {
     return SEGOPS_OK;
 }
 
+static int keep_sample(OpBake *bake) {
+    Plan *plan = &bake->plan;
+    uint64_t hash = 0;
+    for (int i = 0; i < plan->op->call_arg_count; i++)
+        hash = hash_word(hash, plan->args[i].type);
+    for (int i = 0; i < plan->step_count; i++) {
+        UnitKey key = {0};
+        if (plan->steps[i].step->kind == STEP_KERNEL)
+            TRY(unit_key(plan, plan->steps[i].step, &key));
+        hash = hash_word(hash_word(hash, key.kernel), (uintptr_t)plan->steps[i].step);
+    }
+    if (!map_find(&bake->sampled, hash)) {
+        map_insert(&bake->sampled, must(arena_alloc(&bake->batch->memory, 1, sizeof(MapNode))),
+                   hash);
+        *PUSH(bake->samples, bake->sample_count) = *plan;
+    }
+    return SEGOPS_OK;
+}
+
 /* Queues what the library would serve for the shape, and the defaults to fall back on: the first
  * that is legal, and the last, which asks least of a GPU. */
 static int add_shape(OpBake *bake, const Shape *shape, bool is_tuning_point) {
@@ -63,6 +87,8 @@ static int add_shape(OpBake *bake, const Shape *shape, bool is_tuning_point) {
     const Entry *entry = choice.advice.entry;
     bool is_own = !entry || (choice.advice.match <= SEGOPS_MATCH_BUCKET && !entry->stale);
     TRY(add_plan(bake->batch, &bake->plan, is_tuning_point && is_own));
+    if (is_tuning_point && is_own)
+        TRY(keep_sample(bake));
     if (entry && preset_first_legal(op->defaults, op->default_count, &bake->plan, &choice.config))
         TRY(add_plan(bake->batch, &bake->plan, false));
     for (int i = op->default_count - 1; i > 0; i--)
@@ -103,20 +129,40 @@ static int add_site(OpBake *bake, const Site *site) {
 }
 
 /* Buckets that are not tuned need their binaries too, for the winners that they borrow. */
-int batch_add_op(BakeBatch *batch, segops_op *op, const Gpu *gpu, const Expr *filter) {
-    OpBake bake = {.batch = batch, .op = op, .filter = filter};
-    TRY(table_find(op, gpu, &bake.table));
-    const Table *table = bake.table;
+static int add_sites(OpBake *bake, const Gpu *gpu) {
+    const Table *table = bake->table;
     Site site;
     for (size_t index = 0; index < table->buckets.count; index++)
         if (!site_of_any_bucket(&table->buckets, gpu, index, &site))
-            TRY(add_site(&bake, &site));
+            TRY(add_site(bake, &site));
     for (size_t i = 0; i < table->entry_count; i++) {
         const Record *record = table->entries[i].record;
         Env env = {.gpu = gpu};
-        if (!shape_parse(op->op, record->exact ? record->bucket : record->tuned_at, &env) &&
+        if (!shape_parse(bake->op->op, record->exact ? record->bucket : record->tuned_at, &env) &&
             !site_of_shape(&table->buckets, &env, &site))
-            TRY(add_site(&bake, &site));
+            TRY(add_site(bake, &site));
     }
     return SEGOPS_OK;
+}
+
+/* A launch that does not fit falls back on another; arguments that do not match are a fault. */
+static int check_samples(const OpBake *bake) {
+    for (size_t i = 0; i < bake->sample_count; i++) {
+        int error = fitting_check(bake->batch->pool, &bake->samples[i], NULL);
+        if (error != SEGOPS_ERR_RESOURCES)
+            TRY(error);
+    }
+    return SEGOPS_OK;
+}
+
+int batch_add_op(BakeBatch *batch, segops_op *op, const Gpu *gpu, const Expr *filter) {
+    OpBake bake = {.batch = batch, .op = op, .filter = filter};
+    TRY(table_find(op, gpu, &bake.table));
+    TRY(map_init(&bake.sampled, EXPECTED_UNITS));
+    int error = add_sites(&bake, gpu);
+    if (!error)
+        error = check_samples(&bake);
+    map_free(&bake.sampled, NULL);
+    free(bake.samples);
+    return error;
 }

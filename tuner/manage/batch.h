@@ -22,7 +22,8 @@ typedef struct {
 /* Call batch_close() even after a failure. */
 int batch_open(BakeBatch *batch);
 void batch_close(BakeBatch *batch);
-/* Queues the op's compiles, for the buckets where `filter` holds (NULL: all). */
+/* Queues the op's compiles, for the buckets where `filter` holds (NULL: all), and checks
+ * the arguments of the required ones. */
 int batch_add_op(BakeBatch *batch, segops_op *op, const Gpu *gpu, const Expr *filter);
 
 #endif

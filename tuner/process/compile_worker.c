@@ -43,13 +43,18 @@ void compile_order_write(const CompileOrder *order, const CompileRequest *reques
     buffer_append(message, source, sizeof *source);
     message_put_text(message, temporary_folder);
     message_put_text(message, request->instance ? request->instance : "");
+    message_put_text(message, request->kernel ? request->kernel : "");
     put_texts(message, request->defines, request->define_count);
     put_texts(message, source->options, source->option_count);
-    put_texts(message, source->include_folders, source->include_count);
+    put_texts(message, source->pre_includes, source->pre_include_count);
     put_file(message, &source->file);
     for (size_t i = 0; i < source->header_count; i++) {
-        message_put_text(message, source->headers[i].spelling);
-        put_file(message, &source->headers[i].file);
+        const Header *header = &source->headers[i];
+        buffer_append(message, header, sizeof *header);
+        message_put_text(message, header->spelling);
+        if (header->includer)
+            message_put_text(message, header->includer);
+        put_file(message, &header->file);
     }
 }
 
@@ -61,16 +66,20 @@ static void read_order(MessageReader *reader, Arena *arena, CompileOrder *order,
     const char *temporary_folder = message_take_text(reader);
     if (*temporary_folder)
         setenv("TMPDIR", temporary_folder, 1);
-    const char *instance = message_take_text(reader);
+    const char *instance = message_take_text(reader), *kernel = message_take_text(reader);
     request->source = source;
     request->instance = *instance ? instance : NULL;
+    request->kernel = *kernel ? kernel : NULL;
     request->defines = take_texts(reader, request->define_count, arena);
     source->options = take_texts(reader, source->option_count, arena);
-    source->include_folders = take_texts(reader, source->include_count, arena);
+    source->pre_includes = take_texts(reader, source->pre_include_count, arena);
     take_file(reader, &source->file);
     Header *headers = must(arena_alloc(arena, source->header_count + 1, sizeof *headers));
     for (size_t i = 0; i < source->header_count; i++) {
+        message_take(reader, &headers[i], sizeof *headers);
         headers[i].spelling = message_take_text(reader);
+        if (headers[i].includer)
+            headers[i].includer = message_take_text(reader);
         take_file(reader, &headers[i].file);
     }
     source->headers = headers;

@@ -65,7 +65,7 @@ static Received exchange(Worker *worker, Binary *binary, CompileReply *reply) {
     return result;
 }
 
-/* Returns whether the child crashed. */
+/* Returns whether the child died. */
 static bool compile_in_child(Worker *worker, Binary *binary) {
     int error = worker->child.pid ? SEGOPS_OK : child_start(COMPILE_WORKER_WORD, &worker->child);
     if (error) {
@@ -82,11 +82,15 @@ static bool compile_in_child(Worker *worker, Binary *binary) {
         return false;
     int signal_number = child_stop(&worker->child);
     binary->timed_out = result == RECEIVE_TIMED_OUT;
+    bool crashed = signal_number == SIGSEGV || signal_number == SIGILL || signal_number == SIGFPE;
     if (binary->timed_out)
         error_set("the compiler was still running after %g s", worker->pool->deadline_seconds);
     else
-        error_set("the compiler crashed (%s)", signal_number ? strsignal(signal_number) : "exit");
-    set_failure(binary, SEGOPS_ERR_COMPILE);
+        error_set("the compiler %s (%s)", crashed ? "crashed" : "was ended",
+                  signal_number ? strsignal(signal_number) : "exit");
+    /* A source can make a compiler hang or crash. Other ends come from outside, or from a lack of
+     * memory. */
+    set_failure(binary, binary->timed_out || crashed ? SEGOPS_ERR_COMPILE : SEGOPS_ERR_IO);
     return !binary->timed_out;
 }
 

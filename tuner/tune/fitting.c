@@ -37,6 +37,7 @@ int fitting_check(CompilerPool *pool, Plan *plan, BinaryList *binaries) {
         TRY(unit_find_kernel(plan, planned->step, binary->bytes.data, binary->bytes.length,
                              &kernel));
         TRY(plan_check_kernel(plan, planned, &kernel));
+        TRY(plan_check_tuning_values(plan, planned, &kernel));
     }
     return SEGOPS_OK;
 }

@@ -1,7 +1,7 @@
 #include "tests/double/compiler/host_library.h"
 
 #include "base/file.h"
-#include "runtime/compile/cubin.h"
+#include "runtime/compile/probe.h"
 #include "tests/double/compiler/rewrite.h"
 #include "tests/double/state.h"
 
@@ -24,6 +24,9 @@
 
 char *__cxa_demangle(const char *symbol, char *buffer, size_t *length, int *status); // NOLINT
 
+/* Headers by their own names, for an #include of a macro. It is deep enough for a few "..". */
+#define NAMES "names/_/_/_"
+
 /* Runs in the build's folder; $0 is the folder of device headers. Misaligned accesses trap. */
 static const char build_script[] =
     "exec g++ -xc++ -std=gnu++17 -Og -w -pipe -shared -fPIC -fno-semantic-interposition "
@@ -31,7 +34,8 @@ static const char build_script[] =
     "-fno-asynchronous-unwind-tables -fno-stack-protector -fno-math-errno -fwrapv -fpermissive "
     "-ffp-contract=off -fsanitize=alignment -fsanitize-undefined-trap-on-error -fmax-errors=5 "
     "-fno-diagnostics-show-caret -ftrack-macro-expansion=0 "
-    "-I\"$0\" -I. \"$@\" main.cc -nodefaultlibs -lm -lgcc -lc -Wl,-Bsymbolic,-z,defs "
+    "-I\"$0\" -I. -idirafter " NAMES
+    " \"$@\" main.cc -nodefaultlibs -lm -lgcc -lc -Wl,-Bsymbolic,-z,defs "
     "-Wl,-T,\"$0/shared.ld\" -o library.so >log 2>&1";
 
 void kept_path(uint64_t key, const char *suffix, Buffer *path) {
@@ -111,21 +115,12 @@ static void append_options(Recipe recipe, Buffer *out) {
         else if ((value = strstr(option.text, "=sm_")))
             buffer_printf(out, "#define __CUDA_ARCH__ %ld0\n", strtol(value + 4, NULL, 10));
     }
-    EACH_ITEM(&option, recipe, ITEM_OPTION) {
-        if ((value = after(option.text, "--pre-include=")) ||
-            (value = after(option.text, "-include="))) {
-            int number = rewrite_header_number(recipe, value, strlen(value));
-            if (number < 0)
-                buffer_printf(out, "#include \"%s\"\n", value);
-            else
-                buffer_printf(out, "#include \"header-%d\"\n", number);
-        }
-    }
 }
 
 static int write_file(const char *folder, const char *name, Buffer *text) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", folder, name);
+    file_make_parents(path);
     int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     bool written = fd >= 0 && file_write_all(fd, text->data, text->length);
     close(fd);
@@ -138,7 +133,12 @@ static int write_sources(const char *folder, Recipe recipe, const void *cubin, s
     Item file;
     int number = 0;
     EACH_ITEM(&file, recipe, ITEM_HEADER) {
-        char name[32];
+        char name[PATH_MAX / 2];
+        if (*file.name != '/' && !strstr(file.name, "../../../../")) {
+            snprintf(name, sizeof name, NAMES "/%s", file.name);
+            buffer_printf(&text, "#include <header-%d>\n", number);
+            TRY(write_file(folder, name, &text));
+        }
         snprintf(name, sizeof name, "header-%d", number++);
         rewrite_source(file, recipe, &text);
         TRY(write_file(folder, name, &text));
@@ -146,6 +146,9 @@ static int write_sources(const char *folder, Recipe recipe, const void *cubin, s
     buffer_printf(&text, "#include <prelude.cuh>\n");
     append_options(recipe, &text);
     EACH_ITEM(&file, recipe, ITEM_SOURCE) { rewrite_source(file, recipe, &text); }
+    const char *probe = strstr(buffer_text(&text), "#line 1 \"" PROBE_FILE);
+    if (probe) /* only the real compiler is asked for types */
+        text.length = (size_t)(probe - text.data);
     buffer_printf(&text, "#line 1 \"kernel table\"\nconst EmuKernel emu_kernels[] = {\n");
     cubin_each_kernel(cubin, bytes, append_entry, &(Table){recipe, &text});
     buffer_printf(&text, "{}};\n");
@@ -198,13 +201,30 @@ static int build(const char *target, Recipe recipe, const void *cubin, size_t by
     return SEGOPS_ERR_COMPILE;
 }
 
+/* Each load has its own variables, but the loader maps a file only once. */
+static void *open_anew(const char *path) {
+    void *open_already = dlopen(path, RTLD_NOW | RTLD_NOLOAD);
+    if (!open_already)
+        return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    static unsigned copies;
+    Buffer bytes = {0}, copy = {0};
+    buffer_printf(&copy, "%s.%d.%u", path, (int)getpid(), ++copies);
+    if (!file_read(path, SIZE_MAX, &bytes))
+        file_replace(copy.data, bytes.data, bytes.length);
+    void *library = dlopen(copy.data, RTLD_NOW | RTLD_LOCAL);
+    unlink(copy.data);
+    buffer_free(&bytes);
+    buffer_free(&copy);
+    return library;
+}
+
 void *host_library_open(Recipe recipe, const void *cubin, size_t bytes) {
     Buffer path = {0};
     kept_path(recipe_hash(EMULATOR_CHECKSUM, recipe), ".so", &path);
     void *library = NULL;
     if (access(path.data, R_OK) && build(path.data, recipe, cubin, bytes))
         report("cannot emulate a kernel: %s", segops_last_error());
-    else if (!(library = dlopen(path.data, RTLD_NOW | RTLD_LOCAL)))
+    else if (!(library = open_anew(path.data)))
         report("cannot emulate a kernel: %s", dlerror());
     buffer_free(&path);
     return library;

@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #pragma GCC visibility push(default)
@@ -160,7 +161,12 @@ static void inject_faults(const Buffer *image) {
     }
     if (has_symbol(image, "double_compile_hang"))
         sleep(hang_seconds);
-    if (has_symbol(image, "double_compile_crash"))
+    if (has_symbol(image, "double_compile_crash")) {
+        prctl(PR_SET_DUMPABLE, 0);
+        signal(SIGSEGV, SIG_DFL); /* a sanitizer would catch it */
+        raise(SIGSEGV);
+    }
+    if (has_symbol(image, "double_compile_killed"))
         raise(SIGKILL);
 }
 

@@ -11,6 +11,10 @@
 #undef cuCtxCreate /* CUDA 13 means a later form by this name */
 #define cuCtxCreate cuCtxCreate_v2
 CUresult cuCtxCreate(CUcontext *context, unsigned flags, CUdevice device);
+#undef cuStreamGetCaptureInfo /* and by this one */
+#define cuStreamGetCaptureInfo cuStreamGetCaptureInfo_v2
+CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                CUgraph *graph, const CUgraphNode **nodes, size_t *count);
 #pragma GCC visibility pop
 
 enum { MAX_DEVICES = 8, DEFAULT_SHARED_BYTES = 48 * 1024, JUNK_BYTE = 0xcd };
@@ -23,8 +27,16 @@ typedef struct CUctx_st {
 
 typedef struct Work Work;
 
+typedef struct CUuserObject_st {
+    void *user;
+    CUhostFn destroy;
+    struct CUuserObject_st *next;
+} UserObject;
+
 typedef struct CUgraph_st {
     Work *first, *last;
+    unsigned id;
+    UserObject *objects;
     int holders;
 } Graph;
 
@@ -43,6 +55,8 @@ typedef struct CUstream_st {
 typedef struct CUevent_st {
     bool timed, recorded, pending;
     uint64_t at_ns;
+    unsigned last_record; /* the correlation of that work */
+    unsigned capture;     /* the graph that it was last recorded in, or 0 */
 } Event;
 
 typedef struct CUlib_st Library;
@@ -65,7 +79,7 @@ typedef struct CUfunc_st {
     struct CUfunc_st *next;
 } Function;
 
-typedef enum { WORK_KERNEL, WORK_MEMSET, WORK_COPY, WORK_EVENT, WORK_JUNK } WorkKind;
+typedef enum { WORK_KERNEL, WORK_MEMSET, WORK_COPY, WORK_EVENT, WORK_WAIT, WORK_JUNK } WorkKind;
 
 struct Work {
     WorkKind kind;
@@ -82,6 +96,7 @@ struct Work {
     size_t bytes;
     int value, copy_kind;
     Event *event;
+    unsigned awaited; /* the correlation of an event's record */
     /* A kernel's parameters, each at a multiple of PARAM_ALIGNMENT, or the bytes to copy. */
     size_t payload_bytes;
     char *payload;

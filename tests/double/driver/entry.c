@@ -22,6 +22,8 @@ static const Entry entries[] = {DRIVER_FUNCTIONS(ENTRY) DRIVER_EXTRAS(ENTRY)};
 static bool has_newer_form(const char *name, int version) {
     if (!strcmp(name, "cuCtxCreate"))
         return version >= 11040;
+    if (!strcmp(name, "cuStreamGetCaptureInfo"))
+        return version >= 12030;
     return version >= 13000 &&
            (!strcmp(name, "cuCtxSynchronize") || !strcmp(name, "cuCtxGetDevice"));
 }

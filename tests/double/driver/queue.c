@@ -88,7 +88,9 @@ static void run(const Work *work) {
     case WORK_EVENT:
         clock_idle(EVENT_NS);
         work->event->at_ns = counters.clock_ns;
-        work->event->pending = false;
+        work->event->pending = work->event->last_record != work->correlation;
+        break;
+    case WORK_WAIT:
         break;
     case WORK_JUNK:
         if (!settings.record)
@@ -97,10 +99,48 @@ static void run(const Work *work) {
     }
 }
 
+static void finish(const Work *work) {
+    if (!sticky_fault)
+        run(work);
+}
+
+static bool must_wait(const bool *is_done, size_t position) {
+    const Work *work = &queue[position];
+    for (size_t i = 0; i < position; i++)
+        if (!is_done[i] && (queue[i].stream_id == work->stream_id ||
+                            (work->kind == WORK_WAIT && queue[i].correlation == work->awaited)))
+            return true;
+    return false;
+}
+
+/* Each round runs the next piece of every stream. Waits and events take no round of their own. */
+static void finish_in_turns(void) {
+    static bool is_done[QUEUE_DEPTH], is_next[QUEUE_DEPTH];
+    memset(is_done, 0, sizeof is_done);
+    for (size_t left = queued; left;) {
+        for (size_t i = 0; i < queued; i++) {
+            is_next[i] = !is_done[i] && !must_wait(is_done, i);
+            if (is_next[i] && (queue[i].kind == WORK_WAIT || queue[i].kind == WORK_EVENT)) {
+                finish(&queue[i]);
+                is_done[i] = true;
+                left--;
+            }
+        }
+        for (size_t i = 0; i < queued; i++)
+            if (is_next[i] && !is_done[i]) {
+                finish(&queue[i]);
+                is_done[i] = true;
+                left--;
+            }
+    }
+}
+
 CUresult queue_drain(void) {
+    if (settings.interleave)
+        finish_in_turns();
     for (size_t i = 0; i < queued; i++) {
-        if (!sticky_fault)
-            run(&queue[i]);
+        if (!settings.interleave)
+            finish(&queue[i]);
         free(queue[i].payload);
     }
     queued = 0;

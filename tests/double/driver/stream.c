@@ -61,6 +61,13 @@ static unsigned next_correlation(void) {
     return ++issued;
 }
 
+static unsigned streams_made;
+
+static unsigned own_stream_id(void) {
+    static _Thread_local unsigned id;
+    return id ? id : (id = ++streams_made);
+}
+
 CUresult stream_submit(CUstream handle, Work work) {
     Stream *stream;
     CUresult result = stream_resolve(handle, &stream);
@@ -69,9 +76,13 @@ CUresult stream_submit(CUstream handle, Work work) {
         return result;
     }
     work.context = current_context();
-    work.stream_id = stream ? stream->id : 0;
+    work.stream_id = stream ? stream->id : handle == CU_STREAM_PER_THREAD ? own_stream_id() : 0;
     work.correlation = next_correlation();
     Graph *graph = stream ? stream->graph : NULL;
+    if (work.kind == WORK_EVENT) {
+        work.event->last_record = work.correlation;
+        work.event->capture = graph ? graph->id : 0;
+    }
     if (!graph) {
         queue_add(work);
         return CUDA_SUCCESS;
@@ -83,11 +94,11 @@ CUresult stream_submit(CUstream handle, Work work) {
 }
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
-    static unsigned made;
     ENTER(NEEDS_CONTEXT);
     *stream = allocate_handle(sizeof **stream);
-    **stream = (Stream){
-        .context = current_context(), .id = ++made, .blocking = !(flags & CU_STREAM_NON_BLOCKING)};
+    **stream = (Stream){.context = current_context(),
+                        .id = ++streams_made,
+                        .blocking = !(flags & CU_STREAM_NON_BLOCKING)};
     return CUDA_SUCCESS;
 }
 
@@ -123,6 +134,17 @@ CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                                CUgraph *graph, const CUgraphNode **nodes, size_t *count) {
+    (void)nodes, (void)count;
+    TRY(cuStreamIsCapturing(stream, status));
+    if (*status == CU_STREAM_CAPTURE_STATUS_ACTIVE) {
+        *id = stream->graph->id;
+        *graph = stream->graph;
+    }
+    return CUDA_SUCCESS;
+}
+
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
     CUstreamCaptureMode previous = thread_mode;
     thread_mode = *mode;
@@ -140,6 +162,7 @@ CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode) {
         return CUDA_ERROR_ILLEGAL_STATE;
     stream->graph = allocate(sizeof *stream->graph);
     stream->graph->holders = 1;
+    stream->graph->id = next_correlation();
     stream->mode = mode;
     stream->capturing_thread = &thread_mode;
     stream->next_capturing = capturing;
@@ -150,6 +173,13 @@ CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode) {
 static void release_graph(Graph *graph) {
     if (--graph->holders)
         return;
+    if (graph->objects)
+        queue_drain(); /* its launches hold them too */
+    for (UserObject *object = graph->objects, *next; object; object = next) {
+        next = object->next;
+        object->destroy(object->user);
+        free(object);
+    }
     for (Work *node = graph->first, *next; node; node = next) {
         next = node->next;
         free(node->payload);
@@ -211,6 +241,26 @@ CUresult cuGraphDestroy(CUgraph graph) {
 
 CUresult cuGraphExecDestroy(CUgraphExec executable) { return cuGraphDestroy((CUgraph)executable); }
 
+CUresult cuUserObjectCreate(CUuserObject *object, void *user, CUhostFn destroy, unsigned references,
+                            unsigned flags) {
+    ENTER(NEEDS_INIT);
+    if (references != 1 || flags != CU_USER_OBJECT_NO_DESTRUCTOR_SYNC)
+        return CUDA_ERROR_INVALID_VALUE;
+    *object = allocate(sizeof **object);
+    **object = (UserObject){.user = user, .destroy = destroy};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned count,
+                                 unsigned flags) {
+    ENTER(NEEDS_INIT);
+    if (count != 1 || flags != CU_GRAPH_USER_OBJECT_MOVE)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    object->next = graph->objects;
+    graph->objects = object;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuEventCreate(CUevent *event, unsigned flags) {
     ENTER(NEEDS_CONTEXT);
     *event = allocate_handle(sizeof **event);
@@ -232,6 +282,27 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
         return CUDA_ERROR_INVALID_HANDLE;
     event->recorded = event->pending = true;
     return stream_submit(stream, (Work){.kind = WORK_EVENT, .event = event});
+}
+
+CUresult cuEventQuery(CUevent event) {
+    ENTER(NEEDS_CONTEXT);
+    TRY(capture_forbids(false));
+    if (!event || event->capture)
+        return event ? CUDA_ERROR_CAPTURED_EVENT : CUDA_ERROR_INVALID_HANDLE;
+    return event->pending ? CUDA_ERROR_NOT_READY : sticky_fault;
+}
+
+/* A graph is one line of work, so a capture may wait only for its own events. */
+CUresult cuStreamWaitEvent(CUstream handle, CUevent event, unsigned flags) {
+    (void)flags;
+    ENTER(NEEDS_CONTEXT);
+    Stream *stream;
+    TRY(stream_resolve(handle, &stream));
+    if (!event || event->capture != (stream && stream->graph ? stream->graph->id : 0))
+        return event ? CUDA_ERROR_STREAM_CAPTURE_ISOLATION : CUDA_ERROR_INVALID_HANDLE;
+    return event->capture
+               ? CUDA_SUCCESS
+               : stream_submit(handle, (Work){.kind = WORK_WAIT, .awaited = event->last_record});
 }
 
 CUresult cuEventSynchronize(CUevent event) {

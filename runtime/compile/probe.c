@@ -1,0 +1,132 @@
+#include "runtime/compile/probe.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A type's number is the bytes of its ParamType, the first lowest. */
+static unsigned number_of(ElementKind kind, unsigned bytes, unsigned lanes) {
+    return kind | bytes << 8 | lanes << 16;
+}
+
+/* Any name may be a macro of the user's, so ours all have a prefix, for which '$' stands. A source
+ * without <cuda_fp16.h> gets the stand-ins of $absent. */
+static const char templates[] =
+    "namespace $absent { struct __half; struct __half2; struct __nv_bfloat16;"
+    " struct __nv_bfloat162; }\n"
+    "using namespace $absent;\n"
+    "template <class, class> struct $same { enum { $is }; };\n"
+    "template <class $T> struct $same<$T, $T> { enum { $is = 1 }; };\n"
+    "template <unsigned $N> struct $number { enum : unsigned { $is = $N }; };\n"
+    "template <class $T, bool = __is_enum($T)> struct $element : $number<\n"
+    "    $same<$T, ::__half>::$is ? $HALF + $LANE : $same<$T, ::__half2>::$is ? $HALF + 2 * $LANE "
+    ":\n"
+    "    $same<$T, ::__nv_bfloat16>::$is ? $BFLOAT + $LANE :\n"
+    "    $same<$T, ::__nv_bfloat162>::$is ? $BFLOAT + 2 * $LANE : 0> {};\n"
+    "template <class $T> struct $element<$T, true>\n"
+    "    : $number<$element<__underlying_type($T)>::$is | $ENUM> {};\n"
+    "template <class $T> struct $element<$T *, false> : $number<$ADDRESS> {};\n"
+    "template <class $T> struct $target : $element<$T> {};\n"
+    "template <class $T> struct $target<$T *__restrict__> : $element<$T *> {};\n"
+    "template <class $T> struct $target<const $T> : $number<$target<$T>::$is | $CONST> {};\n"
+    "template <class $T> struct $target<volatile $T> : $target<$T> {};\n"
+    "template <class $T> struct $target<const volatile $T> : $target<const $T> {};\n"
+    "template <class $T, int $N> struct $target<$T[$N]> : $target<$T> {};\n"
+    "template <class $T, int $N> struct $target<const $T[$N]> : $target<const $T> {};\n"
+    "struct $pointer { template <class $T> __device__ operator $T *() const;\n"
+    "    __device__ operator bool() const = delete; };\n"
+    "template <class $T, class = $T> struct $holder : $number<0> {};\n"
+    "template <class $T> struct $holder<$T, decltype($T{$pointer()})> : $number<$HOLDER> {};\n"
+    "template <class $T, unsigned $N = $element<$T>::$is> struct $parameter : $number<$N> {};\n"
+    "template <class $T> struct $parameter<$T, 0> : $holder<$T> {};\n"
+    "template <class $T> struct $parameter<$T *, $ADDRESS> : $number<$target<$T>::$is | $POINTER> "
+    "{};\n"
+    "template <unsigned...> struct $list {};\n"
+    "template <unsigned $N, class... $T> __device__\n"
+    "$list<$N, $parameter<$T>::$is...> $describe(void (*)($T...));\n";
+
+static const struct {
+    const char *name, *vector;
+    ElementKind kind;
+    unsigned bytes;
+} elements[] = {
+    {"void", NULL, ELEMENT_VOID, 0},
+    {"bool", NULL, ELEMENT_BOOL, 1},
+    {"char", NULL, (char)-1 < 0 ? ELEMENT_SIGNED : ELEMENT_UNSIGNED, 1},
+    {"signed char", "char", ELEMENT_SIGNED, 1},
+    {"unsigned char", "uchar", ELEMENT_UNSIGNED, 1},
+    {"short", "short", ELEMENT_SIGNED, 2},
+    {"unsigned short", "ushort", ELEMENT_UNSIGNED, 2},
+    {"char16_t", NULL, ELEMENT_UNSIGNED, 2},
+    {"int", "int", ELEMENT_SIGNED, 4},
+    {"unsigned", "uint", ELEMENT_UNSIGNED, 4},
+    {"char32_t", NULL, ELEMENT_UNSIGNED, 4},
+    {"long", "long", ELEMENT_SIGNED, 8},
+    {"unsigned long", "ulong", ELEMENT_UNSIGNED, 8},
+    {"long long", "longlong", ELEMENT_SIGNED, 8},
+    {"unsigned long long", "ulonglong", ELEMENT_UNSIGNED, 8},
+    {"float", "float", ELEMENT_FLOAT, 4},
+    {"double", "double", ELEMENT_FLOAT, 8},
+};
+
+static void append_prefixed(const char *code, Buffer *text) {
+    for (size_t length; *code; code += length + (code[length] == '$')) {
+        length = strcspn(code, "$");
+        buffer_printf(text, "%.*s%s", (int)length, code, code[length] ? "segops_" : "");
+    }
+}
+
+static void append_elements(Buffer *text) {
+    for (size_t i = 0; i < COUNT_OF(elements); i++)
+        for (unsigned lanes = 0; lanes <= (elements[i].vector ? 4 : 0); lanes++)
+            buffer_printf(text,
+                          "template <> struct segops_element<%s%.0u> : segops_number<%u> {};\n",
+                          lanes ? elements[i].vector : elements[i].name, lanes,
+                          number_of(elements[i].kind, elements[i].bytes, lanes ? lanes : 1));
+}
+
+size_t probe_count(const char *kernels) {
+    size_t count = 0;
+    for (; *kernels; kernels++)
+        count += *kernels == '\n';
+    return count;
+}
+
+void probe_append(const char *kernels, Buffer *text) {
+    if (!*kernels)
+        return;
+    buffer_printf(text,
+                  "#line 1 \"" PROBE_FILE "\"\n"
+                  "enum : unsigned { segops_HALF = %u, segops_BFLOAT = %u, segops_LANE = %u, "
+                  "segops_ADDRESS = %u, segops_HOLDER = %u, segops_POINTER = %u, "
+                  "segops_CONST = %u, segops_ENUM = %u };\n",
+                  number_of(ELEMENT_FLOAT, 2, 0), number_of(ELEMENT_BFLOAT, 2, 0), 1U << 16,
+                  number_of(ELEMENT_POINTER, 8, 1), number_of(ELEMENT_HOLDER, 0, 0),
+                  PARAM_POINTER << 24, PARAM_CONST << 24, PARAM_ENUM << 24);
+    append_prefixed(templates, text);
+    append_elements(text);
+    for (size_t i = 0, length; *kernels; i++, kernels += length + 1) {
+        length = strcspn(kernels, "\n");
+        buffer_printf(
+            text, "typedef decltype(segops_describe<%zu>((decltype(%.*s) *)0)) " PROBE_TYPES ";\n",
+            i, (int)length, kernels, i);
+    }
+}
+
+/* A lowered name spells the numbers 7 and 9 as "JLj7ELj9EE". */
+int probe_read(const char *reports, size_t position, ParamType types[CUBIN_MAX_PARAMS]) {
+    char start[48];
+    snprintf(start, sizeof start, "segops_listIJLj%zuE", position);
+    char *at = strstr(reports, start);
+    if (!at)
+        return -1;
+    int count = 0;
+    for (at += strlen(start); strncmp(at, "Lj", 2) == 0; at += *at == 'E') {
+        unsigned long number = strtoul(at + 2, &at, 10);
+        if (count == CUBIN_MAX_PARAMS)
+            return -1;
+        types[count++] = (ParamType){(uint8_t)number, (uint8_t)(number >> 8),
+                                     (uint8_t)(number >> 16), (uint8_t)(number >> 24)};
+    }
+    return count;
+}

@@ -1,0 +1,19 @@
+/* Asks the compiler for the types of kernels' parameters. After the source comes C++ that turns
+ * each type into a number. The backend then has a report named after these numbers, and reads them
+ * from its lowered name. Nothing of this is left in the cubin. */
+#ifndef RUNTIME_COMPILE_PROBE_H
+#define RUNTIME_COMPILE_PROBE_H
+
+#include "runtime/compile/cubin.h"
+
+#define PROBE_FILE "<kernel types>"
+#define PROBE_REPORT "segops_report"
+#define PROBE_TYPES "segops_types_%zu" /* the type that holds one kernel's numbers */
+
+/* Each of the `kernels` is followed by a line end. */
+size_t probe_count(const char *kernels);
+void probe_append(const char *kernels, Buffer *text);
+/* Finds the report on the kernel at this position. Returns the number of its parameters, or -1. */
+int probe_read(const char *reports, size_t position, ParamType types[CUBIN_MAX_PARAMS]);
+
+#endif
