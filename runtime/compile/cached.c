@@ -92,7 +92,7 @@ static void store(const char *path, uint64_t key, const char *binary, size_t byt
 int compile_cached(const CompileRequest *request, uint64_t key, Buffer *binary, bool *reused) {
     const CompilerInfo *compiler;
     TRY(compiler_load(request->source->compiler, &compiler));
-    key = key_with_compiler(key, request->source, compiler);
+    key = key_with_compiler(hash_word(key, request->kernel != NULL), request->source, compiler);
     char name[64];
     snprintf(name, sizeof name, "binaries/%016" PRIx64 ".v%d", key, FORMAT_VERSION);
     Buffer path = {0}, notes = {0};

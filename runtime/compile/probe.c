@@ -9,20 +9,19 @@ static unsigned number_of(ElementKind kind, unsigned bytes, unsigned lanes) {
     return kind | bytes << 8 | lanes << 16;
 }
 
-/* Any name may be a macro of the user's, so ours all have a prefix, for which '$' stands. A source
- * without <cuda_fp16.h> gets the stand-ins of $absent. */
+/* Any name may be a macro of the user's, so ours all have a prefix, for which '$' stands. In a
+ * source without <cuda_fp16.h>, the typedefs declare structs of their own namespace. */
 static const char templates[] =
-    "namespace $absent { struct __half; struct __half2; struct __nv_bfloat16;"
-    " struct __nv_bfloat162; }\n"
-    "using namespace $absent;\n"
+    "namespace $narrow { typedef struct __half $half; typedef struct __half2 $half2;\n"
+    "    typedef struct __nv_bfloat16 $bfloat; typedef struct __nv_bfloat162 $bfloat2; }\n"
     "template <class, class> struct $same { enum { $is }; };\n"
     "template <class $T> struct $same<$T, $T> { enum { $is = 1 }; };\n"
     "template <unsigned $N> struct $number { enum : unsigned { $is = $N }; };\n"
     "template <class $T, bool = __is_enum($T)> struct $element : $number<\n"
-    "    $same<$T, ::__half>::$is ? $HALF + $LANE : $same<$T, ::__half2>::$is ? $HALF + 2 * $LANE "
-    ":\n"
-    "    $same<$T, ::__nv_bfloat16>::$is ? $BFLOAT + $LANE :\n"
-    "    $same<$T, ::__nv_bfloat162>::$is ? $BFLOAT + 2 * $LANE : 0> {};\n"
+    "    $same<$T, $narrow::$half>::$is ? $HALF + $LANE :\n"
+    "    $same<$T, $narrow::$half2>::$is ? $HALF + 2 * $LANE :\n"
+    "    $same<$T, $narrow::$bfloat>::$is ? $BFLOAT + $LANE :\n"
+    "    $same<$T, $narrow::$bfloat2>::$is ? $BFLOAT + 2 * $LANE : 0> {};\n"
     "template <class $T> struct $element<$T, true>\n"
     "    : $number<$element<__underlying_type($T)>::$is | $ENUM> {};\n"
     "template <class $T> struct $element<$T *, false> : $number<$ADDRESS> {};\n"

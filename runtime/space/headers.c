@@ -248,6 +248,8 @@ static void introduce(Expander *expander, const char *word) {
     const HeaderSearch *search = expander->user;
     for (int cc = OLDEST_CC; cc <= NEWEST_CC && !strcmp(word, "__CUDA_ARCH__"); cc++)
         expander_define(expander, reading_format(reading, "%s=%d0", word, cc));
+    if (strcmp(word, "__STRING") == 0) /* of the C library */
+        expander_define(expander, "__STRING(x)=#x");
     if (!may_be_macro(search->reader, word))
         return;
     search->scanned->is_for_one_op = true;

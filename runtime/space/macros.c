@@ -139,13 +139,16 @@ static void add_computed(Listing *listing, const Node *node, Values *values) {
         }
 }
 
-/* Adds all that the node can give, and perhaps more. */
+/* Adds what the node can give, and perhaps more. */
 static void add_possible(Listing *listing, const Node *node, Values *values) {
     Operation operation = node->operation;
     if (listing->steps_left-- <= 0)
         return;
     if (operation == DO_CONSTANT) {
         add_distinct(listing, values, node->constant);
+    } else if (operation == DO_AXIS && !node->variable.values) { /* a size: its likely values */
+        for (int64_t size = 0; size <= INT32_MAX; size += size < 128 ? 1 : size)
+            add_distinct(listing, values, value_int(size));
     } else if (operation == DO_AXIS || operation == DO_PARAM) {
         for (int i = 0; i < node->variable.value_count; i++)
             add_distinct(listing, values, node->variable.values[i]);

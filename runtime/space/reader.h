@@ -77,8 +77,8 @@ void note_word(OpReader *reader, const char *word, size_t length, StringMap *wor
 void note_words(OpReader *reader, const char *text, StringMap *words);
 /* The compute capabilities that a header's name may be made from. */
 enum { OLDEST_CC = 50, NEWEST_CC = 199 };
-/* The texts that such an identifier can stand for. None if it is no macro of the op, or is computed
- * from a size. */
+/* The texts that such an identifier can stand for. None if it is no macro of the op. A size stands
+ * for the numbers up to 128 and the powers of two. */
 const char *const *macro_values(OpReader *reader, Place place, const char *word, size_t *count);
 /* Sets the macros of a program whose steps are read, and returns their hash. Where `fixed` is not
  * NULL, they take its values for the parameters. */

@@ -68,7 +68,7 @@ static int compiled_size(const Space *space) {
     CompileRequest request;
     Config config = space->ops->defaults->config;
     assert_ok(gpu_by_name("h100", &gpu));
-    plan.env.gpu = &gpu;
+    plan.env = (Env){.gpu = &gpu, .axes = {value_int(9)}};
     assert_ok(plan_arguments(space->ops, &plan) || plan_config(&config, &plan));
     assert_ok(unit_request(&plan, plan.steps->step, &arena, &request));
     int size = compile_kernel(request, "k").static_shared;
@@ -113,6 +113,8 @@ static void routes_of_both_compilers(void **state) {
         {.opening = STR CAT "#include STR(CAT(arch_, __CUDA_ARCH__).h)", .keys = "include: inc"},
         {.opening = STR CAT "#include STR(CAT(arch_, TUNE_ARCH).h)",
          .keys = "include: inc\nlet: {arch: gpu.cc * 10}"},
+        {.opening = STR CAT "#include STR(CAT(arch_, TUNE_M).h)",
+         .keys = "include: inc\nshape: {n: 9}\nlet: {m: n * 100}"},
         {.opening = "#/**/include \\\n\"../inc/size.h\""},
         {.opening = "#if __has_include(<size.h>)\n#include <size.h>\n#endif",
          .keys = "include: inc"},
@@ -134,6 +136,7 @@ static void routes_of_nvcc(void **state) {
         {.opening = "", .keys = "options: [-Xcompiler=-include, -Xcompiler=inc/size.h]"},
         {.opening = "#include <size.h>", .keys = "options: [--options-file, flags.txt]"},
         {.opening = "#include <size.h>", .keys = "options: [-Xcompiler, -Iinc, -DA]"},
+        {.opening = "#include __STRING(size.h)", .keys = "include: inc"},
         {"#include <outer.h>", NULL, "CPATH", "/nowhere:@/inc"},
         {"#include \"size.h\"", NULL, "CPLUS_INCLUDE_PATH", "@/inc"},
         {"#include H", NULL, "NVCC_PREPEND_FLAGS", "-I @/inc -DH=\"size.h\""},

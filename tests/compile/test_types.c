@@ -53,10 +53,22 @@ static void the_compiler_tells_each_type(void **state) {
                             "void *;");
     }
     buffer_clear(&binary);
-    request.kernel = request.instance = "t<signed char, int, uchar2>";
+    request.kernel = request.instance = "t<__half, __nv_bfloat16, uchar2>";
     assert_ok(compile_binary(&request, &binary));
-    assert_string_equal(types_of(&binary, "t"), "double;const signed char *;int;uchar2;");
+    assert_string_equal(types_of(&binary, "t"), "double;const __half *;__nv_bfloat16;uchar2;");
     buffer_free(&binary);
+}
+
+static void types_are_told_under_any_options(void **state) {
+    static const char *const options[] = {"-std=c++11", "-std=c++20", "-G", "-lineinfo"};
+    Source source = source_of(*(Compiler *)*state, "template <int> __global__ void k(float *) {}");
+    source.option_count = 1;
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        source.options = &options[i];
+        CompileRequest request = {.source = &source, .instance = "k<1>", .kernel = "k<1>"};
+        if (!compile_kernel(request, "k").param_types)
+            fail_msg("no types with %s", options[i]);
+    }
 }
 
 static void asking_leaves_the_cubin_as_it_is(void **state) {
@@ -228,6 +240,7 @@ static void every_16_bit_float_comes_back_as_it_was(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_BOTH(the_compiler_tells_each_type),
+        WITH_BOTH(types_are_told_under_any_options),
         WITH_BOTH(asking_leaves_the_cubin_as_it_is),
         WITH_BOTH(arguments_match_by_type),
         cmocka_unit_test(every_16_bit_float_comes_back_as_it_was),
