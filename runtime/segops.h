@@ -180,7 +180,7 @@ SEGOPS_API void segops_free(void *json);
 /* Bits that kernels set in `status`; they never clear one. */
 enum {
     SEGOPS_FLAG_OUT_OF_RANGE = 1, /* a value, id or offset was dropped or clamped */
-    SEGOPS_FLAG_UNSORTED = 2      /* ids or offsets decrease */
+    SEGOPS_FLAG_UNSORTED = 2      /* offsets decrease, so every result is NaN, or 0 for integers */
 };
 
 /* How a typed call runs. NULL means all defaults. */
@@ -222,7 +222,7 @@ typedef struct segops_segments {
     size_t size;
     int64_t count;
     const void *offsets;    /* count + 1, never decreasing */
-    const void *ids;        /* one for each row, sorted */
+    const void *ids;        /* one for each row, in any order */
     segops_type index_type; /* SEGOPS_I32 or SEGOPS_I64 */
 } segops_segments;
 
@@ -237,7 +237,8 @@ SEGOPS_API int segops_segment_reduce_backward(const void *grad, const void *x, c
                                               segops_type type, int64_t rows, int64_t width,
                                               const segops_segments *segments, segops_reduction how,
                                               void *grad_x, const segops_call *call);
-/* The last of the sorted ids plus one, or 0 for no rows. Waits for the GPU. */
+/* The largest id plus one, or 0 for no rows. Waits for the GPU. If all ids are negative, that is
+ * SEGOPS_ERR_DATA. */
 SEGOPS_API int segops_segment_count(const void *ids, segops_type index_type, int64_t rows,
                                     int64_t *count, const segops_call *call);
 

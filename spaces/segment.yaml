@@ -27,11 +27,48 @@ x-geometry: &geometry
   vectors: "width // per_word"
   total_bytes: "per_word * max(sizeof(dtype), 4)"
   wide: "index == i64"
+  exact_type: "f64 if is_float(dtype) else i64"
   path_items: "rows + segments + 1"
+  # For unsorted ids: the strips of the sort, and batches of about the root of the rows.
+  row_type: "u64 if by_ids and rows >= 2**32 else u32"
+  sorted_rows: "rows if by_ids else 0"
+  strips: "min(ceil_div(rows, 1024), 1024)"
+  batch_bits: "max(log2(max(rows, 1)) // 2, 8)"
+  sorting_blocks: "min(ceil_div(rows * max(vectors, 1), 4096), 2 * gpu.sms) if by_ids else 0"
+
+x-scratch: &scratch
+  orders: {type: row_type, count: "2 * sorted_rows"}
+  counts: {type: row_type, count: "256 * (strips + 1) if sorted_rows else 0"}
+  # The reference's:
+  sizes: {type: u64, count: segments}
+  members: {type: u64, count: segments}
+
+x-reference:
+  - &flag_ids
+    when: by_ids
+    kernel: flag_ids
+    args: [indices, wide, rows, segments, status]
+    block: 256
+    grid: "ceil_div(rows, 256)"
+  - &zero_sizes {zero: sizes, when: by_ids}
+  - &count_ids {<<: *flag_ids, kernel: count_ids, args: [indices, wide, rows, segments, sizes, members]}
 
 x-data: &indices
   ramp: [0, "max(segments - 1, 0) if by_ids else rows"]
   jitter: true
+
+# Only checked, and on few of a large bucket's rows.
+x-unsorted:
+  - &scattered
+    timed: false
+    shape: &few_ids
+      by_ids: 1
+      rows: "min(rows, 2**18 + 999)"
+      segments: "ceil_div(min(rows, 2**18), 7)"
+    indices: {uniform: ["-1 - segments // 8", "segments + segments // 8 + 1"]}
+  - &hot
+    timed: false
+    indices: {zipf: "max(segments, 1)"}
 
 ops:
   segment_reduce:
@@ -76,7 +113,9 @@ ops:
       wanted: "ceil_div(path_items, min(blocks_per_tile * waves, most_chunks))"
       capacity: "min(round_up(wanted + 63, round), 2**15) // 64 * 64"
       chunks: "ceil_div(path_items, capacity)"
-      owned: "min(max(ceil_div(segments, blocks_per_tile), 1), 256)"
+      # Each block of local reads all ids, so with ids there are no more blocks than asked for.
+      owned: "min(max(ceil_div(segments, blocks_per_tile), 1), 1024 if by_ids else 256)"
+      check: "'ids' if by_ids else 'all_offsets' if segments <= 4 * block_size else 'own_offsets'"
       piece_bytes: "total_bytes + max(word_bytes, 8)"
       workspace: >-
         max(capacity, block_size * thread_columns * piece_bytes,
@@ -85,6 +124,7 @@ ops:
       streaming: "staged or aligned or row_bytes >= 1024"
       eager_blocks: "0 if by_ids or 16 * segments > rows else gpu.sms * 1024 // block_size"
       seam_lanes: "max(min(join_lanes, vectors), 1)"
+      joining_warps: "ceil_div(chunks, 32 // seam_lanes) * ceil_div(vectors, seam_lanes) if chunks > 1 else 0"
     constraints:
       - "not staged or 0 < words <= 32"
       # One block of local may get all rows, so they are few and it has many in flight.
@@ -123,38 +163,65 @@ ops:
       out: {out: dtype, count: "segments * width", align: align}
       status: &status {inout: i32, count: 1, optional: true}
     scratch:
+      <<: *scratch
+      handover: {type: i64, count: "3 if by_ids or chunks > 1 else 0"}
+      batch_totals: {type: u8, count: "(sorted_rows >> batch_bits) * vectors * total_bytes"}
       seams: {type: b128, count: "chunks if chunks > 1 else 0"}
       partials: {type: u8, count: "2 * chunks * vectors * total_bytes if chunks > 1 else 0"}
-      runs: &runs {type: f64, count: "rows // 1024 * width"}
+      runs: &runs {type: exact_type, count: "rows // 1024 * width"}
+      totals: &totals {type: exact_type, count: "segments * width"}
     launch:
       - when: "strategy == 'local'"
-        kernel: "reduce_local<{dtype}, How::{how}, {per_word}, {items}>"
-        args: [x, indices, by_ids, wide, rows, segments, vectors, fill, out, status, owned, lanes, tiles]
+        kernel: "reduce_local<{dtype}, How::{how}, {per_word}, {items}, Check::{check}>"
+        args: [x, indices, wide, rows, segments, vectors, fill, out, status, owned, lanes, tiles]
         block: block_size
         grid: "max(ceil_div(segments, owned), 1) * tiles"
-        shared: "block_size * piece_bytes + 4 * (owned + 1)"
+        shared: "block_size * piece_bytes + 4 * (owned + 1) + by_ids * (16 * owned + 2 * rows)"
       - when: "strategy != 'local'"
         kernel: "reduce<{dtype}, How::{how}, {per_word}, {strategy}, {items}, {thread_columns}, {streaming}>"
         args: [x, indices, by_ids, wide, rows, segments, vectors, fill, out, status,
-               capacity, lanes, tiles, seams, partials, eager_blocks]
+               capacity, lanes, tiles, seams, partials, eager_blocks, handover]
         block: block_size
         grid: "chunks * tiles"
         shared: "capacity // 4 + 16 + workspace"
-      - when: "strategy != 'local' and chunks > 1"
-        kernel: "join<{dtype}, How::{how}, {per_word}>"
-        args: [vectors, fill, out, chunks, seam_lanes, seams, partials]
+      - when: "strategy != 'local'"
+        kernel: "join<{dtype}, How::{how}, {per_word}, {by_ids}, {row_type}>"
+        args: [x, indices, by_ids, wide, rows, segments, vectors, fill, out, status, chunks, seam_lanes,
+               seams, partials, handover, orders, counts, strips, batch_bits, batch_totals]
         block: 128
-        grid: "ceil_div(ceil_div(chunks, 32 // seam_lanes) * ceil_div(vectors, seam_lanes), 4)"
+        grid: "max(ceil_div(joining_warps, 4), sorting_blocks)"
         overlap: true
     reference:
       source: ../kernels/segment_reference.cu
-      launch: &plain_reduce
-        - kernel: "reduce_runs<{dtype}, How::{how}>"
+      launch:
+        - *flag_ids
+        - *zero_sizes
+        - *count_ids
+        - &start_totals
+          when: by_ids
+          kernel: "start_totals<{dtype}>"
+          args: [x, width, segments, sizes, members, 3, totals]
+          block: 128
+          grid: "ceil_div(segments * width, 128)"
+        - &add_to_totals
+          <<: *start_totals
+          kernel: "add_to_totals<{dtype}, How::{how}>"
+          args: [x, indices, wide, rows, width, segments, members, totals]
+          grid: "ceil_div(rows * width, 128)"
+        - &finish_totals
+          <<: *start_totals
+          kernel: "finish_totals<{dtype}, How::{how}>"
+          args: [totals, width, segments, sizes, out]
+        - &reduce_runs
+          when: not by_ids
+          kernel: "reduce_runs<{dtype}, How::{how}>"
           args: [x, rows, width, runs]
           block: 64
           grid: "ceil_div(rows // 1024 * width, 64)"
-        - kernel: "reduce_segments<{dtype}, How::{how}>"
-          args: [x, indices, by_ids, wide, rows, width, segments, runs, 3, out]
+        - &reduce_segments
+          when: not by_ids
+          kernel: "reduce_segments<{dtype}, How::{how}>"
+          args: [x, indices, wide, rows, width, segments, runs, 3, out]
           block: 128
           grid: "ceil_div(segments * width, 128)"
     data:
@@ -182,6 +249,14 @@ ops:
         shape: {segments: "ceil_div(rows, 5)", how: "'max'", by_ids: 1}
         x: {uniform: [-9, 9], special: 0.01}
         indices: {<<: *indices, power: 3}
+      scattered:
+        <<: *scattered
+        expect_nan: true
+        shape: {<<: *few_ids, how: "'max'"}
+        x: {uniform: [-9, 9], special: 0.01}
+      hot:
+        <<: *hot
+        shape: {<<: *few_ids, how: "'sum'"}
 
   # The gradient of sum and mean.
   segment_spread:
@@ -219,6 +294,10 @@ ops:
       waves: "ceil_div(path_items, blocks_per_tile * max(longest, 1))"
       wanted: "ceil_div(path_items, blocks_per_tile * waves)"
       capacity: "min(round_up(wanted + 63, round), 2**15) // 64 * 64"
+      blocks: "ceil_div(path_items, capacity) * tiles"
+      few_offsets: "segments <= 24 * (block_size - 64) and blocks * segments <= 2**20"
+      check: "'ids' if by_ids else 'all_offsets' if few_offsets else 'own_offsets'"
+      sorted_rows: "rows if by_ids and how == 'mean' else 0"
       table_bytes: "2 * capacity + 16 if how == 'mean' else 0"
       stage_bytes: "block_size * ((items + 1) * word_bytes + 1) if staged else 2 * capacity * flat"
     constraints:
@@ -237,6 +316,10 @@ ops:
       indices: *indices_arg
       grad_x: &grad_x {out: dtype, count: "rows * width", align: align}
       status: *status
+    scratch:
+      <<: *scratch
+      handover: {type: i64, count: "3 if by_ids else 0"}
+      batch_takers: &batch_takers {type: row_type, count: "(sorted_rows >> batch_bits) * width"}
     launch:
       - when: gathers
         kernel: "gather<{word_bytes}, 2>"
@@ -244,17 +327,27 @@ ops:
         block: block_size
         grid: "ceil_div(rows, block_size // lanes * 2) * tiles"
       - when: "not gathers"
-        kernel: "spread<{dtype}, {how == 'mean'}, {per_word}, {method}, {items}>"
-        args: [grad, indices, by_ids, wide, rows, segments, vectors, grad_x, status,
-               capacity, lanes, tiles]
+        kernel: "spread<{dtype}, {how == 'mean'}, {per_word}, {method}, {items}, Check::{check}>"
+        args: [grad, indices, wide, rows, segments, vectors, grad_x, status,
+               capacity, lanes, tiles, handover]
         block: block_size
-        grid: "ceil_div(path_items, capacity) * tiles"
+        grid: blocks
         shared: "capacity // 4 + 16 + max(capacity, table_bytes + stage_bytes)"
+      - when: "by_ids and not gathers"
+        kernel: "respread<{dtype}, {how == 'mean'}, {per_word}, {row_type}>"
+        args: [grad, indices, by_ids, wide, rows, segments, vectors, grad_x, status,
+               handover, orders, counts, strips, batch_bits, batch_takers]
+        block: 128
+        grid: sorting_blocks
+        overlap: true
     reference:
       source: ../kernels/segment_reference.cu
       launch:
+        - *flag_ids
+        - *zero_sizes
+        - *count_ids
         - kernel: "spread_gradient<{dtype}>"
-          args: [grad, indices, by_ids, wide, rows, width, segments, "how == 'mean'", grad_x]
+          args: [grad, indices, by_ids, wide, rows, width, segments, sizes, "how == 'mean'", grad_x]
           block: 256
           grid: "ceil_div(rows * width, 256)"
     data:
@@ -267,6 +360,10 @@ ops:
       ids:
         shape: {segments: "ceil_div(rows, 12)", by_ids: 1}
         indices: *indices
+      scattered: *scattered
+      hot:
+        <<: *hot
+        shape: {<<: *few_ids, how: "'mean'"}
 
   # The gradient of min and max.
   segment_route:
@@ -294,6 +391,7 @@ ops:
       wanted: "ceil_div(path_items, min(blocks_per_tile * waves, most_chunks))"
       capacity: "min(round_up(wanted, 64), 2**15)"
       chunks: "ceil_div(path_items, capacity)"
+      correcting: "chunks * tiles if chunks > 1 else 0"
     constraints:
       - "256 <= block_size * blocks_per_sm <= 8192"
       - "rows_per_thread <= 4 or not aligned"
@@ -310,28 +408,34 @@ ops:
       grad_x: *grad_x
       status: *status
     scratch:
+      <<: *scratch
+      handover: {type: i64, count: "3 if by_ids or chunks > 1 else 0"}
+      batch_takers: *batch_takers
       outer_parts: {type: i64, count: "8 * chunks if chunks > 1 else 0"}
       own_ties: {type: u16, count: "2 * chunks * width if chunks > 1 else 0"}
       total_ties: {type: u64, count: "chunks * width if chunks > 1 else 0"}
       runs: *runs
+      totals: *totals
       tie_counts: {type: u64, count: "segments * width"}
     launch:
       - {zero: total_ties, when: "chunks > 1"}
       - kernel: "route<{dtype}, {per_word}, {items}>"
         args: [grad, x, out, indices, by_ids, wide, rows, segments, vectors, grad_x, status,
-               capacity, lanes, tiles, outer_parts, own_ties, total_ties]
+               capacity, lanes, tiles, outer_parts, own_ties, total_ties, handover]
         block: block_size
         grid: "chunks * tiles"
         shared: "capacity * 9 // 4 + 32 + (capacity // 4 + 8) * lanes * per_word + 4"
-      - when: "chunks > 1"
-        kernel: "reroute<{dtype}, {per_word}>"
-        args: [grad, x, out, vectors, grad_x, lanes, tiles, outer_parts, own_ties, total_ties]
+      - kernel: "reroute<{dtype}, {per_word}, {by_ids}, {row_type}>"
+        args: [grad, x, out, indices, by_ids, wide, rows, segments, vectors, grad_x, status,
+               lanes, tiles, correcting, outer_parts, own_ties, total_ties,
+               handover, orders, counts, strips, batch_bits, batch_takers]
         block: 128
-        grid: "chunks * tiles"
+        grid: "max(correcting, sorting_blocks)"
         overlap: true
     reference:
       source: ../kernels/segment_reference.cu
       launch:
+        - *flag_ids
         - zero: tie_counts
         - kernel: "count_ties<{dtype}>"
           args: [x, out, indices, by_ids, wide, rows, width, segments, tie_counts]
@@ -346,7 +450,8 @@ ops:
         shape: {segments: "ceil_div(rows, 12)"}
         x: {normal: [0, 1]}
         indices: *indices
-        setup: *plain_reduce
+        setup: [*zero_sizes, *count_ids, *start_totals, *add_to_totals, *finish_totals,
+                *reduce_runs, *reduce_segments]
       skewed:
         <<: *with_maxima
         shape: {segments: "ceil_div(rows, 64)"}
@@ -357,3 +462,28 @@ ops:
         shape: {segments: "ceil_div(rows, 64)", by_ids: 1}
         x: {uniform: [0, 1], run: 97, special: 0.001}
         indices: {<<: *indices, power: 12}
+      scattered:
+        <<: [*scattered, *with_maxima]
+        x: {uniform: [0, 1], run: 97, special: 0.001}
+      hot:
+        <<: [*hot, *with_maxima]
+        shape: *few_ids
+        x: {ramp: [0, 1], run: 99999}
+
+  # The largest of each part of the ids. It has nothing to tune.
+  segment_largest:
+    shape:
+      index: {values: [i64, i32], key: false}
+      rows: 2**20
+      parts: {at: 128, min: 1, max: 1024}
+    args:
+      ids: {in: index, count: rows}
+      largest: {out: i64, count: parts}
+    launch:
+      - {kernel: "largest_ids<{index}>", args: [ids, rows, largest], block: 1024, grid: parts}
+    reference:
+      source: ../kernels/segment_reference.cu
+      launch:
+        - {kernel: "largest_of_parts<{index}>", args: [ids, rows, largest], block: 1, grid: parts}
+    data:
+      any: {ids: {bits: true}}

@@ -15,10 +15,11 @@ __device__ inline u32 bits_from(const u32 *words, int at) {
 // One block's stretch of the path, as a bit for each item in shared memory: set for an end.
 struct Chunk {
     i64 first_row, first_end, next_end;
-    int length;       // 0 where the indices are unsorted
-    const u32 *words; // zero past `length`
-    const int *ranks; // the ends ahead of each word
-    char *workspace;  // the rest of the block's shared memory
+    int length;        // 0 where the indices are unsorted
+    const u32 *words;  // zero past `length`
+    const int *ranks;  // the ends ahead of each word
+    const i64 *bounds; // the indices ahead of it, and ahead of the next
+    char *workspace;   // the rest of the block's shared memory
 
     __device__ int ends_before(int item) const { return bits_before(words, ranks, item); }
     // The 8 items from a multiple of 8.
@@ -94,7 +95,9 @@ __device__ inline void rank_words(const u32 *words, int count, int *ranks) {
 // Maps chunk `number` and checks its indices; called by a whole block of at least two warps.
 // `capacity` is a multiple of 64. Shared memory holds capacity / 4 + 16 bytes of map, then a
 // workspace of at least `capacity` bytes. A chunk with a length lies wholly within the arrays.
-__device__ inline Chunk map_chunk(const Path &path, i64 number, int capacity, int *status) {
+// With `checks_all`, which takes four warps, it has none if any of the call's indices decrease.
+__device__ inline Chunk map_chunk(const Path &path, i64 number, int capacity, int *status,
+                                  bool checks_all = false) {
     __shared__ i64 bounds[2];
     const int word_count = capacity / 32 + 2;
     u32 *words = (u32 *)dynamic_shared();
@@ -108,6 +111,7 @@ __device__ inline Chunk map_chunk(const Path &path, i64 number, int capacity, in
         if (lane_id() == 0)
             bounds[warp_id()] = found;
     }
+    const int elsewhere = checks_all ? order_faults(path, 2 * WARP) : 0;
 #pragma unroll 1
     for (int i = threadIdx.x; i < capacity / 16; i += blockDim.x)
         marks[i] = uint4{0, 0, 0, 0};
@@ -119,7 +123,8 @@ __device__ inline Chunk map_chunk(const Path &path, i64 number, int capacity, in
         flags = path.wide
                     ? mark_indices<i64, u64>(path, first, count, start, length, (char *)marks)
                     : mark_indices<int, u32>(path, first, count, start, length, (char *)marks);
-    raise_flags(status, flags);
+    flags |= elsewhere;
+    report_faults(path, status, flags);
 
     Chunk chunk;
     chunk.first_row = path.by_ids ? first : start - first;
@@ -143,6 +148,7 @@ __device__ inline Chunk map_chunk(const Path &path, i64 number, int capacity, in
     chunk.length = length;
     chunk.words = words;
     chunk.ranks = ranks;
+    chunk.bounds = bounds;
     chunk.workspace = (char *)marks;
     return chunk;
 }

@@ -19,10 +19,17 @@ __device__ inline char *dynamic_shared() {
     return (char *)segment_shared;
 }
 
-__device__ inline int warp_prefix_sum(int value) {
+template <class Visit> __device__ void for_each_in_grid(i64 count, Visit visit) {
+#pragma unroll 1
+    for (i64 i = i64(blockIdx.x) * blockDim.x + threadIdx.x; i < count;
+         i += i64(gridDim.x) * blockDim.x)
+        visit(i);
+}
+
+template <class T> __device__ T warp_prefix_sum(T value) {
 #pragma unroll
     for (int step = 1; step < 32; step *= 2) {
-        const int earlier = __shfl_up_sync(ALL_LANES, value, step);
+        const T earlier = __shfl_up_sync(ALL_LANES, value, step);
         if (lane_id() >= step)
             value += earlier;
     }
@@ -61,9 +68,15 @@ template <class T> __device__ T max_or_nan(T a, T b) { return a > b || a != a ? 
 __device__ inline void prefetch(const void *global) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
 }
+// A cached load that the compiler cannot put off until its use.
+__device__ inline i64 load_now(const i64 *global) { return __ldca(global); }
 #else
 __device__ inline void prefetch(const void *) {}
+__device__ inline i64 load_now(const i64 *global) { return *global; }
 #endif
+
+// Sees what other blocks have written meanwhile.
+__device__ inline i64 load_fresh(const volatile i64 *global) { return *global; }
 
 // Brings the whole 16-byte words of a range into L2, where one instruction can.
 #if __CUDA_ARCH__ >= 900 && !defined(SEGOPS_EMULATED)

@@ -60,31 +60,7 @@ __device__ inline i64 rows_before(const Path &path, i64 end, i64 near) {
                        first < 0 ? path.rows : probe(first), reached);
 }
 
-// How many indices are below `value`, by an 8-way search of one thread on its own.
-__device__ inline i64 indices_below(const Path &path, i64 value) {
-    i64 low = 0, high = path.index_count();
-    while (low < high) {
-        const i64 step = (high - low + 7) >> 3;
-        i64 found[8];
-#pragma unroll
-        for (int k = 0; k < 8; k++)
-            found[k] = path.index(smaller(low + (k + 1) * step, high) - 1);
-        int below = 0;
-#pragma unroll
-        for (int k = 0; k < 8; k++)
-            below += found[k] < value;
-        low = smaller(low + below * step, high);
-        high = smaller(high, low + step - 1);
-    }
-    return low;
-}
-
-// rows_before() for one thread on its own.
-__device__ inline i64 segment_start(const Path &path, i64 segment) {
-    return path.by_ids ? indices_below(path, segment) : path.others_before(path.index(segment));
-}
-
-// The status flags that an index deserves.
+// What is wrong with an index, as status flags.
 __device__ inline int faults_of(const Path &path, i64 previous, i64 value) {
     const bool stray = u64(value) >= u64(path.by_ids ? path.segments : path.rows + 1);
     return (stray ? FLAG_OUT_OF_RANGE : 0) | (value < previous ? FLAG_UNSORTED : 0);
@@ -94,12 +70,38 @@ __device__ inline int faults_at(const Path &path, i64 i) {
     return faults_of(path, path.index(larger<i64>(i - 1, 0)), path.index(i));
 }
 
+// Ids may come in any order, so only offsets are flagged for theirs.
+__device__ inline void report_faults(const Path &path, int *status, int faults) {
+    raise_flags(status, path.by_ids ? faults & ~FLAG_UNSORTED : faults);
+}
+
 // Checks every index, with the whole grid.
 __device__ inline void check_indices(const Path &path, int *status) {
-    int flags = 0;
+    int faults = 0;
+    for_each_in_grid(path.index_count(), [&](i64 i) { faults |= faults_at(path, i); });
+    report_faults(path, status, faults);
+}
+
+template <class Index> __device__ bool any_decrease(const Index *indices, int last, int spared) {
+    constexpr int BATCH = 8;
+    const int threads = blockDim.x - spared;
+    bool found = false;
 #pragma unroll 1
-    for (i64 i = i64(blockIdx.x) * blockDim.x + threadIdx.x; i < path.index_count();
-         i += i64(gridDim.x) * blockDim.x)
-        flags |= faults_at(path, i);
-    raise_flags(status, flags);
+    for (int base = threadIdx.x - spared; base < last; base += BATCH * threads)
+#pragma unroll
+        for (int k = 0; k < BATCH; k++) {
+            const Index *pair = indices + smaller(base + k * threads, last - 1);
+            found |= pair[1] < pair[0];
+        }
+    return found;
+}
+
+// This thread's share of checking the order of all of a few indices in one block. The first
+// `spared` threads have none, as they search meanwhile.
+__device__ inline int order_faults(const Path &path, int spared) {
+    const int last = int(path.index_count()) - 1;
+    const bool found = int(threadIdx.x) >= spared &&
+                       (path.wide ? any_decrease((const i64 *)path.indices, last, spared)
+                                  : any_decrease((const int *)path.indices, last, spared));
+    return found ? FLAG_UNSORTED : 0;
 }

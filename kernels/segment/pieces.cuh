@@ -1,8 +1,7 @@
 // Segments that cross from one worker to the next. Each worker leaves a head (its rows ahead of its
 // first end) and a tail (those behind its last), and segmented scans add them up in a fixed order.
 #pragma once
-#include "chunk.cuh"
-#include "values.cuh"
+#include "disorder.cuh"
 #include "workers.cuh"
 
 // The rows behind the last end of some stretch of the path; `closed` if the stretch has an end.
@@ -144,23 +143,25 @@ __device__ Piece<Totals<T, N, HOW>, i64> tails_reaching(const Results<T, N, HOW>
 }
 
 // Completes each chunk's first segment. A warp takes `lanes` columns of 32 / lanes chunks.
+// Returns false, with nothing written, if the indices are out of order.
 template <class T, int N, How HOW>
-__device__ void join_chunks(const Results<T, N, HOW> &results, int lanes) {
+__device__ bool join_chunks(const Results<T, N, HOW> &results, int lanes, const Path &path,
+                            const Handover *handover) {
     using P = Piece<Totals<T, N, HOW>, i64>;
     const WarpGroups groups(lanes);
     const u32 warp = blockIdx.x * (blockDim.x / 32) + warp_id();
-    const u32 tiles = u32((results.width + lanes - 1) / lanes);
+    const u32 tiles = larger(u32((results.width + lanes - 1) / lanes), 1u);
     const i64 first = i64(warp / tiles) * groups.count;
     const i64 wanted = i64(warp % tiles) * lanes + groups.lane;
     const i64 column = smaller(wanted, results.width - 1);
     const i64 chunk = smaller(first + groups.group, results.chunks - 1);
-    if (first >= results.chunks)
-        return;
+    if (first >= results.chunks || results.chunks == 1 || !results.width)
+        return !shows_disorder(path, await_witness(handover));
     // Partly written sectors would otherwise be completed from memory while the join waits.
     prefetch(&results.seams[chunk]);
     prefetch(&results.head(chunk, column));
     prefetch(&results.tail(chunk, column));
-    wait_for_previous_kernel();
+    const i64 witness = await_witness(handover);
 
     const Seam seam = results.seams[chunk];
     const i64 end = chunk ? results.seams[chunk - 1].next_end : 0;
@@ -169,8 +170,12 @@ __device__ void join_chunks(const Results<T, N, HOW> &results, int lanes) {
     P tail = {results.tail(chunk, column), seam.tail_rows, seam.head_rows >= 0};
     const bool writes = tail.closed && end > 0 && wanted == column &&
                         chunk == first + groups.group && groups.group < groups.count;
-    if (!__any_sync(ALL_LANES, writes))
-        return;
+    const bool any_writes = __any_sync(ALL_LANES, writes);
+    if (shows_disorder(path, witness))
+        return false;
+    __syncwarp();
+    if (!any_writes)
+        return true;
 
     const P carried = scan_groups(groups, tails_reaching(results, groups, first, first_end, column))
                           .from_lane(groups.last());
@@ -182,4 +187,5 @@ __device__ void join_chunks(const Results<T, N, HOW> &results, int lanes) {
     head.extend_back(reaching);
     if (writes)
         results.write(end, column, head);
+    return true;
 }

@@ -207,3 +207,15 @@ __device__ void gather_rows(const V *__restrict__ grad, V *grad_x, i64 width, co
         if (const i64 row = first_row + worker.number + k * worker.count; row < stop)
             store_streaming(grad_x + row * width + worker.column, loaded[k]);
 }
+
+// The same with a grid of any size.
+template <class V>
+__device__ void gather_in_grid(const V *grad, V *grad_x, i64 width, const Path &path) {
+    constexpr int ITEMS = 4;
+    const int lanes = int(clamped<i64>(width, 1, WARP)), rows = blockDim.x / lanes * ITEMS;
+    const i64 tiles = (width + lanes - 1) / lanes;
+#pragma unroll 1
+    for (i64 i = blockIdx.x; i < (path.rows + rows - 1) / rows * tiles; i += gridDim.x)
+        gather_rows<ITEMS>(grad, grad_x, width, path, i / tiles * rows,
+                           Worker::in_block(lanes, i % tiles * lanes, width));
+}

@@ -131,15 +131,23 @@ int segops_segment_reduce_backward(const void *grad, const void *x, const void *
     return typed_end(&typed, TYPED_LAUNCH(&typed, "segment_spread", described.shape, args));
 }
 
-static int read_last_id(TypedCall *typed, const void *ids, segops_type type, int64_t rows,
-                        int64_t *last) {
-    size_t bytes = (size_t)type_info[type].bytes;
-    union {
-        int32_t narrow;
-        int64_t wide;
-    } id;
-    TRY(typed_read_back(typed, &id, (const char *)ids + (size_t)(rows - 1) * bytes, bytes));
-    *last = type == SEGOPS_I32 ? id.narrow : id.wide;
+static int find_largest_id(TypedCall *typed, const void *ids, segops_type type, int64_t rows,
+                           int64_t *largest) {
+    enum { MOST_PARTS = 256, LEAST_PART_ROWS = 8192 };
+    int64_t of_parts[MOST_PARTS], parts = rows / LEAST_PART_ROWS + 1;
+    parts = parts < MOST_PARTS ? parts : MOST_PARTS;
+    size_t bytes = (size_t)parts * sizeof *of_parts;
+    void *on_device;
+    TRY(typed_temporary(typed, bytes, &on_device));
+    const int64_t shape[] = {type, rows, parts};
+    const void *args[] = {ids, on_device};
+    TRY(TYPED_LAUNCH(typed, "segment_largest", shape, args));
+    if (typed->call.explain)
+        return SEGOPS_OK;
+    TRY(typed_read_back(typed, of_parts, on_device, bytes));
+    *largest = INT64_MIN;
+    for (int64_t i = 0; i < parts; i++)
+        *largest = of_parts[i] > *largest ? of_parts[i] : *largest;
     return SEGOPS_OK;
 }
 
@@ -152,12 +160,14 @@ int segops_segment_count(const void *ids, segops_type index_type, int64_t rows, 
     if (!count || (rows && !ids))
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s: %s is a null pointer", op, count ? "ids" : "count");
     TypedCall typed;
-    int64_t last = -1;
+    int64_t largest = 0;
     TRY(typed_begin(call, &typed));
-    TRY(typed_end(&typed, rows ? read_last_id(&typed, ids, index_type, rows, &last) : SEGOPS_OK));
-    if ((rows && last < 0) || last == INT64_MAX)
-        return FAIL(SEGOPS_ERR_DATA, "%s: the last id, %" PRId64 ", is %s", op, last,
-                    last < 0 ? "negative" : "too large");
-    *count = last + 1;
+    TRY(typed_end(&typed, rows || typed.call.explain
+                              ? find_largest_id(&typed, ids, index_type, rows, &largest)
+                              : SEGOPS_OK));
+    if (largest < 0 || largest == INT64_MAX)
+        return FAIL(SEGOPS_ERR_DATA, "%s: the largest id, %" PRId64 ", is %s", op, largest,
+                    largest < 0 ? "negative" : "too large");
+    *count = rows ? largest + 1 : 0;
     return SEGOPS_OK;
 }

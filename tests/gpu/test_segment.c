@@ -91,11 +91,8 @@ static void bad_indices_are_flagged(void **state) {
     expect(by_offsets(SEGOPS_SUM, 4, x, 2, INDICES(INT64_MIN, 1, INT64_MAX)), NUMBERS(1, 14), flag);
     expect(by_ids(SEGOPS_SUM, 2, x, 0, INDICES(0, 0)), NULL, flag);
     expect(by_offsets(SEGOPS_SUM, 4, x, 1, INDICES(1, 3)), NUMBERS(6), 0);
-
-    int flags;
-    SegmentCase unsorted = by_ids(SEGOPS_SUM, 3, x, 2, INDICES(1, 0, 1));
-    segment_forward(&unsorted, &flags);
-    assert_int_equal(flags, SEGOPS_FLAG_UNSORTED);
+    expect(by_offsets(SEGOPS_SUM, 4, x, 3, INDICES(0, 3, 1, 4)), NUMBERS(NAN, NAN, NAN),
+           SEGOPS_FLAG_UNSORTED);
 }
 
 static void gradients_are_shared_equally(void **state) {
@@ -122,16 +119,24 @@ static void error_does_not_grow_with_length(void **state) {
     }
 }
 
-static void count_is_the_last_id_plus_one(void **state) {
+static void count_is_the_largest_id_plus_one(void **state) {
     (void)state;
     require_device();
     int64_t count;
-    const void *narrow = device_upload((int32_t[]){-4, 0, 6}, 12, 4);
+    const void *narrow = device_upload((int32_t[]){-4, 6, 0}, 12, 4);
     const void *wide = device_upload(INDICES(INT64_C(1) << 40, INT64_MAX), 16, 0);
     assert_ok(segops_segment_count(narrow, SEGOPS_I32, 3, &count, NULL));
     assert_int_equal(count, 7);
     assert_ok(segops_segment_count(wide, SEGOPS_I64, 1, &count, NULL));
     assert_int_equal(count, (INT64_C(1) << 40) + 1);
+    int64_t rows = 30001, *many = segment_host_array(rows, sizeof *many);
+    for (int64_t at = 0; at < rows; at += 3750) {
+        many[at] = at + 5;
+        many[rows - 2] = -1;
+        const void *ids = device_upload(many, (size_t)rows * sizeof *many, 8);
+        assert_ok(segops_segment_count(ids, SEGOPS_I64, rows, &count, NULL));
+        assert_int_equal(count, at + 6);
+    }
     assert_ok(segops_segment_count(NULL, SEGOPS_I64, 0, &count, NULL));
     assert_int_equal(count, 0);
     assert_int_equal(segops_segment_count(narrow, SEGOPS_I32, 1, &count, NULL), SEGOPS_ERR_DATA);
@@ -262,7 +267,7 @@ int main(int argc, char **argv) {
         TEST(bad_indices_are_flagged),
         TEST(gradients_are_shared_equally),
         TEST(error_does_not_grow_with_length),
-        TEST(count_is_the_last_id_plus_one),
+        TEST(count_is_the_largest_id_plus_one),
         TEST(bad_calls_name_their_fault),
         TEST(inputs_past_2_31_elements),
     };

@@ -4,6 +4,7 @@
 #include "base/types.h"
 #include "tests/support/cache_samples.h"
 
+#include <math.h>
 #include <string.h>
 
 typedef struct {
@@ -71,30 +72,12 @@ static void check_layouts(const Forced *forced, segops *handle) {
     }
 }
 
-/* One index out of place, a long descent, or noise over the whole range of the type. */
-static void spoil(SegmentCase *c, int way, uint64_t seed) {
-    int64_t *indices = (int64_t *)c->indices, count = c->by_ids ? c->rows : c->segments + 1;
-    int64_t top = c->by_ids ? c->segments : c->rows;
-    for (int64_t i = 0; i < count && way > 0; i++)
-        indices[i] = way == 1   ? top - i * top / count
-                     : way == 2 ? (int64_t)random_below(&seed, (size_t)top)
-                                : (int64_t)random_below(&seed, SIZE_MAX);
-    int64_t at = (int64_t)random_below(&seed, (size_t)count - 1);
-    indices[at] = top / 2;
-    indices[at + 1] = top / 2 - 1;
-}
-
-static void check_unsorted(const Forced *forced, segops *handle) {
-    for (int variant = 0; variant < 8; variant++) {
+static void check_disorder(const Forced *forced, segops *handle) {
+    for (int variant = 0; variant < 2 * DISORDER_COUNT; variant++) {
         SegmentCase c = case_for(forced, handle, variant);
-        segment_draw(&c, LAYOUT_EVEN, (uint64_t)variant);
-        spoil(&c, variant / 2, (uint64_t)variant);
-        int flags;
-        if (is_forward(forced))
-            segment_forward(&c, &flags);
-        else
-            segment_backward(&c, c.grad, &flags);
-        assert_true(flags & SEGOPS_FLAG_UNSORTED);
+        segment_draw(&c, variant % 4 == 1 ? LAYOUT_SKEWED : LAYOUT_EVEN, (uint64_t)variant);
+        segment_disorder(&c, (Disorder)(variant / 2), (uint64_t)variant);
+        (is_forward(forced) ? segment_check_forward : segment_check_backward)(&c);
         segment_free_all();
     }
 }
@@ -104,7 +87,7 @@ static void strategy_is_right_and_safe(void **state) {
     const Forced *forced = *state;
     segops *handle = open_serving(forced->op, forced->settings);
     check_layouts(forced, handle);
-    check_unsorted(forced, handle);
+    check_disorder(forced, handle);
     segops_close(handle);
 }
 
@@ -125,13 +108,15 @@ static void check_seed(uint64_t seed) {
     c.width = widths[random_below(&seed, COUNT_OF(widths))];
     c.shift = random_below(&seed, 2) ? 0 : (int)random_below(&seed, 8);
     int64_t most = (device_is_emulated() ? 60000 : 300000) / c.width;
-    for (int round = 0; round < 12; round++) {
+    for (int round = 0; round < 18; round++) {
         c.index_type = random_below(&seed, 2) ? SEGOPS_I32 : SEGOPS_I64;
         c.by_ids = random_below(&seed, 2);
         c.rows = draw_size(&seed, most);
         c.segments = draw_size(&seed, most);
         c.fill = (Number)random_below(&seed, 3) - 1;
         segment_draw(&c, (Layout)(round % LAYOUT_COUNT), seed);
+        if (round >= 12 && c.rows > 1 && c.segments > 0)
+            segment_disorder(&c, (Disorder)random_below(&seed, DISORDER_COUNT), seed);
         segment_check_forward(&c);
         if (is_float)
             segment_check_backward(&c);
@@ -148,7 +133,7 @@ static void seeded_calls_match_the_cpu(void **state) {
 static void empty_shapes_still_check_indices(void **state) {
     (void)state;
     require_device();
-    for (int zeros = 1; zeros < 16; zeros++) {
+    for (int zeros = 1; zeros < 32; zeros++) {
         SegmentCase c = {SEGOPS_F32,
                          SEGOPS_I32,
                          zeros % 3 ? SEGOPS_MAX : SEGOPS_MEAN,
@@ -157,6 +142,8 @@ static void empty_shapes_still_check_indices(void **state) {
                          .width = zeros & 2 ? 0 : 4,
                          .segments = zeros & 4 ? 0 : 90};
         segment_draw(&c, LAYOUT_STRAY, (uint64_t)zeros);
+        if (zeros & 16 && (c.by_ids ? c.rows : c.segments))
+            segment_disorder(&c, DISORDER_SHUFFLED, 1);
         segment_check_forward(&c);
         segment_check_backward(&c);
         segment_free_all();
@@ -166,9 +153,13 @@ static void empty_shapes_still_check_indices(void **state) {
 static void same_call_gives_same_bits(void **state) {
     (void)state;
     require_device();
-    for (int64_t width = 1; width <= 128; width *= 128) {
-        SegmentCase c = {SEGOPS_F32, SEGOPS_I64, SEGOPS_SUM, .rows = 200000 / width, width, 9};
+    for (int variant = 0; variant < 4; variant++) {
+        int64_t width = variant % 2 ? 128 : 1;
+        SegmentCase c = {SEGOPS_F32, SEGOPS_I64, SEGOPS_SUM, variant / 2, .rows = 200000 / width,
+                         width,      9};
         segment_draw(&c, LAYOUT_SKEWED, 1);
+        if (c.by_ids)
+            segment_disorder(&c, DISORDER_SHUFFLED, 1);
         for (int64_t i = 0; i < c.rows * width; i++)
             ((Number *)c.x)[i] = (Number)(i * 7919 % 1009) / 7; /* so that the order matters */
         int flags;
@@ -186,13 +177,18 @@ static void check_scratch_bound(const char *name, const char *settings) {
     segops *handle = open_serving(name, settings);
     segops_op *op;
     assert_ok(segops_find(handle, name, &op));
-    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        int64_t rows = sizes[i][0], width = sizes[i][1], segments = sizes[i][2];
-        const int64_t shape[] = {SEGOPS_F16, 0, 1, SEGOPS_I32, 16, rows, width, segments};
+    bool is_spread = strcmp(name, "segment_spread") == 0;
+    for (size_t i = 0; i < 2 * COUNT_OF(sizes); i++) {
+        int64_t rows = sizes[i / 2][0], width = sizes[i / 2][1], segments = sizes[i / 2][2];
+        int64_t by_ids = i % 2, how = is_spread ? SEGOPS_MEAN : 0;
+        const int64_t shape[] = {SEGOPS_F16, how, by_ids, SEGOPS_I32, 16, rows, width, segments};
         segops_choice choice = SEGOPS_INIT(segops_choice);
         assert_ok(segops_lookup(op, shape, COUNT_OF(shape), &choice));
         int64_t input_rows = rows + (strcmp(name, "segment_route") == 0 ? segments : 0);
-        assert_in_range(choice.scratch_bytes, 0, input_rows * width * 2 / 50 + (1 << 20));
+        int64_t when_sorted = is_spread ? 0 : input_rows * width * 2 / 50 + (1 << 20);
+        int64_t to_sort =
+            (2 * rows + 2 * (int64_t)sqrt((double)rows) * width + 270000) * (rows >> 32 ? 8 : 4);
+        assert_in_range(choice.scratch_bytes, 0, when_sorted + by_ids * to_sort);
     }
     segops_close(handle);
 }
@@ -201,6 +197,7 @@ static void scratch_stays_under_its_bound(void **state) {
     (void)state;
     require_device();
     check_scratch_bound("segment_reduce", "block_size=128,blocks_per_sm=16,max_lanes=128");
+    check_scratch_bound("segment_spread", "");
     check_scratch_bound("segment_route", "block_size=128,blocks_per_sm=32");
 }
 

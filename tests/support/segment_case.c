@@ -146,24 +146,67 @@ void segment_draw(SegmentCase *c, Layout layout, uint64_t seed) {
     c->x = x;
 }
 
-/* ---- On the CPU ---- */
-
-/* The first row of each segment, and the row behind the last. */
-static int64_t *segment_starts(const SegmentCase *c) {
-    int64_t *starts = segment_host_array(c->segments + 1, sizeof *starts), row = 0;
-    for (int64_t s = 0; s <= c->segments; s++) {
-        while (row < c->rows && (c->by_ids ? c->indices[row] < s : row < c->indices[s]))
-            row++;
-        starts[s] = row;
-    }
-    return starts;
+static void swap(int64_t *a, int64_t *b) {
+    int64_t kept = *a;
+    *a = *b;
+    *b = kept;
 }
 
-static int expected_flags(const SegmentCase *c) {
+void segment_disorder(SegmentCase *c, Disorder way, uint64_t seed) {
+    int64_t *indices = (int64_t *)c->indices, count = index_count(c);
+    int64_t top = c->by_ids ? c->segments : c->rows, tail = count / 4;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t noise = (int64_t)draw(&seed, UINT64_MAX);
+        if (way == DISORDER_APPENDED && i >= count - tail)
+            indices[i] = (i - (count - tail)) * top / tail;
+        else if (way == DISORDER_REVERSED && i < count / 2)
+            swap(&indices[i], &indices[count - 1 - i]);
+        else if (way == DISORDER_SHUFFLED)
+            swap(&indices[i], &indices[draw(&seed, (uint64_t)i + 1)]);
+        else if (way == DISORDER_NOISE && !draw(&seed, 3))
+            indices[i] = c->index_type == SEGOPS_I32 ? (int32_t)noise : noise;
+    }
+    int64_t at = way == DISORDER_LAST ? count - 1 : 1 + (int64_t)draw(&seed, (uint64_t)count - 1);
+    indices[at] = indices[at - 1] - 1;
+}
+
+/* ---- On the CPU ---- */
+
+static bool offsets_decrease(const SegmentCase *c) {
+    for (int64_t i = 0; !c->by_ids && i < c->segments; i++)
+        if (c->indices[i + 1] < c->indices[i])
+            return true;
+    return false;
+}
+
+/* Each row's segment, or -1. */
+static int64_t *segments_of_rows(const SegmentCase *c) {
+    int64_t *of_row = segment_host_array(c->rows, sizeof *of_row), passed = 0;
+    for (int64_t row = 0; row < c->rows; row++) {
+        while (!c->by_ids && passed <= c->segments && c->indices[passed] <= row)
+            passed++;
+        int64_t segment = c->by_ids ? c->indices[row] : passed - 1;
+        of_row[row] = segment >= 0 && segment < c->segments ? segment : -1;
+    }
+    return of_row;
+}
+
+static void assert_flags(const SegmentCase *c, int flags) {
+    int expected = 0;
     for (int64_t i = 0; i < index_count(c); i++)
         if (c->indices[i] < 0 || c->indices[i] > (c->by_ids ? c->segments - 1 : c->rows))
-            return SEGOPS_FLAG_OUT_OF_RANGE;
-    return 0;
+            expected = SEGOPS_FLAG_OUT_OF_RANGE;
+    if (offsets_decrease(c)) /* which need not be flagged for their range too */
+        assert_int_equal(flags & ~expected, SEGOPS_FLAG_UNSORTED);
+    else
+        assert_int_equal(flags, expected);
+}
+
+static Number *no_result(const SegmentCase *c, int64_t count) {
+    Number *values = segment_host_array(count, sizeof *values);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = type_info[c->type].is_float ? NAN : 0;
+    return values;
 }
 
 static Number combine(const SegmentCase *c, Number a, Number b) {
@@ -177,33 +220,41 @@ static Number combine(const SegmentCase *c, Number a, Number b) {
 static Number quotient(Number value, int64_t count) { return (double)value / (double)count; }
 
 static Number *expected_forward(const SegmentCase *c) {
-    const int64_t *starts = segment_starts(c);
+    if (offsets_decrease(c))
+        return no_result(c, c->segments * c->width);
+    const int64_t *of_row = segments_of_rows(c);
     Number *out = segment_host_array(c->segments * c->width, sizeof *out);
-    for (int64_t i = 0; i < c->segments * c->width; i++) {
-        int64_t first = starts[i / c->width], count = starts[i / c->width + 1] - first;
-        const Number *column = c->x + first * c->width;
-        Number total = count ? column[i % c->width] : c->fill;
-        for (int64_t row = 1; row < count; row++)
-            total = combine(c, total, column[row * c->width + i % c->width]);
-        out[i] = rounded(c->type, c->how == SEGOPS_MEAN && count ? quotient(total, count) : total);
+    int64_t *counts = segment_host_array(c->segments * c->width, sizeof *counts);
+    for (int64_t i = 0; i < c->rows * c->width; i++) {
+        int64_t at = of_row[i / c->width] * c->width + i % c->width;
+        if (at >= 0)
+            out[at] = counts[at]++ ? combine(c, out[at], c->x[i]) : c->x[i];
     }
+    for (int64_t i = 0; i < c->segments * c->width; i++)
+        out[i] = rounded(c->type, !counts[i]              ? c->fill
+                                  : c->how == SEGOPS_MEAN ? quotient(out[i], counts[i])
+                                                          : out[i]);
     return out;
 }
 
 static Number *expected_backward(const SegmentCase *c, const Number *out) {
-    const int64_t *starts = segment_starts(c);
+    if (offsets_decrease(c))
+        return no_result(c, c->rows * c->width);
+    const int64_t *of_row = segments_of_rows(c);
     bool to_all = c->how == SEGOPS_SUM || c->how == SEGOPS_MEAN;
     Number *grad_x = segment_host_array(c->rows * c->width, sizeof *grad_x);
-    for (int64_t i = 0; i < c->segments * c->width; i++) {
-        int64_t first = starts[i / c->width] * c->width + i % c->width;
-        int64_t stop = starts[i / c->width + 1] * c->width, takers = 0;
-        for (int64_t at = first; at < stop; at += c->width)
-            takers += to_all || same(c->x[at], out[i]);
-        for (int64_t at = first; at < stop; at += c->width)
-            if (to_all || same(c->x[at], out[i]))
-                grad_x[at] =
-                    rounded(c->type, quotient(c->grad[i], c->how == SEGOPS_SUM ? 1 : takers));
-    }
+    int64_t *takers = segment_host_array(c->segments * c->width, sizeof *takers);
+    for (int counted = 0; counted < 2; counted++)
+        for (int64_t i = 0; i < c->rows * c->width; i++) {
+            int64_t at = of_row[i / c->width] * c->width + i % c->width;
+            if (at < 0 || !(to_all || same(c->x[i], out[at])))
+                continue;
+            if (counted)
+                grad_x[i] =
+                    rounded(c->type, quotient(c->grad[at], c->how == SEGOPS_SUM ? 1 : takers[at]));
+            else
+                takers[at]++;
+        }
     return grad_x;
 }
 
@@ -309,12 +360,12 @@ void segment_check_forward(const SegmentCase *c) {
     int flags;
     const Number *got = segment_forward(c, &flags);
     segment_assert_equal(c, got, expected_forward(c), c->segments * c->width);
-    assert_int_equal(flags, expected_flags(c));
+    assert_flags(c, flags);
 }
 
 void segment_check_backward(const SegmentCase *c) {
     int flags;
     const Number *out = expected_forward(c), *got = segment_backward(c, out, &flags);
     segment_assert_equal(c, got, expected_backward(c, out), c->rows * c->width);
-    assert_int_equal(flags, expected_flags(c));
+    assert_flags(c, flags);
 }

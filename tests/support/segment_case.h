@@ -17,6 +17,16 @@ typedef enum {
     LAYOUT_COUNT
 } Layout;
 
+typedef enum {
+    DISORDER_ONE,      /* a single index is below the one ahead of it */
+    DISORDER_LAST,     /* only the last is */
+    DISORDER_APPENDED, /* a second sorted run follows the first, as self-loops follow edges */
+    DISORDER_REVERSED,
+    DISORDER_SHUFFLED,
+    DISORDER_NOISE, /* a third of the indices become any value of their type */
+    DISORDER_COUNT
+} Disorder;
+
 typedef struct {
     segops_type type, index_type;
     segops_reduction how;
@@ -33,6 +43,8 @@ typedef struct {
 
 /* Draws sorted indices, and values whose sums are exact in any order, with many ties. */
 void segment_draw(SegmentCase *c, Layout layout, uint64_t seed);
+/* Puts ids out of order, or makes offsets decrease. There must be at least two. */
+void segment_disorder(SegmentCase *c, Disorder way, uint64_t seed);
 /* Run the call, and return its result and status flags. */
 Number *segment_forward(const SegmentCase *c, int *flags);
 Number *segment_backward(const SegmentCase *c, const Number *out, int *flags);
