@@ -26,16 +26,23 @@ static void *allocate_scratch(void *user, size_t bytes) {
     return data;
 }
 
-int call_want_status(Call *call) {
-    int32_t **status = &call->options.status;
-    bool own = call->mode == MODE_CHECK;
-    if (own && !(*status = allocate_bytes(call, sizeof **status)))
+static int make_own_status(Call *call) {
+    DeviceGuard guard;
+    call->options.status = allocate_bytes(call, sizeof *call->options.status);
+    if (!call->options.status || device_enter(call->device, &guard))
         return -1;
+    int failed = status_clear(call->options.status, call->options.stream);
+    device_leave(&guard);
+    return failed;
+}
+
+int call_want_status(Call *call, FlaggingOp op, bool by_offsets) {
+    if (call->mode == MODE_CHECK)
+        return make_own_status(call);
     DeviceGuard guard;
     if (device_enter(call->device, &guard))
         return -1;
-    int failed = own ? status_clear(*status, call->options.stream)
-                     : device_shared_status(call->device, status);
+    int failed = status_of_site(call->device, op, by_offsets, &call->options.status);
     device_leave(&guard);
     return failed;
 }
@@ -43,6 +50,10 @@ int call_want_status(Call *call) {
 int call_enter(Call *call) {
     if (device_enter(call->device, &call->guard))
         return -1;
+    if (status_raise_earlier(call->options.stream)) {
+        device_leave(&call->guard);
+        return -1;
+    }
     call->thread = PyEval_SaveThread();
     return 0;
 }
@@ -56,7 +67,7 @@ int call_leave(Call *call, int error) {
 
 static int wait_and_raise(Call *call) {
     DeviceGuard guard;
-    if ((!call->options.status && call_want_status(call)) || device_enter(call->device, &guard))
+    if ((!call->options.status && make_own_status(call)) || device_enter(call->device, &guard))
         return -1;
     int failed = status_raise(call->options.status, call->options.stream);
     device_leave(&guard);

@@ -4,6 +4,7 @@
 
 #include "python/extension/device.h"
 #include "python/extension/framework.h"
+#include "python/extension/status.h"
 
 typedef enum {
     MODE_RUN,
@@ -29,7 +30,7 @@ PyObject *call_run(Launcher *launcher, PyObject *const *args);
 /* Takes over the reference until the call ends. NULL fails. */
 int call_keep(Call *call, PyObject *object);
 /* Sets options.status, for an op that flags bad values. */
-int call_want_status(Call *call);
+int call_want_status(Call *call, FlaggingOp op, bool by_offsets);
 
 /* Evaluates a call of segops.h on the call's device and stream, without the GIL. */
 #define CALL(call, expression) (call_enter(call) ? -1 : call_leave(call, (expression)))

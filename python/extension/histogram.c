@@ -46,7 +46,7 @@ int launch_bincount(Call *call, PyObject *const *args, PyObject **result) {
         find_bins(call, &x, type, args[2], args[3], &bins))
         return -1;
     int out_type = !weighted ? SEGOPS_I64 : weight_type == SEGOPS_F32 ? SEGOPS_F32 : SEGOPS_F64;
-    if (array_new(call, out_type, 1, &bins, &out) || call_want_status(call))
+    if (array_new(call, out_type, 1, &bins, &out) || call_want_status(call, OP_BINCOUNT, false))
         return -1;
     *result = Py_NewRef(out.object);
     return CALL(call, segops_bincount(x.data, type, x.count, weights.data, weight_type, bins,

@@ -88,10 +88,10 @@ LAUNCHING(custom, 3)
 #define METHOD(name)                                                                               \
     { #name, (PyCFunction)(void (*)(void))native_##name, METH_FASTCALL, NULL }
 static PyMethodDef methods[] = {
-    METHOD(bincount), METHOD(histc),    METHOD(segment_reduce), METHOD(segment_backward),
-    METHOD(cat),      METHOD(accuracy), METHOD(custom),         METHOD(framework),
-    METHOD(inspect),  METHOD(check),    METHOD(open),           METHOD(describe),
-    METHOD(explain),  METHOD(find),     METHOD(survey),         {0},
+    METHOD(bincount), METHOD(histc),      METHOD(segment_reduce), METHOD(segment_backward),
+    METHOD(cat),      METHOD(accuracy),   METHOD(custom),         METHOD(framework),
+    METHOD(inspect),  METHOD(take_flags), METHOD(open),           METHOD(describe),
+    METHOD(explain),  METHOD(find),       METHOD(survey),         {0},
 };
 
 static int add_exception(PyObject *module, const char *name, const char *doc, PyObject *base,

@@ -25,8 +25,8 @@ int read_size(PyObject *object, const char *name, int64_t least, int64_t *value)
 
 /* The module's functions; _native.pyi has their arguments. */
 typedef PyObject *Function(PyObject *module, PyObject *const *args, Py_ssize_t count);
-Function native_framework, native_survey, native_inspect, native_check, native_open, native_find,
-    native_describe, native_explain;
+Function native_framework, native_survey, native_inspect, native_take_flags, native_open,
+    native_find, native_describe, native_explain;
 
 /* Those that launch take a framework and a Mode, and then the `args` that these get. */
 typedef struct Call Call;

@@ -57,8 +57,10 @@ static int count_segments(Call *call, PyObject *given, int64_t rows, segops_segm
         return 0;
     if (call->mode == MODE_RUN) /* a call that waits anyway does not leave bad ids for later */
         call->mode = MODE_CHECK;
+    segops_call options = call->options;
+    options.explain = NULL;
     return CALL(call, segops_segment_count(segments->ids, segments->index_type, rows,
-                                           &segments->count, &call->options));
+                                           &segments->count, &options));
 }
 
 static int new_rows(Call *call, const Array *like, int64_t rows, Array *array) {
@@ -88,7 +90,8 @@ int launch_segment_reduce(Call *call, PyObject *const *args, PyObject **result) 
                     : read_real(args[5], "fill", &fill.real)) ||
         read_segments(call, args[2], args[3], rows, &segments) ||
         count_segments(call, args[4], rows, &segments) ||
-        new_rows(call, &x, segments.count, &out) || call_want_status(call))
+        new_rows(call, &x, segments.count, &out) ||
+        call_want_status(call, OP_SEGMENT_REDUCE, segments.offsets))
         return -1;
     *result = Py_NewRef(out.object);
     return CALL(call, segops_segment_reduce(x.data, type, rows, width, &segments, how, &fill,
@@ -122,7 +125,8 @@ int launch_segment_backward(Call *call, PyObject *const *args, PyObject **result
         (read_saved(call, args[5], "x", &grad, rows, &x) ||
          read_saved(call, args[6], "out", &grad, segments.count, &out)))
         return -1;
-    if (new_rows(call, &grad, rows, &grad_x) || call_want_status(call))
+    if (new_rows(call, &grad, rows, &grad_x) ||
+        call_want_status(call, OP_SEGMENT_BACKWARD, segments.offsets))
         return -1;
     *result = Py_NewRef(grad_x.object);
     int64_t width = array_span(&grad, 1, grad.rank);

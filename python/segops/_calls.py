@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar, overload
 from . import _native
 from ._frameworks import framework_of
 from ._imports import when_imported
-from ._native import CHECK, RUN, Error
+from ._native import CHECK, RUN, DataError, Error
 
 Array = TypeVar("Array")
 
@@ -51,7 +51,8 @@ def bincount(
 
     Args:
         weights: summed in place of ones. The result is then float32 for float32 weights and
-            float64 for all others; without weights it is int64.
+            float64 for all others; without weights it is int64. Such sums vary by rounding, so
+            PyTorch's deterministic mode refuses them.
         minlength: the least number of bins.
         length: the exact number of bins. Values outside them are dropped and flagged. Without
             it the call waits for the GPU to find the largest value, and a negative one raises.
@@ -86,16 +87,17 @@ def segment_reduce(
     *,
     check: bool = False,
 ) -> Array:
-    """Reduces runs of rows of `x` [N, ...] to one row each, giving [S, ...]. Differentiable.
+    """Reduces segments of rows of `x` [N, ...] to one row each, giving [S, ...]. Differentiable.
 
     Args:
         offsets: S + 1 row numbers that never decrease; segment i is x[offsets[i]:offsets[i + 1]].
-        ids: in place of offsets, the segment of each row, sorted.
-        num_segments: S. With ids and without this, the call waits for the GPU to read the last
-            id, and raises for bad ids.
+        ids: in place of offsets, the segment of each row, in any order.
+        num_segments: S. With ids and without this, the call waits for the GPU to find the
+            largest id, and raises for a negative one.
         fill: the result for an empty segment.
-        check: wait for the GPU, and raise DataError for ids or offsets that are out of range or
-            not sorted. Otherwise they are flagged for `segops.check()`.
+        check: wait for the GPU, and raise DataError for ids or offsets that are out of range,
+            and for offsets that decrease. Otherwise they are flagged for `segops.check()`; offsets
+            that decrease also give NaN, and make a later call raise.
     """
     if isinstance(x, _tensor):
         return _torch.segment_reduce(x, reduce, offsets, ids, num_segments, fill, check)
@@ -147,6 +149,9 @@ def accuracy(top_indices: Any, labels: Any, counts: bool = False, *, check: bool
 def check() -> None:
     """Waits for the GPUs in use, and raises DataError for what was flagged since the last check.
 
-    It covers all threads, streams and replayed graphs.
+    It covers all threads, streams and replayed graphs, and names the calls. What no check has
+    raised for is reported at exit.
     """
-    _native.check()
+    text, _ = _native.take_flags()
+    if text:
+        raise DataError(f"since the last segops.check(), {text}")

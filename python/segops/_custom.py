@@ -45,6 +45,7 @@ class _Arrays:
         if name is None:
             raise TypeError("pass at least one array, if only an output: it decides the device")
         self.first = groups[name][0]
+        self.every = [array for group in groups.values() for array in group]
         self.framework: Framework = framework_of(self.first, name)
         native = self.framework.native
         self.device = _native.inspect(native, self.first, name)[2]
@@ -74,8 +75,9 @@ class Op:
     several as a tuple.
     """
 
-    def __init__(self, handle: object | None, name: str) -> None:
+    def __init__(self, handle: object | None, name: str, deterministic: bool = False) -> None:
         self.name = name
+        self._deterministic = deterministic
         self._handle = handle  # the op lives only as long as this
         self._op = _native.find(handle, name)
         description = json.loads(_native.describe(self._op, None, None))
@@ -98,11 +100,14 @@ class Op:
             (arg["name"], arg["role"], self._prepare(arg, values.get(arg["name"]), arrays))
             for arg in self._sized_args(shape, arrays.device)
         )
+        if not self._deterministic:
+            arrays.framework.refuse_if_deterministic(
+                f"as far as segops knows, the op {self.name}",
+                "if it always gives the same bits, load it with deterministic=True",
+            )
         _native.custom(arrays.framework.native, _native.RUN, self._op, shape, arguments)
         written = tuple(value for _, role, value in arguments if role in _WRITTEN)
-        for array in written:
-            if array is not None:
-                arrays.framework.note_write(array)
+        arrays.framework.note_writes(self.name, arrays.every, [x for x in written if x is not None])
         return written[0] if len(written) == 1 else written
 
     def explain(self, /, *args: Any, **named: Any) -> Json:
@@ -170,11 +175,12 @@ class Op:
         return (tuple(value), arg.get("repeat", 1)) if role == "list" else value
 
 
-def load(path: str | os.PathLike[str], op: str | None = None) -> Op:
+def load(path: str | os.PathLike[str], op: str | None = None, *, deterministic: bool = False) -> Op:
     """Reads a space file, and returns its op as a callable. Needs no GPU.
 
     The op is served from the same caches as the shipped ones, as they are now, so load it again
-    after tuning. `op` names the op where the file has several.
+    after tuning. `op` names the op where the file has several. `deterministic` promises that the
+    same call gives the same bits; without it, PyTorch's deterministic mode refuses the op.
     """
     handle, text = _native.open(os.fsencode(path))
     names = json.loads(text)
@@ -182,4 +188,4 @@ def load(path: str | os.PathLike[str], op: str | None = None) -> Op:
         op = names[0]
     if op is None or op not in names:
         raise ValueError(f"{path} has the ops {', '.join(names)}: choose one with op=...")
-    return Op(handle, op)
+    return Op(handle, op, deterministic)

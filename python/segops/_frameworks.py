@@ -52,7 +52,10 @@ class Framework:
     is_neg: Callable[[Any], bool] | None = None
     is_conj: Callable[[Any], bool] | None = None
     shortcuts: Shortcuts | None = None
-    note_write: Callable[[Any], None] = lambda array: None
+    # For the user's own ops: what may vary between runs, and a remedy; a name, all arrays, and those
+    # that were written.
+    refuse_if_deterministic: Callable[[str, str], None] = lambda what, remedy: None
+    note_writes: Callable[[str, Sequence[Any], Sequence[Any]], None] = lambda name, every, out: None
     device_type: int = DLPACK_CUDA
 
     @cached_property

@@ -48,12 +48,11 @@ def test_every_call_takes_check(lib):
     assert_same(lib.numpy(segops.accuracy(ids.reshape((2, 1)), ids, check=True)), f32(1))
 
 
-@pytest.mark.parametrize(
-    ("ids", "message"), [([1, 0, 1], "not sorted"), ([-9, 0, 1], "out of range")]
-)
-def test_ids_without_a_count_raise_at_once(lib, ids, message):
-    with pytest.raises(segops.DataError, match=message):
-        segops.segment_reduce(lib.array([1, 2, 4], f32), ids=lib.array(ids))
+def test_ids_without_a_count(lib):
+    x = lib.array([1, 2, 4], f32)
+    assert_same(lib.numpy(segops.segment_reduce(x, ids=lib.array([2, 2, 0]))), f32([4, 0, 3]))
+    with pytest.raises(segops.DataError, match="out of range"):
+        segops.segment_reduce(x, ids=lib.array([1, -9, 0]))
 
 
 def test_fill(lib):

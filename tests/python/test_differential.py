@@ -101,9 +101,12 @@ def test_segment_reduce(lib, rng):
         x = (rng.random((rows, *row)) * (0.01 if dtype in FLOATS else 2**31 - 1)).astype(dtype)
         ids = np.sort(values_below(rng, rows, segments))
         offsets = np.searchsorted(ids, np.arange(segments + 1))
-        name, indices = ("ids", ids) if by_ids else ("offsets", offsets)
+        order = rng.permutation(rows) if by_ids and rng.random() < 0.5 else np.arange(rows)
+        name, indices = ("ids", ids[order]) if by_ids else ("offsets", offsets)
         options = {name: skewed(lib, rng, indices.astype(index_type)), "num_segments": segments}
-        got = lib.numpy(segops.segment_reduce(skewed(lib, rng, x), how, fill=fill, **options))
+        got = lib.numpy(
+            segops.segment_reduce(skewed(lib, rng, x[order]), how, fill=fill, **options)
+        )
         expected = expected_segments(x, how, offsets, fill).astype(dtype)
         if dtype in FLOATS and how in ("sum", "mean"):
             assert (got.dtype, got.shape) == (expected.dtype, expected.shape)

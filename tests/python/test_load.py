@@ -36,6 +36,18 @@ def test_autograd_learns_of_a_write(tensor):
     assert y._version > version
 
 
+def test_a_missing_derivative_is_not_taken_for_zero(torch, tensor):
+    saxpy, shift = segops.load(SAXPY), segops.load(OPS, "shift")
+    w = tensor([1, 2], f32).requires_grad_()
+    for result in (shift(w, 1, sign="plus"), saxpy(2, w.detach(), w * 1)):
+        with pytest.raises(NotImplementedError, match="has no derivative"):
+            (result + w).sum().backward()
+    with torch.no_grad():
+        assert not shift(w, 1, sign="plus").requires_grad
+    assert saxpy(2, tensor([1, 1], f32), w).is_leaf
+    assert w.tolist() == [3, 4]
+
+
 def test_outputs_are_allocated_and_axes_found(lib):
     shift = segops.load(OPS, "shift")
     assert_same(lib.numpy(shift(lib.array([1, 2]), 2**60, sign="minus")), [1 - 2**60, 2 - 2**60])

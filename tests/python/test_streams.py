@@ -101,10 +101,12 @@ def test_a_graph_replays_every_call(torch, tensor):
 
     with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
         captured = calls()
-    for seed in range(2):
+    for seed in range(4):
         torch.manual_seed(seed)
         x.normal_()
-        ids.copy_(ids.random_(9).sort().values)
+        ids.random_(9)
+        if seed % 2:
+            ids.copy_(ids.sort().values)
         graph.replay()
         torch.testing.assert_close(captured, calls(), rtol=0, atol=0)
     ids[-1] = 9

@@ -15,11 +15,12 @@ def api(request, torch):
 
 
 @pytest.mark.parametrize("seed", SEEDS[: 1 if EMULATED else 12])
-def test_segments_agree_with_scatter_reduce(torch, tensor, seed):
+@pytest.mark.parametrize("arrange", [np.sort, np.asarray], ids=["sorted", "unsorted"])
+def test_segments_agree_with_scatter_reduce(torch, tensor, seed, arrange):
     rng = np.random.default_rng(seed)
     how, dtype = REDUCTIONS[seed % 4], [torch.bfloat16, torch.float32, torch.float16][seed % 3]
     rows, width, segments = (int(rng.integers(1, most)) for most in (3000, 70, 200))
-    ids = tensor(np.sort(rng.integers(segments, size=rows)))
+    ids = tensor(arrange(rng.integers(segments, size=rows)))
     x = tensor(rng.integers(1, 9, (rows, width))).to(dtype).requires_grad_()  # with many ties
     exact = x.detach().double().requires_grad_()
     grad = tensor(rng.normal(size=(width, segments))).to(dtype).t()
@@ -47,7 +48,7 @@ def test_histograms_agree_with_pytorch(torch, tensor, seed):
 @pytest.mark.parametrize("how", REDUCTIONS[1::2] if EMULATED else REDUCTIONS)
 @pytest.mark.parametrize("by", ["offsets"] if EMULATED else ["offsets", "ids"])
 def test_segment_gradcheck(torch, tensor, random, api, how, by):
-    indices = {by: tensor([1, 3, 3, 6] if by == "offsets" else [0, 0, 0, 2, 2, 2, 2])}
+    indices = {by: tensor([1, 3, 3, 6] if by == "offsets" else [2, 0, 0, 2, 2, 0, 2])}
 
     def reduce(x):
         return api.segment_reduce(x, how, num_segments=3, fill=2, **indices)

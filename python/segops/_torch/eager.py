@@ -8,9 +8,12 @@ import torch
 from torch import Tensor
 from torch._C import DisableTorchFunction
 
+from .. import _native
 from .._frameworks import TYPES, Framework
 from .._native import CHECK, RUN
+from .determinism import refuse_if_deterministic
 from .shortcuts import find_shortcuts
+from .writes import note_writes
 
 
 def common_dtype(xs: Sequence[Tensor]) -> torch.dtype:
@@ -42,7 +45,8 @@ TORCH = Framework(
     is_neg=Tensor.is_neg,
     is_conj=Tensor.is_conj,
     shortcuts=find_shortcuts(),
-    note_write=torch.autograd.graph.increment_version,
+    refuse_if_deterministic=refuse_if_deterministic,
+    note_writes=note_writes,
 )
 
 
@@ -50,3 +54,12 @@ def run(function: Callable[..., Any], check: bool, *args: Any) -> Any:
     # Under a mode such as torch.set_default_device(), each look at a tensor would run Python.
     with DisableTorchFunction():
         return function(TORCH.native, CHECK if check else RUN, *args)
+
+
+def native_bincount(framework: object, mode: int, x: Tensor, weights: Any, *sizes: Any) -> Any:
+    """Looks at the mode when the call runs, so that compiled code follows it too."""
+    if weights is not None:
+        refuse_if_deterministic(
+            "segops.bincount with weights", "use segops.segment_reduce(weights, ids=x)"
+        )
+    return _native.bincount(framework, mode, x, weights, *sizes)

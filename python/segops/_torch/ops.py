@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .. import _native
-from .eager import common_dtype, run
+from .eager import common_dtype, native_bincount, run
 
 library = torch.library.Library("segops", "DEF")
 Fake = Callable[..., Any]
@@ -47,7 +47,7 @@ def _size_from_data() -> int:
 
 @_define(
     "bincount(Tensor x, Tensor? weights=None, SymInt minlength=0, SymInt? length=None) -> Tensor",
-    _native.bincount,
+    native_bincount,
 )
 def _bincount(x: Tensor, weights: Tensor | None, minlength: int, length: int | None) -> Tensor:
     dtype = torch.int64

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from .. import _native
 from .._native import AUTOGRAD, DISPATCHER
-from .eager import run
+from .eager import native_bincount, run
 from .gradients import apply_cat, apply_segment_reduce
 from .watchers import watcher
 
@@ -18,7 +18,7 @@ ops = torch.ops.segops
 def bincount(x: Tensor, weights: Any, minlength: int, length: int | None, check: bool) -> Tensor:
     if watcher((x, weights)):
         return ops.bincount(x, weights, minlength, length, check=check)
-    return run(_native.bincount, check, x, weights, minlength, length)
+    return run(native_bincount, check, x, weights, minlength, length)
 
 
 def histc(x: Tensor, bins: int, min: float, max: float, check: bool) -> Tensor:
