@@ -169,14 +169,14 @@ int status_clear(int32_t *status, void *stream) {
 }
 
 int status_raise(const int32_t *status, void *stream) {
-    int32_t flags;
+    int32_t flags = 0;
     if (read_words(status, 1, stream, false, &flags))
         return -1;
     return flags ? RAISE(data_exception, "%s", describe_flags(flags)) : 0;
 }
 
 static int take_all_words(const Words *words, int32_t flags[MAX_SITES]) {
-    int32_t found[MAX_SITES];
+    int32_t found[MAX_SITES] = {0};
     int sites = site_count();
     if (read_words(words->on_device, sites, words->stream, true, found))
         return -1;

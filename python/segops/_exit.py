@@ -1,4 +1,4 @@
-"""Reports at exit what was flagged and never asked about. The first call that can flag imports it."""
+"""Reports at exit the flags that nobody asked about. The first call that can flag imports it."""
 
 import atexit
 import os

@@ -52,8 +52,7 @@ class Framework:
     is_neg: Callable[[Any], bool] | None = None
     is_conj: Callable[[Any], bool] | None = None
     shortcuts: Shortcuts | None = None
-    # For the user's own ops: what may vary between runs, and a remedy; a name, all arrays, and those
-    # that were written.
+    # Before and after one of the user's own ops:
     refuse_if_deterministic: Callable[[str, str], None] = lambda what, remedy: None
     note_writes: Callable[[str, Sequence[Any], Sequence[Any]], None] = lambda name, every, out: None
     device_type: int = DLPACK_CUDA

@@ -1,6 +1,7 @@
 #include "runtime/ops/typed.h"
 
 #include "base/types.h"
+#include "runtime/serve/sized.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -28,7 +29,7 @@ static int check_index_type(const char *op, segops_type type) {
 }
 
 static int check_segments(const char *op, const segops_segments *segments, int64_t rows) {
-    if (!segments || segments->size < sizeof *segments)
+    if (!segments || segments->size < FIRST_SIZE(segops_segments))
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s: needs a segops_segments made with SEGOPS_INIT", op);
     /* The ids of no rows may be a null pointer. */
     if (segments->offsets ? segments->ids != NULL : !segments->ids && rows > 0)

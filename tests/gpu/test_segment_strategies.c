@@ -115,7 +115,7 @@ static void check_seed(uint64_t seed) {
         c.segments = draw_size(&seed, most);
         c.fill = (Number)random_below(&seed, 3) - 1;
         segment_draw(&c, (Layout)(round % LAYOUT_COUNT), seed);
-        if (round >= 12 && c.rows > 1 && c.segments > 0)
+        if (round >= 12)
             segment_disorder(&c, (Disorder)random_below(&seed, DISORDER_COUNT), seed);
         segment_check_forward(&c);
         if (is_float)
@@ -142,7 +142,7 @@ static void empty_shapes_still_check_indices(void **state) {
                          .width = zeros & 2 ? 0 : 4,
                          .segments = zeros & 4 ? 0 : 90};
         segment_draw(&c, LAYOUT_STRAY, (uint64_t)zeros);
-        if (zeros & 16 && (c.by_ids ? c.rows : c.segments))
+        if (zeros & 16)
             segment_disorder(&c, DISORDER_SHUFFLED, 1);
         segment_check_forward(&c);
         segment_check_backward(&c);

@@ -155,6 +155,8 @@ static void swap(int64_t *a, int64_t *b) {
 void segment_disorder(SegmentCase *c, Disorder way, uint64_t seed) {
     int64_t *indices = (int64_t *)c->indices, count = index_count(c);
     int64_t top = c->by_ids ? c->segments : c->rows, tail = count / 4;
+    if (count < 2)
+        return;
     for (int64_t i = 0; i < count; i++) {
         int64_t noise = (int64_t)draw(&seed, UINT64_MAX);
         if (way == DISORDER_APPENDED && i >= count - tail)

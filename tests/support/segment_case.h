@@ -43,7 +43,7 @@ typedef struct {
 
 /* Draws sorted indices, and values whose sums are exact in any order, with many ties. */
 void segment_draw(SegmentCase *c, Layout layout, uint64_t seed);
-/* Puts ids out of order, or makes offsets decrease. There must be at least two. */
+/* Puts ids out of order, or makes offsets decrease. Fewer than two stay as they are. */
 void segment_disorder(SegmentCase *c, Disorder way, uint64_t seed);
 /* Run the call, and return its result and status flags. */
 Number *segment_forward(const SegmentCase *c, int *flags);
