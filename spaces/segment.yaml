@@ -113,8 +113,11 @@ ops:
       wanted: "ceil_div(path_items, min(blocks_per_tile * waves, most_chunks))"
       capacity: "min(round_up(wanted + 63, round), 2**15) // 64 * 64"
       chunks: "ceil_div(path_items, capacity)"
-      # Each block of local reads all ids, so with ids there are no more blocks than asked for.
-      owned: "min(max(ceil_div(segments, blocks_per_tile), 1), 1024 if by_ids else 256)"
+      # Each block of local reads all ids, so many ids get fewer and larger blocks.
+      many_ids: "by_ids and rows > 2**12"
+      local_threads: "max(block_size, 512) if many_ids else block_size"
+      local_blocks: "max(gpu.sms // tiles, 1) if many_ids else blocks_per_tile"
+      owned: "min(max(ceil_div(segments, local_blocks), 1), 1024 if by_ids else 256)"
       check: "'ids' if by_ids else 'all_offsets' if segments <= 4 * block_size else 'own_offsets'"
       piece_bytes: "total_bytes + max(word_bytes, 8)"
       workspace: >-
@@ -174,9 +177,9 @@ ops:
       - when: "strategy == 'local'"
         kernel: "reduce_local<{dtype}, How::{how}, {per_word}, {items}, Check::{check}>"
         args: [x, indices, wide, rows, segments, vectors, fill, out, status, owned, lanes, tiles]
-        block: block_size
+        block: local_threads
         grid: "max(ceil_div(segments, owned), 1) * tiles"
-        shared: "block_size * piece_bytes + 4 * (owned + 1) + by_ids * (16 * owned + 2 * rows)"
+        shared: "local_threads * piece_bytes + 4 * (owned + 1) + by_ids * (16 * owned + 2 * rows)"
       - when: "strategy != 'local'"
         kernel: "reduce<{dtype}, How::{how}, {per_word}, {strategy}, {items}, {thread_columns}, {streaming}>"
         args: [x, indices, by_ids, wide, rows, segments, vectors, fill, out, status,

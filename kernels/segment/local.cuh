@@ -12,7 +12,7 @@
 // A warp reads 32 words of ids at a time, of which the first is the last of the warp ahead.
 template <class Index>
 __device__ bool scan_ids(const Index *ids, int rows, i64 first, int count, int *starts) {
-    constexpr int BATCH = 4, PER_WORD = 16 / sizeof(Index), PER_LINE = 128 / sizeof(Index);
+    constexpr int BATCH = 6, PER_WORD = 16 / sizeof(Index), PER_LINE = 128 / sizeof(Index);
     const auto own = [&](i64 id) { return int(clamped(id, first - 1, first + count) - first); };
     const auto step_to = [&](int row) {
         const int from = row ? own(ids[row - 1]) : -1, to = row < rows ? own(ids[row]) : count;
