@@ -23,7 +23,7 @@ typedef struct {
     const CompileRequest *request;
     const CompilerInfo *compiler;
     int target;
-    const char *probed; /* the kernels whose types are asked for, each followed by a line end */
+    const char *probed; /* the kernels whose types are asked for, as probe.h has them */
     bool drops_c_linkage;
     Arena arena;
     /* The results. */

@@ -106,9 +106,13 @@ void probe_append(const char *kernels, Buffer *text) {
     append_elements(text);
     for (size_t i = 0, length; *kernels; i++, kernels += length + 1) {
         length = strcspn(kernels, "\n");
-        buffer_printf(
-            text, "typedef decltype(segops_describe<%zu>((decltype(%.*s) *)0)) " PROBE_TYPES ";\n",
-            i, (int)length, kernels, i);
+        const char *tab = memchr(kernels, '\t', length);
+        buffer_printf(text, "typedef decltype(segops_describe<%zu>(", i);
+        if (tab)
+            buffer_append(text, tab, (size_t)(kernels + length - tab));
+        else
+            buffer_printf(text, "(decltype(%.*s) *)0", (int)length, kernels);
+        buffer_printf(text, ")) " PROBE_TYPES ";\n", i);
     }
 }
 

@@ -10,7 +10,7 @@
 #define PROBE_REPORT "segops_report"
 #define PROBE_TYPES "segops_types_%zu" /* the type that holds one kernel's numbers */
 
-/* Each of the `kernels` is followed by a line end. */
+/* `kernels` has a line for each: its name, or a label, a tab and an expression of its address. */
 size_t probe_count(const char *kernels);
 void probe_append(const char *kernels, Buffer *text);
 /* Finds the report on the kernel at this position. Returns the number of its parameters, or -1. */

@@ -2,10 +2,12 @@
  * only in its cubin, so the first compile guesses, and a wrong guess costs another. */
 #include "base/hash.h"
 #include "runtime/compile/backend.h"
+#include "runtime/compile/demangle.h"
 #include "runtime/compile/probe.h"
 #include "runtime/compile/signatures.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* What worked for a recent source, which its next configuration starts from. */
@@ -56,7 +58,7 @@ static const char *as_line(Compilation *job, const char *name, size_t length) {
     return line;
 }
 
-/* No probe can name an overloaded kernel, so such a one is left out. */
+/* Leaves out the kernels whose probes do not compile. */
 static int keep_nameable(Compilation *job, Compilation *trial, const char **names) {
     char *kept = arena_alloc(&job->arena, strlen(*names) + 1, 1), *end = kept;
     if (!kept)
@@ -72,15 +74,68 @@ static int keep_nameable(Compilation *job, Compilation *trial, const char **name
     return run_with(trial, kept);
 }
 
-/* The symbol of an extern "C" kernel does not show its namespace. */
-static int probe_in_namespaces(Compilation *job, Compilation *trial, const char **names) {
+typedef struct {
+    const Compilation *job;
+    const char *names;
+    Buffer name, lines;
+} Overloads;
+
+static int count_lines(const char *lines, const char *wanted) {
+    int count = 0;
+    for (size_t length; *lines; lines += length + 1) {
+        length = strcspn(lines, "\n");
+        count += length == strlen(wanted) && strncmp(lines, wanted, length) == 0;
+    }
+    return count;
+}
+
+/* Picks the kernel from the functions of its name by a cast, which the compiler checks. Of several
+ * kernels with one name, a step can name only the extern "C" one. */
+static int list_overload(const KernelInfo *kernel, void *user) {
+    static const char unnamed[] = "(anonymous namespace)::";
+    Overloads *overloads = user;
+    const Buffer *cubin = &overloads->job->cubin;
+    buffer_clear(&overloads->name);
+    if (!kernel_source_name(kernel->symbol, &overloads->name))
+        return SEGOPS_OK;
+    const char *name = buffer_text(&overloads->name);
+    bool is_shared = count_lines(overloads->names, name) > 1;
+    if (is_shared && memmem(cubin->data, cubin->length, kernel->symbol, strlen(kernel->symbol) + 1))
+        return SEGOPS_OK;
+    char *signature = symbol_demangle(kernel->symbol);
+    for (char *at; signature && (at = strstr(signature, unnamed));)
+        memset(at, ' ', strlen(unnamed));
+    buffer_printf(&overloads->lines, "%s%s", is_shared ? "::" : "", name);
+    if (signature)
+        buffer_printf(&overloads->lines, "\tstatic_cast<void (*)%s>(%s)", strchrnul(signature, '('),
+                      name);
+    buffer_printf(&overloads->lines, "\n");
+    free(signature);
+    return buffer_check(&overloads->name);
+}
+
+static int list_overloads(Compilation *job, const Buffer *cubin, const char **names) {
+    Overloads overloads = {.job = job, .names = *names};
+    int error = cubin_each_kernel(cubin->data, cubin->length, list_overload, &overloads);
+    *names =
+        overloads.lines.failed ? NULL : arena_string(&job->arena, buffer_text(&overloads.lines));
+    buffer_free(&overloads.name);
+    buffer_free(&overloads.lines);
+    return error || *names ? error : FAIL_MEMORY();
+}
+
+/* For kernels that are overloaded, or extern "C" in a namespace. With C++ linkage, a symbol shows
+ * both its namespace and its parameters. */
+static int probe_by_symbols(Compilation *job, Compilation *trial, const char **names) {
     trial->drops_c_linkage = true;
     int error = run_with(trial, "");
     trial->drops_c_linkage = false;
-    if (!error)
-        error = list_kernels(job, &trial->cubin, names);
-    if (!error)
-        error = run_with(trial, *names);
+    if (error && error != SEGOPS_ERR_COMPILE)
+        return error;
+    const Buffer *cubin = error ? &job->cubin : &trial->cubin;
+    TRY(list_kernels(job, cubin, names));
+    TRY(list_overloads(job, cubin, names));
+    error = run_with(trial, *names);
     return error == SEGOPS_ERR_COMPILE ? keep_nameable(job, trial, names) : error;
 }
 
@@ -89,7 +144,7 @@ static int probe_again(Compilation *job, const char *names) {
     Compilation trial = {.request = job->request};
     int error = run_with(&trial, names);
     if (error == SEGOPS_ERR_COMPILE)
-        error = probe_in_namespaces(job, &trial, &names);
+        error = probe_by_symbols(job, &trial, &names);
     if (!error) {
         Buffer earlier = job->reports;
         job->probed = names;
@@ -144,7 +199,7 @@ static bool has_sizes_of(const KernelInfo *kernel, const ParamType *types, int c
 static size_t find_probe(const char *probed, const char *name, bool is_extern_c) {
     size_t found = SIZE_MAX, length = strlen(name);
     for (size_t i = 0; *probed; i++, probed = strchr(probed, '\n') + 1) {
-        size_t size = strcspn(probed, "\n");
+        size_t size = strcspn(probed, "\t\n");
         if (size < length || strncmp(probed + size - length, name, length) != 0)
             continue;
         if (size == length)

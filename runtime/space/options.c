@@ -278,12 +278,15 @@ static bool take_files(Cursor *cursor) {
     return value;
 }
 
+/* The source is always CUDA, and nvcc is also run on its PTX, which "-x cu" would break. */
+static bool take_language(Cursor *cursor) { return take_either(cursor, "-x", "--x"); }
+
 static void read_words(Cursor cursor) {
     bool is_nvcc = cursor.options->compiler == COMPILER_NVCC;
     while (cursor.at < cursor.end) {
         if (take_macros(&cursor) || take_paths(&cursor) ||
-            (is_nvcc &&
-             (take_host_options(&cursor) || take_tool_options(&cursor) || take_files(&cursor))))
+            (is_nvcc && (take_host_options(&cursor) || take_tool_options(&cursor) ||
+                         take_files(&cursor) || take_language(&cursor))))
             continue;
         const char *word = *cursor.at++;
         refuse_if(&cursor, word, is_nvcc ? nvcc_option_fault(word) : NULL);

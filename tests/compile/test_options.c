@@ -24,7 +24,8 @@ static int size_with(const char *compiler, const char *options) {
     Space *space;
     assert_ok(read_with(compiler, options, &space));
     int size =
-        compile_kernel((CompileRequest){.source = space->ops->launch.source}, "k").static_shared;
+        compile_kernel((CompileRequest){.source = space->ops->launch.source, .kernel = "k"}, "k")
+            .static_shared;
     space_free(space);
     return size;
 }
@@ -38,7 +39,7 @@ static void macros_mean_what_they_say(void **state) {
 static void nvcc_takes_several_values_in_one_option(void **state) {
     (void)state;
     assert_int_equal(size_with("nvcc", "'-DA=2,B,SIZE=A+B+C', '-Xcompiler=-O2,-DC=(4)', -Xptxas, "
-                                       "'-O2,-v', -maxrregcount, 32"),
+                                       "'-O2,-v', -maxrregcount, 32, -x, cu"),
                      7);
 }
 

@@ -32,6 +32,8 @@ static const char kernels[] =
     "namespace b { extern \"C\" __global__ void c_inside(Two, Opaque *, volatile float4 *, "
     "const float (*)[3], const void *const *, void *) {} }\n"
     "__global__ void twin(int) {} __global__ void twin(float) {}\n"
+    "__global__ void wrapped(float, Way) {} inline __device__ void wrapped(int, Way) {}\n"
+    "extern \"C\" __global__ void both(double *) {} __global__ void both(int *) {}\n"
     "template <class U, class... More> __global__ void t(typename Wide<U>::type, const U *, "
     "More...) {}\n"
     "__global__ void user(void **p) { *p = (void *)a::deep; }\n#define T 1\n#define value 2\n";
@@ -48,6 +50,8 @@ static void the_compiler_tells_each_type(void **state) {
                             "float;bool;enum : short;const float *;unsigned long long *;");
         assert_string_equal(types_of(&binary, "deep"), "__half;const __half2 *;__nv_bfloat16 *;");
         assert_string_equal(types_of(&binary, "none"), "");
+        assert_string_equal(types_of(&binary, "wrapped"), "float;enum : short;");
+        assert_string_equal(types_of(&binary, "both"), "double *;");
         assert_string_equal(types_of(&binary, "c_inside"),
                             "a struct of 8 bytes;struct *;float4 *;const float *;const pointer *;"
                             "void *;");

@@ -43,6 +43,15 @@ static void it_tunes_as_it_stands(void **state) {
     assert_contains(run_shell("segtune export %s", temp_path("c.lmdb")).out, "block_size");
 }
 
+static void its_arguments_suit_the_kernel(void **state) {
+    (void)state;
+    drafted("__global__ void k(size_t n, bool twice, const float4 *x, const void *more, "
+            "unsigned *y) { y[0] = twice; }");
+    assert_int_equal(
+        run_shell("segtune --space %s --dry-run --gpu h100 --budget 1", temp_path("k.yaml")).status,
+        0);
+}
+
 static void templates_in_namespaces(void **state) {
     (void)state;
     const char *text =
@@ -134,6 +143,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_elementwise_kernel),
         cmocka_unit_test(it_tunes_as_it_stands),
+        cmocka_unit_test(its_arguments_suit_the_kernel),
         cmocka_unit_test(templates_in_namespaces),
         cmocka_unit_test(prefixed_macros),
         cmocka_unit_test(several_kernels_with_guarded_macros),

@@ -2,12 +2,12 @@
 #include "base/file.h"
 #include "runtime/compile/compile.h"
 #include "runtime/compile/cubin.h"
+#include "runtime/compile/demangle.h"
 #include "runtime/space/files.h"
 #include "runtime/space/options.h"
 #include "tuner/cli/commands.h"
 #include "tuner/manage/listing.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,15 +28,8 @@ typedef struct {
     int failures;
 } Audit;
 
-/* The C++ library demangles, where the machine has one. */
 static json_t *source_name(const char *symbol) {
-    static char *(*demangle)(const char *, char *, size_t *, int *);
-    if (strncmp(symbol, "_Z", 2) != 0)
-        return json_of_bytes(symbol);
-    void *library = demangle ? NULL : dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
-    if (library)
-        *(void **)&demangle = dlsym(library, "__cxa_demangle");
-    char *name = demangle ? demangle(symbol, NULL, NULL, NULL) : NULL;
+    char *name = symbol_demangle(symbol);
     json_t *string = json_of_bytes(name ? name : symbol);
     free(name);
     return string;

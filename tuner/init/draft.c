@@ -242,7 +242,8 @@ static const char *add_args(Draft *draft) {
             return reading_format(draft->reading, "it takes the struct '%s' by value",
                                   parameter->name);
         else
-            ADD(draft, draft->args, "  %s: {scalar: %s, value: 2}\n", name, type);
+            ADD(draft, draft->args, "  %s: {scalar: %s, value: %d}\n", name, type,
+                parameter->type == SEGOPS_U8 ? 1 : 2); /* that may be a bool */
     }
     return has_output ? NULL : "it writes through none of its pointers";
 }
