@@ -99,7 +99,8 @@ static bool is_integer(ParamType type) {
 }
 
 /* What a struct holds is not known. Atomics and clearing need outputs as other types than the
- * caller's: an integer of either sign, and any 8 bytes as unsigned long long. */
+ * caller's: an integer of either sign, and any 8 bytes as unsigned long long. Code without
+ * <cuda_fp16.h> holds 16-bit floats as unsigned short. */
 static bool points_to(ParamType target, const PlannedArg *array) {
     ParamType element = param_type_of(array->type);
     bool is_bytes = is_integer(target) && target.bytes == 1 && target.lanes == 1;
@@ -111,6 +112,8 @@ static bool points_to(ParamType target, const PlannedArg *array) {
         return false;
     if (target.kind == ELEMENT_BOOL || target.kind == ELEMENT_POINTER || target.flags & PARAM_ENUM)
         return is_integer(element);
+    if (target.kind == ELEMENT_UNSIGNED && target.bytes == 2 && !is_integer(element))
+        return true;
     bool is_output = array->role == ARG_OUT || array->role == ARG_INOUT;
     return target.kind == element.kind ||
            (is_output && ((is_integer(target) && is_integer(element)) ||

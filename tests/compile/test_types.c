@@ -143,6 +143,8 @@ static const Match matches[] = {
     {IN("f32"), "Span", 0, NULL},
     {IN("i64"), "const long *", 0, NULL},
     {IN("u8"), "const bool *", 0, NULL},
+    {IN("bf16"), "const unsigned short *", 0, NULL},
+    {IN("f16"), "const short *", 0, "is const short *"},
     {IN("i32"), "const Way *", 0, NULL},
     {IN("u64"), "float **", 0, NULL},
     {IN("b128"), "const double2 *", 0, NULL},
