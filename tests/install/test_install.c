@@ -1,4 +1,5 @@
 /* Installs the build, and uses it from outside the checkout. */
+#include "tests/support/double.h"
 #include "tests/support/testing.h"
 
 #include <string.h>
@@ -116,8 +117,30 @@ static void uninstall_removes_only_our_files(void **state) {
                         "./usr/lib64/theirs\n");
 }
 
+/* data/released/segops.h is the first release's header: never change it. */
+static void a_released_program_survives_new_fields(void **state) {
+    (void)state;
+    use_double("record");
+    const char *later = temp_path("later");
+    output_of(format_text(
+        "L='%s'; mkdir -p \"$L/runtime\"; "
+        "sed -E 's/^} segops_(options|choice|scratch|list|call|segments);/void *added;\\n&/' "
+        "runtime/segops.h >\"$L/runtime/segops.h\"; "
+        "test $(grep -c 'void .added' \"$L/runtime/segops.h\") = 6; "
+        "make -s BUILD=\"$L\" CFLAGS='-O0 -w' CPPFLAGS=\"-iquote $L\" DEPS=$(dirname $(ls "
+        "%s/*deps/ready | head -n 1)) "
+        "\"$L/libsegops.so.0\"",
+        later, build_path(".")));
+    assert_string_equal(
+        output_of(format_text("L='%s'; cd \"$P/../user/released\"; cc program.c -L\"$L\" -lsegops; "
+                              "LD_LIBRARY_PATH=\"$L:$LD_LIBRARY_PATH\" ./a.out",
+                              later)),
+        "32 32 1\n");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_released_program_survives_new_fields),
         cmocka_unit_test(programs_build_by_pkg_config),
         cmocka_unit_test(programs_build_by_cmake_from_a_moved_prefix),
         cmocka_unit_test(the_libraries_export_the_header_and_nothing_else),
