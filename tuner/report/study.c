@@ -1,5 +1,7 @@
 #include "tuner/report/study.h"
 
+#include "runtime/plan/coverage.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -155,7 +157,8 @@ int studies_gather(const char *cache_path, const Record *records, size_t record_
         items[i] = (Keyed){KEY_OF(&trials[i]), &trials[i]};
     for (size_t i = 0; i < record_count; i++) {
         items[trial_count + i].key = KEY_OF(&records[i]);
-        items[trial_count + i].key.winner = &records[i];
+        if (strcmp(records[i].verified, VERIFIED_WITHDRAWN) != 0)
+            items[trial_count + i].key.winner = &records[i];
     }
     qsort(items, total, sizeof *items, by_key_then_arrival);
     int error = group(items, total, arena, studies, count);
