@@ -49,7 +49,7 @@ static bool supersedes(const Entry *entry, const Entry *earlier) {
     if (entry->layer != earlier->layer)
         return false;
     return entry->own != earlier->own ? entry->own
-                                      : strcmp(entry->record->date, earlier->record->date) > 0;
+                                      : strcmp(entry->record->date, earlier->record->date) >= 0;
 }
 
 /* Of this model's records for one bucket or shape, one counts: it may have replaced the others

@@ -62,9 +62,10 @@ void project_find(const NamedSpace *space, const Op *op, const Cache *cache, con
     if (is_shipped || !realpath(space->name, project->origin))
         snprintf(project->origin, sizeof project->origin, "%s", space->name);
     const char *noted = origin_noted(cache, op->name, 0);
-    project->unnamed = leads_here(project, noted, cache_path) ? UNNAMED_OURS
-                       : noted                                ? UNNAMED_THEIRS
-                                                              : UNNAMED_UNKNOWN;
+    project->format_1 = !noted                                   ? NOTE_ABSENT
+                        : leads_here(project, noted, cache_path) ? NOTE_HERE
+                        : is_gone(noted)                         ? NOTE_NOWHERE
+                                                                 : NOTE_ELSEWHERE;
     project->id = is_shipped ? 0 : find_stored_id(project, cache, cache_path);
     if (project->id)
         return;
@@ -101,9 +102,10 @@ bool project_owns(const Project *project, const Record *record) {
         return false;
     if (record->project)
         return record->project == project->id;
-    if (project->unnamed != UNNAMED_UNKNOWN)
-        return project->unnamed == UNNAMED_OURS;
-    return record->fingerprint == op->fingerprint || resembles(op, record);
+    if (project->format_1 == NOTE_HERE || project->format_1 == NOTE_ELSEWHERE)
+        return project->format_1 == NOTE_HERE;
+    return record->fingerprint == op->fingerprint ||
+           (project->format_1 == NOTE_ABSENT && resembles(op, record));
 }
 
 bool project_may_own(const Project *project, const Cache *cache, const Record *record) {

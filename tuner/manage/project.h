@@ -4,14 +4,14 @@
 
 #include "tuner/manage/origins.h"
 
-/* What a cache's note says of an op's records that name no project. */
-typedef enum { UNNAMED_UNKNOWN, UNNAMED_OURS, UNNAMED_THEIRS } Unnamed;
+/* Where the cache's note for the op's records of format 1 leads. */
+typedef enum { NOTE_ABSENT, NOTE_HERE, NOTE_ELSEWHERE, NOTE_NOWHERE } NoteTarget;
 
 typedef struct {
     const Op *op;
     uint64_t id;
     char origin[PATH_MAX];
-    Unnamed unnamed;
+    NoteTarget format_1;
 } Project;
 
 /* A space that has moved is known by its code, or by lying beside the cache, and keeps its id.
