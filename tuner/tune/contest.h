@@ -23,8 +23,6 @@ typedef struct {
     Job *job;
     uint64_t setup, domain_id;
     double started;
-    bool
-        has_older_checks; /* some trials come from a log of release 0.1, whose checks were looser */
     Candidate **candidates;
     size_t count;
     Bests bests;
@@ -80,8 +78,6 @@ int heats_run(Contest *contest);
 /* finals.c */
 /* Sets `winner` to NULL if every candidate is rejected. */
 int finals_run(Contest *contest, Candidate **winner);
-/* Verifies it at every probe, and on request first at the shapes that are timed. */
-int finals_verify(Contest *contest, Candidate *candidate, bool with_timed_cases);
 
 /* lending.c */
 /* Checks the winner beyond its bucket while that is cheap, and appends the boxes where it is right.

@@ -179,23 +179,6 @@ static int rematch(Finals *finals, bool *upset) {
     return SEGOPS_OK;
 }
 
-int finals_verify(Contest *contest, Candidate *candidate, bool with_timed_cases) {
-    const Field *field = &contest->field;
-    for (int i = 0; with_timed_cases && i < field->timed_count; i++) {
-        Request request = {.input = field->timed[i],
-                           .rival_count = 1,
-                           .rivals = {candidate->config},
-                           .verify = true};
-        Reply reply;
-        TRY(trial_request(contest, &request, 0, &reply));
-        if (reply.verdict != VERDICT_OK) {
-            candidate_reject(candidate, reply.verdict);
-            return SEGOPS_OK;
-        }
-    }
-    return trial_probe(contest, candidate);
-}
-
 static int decide(Finals *finals, Candidate **winner) {
     Contest *contest = finals->contest;
     for (;;) {
@@ -212,7 +195,7 @@ static int decide(Finals *finals, Candidate **winner) {
         if (finals->standard && !clearly_beats(*winner, finals->standard, &contest->bests))
             *winner = finals->standard;
         if (contest->venue->device)
-            TRY(finals_verify(contest, *winner, contest->has_older_checks));
+            TRY(trial_probe(contest, *winner));
         if ((*winner)->verdict == VERDICT_OK)
             return SEGOPS_OK;
         TRY(logbook_write(contest, *winner));

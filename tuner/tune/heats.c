@@ -150,7 +150,6 @@ static void read_log(Heats *heats) {
             heats->logged_configs[heats->logged_count++] = config;
         } else if (still_counts(contest, trials[i]) && !contest_find(contest, &config)) {
             logbook_recall(contest, trials[i], contest_add(contest, &config));
-            contest->has_older_checks |= !trials[i]->domain_id;
             bool was_free =
                 trials[i]->compile_ms == 0 && (trials[i]->verdict == VERDICT_CONSTRAINT ||
                                                trials[i]->verdict == VERDICT_OUT_OF_RESOURCES);

@@ -66,7 +66,8 @@ static Check check(Lending *lending, Env *env, bool unaligned) {
     Check result = CHECK_NOT_MADE;
     double start = now_seconds();
     for (int i = 0, count = lending->op->data_count, first = lending->turn++; i < count; i++) {
-        Request request = {.rival_count = 1, .rivals = {*lending->winner}, .verify = true};
+        Request request = {
+            .rival_count = 1, .rivals = {*lending->winner}, .verify = true, .vary_margins = true};
         Reply reply;
         if (!field_case(field, &shape, unaligned, (first + i) % count, &request.input) ||
             memcmp(&request.input.shape, &shape, sizeof shape) != 0)
@@ -321,8 +322,8 @@ static void cover_bucket(Contest *own, const Config *winner, size_t index, doubl
     Contest *contest = contest_create(own->venue, job);
     Candidate *candidate = contest_add(contest, winner);
     if (!field_open(job->buckets, &site, job->space, job->op, &contest->field) &&
-        contest->field.timed_count && !sanity_before(contest) &&
-        !finals_verify(contest, candidate, true) && candidate->verdict == VERDICT_OK)
+        contest->field.timed_count && !sanity_before(contest) && !trial_probe(contest, candidate) &&
+        candidate->verdict == VERDICT_OK)
         cover_site(contest, winner, deadline, boxes);
     contest_free(contest);
 }
