@@ -15,7 +15,9 @@ typedef struct {
 } Attempts;
 
 /* These are about the machine, and another configuration would not help. */
-static bool is_fatal(int error) { return error == SEGOPS_ERR_CUDA || error == SEGOPS_ERR_MEMORY; }
+static bool is_fatal(int error) {
+    return error == SEGOPS_ERR_CUDA || error == SEGOPS_ERR_MEMORY || error == SEGOPS_ERR_IO;
+}
 
 /* NULL if the record may serve this call. */
 static const char *why_unverified(const Op *op, const Entry *entry, const Env *env) {

@@ -49,7 +49,7 @@ static void test_json_is_one_object_whatever_happens(void **state) {
     (void)state;
     const char *good = paced_space("good", "");
     const char *bad =
-        paced_space("bad", "launch: {kernel: store_at, args: [y, n], block: 1, grid: 1}");
+        paced_space("bad", "launch: {kernel: store_at, args: [y, n], block: 1, grid: 1, when: us}");
     const struct {
         const char *command, *key;
         int status;

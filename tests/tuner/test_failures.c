@@ -80,7 +80,7 @@ static void test_a_reference_that_writes_too_little_is_named(void **state) {
 static void test_nan_from_the_reference_must_be_expected(void **state) {
     (void)state;
     const char *keys = "data: {signed: {x: {uniform: [-1, 1]}, expect_nan: %s}}\n%s";
-    const char *root = steps("square_root", "n, x, y");
+    const char *root = format_text("params: {us: 300}\n%s", steps("square_root", "n, x, y"));
     const char *space =
         with_reference("nan", "square_root", "n, x, y", format_text(keys, "false", root));
     assert_fails(try_tuning(space, ""), 1, "if that is right, set expect_nan");
@@ -99,7 +99,7 @@ static void test_a_number_does_not_pass_for_an_expected_nan(void **state) {
 
 static void test_a_default_that_needs_alignment_is_told_to_declare_it(void **state) {
     (void)state;
-    const char *launch = steps("affine_by_pairs", "n, x, y");
+    const char *launch = format_text("params: {us: 300}\n%s", steps("affine_by_pairs", "n, x, y"));
     Ran ran = try_tuning(paced_space("pairs", launch), "");
     assert_fails(ran, 1, "the default configuration, which is the reference, failed: misaligned");
     assert_contains(ran.out, "declare align or multiple_of");
@@ -111,9 +111,9 @@ static void test_a_default_that_needs_alignment_is_told_to_declare_it(void **sta
 static void test_a_wrong_argument_count_or_size_is_named(void **state) {
     (void)state;
     static const char *const cases[][2] = {
-        {"n, x, y", "arguments.yaml:8:9: the step passes 3 arguments, but its kernel takes 4"},
-        {"n, x, y, y", "y takes 8 bytes, but the kernel's parameter 4 has 4"},
-        {"n, x, y, 2**40", "1099511627776 does not fit a parameter of 4 bytes"}};
+        {"n, y, us", "arguments.yaml:8:9: the step passes 3 arguments, but its kernel takes 4"},
+        {"us, x, y, y", "y is an array of f32, but the kernel's parameter 4 is int"},
+        {"us, x, y, 2**40", "1099511627776, but the kernel's parameter 4 is int"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const char *space = paced_space("arguments", steps("affine", cases[i][0]));
         assert_fails(try_tuning(space, ""), 1, cases[i][1]);

@@ -51,11 +51,12 @@ static void test_an_idle_reference_stops_tuning(void **state) {
 static void test_a_tolerance_that_hides_the_result_stops_tuning(void **state) {
     (void)state;
     assert_stops(SPACE_OF("tolerance: {rel: 1}", RIGHT), "lower `tolerance`");
-    const char *divide = SIZES "launch: " STEP("divide_by_count", "n, x, y") "\n";
+    const char *divide =
+        SIZES "params: {us: 300}\nlaunch: " STEP("divide_by_count", "n, x, y") "\n";
     assert_stops(space_with(format_text("%stolerance: {abs: 0.02}", divide)),
                  "zeros would pass for y, as its values, of at most 0.015");
     assert_tunes(space_with(format_text("%stolerance: {abs: 0.002}", divide)));
-    const char *step = IN_PLACE "data: {ones: {y: {uniform: [1, 2]}}}\n"
+    const char *step = IN_PLACE "params: {us: 300}\ndata: {ones: {y: {uniform: [1, 2]}}}\n"
                                 "launch: " STEP("add_scaled", "n, %s, x, y") "\n%s";
     assert_stops(space_with(format_text(step, "1e-4", "tolerance: {rel: 1e-3}")),
                  "leaves y unchanged would pass, as every change is within the tolerance");
@@ -73,7 +74,7 @@ static void test_zeros_do_not_win_where_the_output_is_all_rounding_error(void **
 
 static void test_one_trivial_result_does_not_stop_tuning(void **state) {
     (void)state;
-    const char *sort = SIZES "args: {y: {inout: f32, count: n}}\n"
+    const char *sort = SIZES "params: {us: 300}\nargs: {y: {inout: f32, count: n}}\n"
                              "launch: {kernel: sort, args: [n, y], block: 1, grid: 1}\n"
                              "data: {sorted: {y: {ramp: [1, 2]}}%s}";
     assert_stops(space_with(format_text(sort, "")), "leaves y unchanged on every data set");

@@ -178,7 +178,7 @@ static void test_only_a_change_to_the_code_makes_a_winner_stale(void **state) {
 
 static void test_after_a_value_is_added_only_new_candidates_run(void **state) {
     (void)state;
-    const char *keys = "params: {us: [%s], kind: [%s]}";
+    const char *keys = "params: {us: [%s], kind: [%s]}\noptions: -DKIND=TUNE_KIND_ODD";
     tune(paced_space("grown", format_text(keys, "300, 100, 200", "odd, even")), "");
     json_t *run =
         tune(paced_space("grown", format_text(keys, "300, 50, 100, 200", "odd, even")), "");

@@ -202,6 +202,8 @@ int run_open(const Cli *cli, Run *run) {
     TRY(settings_read(cli, &run->settings));
     if (cli->space)
         TRY(spaces_add(&run->spaces, cli->space));
+    if (cli->space && !cli->refresh)
+        TRY(space_check_params(run->spaces.all[0].space));
     if (cli->workload)
         TRY(workload_read(cli->workload, &run->workload));
     TRY(settings_find_cache(&run->settings));
