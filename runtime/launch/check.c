@@ -1,6 +1,7 @@
 /* The faults in a call's arguments that the host can see. */
 #include "runtime/launch/issue.h"
 
+#include "base/sized.h"
 #include "base/types.h"
 
 #include <inttypes.h>
@@ -45,7 +46,8 @@ static inline int check_array(const Check *check, int index, const void *pointer
 static int check_list(const Check *check, int index, const segops_list *list) {
     const PlannedList *planned = &check->plan->list;
     const char *op = check->plan->op->name, *name = check->plan->op->args[index].name;
-    if (!list || list->size < sizeof *list || (list->count && (!list->data || !list->lengths)))
+    if (!list || list->size < FIRST_SIZE(segops_list) ||
+        (list->count && (!list->data || !list->lengths)))
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s: %s needs a segops_list with its size and arrays set",
                     op, name);
     if (list->count != (size_t)planned->items)

@@ -1,7 +1,7 @@
 #include "runtime/ops/typed.h"
 
+#include "base/sized.h"
 #include "base/types.h"
-#include "runtime/serve/sized.h"
 
 #include <inttypes.h>
 #include <math.h>

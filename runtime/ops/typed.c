@@ -1,9 +1,9 @@
 #include "runtime/ops/typed.h"
 
+#include "base/sized.h"
 #include "runtime/plan/plan.h"
 #include "runtime/serve/handle.h"
 #include "runtime/serve/serve.h"
-#include "runtime/serve/sized.h"
 
 int typed_begin(const segops_call *call, TypedCall *typed) {
     *typed = (TypedCall){.call = SEGOPS_INIT(segops_call), .scratch = SEGOPS_INIT(segops_scratch)};

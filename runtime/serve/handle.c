@@ -1,7 +1,7 @@
 /* Opening and closing handles. */
 #include "runtime/serve/handle.h"
 
-#include "runtime/serve/sized.h"
+#include "base/sized.h"
 #include "runtime/serve/spaces.h"
 #include "runtime/serve/table.h"
 

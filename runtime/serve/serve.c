@@ -1,9 +1,9 @@
 /* The public calls that launch an op, or say what would be launched. */
 #include "runtime/serve/serve.h"
 
+#include "base/sized.h"
 #include "runtime/launch/issue.h"
 #include "runtime/serve/memo.h"
-#include "runtime/serve/sized.h"
 
 #include <stdio.h>
 #include <string.h>

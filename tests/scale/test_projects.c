@@ -57,6 +57,17 @@ static void a_project_prunes_only_its_own(void **state) {
     assert_string_equal(project_served("b/twice.yaml", "n=100"), "way=0 default, stale");
 }
 
+static void a_bake_holds_one_project(void **state) {
+    (void)state;
+    tune_two_projects();
+    assert_null(
+        strstr(project_run(0, "segtune bake a/twice.yaml --cache c -o baked").err, "stale"));
+    assert_contains(project_run(0, "segtune export baked | grep -o '\"way\":...' | tr -d '\n'").out,
+                    "\"way\":\"1\"");
+    assert_string_equal(project_run(0, "segtune export baked | wc -l").out, "1\n");
+    assert_int_equal(count_records(), 2);
+}
+
 static void the_same_code_under_other_checks_is_not_borrowed(void **state) {
     (void)state;
     copy_project("a");
@@ -163,6 +174,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         project_test(projects_neither_replace_nor_borrow),
         project_test(a_project_prunes_only_its_own),
+        project_test(a_bake_holds_one_project),
         project_test(the_same_code_under_other_checks_is_not_borrowed),
         project_test(a_project_that_moves_keeps_its_records),
         project_test(a_copy_keeps_its_winners_when_the_original_changes),

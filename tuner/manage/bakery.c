@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "runtime/serve/code.h"
 #include "runtime/serve/spaces.h"
+#include "tuner/manage/freshness.h"
 #include "tuner/process/system.h"
 
 #include <inttypes.h>
@@ -102,7 +103,29 @@ static void add_gpu(Bakery *bakery, const Gpu *gpu) {
     *PUSH(bakery->gpus, bakery->gpu_count) = *gpu;
 }
 
+/* Another project's op of the same name has no place in the bake. */
+static bool belongs(const Bakery *bakery, const Projects *projects, const Record *record) {
+    for (const Project *project = projects->all; project < projects->all + projects->count;
+         project++)
+        if (project_may_own(project, bakery->listing.cache, record))
+            return true;
+    return freshness_of(projects, record) != FRESHNESS_UNKNOWN;
+}
+
+static void keep_own_records(Bakery *bakery) {
+    Listing *listing = &bakery->listing;
+    Projects projects;
+    size_t kept = 0;
+    projects_find(&bakery->spaces, listing->cache, bakery->path, &projects);
+    for (size_t i = 0; i < listing->count; i++)
+        if (belongs(bakery, &projects, &listing->records[i]))
+            listing->records[kept++] = listing->records[i];
+    listing->count = kept;
+    projects_free(&projects);
+}
+
 static int survey_records(Bakery *bakery) {
+    keep_own_records(bakery);
     for (size_t i = 0; i < bakery->listing.count; i++) {
         const Record *record = &bakery->listing.records[i];
         int space, op;
@@ -111,8 +134,12 @@ static int survey_records(Bakery *bakery) {
         add_gpu(bakery, &gpu);
         spaces_find_op(&bakery->spaces, record->op, &space, &op);
         bakery->stale_count +=
-            record->fingerprint != bakery->spaces.all[space].space->ops[op].fingerprint;
+            freshness_for(&bakery->spaces.all[space].space->ops[op], record) == FRESHNESS_STALE;
     }
+    if (!bakery->gpu_count && !bakery->extra_gpu)
+        return FAIL(SEGOPS_ERR_ARGUMENT,
+                    "%s has only other projects' records: tune first, or name a --gpu",
+                    bakery->path);
     if (bakery->extra_gpu)
         add_gpu(bakery, bakery->extra_gpu);
     return SEGOPS_OK;

@@ -109,7 +109,8 @@ bool project_owns(const Project *project, const Record *record) {
 }
 
 bool project_may_own(const Project *project, const Cache *cache, const Record *record) {
-    return !project_is_shipped(project->id) && !project_is_shipped(record->project) &&
+    return strcmp(record->op, project->op->name) == 0 && !project_is_shipped(project->id) &&
+           !project_is_shipped(record->project) &&
            is_gone(origin_noted(cache, record->op, record->project)) &&
            resembles(project->op, record);
 }

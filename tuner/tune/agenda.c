@@ -110,8 +110,7 @@ static bool find_owner(const Run *run, const JobList *list, const Record *record
         for (*space = 0; *space < run->spaces.count; ++*space)
             for (*op = 0; *op < run->spaces.all[*space].space->op_count; ++*op) {
                 const Project *project = &list->projects[*space][*op];
-                if (strays ? strcmp(project->op->name, record->op) == 0 &&
-                                 project_may_own(project, past->home, record)
+                if (strays ? project_may_own(project, past->home, record)
                            : project_owns(project, record))
                     return true;
             }

@@ -1,7 +1,7 @@
 /* The public structs that start with their size. A program built against an older header passes a
  * shorter struct, and one built against a newer header a longer one. */
-#ifndef RUNTIME_SERVE_SIZED_H
-#define RUNTIME_SERVE_SIZED_H
+#ifndef BASE_SIZED_H
+#define BASE_SIZED_H
 
 #include "base/error.h"
 
