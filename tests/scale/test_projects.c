@@ -60,11 +60,10 @@ static void a_project_prunes_only_its_own(void **state) {
 static void a_bake_holds_one_project(void **state) {
     (void)state;
     tune_two_projects();
-    assert_null(
-        strstr(project_run(0, "segtune bake a/twice.yaml --cache c -o baked").err, "stale"));
-    assert_contains(project_run(0, "segtune export baked | grep -o '\"way\":...' | tr -d '\n'").out,
+    assert_null(strstr(project_run(0, "segtune bake a/twice.yaml --cache c -o copy").err, "stale"));
+    assert_contains(project_run(0, "segtune export copy | grep -o '\"way\":...' | tr -d '\n'").out,
                     "\"way\":\"1\"");
-    assert_string_equal(project_run(0, "segtune export baked | wc -l").out, "1\n");
+    assert_string_equal(project_run(0, "segtune export copy | wc -l").out, "1\n");
     assert_int_equal(count_records(), 2);
 }
 

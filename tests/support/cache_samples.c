@@ -1,6 +1,7 @@
 #include "tests/support/cache_samples.h"
 
 #include "base/hash.h"
+#include "runtime/space/space.h"
 
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -98,16 +99,18 @@ const char *cache_lines(const char *path) {
 
 const char *record_line(const Record *record) { return lines_of(record, 1, ""); }
 
-segops_op *open_sample_op(const char *const *caches, segops **handle) {
+static const char *sample_space(void) {
     temp_file("k.cu", "extern \"C\" __global__ void k(float *y) {}\n");
-    const char *space =
-        temp_file("k.yaml", "op: k\nsource: k.cu\n"
-                            "shape: {n: {up_to: [100, 1000]}}\n"
-                            "params: {size: [32, 64, 128]}\n"
-                            "args: {y: {out: f32, count: n}}\n"
-                            "launch: [{kernel: k, args: [y], block: size, grid: 1}]\n");
+    return temp_file("k.yaml", "op: k\nsource: k.cu\n"
+                               "shape: {n: {up_to: [100, 1000]}}\n"
+                               "params: {size: [32, 64, 128]}\n"
+                               "args: {y: {out: f32, count: n}}\n"
+                               "launch: [{kernel: k, args: [y], block: size, grid: 1}]\n");
+}
+
+segops_op *open_sample_op(const char *const *caches, segops **handle) {
     segops_options options = SEGOPS_INIT(segops_options);
-    options.spaces = (const char *[]){space, NULL};
+    options.spaces = (const char *[]){sample_space(), NULL};
     options.caches = caches;
     segops_op *op;
     assert_ok(segops_open(&options, handle));
@@ -116,7 +119,11 @@ segops_op *open_sample_op(const char *const *caches, segops **handle) {
 }
 
 Record sample_exact_winner(const Gpu *gpu, int n, const Setting *size) {
+    static Space *space;
+    if (!space)
+        assert_ok(space_read(sample_space(), NULL, &space));
     Record record = sample_record("k", n);
+    record.fingerprint = space->ops->fingerprint;
     record.gpu = gpu->name;
     record.cc = gpu->cc;
     record.sms = gpu->sms;
