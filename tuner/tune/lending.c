@@ -32,8 +32,11 @@ typedef struct {
 static bool is_call_size(const Axis *axis) { return !axis->values && !axis->from; }
 
 static void add_box(Lending *lending, const Range *box) {
-    buffer_printf(lending->boxes, "%s", lending->boxes->length ? " " : "");
-    box_print(lending->op, box, lending->boxes);
+    Buffer text = {0}, *boxes = lending->boxes;
+    box_print(lending->op, box, &text);
+    if (!strstr(buffer_text(boxes), buffer_text(&text)))
+        buffer_printf(boxes, "%s%s", boxes->length ? " " : "", buffer_text(&text));
+    buffer_free(&text);
 }
 
 /* False if the op refuses the shape, or if it has other keyed choices than the bucket. */
