@@ -63,12 +63,15 @@ KERNEL reduce(const Packed<T, N> *__restrict__ x, PATH_PARAMETERS, i64 width, Wi
     if (blockIdx.x < eager_blocks)
         prefetch_share(x, rows * width * i64(sizeof *x));
     const Chunk chunk = map_chunk(PATH, number, capacity, status);
+    // Asked after the walk, this would cost it registers, and so loads in flight.
+    if (__builtin_expect(!chunk.length, 0))
+        return pass_on_disorder(PATH, chunk, by_ids || gridDim.x > tiles, handover, out,
+                                segments * width);
     if constexpr (STRATEGY == staged)
         reduce_staged<ITEMS>(x, rows, results, chunk, number);
     else
         reduce_direct<ITEMS, COLUMNS, STREAMING>(
             x, results, chunk, number, worker_of_tile(lanes, lanes * COLUMNS, tiles, width));
-    pass_on_disorder(PATH, chunk, by_ids || gridDim.x > tiles, handover, out, segments * width);
 }
 
 template <class T, How HOW, int N, bool BY_IDS, class Row>
