@@ -294,11 +294,6 @@ static void read_words(Cursor cursor) {
     }
 }
 
-void options_add(Options *options, const char *const *words, size_t count) {
-    if (count)
-        read_words((Cursor){options, words, words + count, options->is_trusted, false, 0});
-}
-
 typedef enum { HOLDS_OPTIONS, HOLDS_HOST_OPTIONS, HOLDS_TOOL_OPTIONS, HOLDS_FOLDERS } Contents;
 
 /* All that nvcc and its host compiler take options or headers from. Only the first comes before
@@ -346,8 +341,8 @@ static void add_variable(Options *options, size_t index, const char *value) {
         read_words(cursor_on(&cursor, split_words(reading, value, false)));
 }
 
-void options_add_environment(Options *options, bool after) {
-    if (options->compiler != COMPILER_NVCC)
+static void add_environment(Options *options, bool after) {
+    if (options->compiler != COMPILER_NVCC || !options->folder)
         return;
     Place place = options->place;
     for (size_t i = after; i < (after ? COUNT_OF(variables) : 1); i++) {
@@ -361,6 +356,13 @@ void options_add_environment(Options *options, bool after) {
                 items[first].text = path_working(options->reading, items[first].text);
     }
     options->place = place;
+}
+
+void options_add(Options *options, const char *const *words, size_t count) {
+    add_environment(options, false);
+    if (count)
+        read_words((Cursor){options, words, words + count, options->is_trusted, false, 0});
+    add_environment(options, true);
 }
 
 bool options_cover_setting(const char *setting) {

@@ -36,13 +36,12 @@ typedef struct {
     bool has_file;
 } Options;
 
+/* Adds the words and, where there is a `folder`, what nvcc would take from the environment. */
 void options_add(Options *options, const char *const *words, size_t count);
-/* Adds what nvcc would take from the environment: call it before the others, and again after. */
-void options_add_environment(Options *options, bool after);
 /* Gives the source the flags and pre-includes, and as flags the folders that are still listed. */
 void options_apply(const Options *options, Source *source);
 
-/* Whether options_add_environment() covers a "NAME=value", so that nvcc must not read it again. */
+/* Whether options_add() covers a "NAME=value", so that nvcc must not read it again. */
 bool options_cover_setting(const char *setting);
 
 #endif

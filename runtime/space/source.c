@@ -105,11 +105,7 @@ static Options read_options(const OpReader *reader, const Settings *settings) {
                        .compiler = settings->compiler,
                        .folder = files->options.bundle ? NULL : files->folder,
                        .is_trusted = files->options.on_demand};
-    if (options.folder)
-        options_add_environment(&options, false);
     options_add(&options, settings->options, settings->option_count);
-    if (options.folder)
-        options_add_environment(&options, true);
     return options;
 }
 

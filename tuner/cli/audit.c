@@ -116,9 +116,7 @@ static void read_options(void *context) {
                        .compiler = COMPILER_NVCC,
                        .folder = "",
                        .is_trusted = true};
-    options_add_environment(&options, false);
     options_add(&options, audit->options, audit->option_count);
-    options_add_environment(&options, true);
     for (Option *option = options.items; option && option < options.items + options.count; option++)
         if (option->kind == OPTION_PRE_INCLUDE && access(option->text, F_OK) == 0)
             option->text = path_working(&audit->reading, option->text);
