@@ -250,13 +250,7 @@ static void inputs_past_2_31_elements(void **state) {
     check_past_2_31(520, false);
 }
 
-static int free_arrays(void **state) {
-    (void)state;
-    segment_free_all();
-    return 0;
-}
-
-#define TEST(name) cmocka_unit_test_teardown(name, free_arrays)
+#define TEST(name) cmocka_unit_test_teardown(name, segment_teardown)
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {

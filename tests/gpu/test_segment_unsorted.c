@@ -213,13 +213,7 @@ static void a_large_graph_with_self_loops(void **state) {
     }
 }
 
-static int free_arrays(void **state) {
-    (void)state;
-    segment_free_all();
-    return 0;
-}
-
-#define TEST(name) cmocka_unit_test_teardown(name, free_arrays)
+#define TEST(name) cmocka_unit_test_teardown(name, segment_teardown)
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {

@@ -22,6 +22,12 @@ void segment_free_all(void) {
     arena_free(&arrays);
 }
 
+int segment_teardown(void **state) {
+    (void)state;
+    segment_free_all();
+    return 0;
+}
+
 static int64_t index_count(const SegmentCase *c) { return c->by_ids ? c->rows : c->segments + 1; }
 
 /* ---- Elements ---- */

@@ -57,5 +57,7 @@ void segment_assert_equal(const SegmentCase *c, const Number *got, const Number 
 void *segment_host_array(int64_t count, size_t element_bytes);
 /* Frees device memory too, and checks its guards. */
 void segment_free_all(void);
+/* The same, as a test's teardown. */
+int segment_teardown(void **state);
 
 #endif
