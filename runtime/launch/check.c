@@ -70,8 +70,6 @@ static int check_list(const Check *check, int index, const segops_list *list) {
     return SEGOPS_OK;
 }
 
-static bool is_written(ArgRole role) { return role == ARG_OUT || role == ARG_INOUT; }
-
 int issue_check(const Plan *plan, const void *const *args) {
     const Op *op = plan->op;
     Check check;
@@ -79,7 +77,7 @@ int issue_check(const Plan *plan, const void *const *args) {
     check.written_count = 0;
     for (int i = 0; i < op->call_arg_count; i++) {
         int64_t bytes = plan->args[i].bytes;
-        if (!bytes || !is_written(plan->args[i].role))
+        if (!bytes || !role_is_output(plan->args[i].role))
             continue;
         TRY(check_array(&check, i, args[i], bytes));
         if (args[i])
@@ -88,7 +86,7 @@ int issue_check(const Plan *plan, const void *const *args) {
     }
     for (int i = 0; i < op->call_arg_count; i++) {
         ArgRole role = plan->args[i].role;
-        if (!plan->args[i].present || is_written(role))
+        if (!plan->args[i].present || role_is_output(role))
             continue;
         if (role == ARG_LIST)
             TRY(check_list(&check, i, args[i]));

@@ -62,6 +62,10 @@ static ParamType guess_type(Value value, int bytes) {
     return exists ? (ParamType){(uint8_t)kind, (uint8_t)bytes, 1, 0} : (ParamType){0};
 }
 
+static bool is_integer(ParamType type) {
+    return type.kind == ELEMENT_SIGNED || type.kind == ELEMENT_UNSIGNED;
+}
+
 static int make_word(Slot slot, const Expr *expr, Env *env, uint64_t *word) {
     Value value;
     TRY(expr_eval(expr, env, &value));
@@ -72,8 +76,8 @@ static int make_word(Slot slot, const Expr *expr, Env *env, uint64_t *word) {
                          : guess_type(value, slot.kernel->param_bytes[slot.position]);
     bool is_real = value.kind == VALUE_FLOAT;
     *word = (uint64_t)value.integer;
-    if (!is_real && (type.kind == ELEMENT_SIGNED || type.kind == ELEMENT_UNSIGNED) &&
-        type.lanes == 1 && !type.flags && type.bytes - 1U < 8 && integer_fits(type, value.integer))
+    if (!is_real && is_integer(type) && type.lanes == 1 && !type.flags && type.bytes - 1U < 8 &&
+        integer_fits(type, value.integer))
         return SEGOPS_OK;
     if (type.flags & PARAM_POINTER && !is_real && !*word && !expr->uses.axes && !expr->uses.params)
         return SEGOPS_OK; /* a null pointer */
@@ -94,10 +98,6 @@ int plan_words(Plan *plan, const Step *step, const KernelInfo *kernel, uint64_t 
     return SEGOPS_OK;
 }
 
-static bool is_integer(ParamType type) {
-    return type.kind == ELEMENT_SIGNED || type.kind == ELEMENT_UNSIGNED;
-}
-
 /* What a struct holds is not known. Atomics and clearing need outputs as other types than the
  * caller's: an integer of either sign, and any 8 bytes as unsigned long long. Code without
  * <cuda_fp16.h> holds 16-bit floats as unsigned short. */
@@ -114,7 +114,7 @@ static bool points_to(ParamType target, const PlannedArg *array) {
         return is_integer(element);
     if (target.kind == ELEMENT_UNSIGNED && target.bytes == 2 && !is_integer(element))
         return true;
-    bool is_output = array->role == ARG_OUT || array->role == ARG_INOUT;
+    bool is_output = role_is_output(array->role);
     return target.kind == element.kind ||
            (is_output && ((is_integer(target) && is_integer(element)) ||
                           (target.kind == ELEMENT_UNSIGNED && target.bytes == 8)));

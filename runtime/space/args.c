@@ -99,7 +99,7 @@ void read_args(OpReader *reader) {
         args[i].name =
             declare_arg(reader, entry->key, passed ? "an argument" : "a scratch array")->name;
         (passed ? read_arg : read_scratch)(reader, entry->value, &args[i]);
-        has_output |= is_output(&args[i]);
+        has_output |= role_is_output(args[i].role);
     }
     if (!has_output && !reader->output_optional)
         reading_fail(reading, call->count ? call->place : reader->keys->place,

@@ -9,12 +9,12 @@ static const char *const *read_reference_files(OpReader *reader, const Item *ite
     for (int i = 0; i < map->count; i++) {
         const Entry *entry = &map->entries[i];
         int arg = read_arg_name(reader, entry->key, "files");
-        if (!is_output(&op->args[arg]))
+        if (!role_is_output(op->args[arg].role))
             reading_fail(reading, entry->key->place, "'%s' is not an output", entry->key->text);
         files[arg] = read_path(reader, entry->value, entry->key->text);
     }
     for (int i = 0; i < op->arg_count; i++)
-        if (is_output(&op->args[i]) && !files[i])
+        if (role_is_output(op->args[i].role) && !files[i])
             reading_fail(reading, map->place, "the output '%s' needs a file", op->args[i].name);
     return files;
 }

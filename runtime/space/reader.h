@@ -65,10 +65,6 @@ void read_args(OpReader *reader);
 int arg_position(const Op *op, const char *name);
 /* The same for an item that must name one. */
 int read_arg_name(OpReader *reader, const Item *item, const char *what);
-static inline bool is_output(const Arg *arg) {
-    return arg->role == ARG_OUT || arg->role == ARG_INOUT;
-}
-
 /* The file that `item` names, with the op's compiler settings. */
 const ScannedSource *read_source(OpReader *reader, const Item *item);
 bool may_be_macro(const OpReader *reader, const char *word);

@@ -67,6 +67,8 @@ typedef enum {
     ARG_SCRATCH
 } ArgRole;
 
+static inline bool role_is_output(ArgRole role) { return role == ARG_OUT || role == ARG_INOUT; }
+
 /* Only the expressions of scratch may use parameters. */
 typedef struct {
     const char *name;

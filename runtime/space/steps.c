@@ -125,7 +125,8 @@ static void read_zero_step(StepReader *steps, const Item *map, Step *step) {
     step->target = read_arg_name(reader, item, "zero");
     const Arg *arg = &reader->op->args[step->target];
     check_available(steps, item, arg);
-    if (!is_output(arg) && arg->role != ARG_SCRATCH && !(arg->count && steps->may_write_inputs))
+    if (!role_is_output(arg->role) && arg->role != ARG_SCRATCH &&
+        !(arg->count && steps->may_write_inputs))
         reading_fail(reader->reading, item->place, "'zero' takes an output or scratch, not '%s'",
                      arg->name);
 }
@@ -171,7 +172,7 @@ static void check_outputs_written(const OpReader *reader, const Program *program
     for (int i = 0; i < reader->op->arg_count; i++) {
         const Arg *arg = &reader->op->args[i];
         bool may_stay = arg->role == ARG_INOUT && arg->optional;
-        if (is_output(arg) && !may_stay && !names_arg(program, i))
+        if (role_is_output(arg->role) && !may_stay && !names_arg(program, i))
             reading_fail(reader->reading, place, "none of these steps writes the output '%s'",
                          arg->name);
     }

@@ -56,6 +56,5 @@ int scene_run_reference(Harness *harness, Scene *scene);
 static inline bool scene_has_program(const Scene *scene) {
     return scene->plan.op->reference.kind != REFERENCE_FILES;
 }
-static inline bool role_is_output(ArgRole role) { return role == ARG_OUT || role == ARG_INOUT; }
 
 #endif
