@@ -14,6 +14,14 @@ endif
 CUDA_INCLUDES := $(filter-out /usr/include,$(wildcard $(CUDA_HOME)/include \
 	$(CUDA_HOME)/targets/*/include $(CUDA_HOME)/extras/CUPTI/include))
 
+# A recipe prints one short line: $(call say,VERB). V=1 prints its commands instead, and -s nothing.
+ifneq ($(V),1)
+.SILENT:
+ifeq ($(findstring s,$(firstword -$(MAKEFLAGS))),)
+say = $(info $(1) $(or $(2),$@))
+endif
+endif
+
 # Libraries that the system lacks are built here.
 DEPS := $(BUILD)/$(if $(filter 1,$(STATIC_DEPS)),static-deps,deps)
 OBJCOPY ?= objcopy
@@ -52,6 +60,7 @@ $(BUILD)/flags: FORCE
 
 $(BUILD)/obj/%.o: %.c $(BUILD)/flags | $(DEPS)/ready
 	@mkdir -p $(@D)
+	$(call say,compile,$<)
 	$(CC) $(ALL_CFLAGS) -c $< -o $@
 
 # Files that the binaries carry inside them.
@@ -63,17 +72,21 @@ EMBEDDED := $(BUILD)/obj/shipped_files.o $(BUILD)/obj/tuner_files.o
 $(EMBEDDED:.o=.list): $(BUILD)/obj/%.list: FORCE
 	@$(call remember,$($*))
 $(EMBEDDED): $(BUILD)/obj/%.o: $(BUILD)/obj/%.list $(BUILD)/flags scripts/embed.sh
+	$(call say,embed)
 	sh scripts/embed.sh $* $($*) | $(CC) $(ALL_CFLAGS) -MF /dev/null -xc -c - -o $@
 
 # Everything but main(), for segtune and for tests of internals.
 $(BUILD)/internal.a: $(LIBRARY_OBJECTS) $(TUNER_OBJECTS)
-	@rm -f $@ && $(AR) rcsT $@ $^
+	$(call say,archive)
+	rm -f $@ && $(AR) rcsT $@ $^
 
 $(BUILD)/segtune: $(BUILD)/obj/tuner/main.o $(BUILD)/internal.a
+	$(call say,link)
 	$(CC) $(CFLAGS) $^ $(LIBS) $(LDFLAGS) -o $@
 
 # It is never unloaded, since it leaves handlers that run when a thread or the process ends.
 $(BUILD)/libsegops.so: $(LIBRARY_OBJECTS) packaging/exports.map
+	$(call say,link)
 	$(CC) $(CFLAGS) -shared -Wl,-soname,$(SONAME),--version-script=packaging/exports.map \
 		-Wl,-z,nodelete$(if $(SANITIZE),,$(comma)-z$(comma)defs) $(LIBRARY_OBJECTS) $(LIBS) $(LDFLAGS) -o $@
 
@@ -82,6 +95,7 @@ $(BUILD)/$(SONAME): | $(BUILD)/libsegops.so
 
 # One object, with the libraries that were built here, in which only segops_* is global.
 $(BUILD)/libsegops.a: $(LIBRARY_OBJECTS)
+	$(call say,archive)
 	$(CC) -r -nostdlib $^ $$(ls $(LIBRARIES:%=$(DEPS)/lib/lib%.a) 2>/dev/null) -o $(BUILD)/obj/segops.o
 	$(OBJCOPY) --wildcard --keep-global-symbol='segops_*' $(BUILD)/obj/segops.o
 	rm -f $@ && $(AR) rcs $@ $(BUILD)/obj/segops.o
@@ -94,6 +108,7 @@ help:
 
 ## make [all]         segtune, libsegops.so and libsegops.a, in BUILD (default: build)
 ##                    settings: CUDA_HOME CC CFLAGS WERROR=1 STATIC_DEPS=1 SANITIZE=address,undefined
+##                    V=1 prints the commands in full
 ## make clean         removes BUILD
 
 include $(sort $(wildcard mk/*.mk))

@@ -6,6 +6,7 @@ arch_goals := $(foreach gpu,$(ARCH_GPUS),$(patsubst spaces/%.yaml,check-arch/$(g
 	$(wildcard spaces/*.yaml)))
 
 $(CUDA12)/ready: scripts/cuda12-requirements.txt
+	$(call say,install,$(@D))
 	python3 -m pip install --quiet --disable-pip-version-check --no-deps --upgrade \
 		--target $(CUDA12) -r $<
 	@touch $@

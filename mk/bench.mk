@@ -8,6 +8,7 @@ CUPTI_FOLDERS = $(wildcard $(CUDA_HOME)/lib64 $(CUDA_HOME)/extras/CUPTI/lib64)
 
 $(BENCH)/shim.so: bench/shim.cu
 	@mkdir -p $(@D)
+	$(call say,compile,$<)
 	$(if $(CUDA_HOME),$(CUDA_HOME)/bin/)nvcc -O3 -std=c++17 -arch=$(BENCH_ARCH) -shared -Xcompiler -fPIC \
 		$(CUDA_INCLUDES:%=-I%) $< $(CUPTI_FOLDERS:%=-L%) $(CUPTI_FOLDERS:%=-Xlinker -rpath=%) -lcupti -o $@
 

@@ -18,6 +18,7 @@ DOUBLE_CFLAGS = $(filter-out -fsanitize% -fno-sanitize% --coverage,$(ALL_CFLAGS)
 
 $(DOUBLE)/obj/%.o: %.c
 	@mkdir -p $(@D)
+	$(call say,compile,$< for the double)
 	$(CC) $(DOUBLE_CFLAGS) $(DOUBLE_DEFINES) -c $< -o $@
 
 # A kept host library is used only with the headers and the rewriting that it was built by.
@@ -28,6 +29,7 @@ $(DOUBLE)/obj/tests/double/compiler/host_library.o: DOUBLE_DEFINES = \
 $(DOUBLE)/obj/tests/double/compiler/nvrtc.o: DOUBLE_DEFINES = -DTOOLKIT='"$(CUDA_HOME)"'
 
 $(DOUBLE)/libcuda.so.1: $(DOUBLE_OBJECTS)
+	$(call say,link)
 	$(CC) -shared $^ -Wl,-Bsymbolic,-z,defs,-z,nodelete -l:libstdc++.so.6 -ldl -pthread -o $@
 
 $(DOUBLE_LINKS): $(DOUBLE)/libcuda.so.1

@@ -8,15 +8,18 @@ C_EXAMPLES := $(addprefix $(BUILD)/examples/,demo matmul stencil)
 
 $(C_EXAMPLES): $(BUILD)/examples/%: examples/%/main.c $(EXAMPLE_NEEDS)
 	@mkdir -p $(@D)
+	$(call say,compile,$<)
 	$(CC) $(ALL_CFLAGS) -Iruntime $< $(EXAMPLE_LIBS) -lcudart_static $(SYSTEM_LIBS) -lrt \
 		-Wl,-rpath,'$$ORIGIN/..' $(LDFLAGS) -o $@
 
 $(BUILD)/examples/library: examples/library/library.cu $(EXAMPLE_NEEDS)
 	@mkdir -p $(@D)
+	$(call say,compile,$<)
 	$(NVCC) -O2 -Iruntime $< $(EXAMPLE_LIBS) -Xlinker -rpath='$$ORIGIN/..' -o $@
 
 $(BUILD)/bench/%: $(BUILD)/obj/bench/%.o $(BUILD)/internal.a
 	@mkdir -p $(@D)
+	$(call say,link)
 	$(CC) $(CFLAGS) $^ $(LIBS) $(LDFLAGS) -o $@
 
 examples: $(C_EXAMPLES) $(BUILD)/examples/library

@@ -16,6 +16,7 @@ typed_files := $(filter-out tests/%,$(python_files))
 tidy_goals := $(addprefix lint-tidy/,$(filter %.c,$(linted)))
 
 $(LINT_ENV)/ready: scripts/lint-requirements.txt
+	$(call say,install,$(@D))
 	python3 -m venv $(LINT_ENV)
 	$(LINT_ENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	@touch $@

@@ -15,8 +15,9 @@ pretuned: $(PRETUNED_CACHES)
 	$(if $(PRETUNED_ORPHANS),rm -f $(PRETUNED_ORPHANS))
 
 $(BUILD)/pretuned/%.lmdb: cache/pretuned/%.jsonl $(BUILD)/segtune
+	$(call say,import,$<)
 	@mkdir -p $(@D) && rm -f $@.new
-	@$(BUILD)/segtune import $< --cache $@.new >/dev/null
+	$(BUILD)/segtune import $< --cache $@.new >/dev/null
 	@chmod 644 $@.new && mv $@.new $@ && rm $@.new.lock
 
 pretune: $(BUILD)/segtune

@@ -11,6 +11,7 @@ PACKAGE_FILES := $(patsubst python/segops/%,$(PACKAGE)/%, \
 $(EXTENSION_OBJECTS) lint-tidy/python/%: private override CPPFLAGS += -isystem $(PYTHON_INCLUDE)
 
 $(PACKAGE)/_native.abi3.so: $(EXTENSION_OBJECTS) | $(PACKAGE)/$(SONAME)
+	$(call say,link)
 	$(CC) $(CFLAGS) -shared $^ $(PACKAGE)/$(SONAME) -Wl,-rpath,'$$ORIGIN',--disable-new-dtags \
 		-ldl -lm $(LDFLAGS) -o $@
 

@@ -28,6 +28,7 @@ $(DOUBLE_OBJECTS): | $(DEPS)/ready
 
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT_OBJECTS) $(BUILD)/internal.a
 	@mkdir -p $(@D)
+	$(call say,link)
 	$(CC) $(CFLAGS) $(if $(filter $@,$(FUZZERS)),-fsanitize=fuzzer) $(filter %.o,$^) \
 		$(filter %.a,$^) $(LIBS) -lcmocka $(LDFLAGS) -o $@
 
