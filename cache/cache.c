@@ -79,6 +79,8 @@ void cache_close(Cache *cache) {
     free(cache);
 }
 
+uint64_t cache_checksum(const Cache *cache) { return cache->image.checksum; }
+
 static int find_records(const Cache *cache, const char *op, const Entry **entries, size_t *count) {
     Buffer prefix = {0};
     buffer_printf(&prefix, RECORD_PREFIX "%s", op ? op : "");

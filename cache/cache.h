@@ -12,6 +12,8 @@ typedef struct cache Cache;
 int cache_open(const char *path, Cache **cache);
 int cache_open_memory(const void *bytes, size_t length, Cache **cache);
 void cache_close(Cache *cache);
+/* Equal for caches that were read from the same bytes. */
+uint64_t cache_checksum(const Cache *cache);
 
 /* Decodes the records of one op (NULL: all) into `arena`, in key order. */
 int cache_records(const Cache *cache, const char *op, Arena *arena, Record **records,

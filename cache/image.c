@@ -229,7 +229,7 @@ static int copy_pieces(int fd, const char *path, size_t bytes, int copy, HashStr
     return error;
 }
 
-static int copy_file(int fd, const char *path, Database *db, size_t *bytes) {
+static int copy_file(int fd, const char *path, Database *db, size_t *bytes, uint64_t *checksum) {
     struct stat status;
     if (fstat(fd, &status) != 0)
         return fail_reading(path);
@@ -248,8 +248,8 @@ static int copy_file(int fd, const char *path, Database *db, size_t *bytes) {
         return FAIL_MEMORY();
     int error = copy_pieces(fd, path, *bytes, db->fd, hash);
     hash_stream_add(hash, &trailer, offsetof(Trailer, checksum));
-    uint64_t checksum = htole64(hash_stream_finish(hash));
-    return error ? error : check_checksum(path, &trailer, checksum);
+    *checksum = htole64(hash_stream_finish(hash));
+    return error ? error : check_checksum(path, &trailer, *checksum);
 }
 
 int image_open(const char *path, Arena *arena, Image *image) {
@@ -259,7 +259,7 @@ int image_open(const char *path, Arena *arena, Image *image) {
         return fail_reading(path);
     Database db = {.fd = -1};
     size_t bytes = 0;
-    int error = copy_file(fd, path, &db, &bytes);
+    int error = copy_file(fd, path, &db, &bytes, &image->checksum);
     close(fd);
     if (!error)
         error = read_database(&db, path, bytes, arena, image);
@@ -274,7 +274,8 @@ int image_open_memory(const char *origin, Bytes bytes, Arena *arena, Image *imag
     if (bytes.length >= sizeof trailer)
         memcpy(&trailer, bytes.data + length, sizeof trailer);
     TRY(check_trailer(origin, &trailer, bytes.length));
-    TRY(check_checksum(origin, &trailer, checksum_of(bytes)));
+    image->checksum = checksum_of(bytes);
+    TRY(check_checksum(origin, &trailer, image->checksum));
     Database db = {.fd = -1};
     int error = database_create(&db, origin, length);
     if (!error)

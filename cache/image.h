@@ -30,6 +30,7 @@ int image_seal(Buffer *image, uint32_t format);
 typedef struct {
     Entry *entries;
     size_t count;
+    uint64_t checksum;
     struct MDB_env *mapped; /* NULL where no value is large */
 } Image;
 

@@ -97,6 +97,11 @@ typedef struct segops_options {
 /* Needs no GPU. `options` may be NULL, and is not used after the call. A missing or damaged cache
  * is no error: lookups fall back, and segops_explain() says why. */
 SEGOPS_API int segops_open(const segops_options *options, segops **handle);
+/* Reads the handle's cache files again, also those that were missing, so that later calls in every
+ * thread get the winners that are there now. Other threads may keep launching. Ops and choices stay
+ * valid, and spaces are not read again. If a file has become unreadable, it fails and the old
+ * winners are still served. */
+SEGOPS_API int segops_reload(segops *handle);
 /* Loaded GPU code stays, since a captured graph may still hold it. */
 SEGOPS_API void segops_close(segops *handle);
 SEGOPS_API int segops_find(segops *handle, const char *name, segops_op **op);

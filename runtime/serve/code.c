@@ -44,16 +44,24 @@ void code_binary_name(uint64_t key, char name[BINARY_NAME_BYTES]) {
     snprintf(name, BINARY_NAME_BYTES, "binary/%016" PRIx64, key);
 }
 
+static const Blob *find_baked(const Layer *layers, int count, const char *name) {
+    const Blob *blob;
+    for (int i = 0; i < count; i++)
+        if (layers[i].cache && cache_blobs(layers[i].cache, name, &blob))
+            return blob;
+    return NULL;
+}
+
 static int obtain_binary(const segops *handle, Plan *plan, const Step *step, uint64_t key,
                          Buffer *binary) {
     char name[BINARY_NAME_BYTES];
     code_binary_name(key, name);
-    for (int i = 0; i < handle->layer_count; i++) {
-        const Blob *blob;
-        if (handle->layers[i].cache && cache_blobs(handle->layers[i].cache, name, &blob)) {
-            buffer_append(binary, blob->data, blob->length);
-            return buffer_check(binary);
-        }
+    const Blob *blob = find_baked(handle->current->layers, handle->layer_count, name);
+    if (!blob) /* a baked space outlives its file, and so must its binaries */
+        blob = find_baked(handle->layers, handle->layer_count, name);
+    if (blob) {
+        buffer_append(binary, blob->data, blob->length);
+        return buffer_check(binary);
     }
     Arena arena = {0};
     CompileRequest request;

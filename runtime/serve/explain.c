@@ -82,7 +82,8 @@ static json_t *entry_to_json(const Entry *entry) {
 
 static json_t *caches_to_json(const segops *handle) {
     json_t *caches = json_array();
-    for (const Layer *layer = handle->layers; layer < handle->layers + handle->layer_count; layer++)
+    const Layer *layers = handle->current->layers;
+    for (const Layer *layer = layers; layer < layers + handle->layer_count; layer++)
         json_array_append_new(
             caches, json_pack("{so,so}", "path", json_of_bytes(layer->path), "problem",
                               layer->problem[0] ? json_of_bytes(layer->problem) : json_null()));
@@ -137,7 +138,9 @@ int segops_explain(segops_op *op, const int64_t *shape, size_t axes, char **json
     Entered entered;
     TRY(context_enter(&entered));
     json_t *explanation;
+    Snapshot *snapshot = snapshot_hold(op->handle);
     int error = explain_call(op, entered.context->gpu, entered.context, shape, axes, &explanation);
+    snapshot_drop(snapshot);
     context_leave(&entered);
     return error ? error : json_to_text(explanation, json);
 }

@@ -3,18 +3,31 @@
 
 #include "base/sized.h"
 #include "runtime/serve/spaces.h"
-#include "runtime/serve/table.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 const char *segops_version(void) { return SEGOPS_VERSION; }
 
+/* The program may change its working folder before a reload. */
+static const char *absolute_path(Arena *arena, const char *path) {
+    Buffer text = {0};
+    char folder[PATH_MAX];
+    if (path[0] != '/' && getcwd(folder, sizeof folder))
+        buffer_printf(&text, "%s/", folder);
+    buffer_printf(&text, "%s", path);
+    const char *kept = text.failed ? NULL : arena_string(arena, text.data);
+    buffer_free(&text);
+    return kept;
+}
+
 /* `error` is the result of opening the layer's cache. */
-static int add_layer(segops *handle, const char *path, Cache *cache, int error) {
+static int add_layer(segops *handle, const char *path, const char *file, Cache *cache, int error) {
     Layer *layer = &handle->layers[handle->layer_count++];
-    layer->cache = error ? NULL : cache;
+    *layer = (Layer){.file = file, .cache = cache, .error = error};
     if (!error)
         error = spaces_add_baked(handle, cache);
     if (error == SEGOPS_ERR_MEMORY)
@@ -37,13 +50,16 @@ static int open_layers(segops *handle, const segops_options *options, const Buff
     Cache *cache = NULL;
     if (options->cache_data) {
         int error = cache_open_memory(options->cache_data, options->cache_bytes, &cache);
-        TRY(add_layer(handle, "(memory)", cache, error));
+        TRY(add_layer(handle, "(memory)", NULL, cache, error));
     }
     for (size_t at = 0; at < paths->length; at += strlen(paths->data + at) + 1) {
-        int error = cache_open(paths->data + at, &cache);
-        TRY(add_layer(handle, paths->data + at, cache, error));
+        const char *path = paths->data + at, *file = absolute_path(&handle->arena, path);
+        if (!file)
+            return FAIL_MEMORY();
+        int error = cache_open(path, &cache);
+        TRY(add_layer(handle, path, file, cache, error));
     }
-    return SEGOPS_OK;
+    return snapshots_start(handle);
 }
 
 static int open_caches(segops *handle, const segops_options *options) {
@@ -82,6 +98,7 @@ int segops_open(const segops_options *options, segops **handle) {
     if (!made)
         return FAIL_MEMORY();
     pthread_mutex_init(&made->lock, NULL);
+    pthread_mutex_init(&made->reload_lock, NULL);
     int error = fill_handle(made, &own);
     if (error)
         segops_close(made);
@@ -92,13 +109,13 @@ int segops_open(const segops_options *options, segops **handle) {
 
 static void release_op(void *node) {
     segops_op *op = node;
-    map_free(&op->tables, table_release);
     map_free(&op->served, NULL);
 }
 
 void segops_close(segops *handle) {
     if (!handle)
         return;
+    snapshots_free(handle);
     map_free(&handle->ops, release_op);
     map_free(&handle->failures, NULL);
     for (HeldSpace *held = handle->spaces; held; held = held->next)
@@ -107,6 +124,7 @@ void segops_close(segops *handle) {
         if (handle->layers[i].cache)
             cache_close(handle->layers[i].cache);
     pthread_mutex_destroy(&handle->lock);
+    pthread_mutex_destroy(&handle->reload_lock);
     arena_free(&handle->arena);
     free(handle);
 }

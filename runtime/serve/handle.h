@@ -2,17 +2,10 @@
 #ifndef RUNTIME_SERVE_HANDLE_H
 #define RUNTIME_SERVE_HANDLE_H
 
-#include "base/map.h"
-#include "cache/cache.h"
+#include "runtime/serve/snapshot.h"
 #include "runtime/space/space.h"
 
 #include <pthread.h>
-
-typedef struct {
-    const char *path;
-    Cache *cache;        /* NULL if it could not be opened... */
-    const char *problem; /* ...and then why */
-} Layer;
 
 typedef struct held_space {
     struct held_space *next;
@@ -24,8 +17,11 @@ typedef struct held_space {
 struct segops {
     pthread_mutex_t lock;
     Arena arena;
-    Layer *layers;
+    Layer *layers; /* as they were when it was opened */
     int layer_count;
+    _Atomic(Snapshot *) current;
+    Snapshot *oldest; /* that is not freed yet */
+    pthread_mutex_t reload_lock;
     HeldSpace *spaces; /* in order of precedence; shipped ones are added when first needed */
     Map ops;
     Map failures; /* kernels that would not compile */
@@ -38,7 +34,6 @@ struct segops_op {
     const Op *op;
     const char *origin;
     uint64_t serial; /* unique in the process, unlike an address */
-    Map tables;      /* one for each GPU model */
     Map served;      /* the configurations that choices point to */
 };
 

@@ -30,7 +30,8 @@ static Memos *make_memos(void) {
 
 static bool holds(const Memo *memo, const segops_op *op, const Context *context,
                   const int64_t *shape, size_t axes) {
-    bool same = memo->serial == op->serial && memo->context_id == context->id;
+    bool same = memo->serial == op->serial && memo->context_id == context->id &&
+                memo->snapshot == op->handle->current;
     for (size_t i = 0; same && i < axes; i++)
         same = memo->shape.at[i] == shape[i];
     return same;
@@ -40,7 +41,12 @@ static int fill(Memo *memo, segops_op *op, const Context *context, bool load, co
                 size_t axes) {
     memo->serial = 0;
     Chooser chooser = {.gpu = context->gpu, .context = context, .load = load};
-    TRY(choose(op, &chooser, shape, axes, &memo->choice, &memo->plan));
+    Snapshot *snapshot = snapshot_hold(op->handle);
+    int error = choose(op, &chooser, shape, axes, &memo->choice, &memo->plan);
+    snapshot_drop(snapshot);
+    if (error)
+        return error;
+    memo->snapshot = snapshot;
     memo->serial = op->serial;
     memo->context_id = context->id;
     memo->loaded = load;

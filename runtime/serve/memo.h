@@ -6,7 +6,8 @@
 #include "runtime/serve/recorder.h"
 
 typedef struct {
-    uint64_t serial; /* of the op; 0 in an empty memo */
+    uint64_t serial;          /* of the op; 0 in an empty memo */
+    const Snapshot *snapshot; /* that it was chosen from, whose entry may be freed by now */
     unsigned long long context_id;
     bool loaded;
     bool in_use; /* by a call further up the stack, whose allocator called us */

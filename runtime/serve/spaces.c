@@ -148,11 +148,7 @@ static int add_op(segops *handle, const char *name, bool shipped_only, uint64_t 
         return FAIL_MEMORY();
     *made =
         (segops_op){.handle = handle, .op = op, .origin = holder->origin, .serial = ++last_serial};
-    TRY(map_init(&made->tables, 1));
-    if (map_init(&made->served, 64)) {
-        map_free(&made->tables, NULL);
-        return FAIL_MEMORY();
-    }
+    TRY(map_init(&made->served, 64));
     map_insert(&handle->ops, &made->node, key);
     *found = made;
     return SEGOPS_OK;

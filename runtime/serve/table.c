@@ -107,7 +107,7 @@ static void add_entry(const segops_op *op, Table *table, const Layer *layer, con
         table->entry_count++;
 }
 
-static int fill_table(const segops_op *op, Table *table) {
+static int fill_table(const segops_op *op, const Snapshot *snapshot, Table *table) {
     const segops *handle = op->handle;
     TRY(buckets_make(op->op, &table->gpu, &table->buckets));
     struct {
@@ -118,7 +118,7 @@ static int fill_table(const segops_op *op, Table *table) {
         return FAIL_MEMORY();
     size_t total = 0;
     for (int i = 0; i < handle->layer_count; i++) {
-        const Cache *cache = handle->layers[i].cache;
+        const Cache *cache = snapshot->layers[i].cache;
         if (cache && cache_records(cache, op->op->name, &table->arena, &layers[i].records,
                                    &layers[i].count)) {
             layers[i].count = 0;
@@ -136,7 +136,7 @@ static int fill_table(const segops_op *op, Table *table) {
     for (int i = 0; i < handle->layer_count; i++)
         for (size_t r = 0; r < layers[i].count; r++)
             if (layers[i].records[r].cc == table->gpu.cc)
-                add_entry(op, table, &handle->layers[i], &layers[i].records[r]);
+                add_entry(op, table, &snapshot->layers[i], &layers[i].records[r]);
     return SEGOPS_OK;
 }
 
@@ -149,29 +149,32 @@ void table_release(void *node) {
     free(table);
 }
 
-static int add_table(segops_op *op, const Gpu *gpu, uint64_t key, Table **found) {
+static int add_table(segops_op *op, Snapshot *snapshot, const Gpu *gpu, uint64_t key,
+                     Table **found) {
     Table *table = calloc(1, sizeof *table);
     if (!table)
         return FAIL_MEMORY();
     table->gpu = *gpu;
-    int error = fill_table(op, table);
+    int error = fill_table(op, snapshot, table);
     if (error) {
         table_release(table);
         return error;
     }
-    map_insert(&op->tables, &table->node, key);
+    map_insert(&snapshot->tables, &table->node, key);
     *found = table;
     return SEGOPS_OK;
 }
 
 int table_find(segops_op *op, const Gpu *gpu, Table **table) {
     uint64_t key = hash_string((uint64_t)gpu->cc << 32 | (unsigned)gpu->sms, gpu->name);
-    *table = map_find(&op->tables, key);
+    key = hash_word(key, op->serial);
+    Snapshot *snapshot = op->handle->current;
+    *table = map_find(&snapshot->tables, key);
     if (*table)
         return SEGOPS_OK;
     pthread_mutex_lock(&op->handle->lock);
-    *table = map_find(&op->tables, key);
-    int error = *table ? SEGOPS_OK : add_table(op, gpu, key, table);
+    *table = map_find(&snapshot->tables, key);
+    int error = *table ? SEGOPS_OK : add_table(op, snapshot, gpu, key, table);
     pthread_mutex_unlock(&op->handle->lock);
     return error;
 }

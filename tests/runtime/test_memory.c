@@ -1,5 +1,6 @@
 /* What the runtime asks of the host. The linker routes the library's allocations and locks through
  * the wrappers here (mk/double.mk). */
+#include "runtime/serve/handle.h"
 #include "tests/support/double.h"
 #include "tests/support/forked.h"
 #include "tests/support/sample_ops.h"
@@ -92,6 +93,46 @@ static void test_constants_take_no_more_on_ever_new_streams_and_graphs(void) {
     assert_int_equal(double_counters().waits, before.waits);
 }
 
+static void store_mark(const char *cache, int mark) {
+    Record record = sample_winner("stamp", "dtype=i32,n=101..1000", format_text("mark=%d", mark));
+    assert_ok(cache_update(cache, &(CacheChange){.records = &record, .record_count = 1}));
+}
+
+static void test_a_reload_with_nothing_new_keeps_no_memory_and_launches_stay_warm(void) {
+    require_device();
+    const char *cache = temp_path("reloaded.lmdb");
+    segops_op *op = sample_open("stamp", cache, temp_path("missing.lmdb"));
+    store_mark(cache, 10);
+    for (int i = 0; i < 20; i++) /* until the allocator's own caches are full */
+        assert_ok(segops_reload(op->handle));
+    assert_ok(segops_warm(op, SHAPE(SEGOPS_I32, 500)));
+    size_t heap_before = mallinfo2().uordblks;
+    for (int i = 0; i < 1000; i++)
+        assert_ok(segops_reload(op->handle));
+    assert_in_range(mallinfo2().uordblks, 0, heap_before + 4096);
+    allocations = locks = 0;
+    assert_ok(segops_launch(op, SHAPE(SEGOPS_I32, 500), ARGS(x, y), NULL, NULL));
+    assert_int_equal(allocations + locks, 0);
+    assert_int_equal(double_last_launch().params[1], 10);
+}
+
+static void test_a_reload_frees_the_winners_that_it_replaces(void) {
+    enum { RELOADS = 200, BYTES_FOR_EACH = 4096 }; /* an open cache alone takes 32 KiB */
+    require_device();
+    const char *cache = temp_path("replaced.lmdb");
+    segops_op *op = sample_open("stamp", cache, NULL);
+    size_t heap_before = 0;
+    for (int i = -2; i < RELOADS; i++) {
+        if (i == 0)
+            heap_before = mallinfo2().uordblks;
+        store_mark(cache, 10 + (i & 1));
+        assert_ok(segops_reload(op->handle));
+        assert_ok(segops_launch(op, SHAPE(SEGOPS_I32, 500), ARGS(x, y), NULL, NULL));
+        assert_int_equal(double_last_launch().params[1], 10 + (i & 1));
+    }
+    assert_in_range(mallinfo2().uordblks, 0, heap_before + (size_t)RELOADS * BYTES_FOR_EACH);
+}
+
 static int open_and_launch(const char *cache) {
     segops *handle;
     segops_op *op;
@@ -101,6 +142,8 @@ static int open_and_launch(const char *cache) {
                               .caches = (const char *[]){cache, NULL}};
     TRY(segops_open(&options, &handle));
     int error = segops_find(handle, "stamp", &op);
+    if (!error)
+        error = segops_reload(handle);
     if (!error)
         error = segops_lookup(op, SHAPE(SEGOPS_I32, 500), &choice);
     if (!error)
@@ -149,6 +192,8 @@ int main(void) {
         forked_test(test_a_million_warm_launches_take_no_memory_lock_or_wait),
         forked_test(test_warming_leaves_a_launch_nothing_to_do),
         forked_test(test_constants_take_no_more_on_ever_new_streams_and_graphs),
+        forked_test(test_a_reload_with_nothing_new_keeps_no_memory_and_launches_stay_warm),
+        forked_test(test_a_reload_frees_the_winners_that_it_replaces),
         cmocka_unit_test(test_any_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

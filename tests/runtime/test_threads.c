@@ -4,6 +4,7 @@
 #include "tests/support/sample_ops.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -126,6 +127,52 @@ static void test_16_threads_open_and_close_handles(void) {
     assert_int_equal(double_counters().library_loads, 1);
 }
 
+static atomic_int reloaded_mark;
+static atomic_bool reloads_done;
+
+/* Marks only rise, so a call gets at least that of the last reload that ended before it. */
+static void *launch_beside_reloads(void *argument) {
+    const Worker *worker = argument;
+    segops_op *op;
+    EXPECT(!segops_find(handle, "stamp", &op));
+    for (int round = 0; !reloads_done; round++) {
+        int64_t n = worker->number % 2 ? 500 : 101 + round % 900, least = reloaded_mark, mark = 0;
+        segops_choice choice = SEGOPS_INIT(segops_choice);
+        char *json;
+        EXPECT(!segops_launch(op, SHAPE(SEGOPS_I32, n), ARGS(x, y), NULL, NULL));
+        EXPECT((int64_t)double_last_launch().params[1] >= least);
+        EXPECT(!segops_lookup(op, SHAPE(SEGOPS_I32, n), &choice));
+        EXPECT(!segops_explain(op, SHAPE(SEGOPS_I32, n), &json));
+        segops_free(json);
+        EXPECT(worker->number || !segops_reload(handle));
+        EXPECT(!segops_choice_int(&choice, "mark", &mark) && mark >= least);
+    }
+    return NULL;
+}
+
+static void test_threads_launch_while_winners_are_reloaded(void) {
+    Worker workers[4];
+    cache = temp_path("reloaded.lmdb");
+    handle = open_with_cache();
+    for (size_t i = 0; i < COUNT_OF(workers); i++) {
+        workers[i].number = (int)i;
+        EXPECT(!pthread_create(&workers[i].thread, NULL, launch_beside_reloads, &workers[i]));
+    }
+    for (int step = 0; step < 7 * 20; step++) {
+        int mark = 10 + step / 20;
+        Record record =
+            sample_winner("stamp", "dtype=i32,n=101..1000", format_text("mark=%d", mark));
+        record.trials = step;
+        EXPECT(!cache_update(cache, &(CacheChange){.records = &record, .record_count = 1}));
+        EXPECT(!segops_reload(handle));
+        reloaded_mark = mark;
+    }
+    reloads_done = true;
+    for (size_t i = 0; i < COUNT_OF(workers); i++)
+        pthread_join(workers[i].thread, NULL);
+    segops_close(handle);
+}
+
 static void write_cache(void) {
     const char *path = CACHE_OF(sample_winner("stamp", "dtype=i32,n=0..100", "mark=10"),
                                 sample_winner("stamp", "dtype=i32,n=101..1000", "mark=11"));
@@ -145,6 +192,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         forked_test(test_16_threads_share_a_cold_handle),
         forked_test(test_16_threads_open_and_close_handles),
+        forked_test(test_threads_launch_while_winners_are_reloaded),
     };
     return cmocka_run_group_tests(tests, write_cache_elsewhere, NULL);
 }
