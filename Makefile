@@ -40,7 +40,8 @@ LIBS = -L$(DEPS)/lib $(addprefix -l,$(LIBRARIES)) $(SYSTEM_LIBS)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 LIBRARY_OBJECTS = $(call objects,$(wildcard base/*.c cache/*.c runtime/*/*.c)) \
 	$(BUILD)/obj/shipped_files.o
-TUNER_OBJECTS = $(call objects,$(wildcard tuner/*/*.c)) $(BUILD)/obj/tuner_files.o
+TUNER_OBJECTS = $(call objects,$(filter-out tuner/cli/main.c,$(wildcard tuner/*/*.c))) \
+	$(BUILD)/obj/tuner_files.o
 quoted = '$(subst ','\'',$(1))'
 get_libraries = CC=$(call quoted,$(CC)) CPPFLAGS=$(call quoted,$(CPPFLAGS)) \
 	LDFLAGS=$(call quoted,$(LDFLAGS)) STATIC_DEPS=$(STATIC_DEPS) \
@@ -80,7 +81,7 @@ $(BUILD)/internal.a: $(LIBRARY_OBJECTS) $(TUNER_OBJECTS)
 	$(call say,archive)
 	rm -f $@ && $(AR) rcsT $@ $^
 
-$(BUILD)/segtune: $(BUILD)/obj/tuner/main.o $(BUILD)/internal.a
+$(BUILD)/segtune: $(BUILD)/obj/tuner/cli/main.o $(BUILD)/internal.a
 	$(call say,link)
 	$(CC) $(CFLAGS) $^ $(LIBS) $(LDFLAGS) -o $@
 

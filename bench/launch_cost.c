@@ -2,8 +2,8 @@
  * Run from the checkout's root. */
 #include "runtime/launch/kernel.h"
 #include "runtime/serve/memo.h"
+#include "tuner/engine/ranking.h"
 #include "tuner/process/system.h"
-#include "tuner/tune/ranking.h"
 
 #include <stdio.h>
 

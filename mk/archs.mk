@@ -17,7 +17,7 @@ check-cuda12-headers: CUDA_INCLUDES = $(addprefix $(CUDA12)/nvidia/,cuda_runtime
 	cuda_nvcc/include cuda_nvrtc/include cuda_cupti/include nvml_dev/include)
 check-cuda12-headers: $(CUDA12)/ready | $(DEPS)/ready
 	@$(CC) $(SOURCE_FLAGS) -Werror -fsyntax-only \
-		$(wildcard base/*.c cache/*.c runtime/*/*.c tuner/*.c tuner/*/*.c)
+		$(wildcard base/*.c cache/*.c runtime/*/*.c tuner/*/*.c)
 	@echo 'ok      the C sources compile against CUDA 12'
 
 # Only CUDA 12 still compiles for a V100.

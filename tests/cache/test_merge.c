@@ -1,6 +1,6 @@
 /* segtune merge: conflicts, order, blobs, shards and trial logs. */
 #include "tests/support/cache_samples.h"
-#include "tuner/manage/rank.h"
+#include "tuner/store/merge.h"
 
 #include <string.h>
 

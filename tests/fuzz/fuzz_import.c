@@ -1,5 +1,5 @@
 /* Text is either refused with its line, or exports to text that imports as the same records. */
-#include "tuner/manage/lines.h"
+#include "tuner/store/lines.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Any bytes are refused, or give a table in which a search tries only rows, and each row is found.
  */
-#include "tuner/replay/replay.h"
+#include "tuner/eval/table_replay.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* A workload is either refused by name, or has entries that each lie on one of its lines. */
-#include "tuner/tune/workload.h"
+#include "tuner/run/workload.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 #include "tests/support/testing.h"
-#include "tuner/replay/replay.h"
+#include "tuner/eval/table_replay.h"
 
 #include <glob.h>
 #include <string.h>

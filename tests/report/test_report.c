@@ -20,7 +20,7 @@ static void log_trial(Trial trial, const char *block, const char *mode, double w
     trial.timings =
         (Timing[]){{.data_set = "wide", .us = wide}, {.data_set = "skewed", .us = skewed}};
     trial.timing_count = (wide > 0) + (skewed > 0);
-    assert_ok(journal_append(cache, &trial));
+    assert_ok(trial_log_append(cache, &trial));
 }
 
 static int write_cache(void **state) {

@@ -1,7 +1,7 @@
 /* segtune --shard, with measured and replayed trials, and the merge of its files. */
 #include "tests/support/double.h"
 #include "tests/support/project.h"
-#include "tuner/tune/share.h"
+#include "tuner/run/shard.h"
 
 #include <stdlib.h>
 #include <string.h>

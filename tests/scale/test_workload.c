@@ -3,7 +3,7 @@
 #include "tests/support/double.h"
 #include "tests/support/project.h"
 #include "tests/support/sample_ops.h"
-#include "tuner/tune/workload.h"
+#include "tuner/run/workload.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef TESTS_SUPPORT_RELEASE_H
 #define TESTS_SUPPORT_RELEASE_H
 
-#include "tuner/manage/freshness.h"
+#include "tuner/store/freshness.h"
 
 /* Appends a line for each op that has no record for the GPU, or any that is stale, retired or
  * illegal, or does not say when and with what it was measured. */

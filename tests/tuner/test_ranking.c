@@ -1,5 +1,5 @@
 #include "tests/support/testing.h"
-#include "tuner/tune/ranking.h"
+#include "tuner/engine/ranking.h"
 
 #include <math.h>
 

@@ -4,7 +4,7 @@
 
 #include "tests/support/double.h"
 #include "tests/support/project.h"
-#include "tuner/tune/journal.h"
+#include "tuner/store/trial_log.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -71,7 +71,7 @@ static inline const char *verdict_on(json_t *run, const char *params) {
 static inline size_t logged_trials(const char *space, Trial **trials) {
     static Arena arena;
     size_t count;
-    assert_ok(journal_read(cache_of(space), &arena, trials, &count));
+    assert_ok(trial_log_read(cache_of(space), &arena, trials, &count));
     return count;
 }
 

@@ -6,7 +6,7 @@
 #include "runtime/space/files.h"
 #include "runtime/space/options.h"
 #include "tuner/cli/commands.h"
-#include "tuner/manage/listing.h"
+#include "tuner/store/listing.h"
 
 #include <limits.h>
 #include <stdlib.h>

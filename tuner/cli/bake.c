@@ -1,27 +1,27 @@
 /* segtune bake: adds spaces and compiled binaries to a cache, so that it needs nothing else. */
+#include "tuner/bake/bake.h"
 #include "tuner/cli/commands.h"
-#include "tuner/manage/bakery.h"
 
 #include <string.h>
 
-static void print_json(const Bakery *bakery, const char *written) {
+static void print_json(const Bake *bake, const char *written) {
     json_t *spaces = json_array();
-    for (int i = 0; i < bakery->spaces.count; i++)
-        json_array_append_new(spaces, json_of_bytes(bakery->spaces.all[i].name));
+    for (int i = 0; i < bake->spaces.count; i++)
+        json_array_append_new(spaces, json_of_bytes(bake->spaces.all[i].name));
     cli_print_json(json_pack("{so,sI,sI,so,sI,sI}", "cache", json_of_bytes(written), "records",
-                             (json_int_t)bakery->listing.count, "stale",
-                             (json_int_t)bakery->stale_count, "spaces", spaces, "binaries",
-                             (json_int_t)bakery->binary_count, "binary_bytes",
-                             (json_int_t)bakery->binary_bytes));
+                             (json_int_t)bake->listing.count, "stale",
+                             (json_int_t)bake->stale_count, "spaces", spaces, "binaries",
+                             (json_int_t)bake->binary_count, "binary_bytes",
+                             (json_int_t)bake->binary_bytes));
 }
 
-static void print_text(const Bakery *bakery, const char *written) {
-    size_t records = bakery->listing.count;
+static void print_text(const Bake *bake, const char *written) {
+    size_t records = bake->listing.count;
     printf("Baked %s: %zu record%s and %zu binar%s of %zu KiB, from\n", written, records,
-           plural(records), bakery->binary_count, bakery->binary_count == 1 ? "y" : "ies",
-           (bakery->binary_bytes + 1023) >> 10);
-    for (int i = 0; i < bakery->spaces.count; i++) {
-        const NamedSpace *named = &bakery->spaces.all[i];
+           plural(records), bake->binary_count, bake->binary_count == 1 ? "y" : "ies",
+           (bake->binary_bytes + 1023) >> 10);
+    for (int i = 0; i < bake->spaces.count; i++) {
+        const NamedSpace *named = &bake->spaces.all[i];
         printf("  ");
         if (strcmp(named->name, BAKED_SPACE_NAME) == 0)
             printf("%s ", named->space->ops[0].name);
@@ -30,35 +30,35 @@ static void print_text(const Bakery *bakery, const char *written) {
     }
 }
 
-static int bake(const Cli *cli, Buffer *path, Gpu *gpu, Bakery *bakery) {
+static int read_and_bake(const Cli *cli, Buffer *path, Gpu *gpu, Bake *bake) {
     TRY(cli_cache_path(cli, path));
     if (cli->gpu)
         TRY(gpu_by_name(cli->gpu, gpu));
-    bakery->path = path->data;
-    bakery->target = cli->output && strcmp(cli->output, path->data) != 0 ? cli->output : NULL;
-    bakery->only = cli->only;
-    bakery->extra_gpu = cli->gpu ? gpu : NULL;
+    bake->path = path->data;
+    bake->target = cli->output && strcmp(cli->output, path->data) != 0 ? cli->output : NULL;
+    bake->only = cli->only;
+    bake->extra_gpu = cli->gpu ? gpu : NULL;
     if (cli->space)
-        TRY(spaces_add(&bakery->spaces, cli->space));
+        TRY(spaces_add(&bake->spaces, cli->space));
     for (int i = 0; i < cli->operand_count; i++)
-        TRY(spaces_add(&bakery->spaces, cli->operands[i]));
-    TRY(bakery_bake(bakery));
-    if (bakery->stale_count)
+        TRY(spaces_add(&bake->spaces, cli->operands[i]));
+    TRY(bake_run(bake));
+    if (bake->stale_count)
         fprintf(stderr,
                 "segtune: stale records: %zu. They are unchecked on this source: run segtune "
                 "--refresh, and bake again\n",
-                bakery->stale_count);
-    (cli->json ? print_json : print_text)(bakery, bakery->target ? bakery->target : bakery->path);
+                bake->stale_count);
+    (cli->json ? print_json : print_text)(bake, bake->target ? bake->target : bake->path);
     return SEGOPS_OK;
 }
 
 int command_bake(const Cli *cli) {
     Buffer path = {0};
     Gpu gpu;
-    Bakery bakery = {0};
-    int error = bake(cli, &path, &gpu, &bakery);
+    Bake bake = {0};
+    int error = read_and_bake(cli, &path, &gpu, &bake);
     int status = error ? cli_fail(cli, error) : EXIT_DONE;
-    bakery_close(&bakery);
+    bake_close(&bake);
     buffer_free(&path);
     return status;
 }

@@ -1,10 +1,10 @@
 /* segtune check: validates a space without a GPU, and counts its buckets and candidates. */
 #include "runtime/serve/explain.h"
 #include "tuner/cli/commands.h"
+#include "tuner/measure/npy.h"
+#include "tuner/problem/problem.h"
 #include "tuner/process/system.h"
-#include "tuner/tune/field.h"
-#include "tuner/tune/job.h"
-#include "tuner/worker/npy.h"
+#include "tuner/run/jobs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,21 +18,22 @@ static json_t *count_to_json(double count) {
 }
 
 /* A failing expression in a step would otherwise show only when it is tuned. */
-static int check_plans(Field *field) {
-    const Op *op = field->site->op;
+static int check_plans(Problem *problem) {
+    const Op *op = problem->site->op;
     for (int i = 0; i < op->default_count + op->baseline_count; i++) {
         const Preset *preset =
             i < op->default_count ? &op->defaults[i] : &op->baselines[i - op->default_count];
         bool applies;
-        TRY(expr_holds(preset->when, &field->binding[0], &applies));
-        if (applies && field_plan(field, &field->site->shape, &preset->config) == SEGOPS_ERR_SPACE)
+        TRY(expr_holds(preset->when, &problem->binding[0], &applies));
+        if (applies &&
+            problem_plan(problem, &problem->site->shape, &preset->config) == SEGOPS_ERR_SPACE)
             return SEGOPS_ERR_SPACE;
     }
-    if (op->reference.kind == REFERENCE_STEPS && field->has_standard) {
-        TRY(field_plan(field, &field->site->shape, &field->standard));
-        TRY(plan_steps(&op->reference.program, &field->plan));
+    if (op->reference.kind == REFERENCE_STEPS && problem->has_default) {
+        TRY(problem_plan(problem, &problem->site->shape, &problem->default_config));
+        TRY(plan_steps(&op->reference.program, &problem->plan));
     }
-    return field->failure[0] ? FAIL(SEGOPS_ERR_SPACE, "%s", field->failure) : SEGOPS_OK;
+    return problem->failure[0] ? FAIL(SEGOPS_ERR_SPACE, "%s", problem->failure) : SEGOPS_OK;
 }
 
 static int check_file(const char *path, const PlannedArg *arg) {
@@ -44,39 +45,39 @@ static int check_file(const char *path, const PlannedArg *arg) {
     return error;
 }
 
-static int check_files(Field *field) {
-    const Op *op = field->site->op;
+static int check_files(Problem *problem) {
+    const Op *op = problem->site->op;
     for (int set = 0; set < op->data_count; set++) {
         Case input;
         if (!data_reads_files(op, &op->data[set]) ||
-            !field_case(field, &field->site->shape, false, set, &input))
+            !problem_case(problem, &problem->site->shape, false, set, &input))
             continue;
         for (int i = 0; i < op->call_arg_count; i++) {
             const Fill *fill = &op->data[set].fills[i];
             if (fill->kind == FILL_FILE)
-                TRY(check_file(fill->path, &field->plan.args[i]));
+                TRY(check_file(fill->path, &problem->plan.args[i]));
             if (op->reference.kind == REFERENCE_FILES)
-                TRY(check_file(op->reference.files[i], &field->plan.args[i]));
+                TRY(check_file(op->reference.files[i], &problem->plan.args[i]));
         }
     }
     return SEGOPS_OK;
 }
 
-static int describe_bucket(const Job *job, int64_t limit, Field *field, json_t *buckets) {
-    TRY(field_open(job->buckets, &job->site, job->space, job->op, field));
+static int describe_bucket(const Job *job, int64_t limit, Problem *problem, json_t *buckets) {
+    TRY(problem_open(job->buckets, &job->site, job->space, job->op, problem));
     bool exact;
-    double count = search_count(&field->search_space, limit, &exact);
-    TRY(check_plans(field));
-    TRY(check_files(field));
+    double count = search_count(&problem->search_space, limit, &exact);
+    TRY(check_plans(problem));
+    TRY(check_files(problem));
     Buffer shape = {0}, standard = {0};
-    shape_print(job->site.op, &field->binding[0], &shape);
-    if (field->has_standard)
-        field_print(field, &field->standard, &standard);
-    json_array_append_new(buckets, json_pack("{ss,ss,sI,so,sb,ss?,si}", "bucket", job->key,
-                                             "tuned_at", buffer_text(&shape), "bytes",
-                                             (json_int_t)job->site.bytes, "candidates",
-                                             count_to_json(count), "exact_count", exact, "default",
-                                             standard.data, "timed_data_sets", field->timed_count));
+    shape_print(job->site.op, &problem->binding[0], &shape);
+    if (problem->has_default)
+        problem_print(problem, &problem->default_config, &standard);
+    json_array_append_new(
+        buckets, json_pack("{ss,ss,sI,so,sb,ss?,si}", "bucket", job->key, "tuned_at",
+                           buffer_text(&shape), "bytes", (json_int_t)job->site.bytes, "candidates",
+                           count_to_json(count), "exact_count", exact, "default", standard.data,
+                           "timed_data_sets", problem->timed_count));
     buffer_free(&shape);
     buffer_free(&standard);
     return SEGOPS_OK;
@@ -141,19 +142,19 @@ static void print_op(const Op *op, const json_t *json) {
 static int check_ops(const JobList *list, json_t *ops) {
     const Space *space = list->spaces->all[0].space;
     int64_t limit = COUNTED_IN_ALL / (int64_t)list->count + COUNTED_AT_LEAST;
-    Field *field = must_alloc(1, sizeof *field);
+    Problem *problem = must_alloc(1, sizeof *problem);
     int error = SEGOPS_OK;
     for (int op = 0; op < space->op_count && !error; op++) {
         json_t *buckets = json_array();
         for (const Job *job = list->jobs; job < list->jobs + list->count && !error; job++)
             if (job->op == op) {
-                error = describe_bucket(job, limit, field, buckets);
-                field_close(field);
+                error = describe_bucket(job, limit, problem, buckets);
+                problem_close(problem);
             }
         json_array_append_new(ops, describe_op(&space->ops[op], buckets));
         json_decref(buckets);
     }
-    free(field);
+    free(problem);
     return error;
 }
 

@@ -1,8 +1,8 @@
 /* segtune --dry-run: compiles candidates for a named GPU and lists what fits, without one. */
 #include "tuner/cli/commands.h"
-#include "tuner/manage/listing.h"
 #include "tuner/process/system.h"
-#include "tuner/tune/run.h"
+#include "tuner/run/run.h"
+#include "tuner/store/listing.h"
 
 #include <stdlib.h>
 
@@ -14,7 +14,7 @@ typedef struct {
     SpaceList spaces;
     JobList list;
     CompilerPool *pool;
-    Field field;
+    Problem problem;
     json_t *buckets;
 } DryRun;
 
@@ -23,13 +23,13 @@ typedef struct {
     size_t count;
 } Entrants;
 
-static void enter_presets(Field *field, const Preset *presets, int count, Search *search,
+static void enter_presets(Problem *problem, const Preset *presets, int count, Search *search,
                           Entrants *entrants) {
     for (int i = 0; i < count; i++) {
         Config config = presets[i].config;
         bool is_new;
-        if (expr_holds(presets[i].when, &field->binding[0], &is_new) ||
-            !field_admits(field, &config))
+        if (expr_holds(presets[i].when, &problem->binding[0], &is_new) ||
+            !problem_admits(problem, &config))
             continue;
         for (size_t other = 0; other < entrants->count; other++)
             is_new &= !config_equal(&entrants->configs[other], &config);
@@ -42,21 +42,21 @@ static void enter_presets(Field *field, const Preset *presets, int count, Search
 
 /* Every default, then the baseline and a seeded sample of the rest, up to the budget. */
 static int choose_entrants(DryRun *run, Entrants *entrants, bool *all) {
-    Field *field = &run->field;
-    const Op *op = field->site->op;
+    Problem *problem = &run->problem;
+    const Op *op = problem->site->op;
     int64_t budget = run->settings.trials, share = LISTED_IN_ALL / (int64_t)run->list.count;
     budget = budget ? budget : share > op->budget ? share : op->budget;
     Search *search;
-    TRY(search_create(&field->search_space, &(SearchOptions){"random", budget, run->settings.seed},
-                      &search));
-    enter_presets(field, op->defaults, op->default_count, search, entrants);
+    TRY(search_create(&problem->search_space,
+                      &(SearchOptions){"random", budget, run->settings.seed}, &search));
+    enter_presets(problem, op->defaults, op->default_count, search, entrants);
     if ((int64_t)entrants->count < budget)
-        enter_presets(field, op->baselines, op->baseline_count, search, entrants);
+        enter_presets(problem, op->baselines, op->baseline_count, search, entrants);
     Config config;
     while (!(*all = !search_ask(search, &config)) && (int64_t)entrants->count < budget)
         *PUSH(entrants->configs, entrants->count) = config;
     search_free(search);
-    return field->failure[0] ? FAIL(SEGOPS_ERR_SPACE, "%s", field->failure) : SEGOPS_OK;
+    return problem->failure[0] ? FAIL(SEGOPS_ERR_SPACE, "%s", problem->failure) : SEGOPS_OK;
 }
 
 static int judge_entrants(DryRun *run, Job *job, const Entrants *entrants, json_t *fits) {
@@ -64,9 +64,9 @@ static int judge_entrants(DryRun *run, Job *job, const Entrants *entrants, json_
         Verdict verdict;
         double compile_ms;
         Buffer params = {0};
-        field_print(&run->field, &entrants->configs[i], &params);
+        problem_print(&run->problem, &entrants->configs[i], &params);
         int error =
-            fitting_judge(run->pool, &run->field, &entrants->configs[i], &verdict, &compile_ms);
+            fitting_judge(run->pool, &run->problem, &entrants->configs[i], &verdict, &compile_ms);
         if (verdict == VERDICT_OK)
             json_array_append_new(fits, json_string(buffer_text(&params)));
         else
@@ -78,13 +78,13 @@ static int judge_entrants(DryRun *run, Job *job, const Entrants *entrants, json_
 }
 
 /* What would stop a real run before any candidate is judged. */
-static int check_scenes(DryRun *run) {
-    Field *field = &run->field;
-    TRY(field_check_timed(field));
-    for (int i = 0; i < field->timed_count; i++) {
-        int error = fitting_check_scene(run->pool, field, &field->timed[i], NULL);
+static int check_cases(DryRun *run) {
+    Problem *problem = &run->problem;
+    TRY(problem_check_timed(problem));
+    for (int i = 0; i < problem->timed_count; i++) {
+        int error = fitting_check_case(run->pool, problem, &problem->timed[i], NULL);
         if (error)
-            return FAIL(error, "%s%s", fitting_blame(field->site->op), segops_last_error());
+            return FAIL(error, "%s%s", fitting_blame(problem->site->op), segops_last_error());
     }
     return SEGOPS_OK;
 }
@@ -104,7 +104,7 @@ static void print_bucket(const Job *job, const json_t *fits, bool all) {
 }
 
 static int report_bucket(DryRun *run, Job *job, const Entrants *entrants, bool all) {
-    int error = check_scenes(run);
+    int error = check_cases(run);
     if (error && fitting_verdict(error) == VERDICT_OK)
         return error;
     job->note = job_keep_text(job, error ? segops_last_error() : "");
@@ -123,16 +123,16 @@ static int report_bucket(DryRun *run, Job *job, const Entrants *entrants, bool a
 static int visit_bucket(DryRun *run, Job *job, bool report) {
     Entrants entrants = {0};
     bool all = false;
-    int error = field_open(job->buckets, &job->site, job->space, job->op, &run->field);
+    int error = problem_open(job->buckets, &job->site, job->space, job->op, &run->problem);
     if (!error)
         error = choose_entrants(run, &entrants, &all);
-    run->field.probes.odd = -1;
+    run->problem.probes.odd = -1;
     for (size_t i = 0; !error && !report && i < entrants.count; i++)
-        fitting_submit_config(run->pool, &run->field, &entrants.configs[i]);
+        fitting_submit_config(run->pool, &run->problem, &entrants.configs[i]);
     if (!error && report)
         error = report_bucket(run, job, &entrants, all);
     free(entrants.configs);
-    field_close(&run->field);
+    problem_close(&run->problem);
     return error;
 }
 

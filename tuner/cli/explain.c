@@ -1,7 +1,7 @@
 /* segtune explain: which configuration a call gets, and why. It asks the library itself. */
 #include "runtime/serve/explain.h"
 #include "tuner/cli/commands.h"
-#include "tuner/manage/listing.h"
+#include "tuner/store/listing.h"
 
 #include <string.h>
 #include <unistd.h>

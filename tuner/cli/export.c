@@ -1,8 +1,8 @@
 /* segtune export: a cache's records as sorted lines of text. */
 #include "tuner/cli/commands.h"
-#include "tuner/manage/lines.h"
-#include "tuner/manage/listing.h"
-#include "tuner/manage/shards.h"
+#include "tuner/store/lines.h"
+#include "tuner/store/listing.h"
+#include "tuner/store/shard_marks.h"
 
 static void mention_baked_parts(const Cache *cache) {
     const Blob *blobs;

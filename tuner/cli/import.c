@@ -1,8 +1,8 @@
 /* segtune import: stores all the records of some texts, or none. */
 #include "base/file.h"
 #include "tuner/cli/commands.h"
-#include "tuner/manage/lines.h"
-#include "tuner/manage/listing.h"
+#include "tuner/store/lines.h"
+#include "tuner/store/listing.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* segtune merge: joins caches and their trial logs, and names the files and shards it lacked. */
+#include "tuner/store/merge.h"
 #include "tuner/cli/commands.h"
-#include "tuner/manage/listing.h"
-#include "tuner/manage/logs.h"
-#include "tuner/manage/rank.h"
-#include "tuner/manage/shards.h"
+#include "tuner/store/listing.h"
+#include "tuner/store/shard_marks.h"
+#include "tuner/store/trial_log_join.h"
 
 #include <stdlib.h>
 
@@ -42,8 +42,8 @@ static int write_target(Merge *merge) {
                           .blob_count = merge->blobs.length / sizeof(Blob),
                           .outranks = record_outranks};
     TRY(cache_update(target, &change));
-    TRY(logs_join(merge->cli->operands, (size_t)merge->cli->operand_count, target,
-                  &merge->trial_count));
+    TRY(trial_log_join(merge->cli->operands, (size_t)merge->cli->operand_count, target,
+                       &merge->trial_count));
     Cache *result;
     TRY(cache_open(target, &result));
     int error = cache_verify(result, &merge->record_count);

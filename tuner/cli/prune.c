@@ -1,7 +1,7 @@
 /* segtune prune: removes the records, trials and binaries that the spaces at hand have outgrown. */
 #include "runtime/compile/compile.h"
 #include "tuner/cli/commands.h"
-#include "tuner/manage/dead_trials.h"
+#include "tuner/store/dead_trials.h"
 
 typedef struct {
     SpaceList spaces;

@@ -1,7 +1,7 @@
 /* segtune --replay TABLE: searches a recorded table. */
-#include "tuner/replay/replay.h"
 #include "base/error.h"
 #include "tuner/cli/commands.h"
+#include "tuner/eval/table_replay.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,8 +1,8 @@
 /* segtune report: a cache and its trials as one HTML page. */
 #include "tuner/cli/commands.h"
-#include "tuner/manage/listing.h"
-#include "tuner/report/output.h"
+#include "tuner/cli/output.h"
 #include "tuner/report/page.h"
+#include "tuner/store/listing.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* segtune show: the winners in one cache, or in every layer. */
 #include "tuner/cli/commands.h"
-#include "tuner/manage/listing.h"
-#include "tuner/manage/winners.h"
+#include "tuner/cli/winners.h"
+#include "tuner/store/listing.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* segtune trials: a cache's trial log as CSV or T4. */
 #include "tuner/cli/commands.h"
+#include "tuner/cli/output.h"
 #include "tuner/report/export.h"
-#include "tuner/report/output.h"
 
 #include <string.h>
 

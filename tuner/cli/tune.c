@@ -1,7 +1,7 @@
 /* segtune --space: tunes, stores the winners and sums up. */
 #include "tuner/cli/commands.h"
 #include "tuner/process/system.h"
-#include "tuner/tune/run.h"
+#include "tuner/run/run.h"
 
 #include <stdlib.h>
 

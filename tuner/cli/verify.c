@@ -1,6 +1,6 @@
 /* segtune verify: checks each cache's checksum and decodes all its records. */
 #include "tuner/cli/commands.h"
-#include "tuner/manage/listing.h"
+#include "tuner/store/listing.h"
 
 static int count_contents(const char *path, size_t *records, size_t *blob_count) {
     Cache *cache;

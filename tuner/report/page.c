@@ -1,8 +1,8 @@
 #include "tuner/report/page.h"
 
-#include "tuner/manage/listing.h"
 #include "tuner/report/json_text.h"
 #include "tuner/report/summary.h"
+#include "tuner/store/listing.h"
 
 #include <string.h>
 

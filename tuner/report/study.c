@@ -148,7 +148,7 @@ int studies_gather(const char *cache_path, const Record *records, size_t record_
     *count = 0;
     Trial *trials;
     size_t trial_count;
-    TRY(journal_read(cache_path, arena, &trials, &trial_count));
+    TRY(trial_log_read(cache_path, arena, &trials, &trial_count));
     size_t total = trial_count + record_count;
     Keyed *items = calloc(total + 1, sizeof *items);
     if (!items)

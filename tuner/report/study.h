@@ -3,7 +3,7 @@
 #define TUNER_REPORT_STUDY_H
 
 #include "runtime/space/space.h"
-#include "tuner/tune/journal.h"
+#include "tuner/store/trial_log.h"
 
 /* The least that any right trial took on a data set. */
 typedef struct {

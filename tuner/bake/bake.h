@@ -1,0 +1,37 @@
+/* Baking: adds to a cache its ops' spaces, and the binaries that its winners and their defaults
+ * need. */
+#ifndef TUNER_BAKE_BAKE_H
+#define TUNER_BAKE_BAKE_H
+
+#include "tuner/bake/batch.h"
+#include "tuner/store/listing.h"
+#include "tuner/store/origins.h"
+
+typedef struct {
+    /* The order. */
+    const char *path, *target; /* the cache, and a copy to write instead or NULL */
+    const char *only;          /* a condition on buckets, or NULL */
+    const Gpu *extra_gpu;      /* beside those that the cache has records of, or NULL */
+    SpaceList spaces;          /* those that were named; the cache's others are added */
+    /* The outcome. */
+    Listing listing;
+    size_t binary_count, binary_bytes, stale_count;
+
+    int named_count; /* of the spaces */
+    Gpu *gpus;
+    int gpu_count;
+    bool is_only_understood;
+    BakeBatch batch;
+    Arena memory;
+    Blob *blobs;
+    size_t blob_count;
+} Bake;
+
+/* A space that came from the cache itself, where an earlier bake left it, has this name. */
+#define BAKED_SPACE_NAME "(as baked before)"
+
+/* Call bake_close() even after a failure. */
+int bake_run(Bake *bake);
+void bake_close(Bake *bake);
+
+#endif

@@ -1,0 +1,168 @@
+#include "tuner/bake/batch.h"
+
+#include "base/hash.h"
+#include "runtime/serve/choose.h"
+#include "tuner/bake/reach.h"
+#include "tuner/eval/fitting.h"
+#include "tuner/process/system.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { COMPILE_DEADLINE_SECONDS = 600, EXPECTED_UNITS = 1 << 12 };
+
+typedef struct {
+    BakeBatch *batch;
+    segops_op *op;
+    const Expr *filter;
+    Table *table;
+    uint32_t unbounded_axes;
+    Plan plan;
+    Plan *samples; /* one for each kernel that a step must have, to check its arguments */
+    size_t sample_count;
+    Map sampled;
+} OpBake;
+
+int batch_open(BakeBatch *batch) {
+    batch->pool = compiler_pool_create(0, COMPILE_DEADLINE_SECONDS);
+    return map_init(&batch->by_key, EXPECTED_UNITS);
+}
+
+void batch_close(BakeBatch *batch) {
+    compiler_pool_free(batch->pool);
+    map_free(&batch->by_key, NULL);
+    arena_free(&batch->memory);
+    free((void *)batch->units);
+}
+
+static int add_step(BakeBatch *batch, Plan *plan, const Step *step, bool is_required) {
+    UnitKey key;
+    TRY(unit_key(plan, step, &key));
+    BakedUnit *unit = map_find(&batch->by_key, key.binary);
+    if (!unit) {
+        unit = must(arena_alloc(&batch->memory, 1, sizeof *unit));
+        TRY(compiler_pool_submit_step(batch->pool, plan, step, &unit->binary));
+        map_insert(&batch->by_key, &unit->node, key.binary);
+        batch->units = must_grow((void *)batch->units, batch->count, sizeof(BakedUnit *));
+        batch->units[batch->count++] = unit;
+    }
+    unit->is_required |= is_required;
+    return SEGOPS_OK;
+}
+
+static int add_plan(BakeBatch *batch, Plan *plan, bool is_required) {
+    for (int i = 0; i < plan->step_count; i++)
+        if (plan->steps[i].step->kind == STEP_KERNEL)
+            TRY(add_step(batch, plan, plan->steps[i].step, is_required));
+    return SEGOPS_OK;
+}
+
+static int keep_sample(OpBake *bake) {
+    Plan *plan = &bake->plan;
+    uint64_t hash = 0;
+    for (int i = 0; i < plan->op->call_arg_count; i++)
+        hash = hash_word(hash, plan->args[i].type);
+    for (int i = 0; i < plan->step_count; i++) {
+        UnitKey key = {0};
+        if (plan->steps[i].step->kind == STEP_KERNEL)
+            TRY(unit_key(plan, plan->steps[i].step, &key));
+        hash = hash_word(hash_word(hash, key.kernel), (uintptr_t)plan->steps[i].step);
+    }
+    if (!map_find(&bake->sampled, hash)) {
+        map_insert(&bake->sampled, must(arena_alloc(&bake->batch->memory, 1, sizeof(MapNode))),
+                   hash);
+        *PUSH(bake->samples, bake->sample_count) = *plan;
+    }
+    return SEGOPS_OK;
+}
+
+/* Queues what the library would serve for the shape, and the defaults to fall back on: the first
+ * that is legal, and the last, which asks least of a GPU. */
+static int add_shape(OpBake *bake, const Shape *shape, bool is_tuning_point) {
+    const Op *op = bake->op->op;
+    Choice choice;
+    if (choose(bake->op, &(Chooser){.gpu = &bake->table->gpu}, shape->at,
+               (size_t)op->call_axis_count, &choice, &bake->plan))
+        return SEGOPS_OK;
+    const Entry *entry = choice.advice.entry;
+    bool is_own = !entry || (choice.advice.match <= SEGOPS_MATCH_BUCKET && !entry->stale);
+    TRY(add_plan(bake->batch, &bake->plan, is_tuning_point && is_own));
+    if (is_tuning_point && is_own)
+        TRY(keep_sample(bake));
+    if (entry && preset_first_legal(op->defaults, op->default_count, &bake->plan, &choice.config))
+        TRY(add_plan(bake->batch, &bake->plan, false));
+    for (int i = op->default_count - 1; i > 0; i--)
+        if (preset_first_legal(&op->defaults[i], 1, &bake->plan, &choice.config))
+            return add_plan(bake->batch, &bake->plan, false);
+    return SEGOPS_OK;
+}
+
+/* A shape whose expressions fail here would fail in a call too. */
+static bool visit_shape(const Shape *shape, void *user) {
+    OpBake *bake = user;
+    size_t before = bake->batch->count;
+    add_shape(bake, shape, false);
+    return bake->batch->count > before;
+}
+
+static void note_unbounded_axes(OpBake *bake, const Site *site) {
+    uint32_t found = reach_unbounded_axes(site) & ~bake->unbounded_axes;
+    for (int i = 0; i < site->op->axis_count; i++)
+        if (found >> i & 1)
+            fprintf(stderr,
+                    "segtune: %s is compiled for each value of %s, so only the shapes that it is "
+                    "tuned at are baked; tune others with --workload\n",
+                    site->op->name, site->op->axes[i].name);
+    bake->unbounded_axes |= found;
+}
+
+static int add_site(OpBake *bake, const Site *site) {
+    bool is_wanted;
+    TRY(site_bind(site, &site->shape, &bake->plan));
+    TRY(expr_holds(bake->filter, &bake->plan.env, &is_wanted));
+    if (!is_wanted)
+        return SEGOPS_OK;
+    TRY(add_shape(bake, &site->shape, true));
+    note_unbounded_axes(bake, site);
+    reach_visit(&bake->table->buckets, site, bake->unbounded_axes, visit_shape, bake);
+    return SEGOPS_OK;
+}
+
+/* Buckets that are not tuned need their binaries too, for the winners that they borrow. */
+static int add_sites(OpBake *bake, const Gpu *gpu) {
+    const Table *table = bake->table;
+    Site site;
+    for (size_t index = 0; index < table->buckets.count; index++)
+        if (!site_of_any_bucket(&table->buckets, gpu, index, &site))
+            TRY(add_site(bake, &site));
+    for (size_t i = 0; i < table->entry_count; i++) {
+        const Record *record = table->entries[i].record;
+        Env env = {.gpu = gpu};
+        if (!shape_parse(bake->op->op, record->exact ? record->bucket : record->tuned_at, &env) &&
+            !site_of_shape(&table->buckets, &env, &site))
+            TRY(add_site(bake, &site));
+    }
+    return SEGOPS_OK;
+}
+
+/* A launch that does not fit falls back on another; arguments that do not match are a fault. */
+static int check_samples(const OpBake *bake) {
+    for (size_t i = 0; i < bake->sample_count; i++) {
+        int error = fitting_check(bake->batch->pool, &bake->samples[i], NULL);
+        if (error != SEGOPS_ERR_RESOURCES)
+            TRY(error);
+    }
+    return SEGOPS_OK;
+}
+
+int batch_add_op(BakeBatch *batch, segops_op *op, const Gpu *gpu, const Expr *filter) {
+    OpBake bake = {.batch = batch, .op = op, .filter = filter};
+    TRY(table_find(op, gpu, &bake.table));
+    TRY(map_init(&bake.sampled, EXPECTED_UNITS));
+    int error = add_sites(&bake, gpu);
+    if (!error)
+        error = check_samples(&bake);
+    map_free(&bake.sampled, NULL);
+    free(bake.samples);
+    return error;
+}

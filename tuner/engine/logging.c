@@ -1,0 +1,79 @@
+/* Candidates to the trial log, and back. */
+#include "tuner/engine/tune_bucket.h"
+
+#include "tuner/process/system.h"
+
+#include <string.h>
+
+int trial_report(Tuning *tuning, const Candidate *candidate) {
+    const Problem *problem = &tuning->problem;
+    const Site *site = problem->site;
+    Setting params[MAX_PARAMS];
+    Timing timings[MAX_DATA_SETS];
+    char date[DATE_BYTES];
+    size_t count = 0;
+    bool ran = candidate->verdict == VERDICT_OK || candidate->verdict == VERDICT_SCREENED;
+    for (int i = 0; ran && i < problem->timed_count; i++) {
+        const Measure *measure = &candidate->measures[i];
+        if (measure->samples)
+            timings[count++] =
+                (Timing){site->op->data[problem->timed[i].data_set].name, measure_us(measure),
+                         measure->gpu_us, measure->joules, measure->samples};
+    }
+    config_to_settings(site->op, &candidate->config, params);
+    utc_date(date);
+    Trial trial = {.op = site->op->name,
+                   .gpu = site->gpu->name,
+                   .cc = site->gpu->cc,
+                   .sms = site->gpu->sms,
+                   .bucket = tuning->job->key,
+                   .exact = site->exact,
+                   .setup = tuning->setup,
+                   .project = tuning->job->project->id,
+                   .fingerprint = site->op->fingerprint,
+                   .domain_id = tuning->domain_id,
+                   .params = params,
+                   .param_count = (size_t)site->op->param_count,
+                   .is_default = problem->has_default &&
+                                 config_equal(&candidate->config, &problem->default_config),
+                   .is_baseline = problem->has_baseline &&
+                                  config_equal(&candidate->config, &problem->baseline),
+                   .verdict = candidate->verdict,
+                   .reason = candidate->verdict == VERDICT_OK ? "" : candidate->reason,
+                   .timings = timings,
+                   .timing_count = count,
+                   .partial = ran && count < (size_t)problem->timed_count,
+                   .warning = candidate->warning,
+                   .compile_ms = candidate->compile_ms,
+                   .timeout_s =
+                       candidate->verdict == VERDICT_TIMEOUT ? tuning->venue->settings->timeout : 0,
+                   .date = date};
+    return trial_log_append(tuning->venue->settings->cache.data, &trial);
+}
+
+bool trial_config(Tuning *tuning, const Trial *trial, Config *config) {
+    return !config_from_settings(tuning->problem.site->op, trial->params, trial->param_count,
+                                 config) &&
+           problem_admits(&tuning->problem, config);
+}
+
+void trial_recall(Tuning *tuning, const Trial *trial, Candidate *candidate) {
+    const Problem *problem = &tuning->problem;
+    candidate->compile_ms = trial->compile_ms;
+    if (trial->warning[0])
+        tuning_flag(tuning, candidate, trial->warning);
+    if (trial->verdict != VERDICT_OK) {
+        error_set("%s", trial->reason);
+        candidate_reject(candidate, trial->verdict);
+    }
+    for (const Timing *timing = trial->timings; timing < trial->timings + trial->timing_count;
+         timing++)
+        for (int i = 0; i < problem->timed_count; i++)
+            if (strcmp(timing->data_set,
+                       problem->site->op->data[problem->timed[i].data_set].name) == 0)
+                candidate->measures[i] =
+                    (Measure){.samples = timing->samples > 0 ? timing->samples : 1,
+                              .gpu_us = timing->gpu_us,
+                              .host_us = timing->us > timing->gpu_us ? timing->us : 0,
+                              .joules = timing->joules};
+}

@@ -1,0 +1,212 @@
+/* The re-match: the best few run interleaved until their order is settled. The leader wins if it
+ * clearly beats the default, and is right at every probe. */
+#include "tuner/engine/tune_bucket.h"
+
+#include "tuner/process/system.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_ROUNDS = 4, ROUND_SAMPLES = 6 };
+/* Nothing this far behind the leader is ahead of it by chance. */
+static const double FINALIST_MARGIN = 1.08, DEFAULT_MARGIN = 1.25;
+/* A round of slow launches takes fewer samples, so that it lasts about this long. */
+static const double ROUND_US = 1e5;
+
+typedef struct {
+    Candidate *candidate;
+    bool racing;
+    Measure pooled[MAX_DATA_SETS];
+    double values[MAX_DATA_SETS][MOST_ROUNDS * ROUND_SAMPLES], joules[MAX_DATA_SETS][MOST_ROUNDS];
+} Finalist;
+
+typedef struct {
+    Tuning *tuning;
+    Candidate *by_default; /* if it may win */
+    Finalist all[MAX_CONFIGS];
+    int count;
+} Rematch;
+
+static double score(const Rematch *rematch, const Candidate *candidate) {
+    return candidate_score(candidate, &rematch->tuning->bests);
+}
+
+static bool is_finalist(const Rematch *rematch, const Candidate *candidate) {
+    for (int i = 0; i < rematch->count; i++)
+        if (rematch->all[i].candidate == candidate)
+            return true;
+    return false;
+}
+
+static Candidate *best_outside(const Rematch *rematch) {
+    const Tuning *tuning = rematch->tuning;
+    Candidate *best = NULL;
+    for (size_t i = 0; i < tuning->count; i++) {
+        Candidate *candidate = tuning->candidates[i];
+        bool can_run = tuning->venue->device || candidate_is_complete(candidate, &tuning->bests);
+        if (can_run && score(rematch, candidate) < (best ? score(rematch, best) : INFINITY) &&
+            !is_finalist(rematch, candidate))
+            best = candidate;
+    }
+    return best;
+}
+
+static void admit(Rematch *rematch, Candidate *candidate) {
+    rematch->all[rematch->count++] = (Finalist){.candidate = candidate, .racing = true};
+}
+
+/* One that was dropped early can be among the best after a leader is rejected; it then runs in
+ * full. */
+static int choose_finalists(Rematch *rematch) {
+    Tuning *tuning = rematch->tuning;
+    rematch->count = 0;
+    tuning_rank(tuning);
+    for (Candidate *next; rematch->count < MAX_CONFIGS - 1 && (next = best_outside(rematch));) {
+        if (rematch->count && score(rematch, next) > FINALIST_MARGIN * tuning->leader_score)
+            break;
+        if (candidate_is_complete(next, &tuning->bests)) {
+            admit(rematch, next);
+            continue;
+        }
+        TRY(trial_run(tuning, next, true));
+        TRY(trial_report(tuning, next));
+        tuning_rank(tuning);
+    }
+    Problem *problem = &tuning->problem;
+    Candidate *by_default =
+        problem->has_default ? tuning_find(tuning, &problem->default_config) : NULL;
+    bool contends = by_default && candidate_is_complete(by_default, &tuning->bests) &&
+                    score(rematch, by_default) <= DEFAULT_MARGIN * tuning->leader_score;
+    rematch->by_default = contends ? by_default : NULL;
+    if (contends && !is_finalist(rematch, by_default))
+        admit(rematch, by_default);
+    return SEGOPS_OK;
+}
+
+static void pool_samples(Finalist *finalist, int set, int round, const Samples *samples) {
+    Measure *pooled = &finalist->pooled[set];
+    for (int i = 0; i < samples->sample_count; i++)
+        finalist->values[set][pooled->samples++] = samples->gpu_us[i];
+    if (!pooled->samples)
+        return;
+    pooled->host_us = samples->host_us;
+    pooled->gpu_us = median_of(finalist->values[set], pooled->samples, &pooled->noise);
+    finalist->joules[set][round] = samples->joules;
+    if (samples->joules > 0)
+        pooled->joules = median_of(finalist->joules[set], round + 1, &pooled->noise);
+    else if (pooled->host_us > pooled->gpu_us)
+        pooled->noise /= 10; /* the GPU's time then only breaks ties */
+    finalist->candidate->measures[set] = *pooled;
+}
+
+/* Among several, a fault has no one culprit; each runs alone to find it. */
+static int find_culprit(Rematch *rematch, Request *request, Finalist *const *racers, int count,
+                        double expected_us) {
+    request->config_count = 1;
+    request->samples = MAX_SAMPLES;
+    for (int i = 0; i < count; i++) {
+        Reply reply;
+        request->configs[0] = racers[i]->candidate->config;
+        TRY(trial_request(rematch->tuning, request, expected_us, &reply));
+        if (reply.verdict != VERDICT_OK) {
+            candidate_reject(racers[i]->candidate, reply.verdict);
+            return trial_report(rematch->tuning, racers[i]->candidate);
+        }
+    }
+    return FAIL(SEGOPS_ERR_CUDA, "a finalist failed in the re-match, and none does so alone");
+}
+
+static int race_set(Rematch *rematch, int set, int round, bool *upset) {
+    Problem *problem = &rematch->tuning->problem;
+    Request request = {.input = problem->timed[set], .watch = set == problem->timed_count - 1};
+    Finalist *racers[MAX_CONFIGS];
+    double slowest_us = 1;
+    int count = 0;
+    for (Finalist *finalist = rematch->all; finalist < rematch->all + rematch->count; finalist++)
+        if (finalist->racing) {
+            request.configs[count] = finalist->candidate->config;
+            racers[count++] = finalist;
+            slowest_us = fmax(slowest_us, measure_us(&finalist->candidate->measures[set]));
+        }
+    request.config_count = count;
+    request.samples = (int)fmax(2, fmin(ROUND_SAMPLES, ROUND_US / slowest_us));
+    Reply reply;
+    TRY(trial_request(rematch->tuning, &request, slowest_us, &reply));
+    *upset = reply.verdict != VERDICT_OK;
+    if (*upset)
+        return find_culprit(rematch, &request, racers, count, slowest_us);
+    for (int i = 0; i < count; i++)
+        pool_samples(racers[i], set, round, &reply.samples[i]);
+    return SEGOPS_OK;
+}
+
+static Candidate *find_leader(const Rematch *rematch) {
+    Candidate *leader = rematch->all[0].candidate;
+    for (int i = 1; i < rematch->count; i++)
+        if (score(rematch, rematch->all[i].candidate) < score(rematch, leader))
+            leader = rematch->all[i].candidate;
+    return leader;
+}
+
+/* Keeps the leader and whoever could still pass it in the race. Returns whether there are any. */
+static bool thin_out(Rematch *rematch) {
+    const Bests *bests = &rematch->tuning->bests;
+    Candidate *leader = find_leader(rematch);
+    bool open = false;
+    for (Finalist *finalist = rematch->all; finalist < rematch->all + rematch->count; finalist++) {
+        bool threat = finalist->racing && finalist->candidate != leader &&
+                      could_overtake(finalist->candidate, leader, bests);
+        open |= threat;
+        finalist->racing = threat || (finalist->racing && finalist->candidate == leader);
+    }
+    return open;
+}
+
+static int run_rounds(Rematch *rematch, bool *upset) {
+    Tuning *tuning = rematch->tuning;
+    int fewest_rounds = tuning->venue->settings->method.energy ? 2 : 1;
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        for (int set = 0; set < tuning->problem.timed_count; set++) {
+            TRY(race_set(rematch, set, round, upset));
+            if (*upset)
+                return SEGOPS_OK;
+        }
+        tuning_rank(tuning);
+        if (round + 1 >= fewest_rounds && !thin_out(rematch))
+            break;
+    }
+    for (int i = 0; i < rematch->count; i++)
+        TRY(trial_report(tuning, rematch->all[i].candidate));
+    return SEGOPS_OK;
+}
+
+static int decide(Rematch *rematch, Candidate **winner) {
+    Tuning *tuning = rematch->tuning;
+    for (;;) {
+        bool upset = false;
+        *winner = NULL;
+        TRY(choose_finalists(rematch));
+        if (rematch->count == 0)
+            return SEGOPS_OK;
+        if (tuning->venue->device)
+            TRY(run_rounds(rematch, &upset));
+        if (upset)
+            continue;
+        *winner = find_leader(rematch);
+        if (rematch->by_default && !clearly_beats(*winner, rematch->by_default, &tuning->bests))
+            *winner = rematch->by_default;
+        if (tuning->venue->device)
+            TRY(trial_probe(tuning, *winner));
+        if ((*winner)->verdict == VERDICT_OK)
+            return SEGOPS_OK;
+        TRY(trial_report(tuning, *winner));
+    }
+}
+
+int rematch_run(Tuning *tuning, Candidate **winner) {
+    Rematch *rematch = must_alloc(1, sizeof *rematch);
+    rematch->tuning = tuning;
+    int error = decide(rematch, winner);
+    free(rematch);
+    return error;
+}

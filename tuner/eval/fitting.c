@@ -1,0 +1,145 @@
+#include "tuner/eval/fitting.h"
+
+#include "tuner/process/system.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static void list_once(BinaryList *binaries, const Binary *binary) {
+    for (size_t i = 0; i < binaries->count; i++)
+        if (binaries->items[i] == binary)
+            return;
+    binaries->items = must_grow((void *)binaries->items, binaries->count, sizeof(Binary *));
+    binaries->items[binaries->count++] = binary;
+}
+
+int fitting_submit(CompilerPool *pool, Plan *plan, BinaryList *binaries) {
+    for (int i = 0; i < plan->step_count; i++) {
+        const Binary *binary;
+        if (plan->steps[i].step->kind != STEP_KERNEL)
+            continue;
+        TRY(compiler_pool_submit_step(pool, plan, plan->steps[i].step, &binary));
+        if (binaries)
+            list_once(binaries, binary);
+    }
+    return SEGOPS_OK;
+}
+
+int fitting_check(CompilerPool *pool, Plan *plan, BinaryList *binaries) {
+    TRY(fitting_submit(pool, plan, binaries));
+    for (PlannedStep *planned = plan->steps; planned < plan->steps + plan->step_count; planned++) {
+        const Binary *binary;
+        KernelInfo kernel;
+        if (planned->step->kind != STEP_KERNEL)
+            continue;
+        TRY(compiler_pool_submit_step(pool, plan, planned->step, &binary));
+        TRY(compiler_pool_wait(pool, binary));
+        TRY(unit_find_kernel(plan, planned->step, binary->bytes.data, binary->bytes.length,
+                             &kernel));
+        TRY(plan_check_kernel(plan, planned, &kernel));
+        TRY(plan_check_tuning_values(plan, planned, &kernel));
+    }
+    return SEGOPS_OK;
+}
+
+static int check_program(CompilerPool *pool, Problem *problem, const Case *input,
+                         const Program *program, BinaryList *binaries) {
+    Plan *plan = &problem->plan;
+    Config reference = input->reference;
+    TRY(site_bind(problem->site, &input->shape, plan));
+    TRY(config_bind(plan->op, &reference, &plan->env));
+    TRY(plan_steps(program, plan));
+    return fitting_check(pool, plan, binaries);
+}
+
+int fitting_find_default(CompilerPool *pool, Problem *problem, const Shape *shape, Config *config,
+                         BinaryList *binaries) {
+    const Op *op = problem->site->op;
+    size_t listed = binaries ? binaries->count : 0;
+    int error = FAIL(SEGOPS_ERR_RESOURCES, "the `when` of every default is false");
+    for (const Preset *preset = op->defaults; preset < op->defaults + op->default_count; preset++) {
+        bool applies;
+        TRY(site_bind(problem->site, shape, &problem->plan));
+        TRY(expr_holds(preset->when, &problem->plan.env, &applies));
+        if (!applies)
+            continue;
+        if (binaries)
+            binaries->count = listed;
+        *config = preset->config;
+        error = plan_config(config, &problem->plan);
+        error = error ? error : fitting_check(pool, &problem->plan, binaries);
+        if (fitting_verdict(error) == VERDICT_OK)
+            return error;
+    }
+    return error == SEGOPS_ERR_ARGUMENT ? SEGOPS_ERR_RESOURCES : error;
+}
+
+int fitting_check_case(CompilerPool *pool, Problem *problem, Case *input, BinaryList *binaries) {
+    const Op *op = problem->site->op;
+    const Program *setup = &op->data[input->data_set].setup;
+    if (op->reference.kind == REFERENCE_DEFAULT)
+        TRY(fitting_find_default(pool, problem, &input->shape, &input->reference, binaries));
+    if (op->reference.kind == REFERENCE_STEPS)
+        TRY(check_program(pool, problem, input, &op->reference.program, binaries));
+    return setup->step_count ? check_program(pool, problem, input, setup, binaries) : SEGOPS_OK;
+}
+
+const char *fitting_blame(const Op *op) {
+    return op->reference.kind == REFERENCE_DEFAULT
+               ? "the default configuration, which is the reference, failed: "
+               : "the reference failed: ";
+}
+
+void fitting_submit_config(CompilerPool *pool, Problem *problem, const Config *config) {
+    for (int i = 0; i < problem->timed_count; i++)
+        if (!problem_plan(problem, &problem->timed[i].shape, config))
+            fitting_submit(pool, &problem->plan, NULL);
+    const Probes *probes = &problem->probes;
+    if (probes->odd >= 0 && !problem_plan(problem, &probes->all[probes->odd].shape, config))
+        fitting_submit(pool, &problem->plan, NULL);
+}
+
+static int check_shapes(CompilerPool *pool, Problem *problem, const Config *config,
+                        BinaryList *binaries) {
+    for (int i = 0; i < problem->timed_count || i == 0; i++) {
+        TRY(problem_plan(problem,
+                         problem->timed_count ? &problem->timed[i].shape : &problem->site->shape,
+                         config));
+        if (pool)
+            TRY(fitting_check(pool, &problem->plan, binaries));
+    }
+    /* The edges' own binaries, if they have any, are compiled only for a finalist. */
+    for (const Probe *probe = problem->probes.all;
+         probe < problem->probes.all + problem->probes.count; probe++) {
+        int error = probe->binding ? problem_plan(problem, &probe->shape, config) : SEGOPS_OK;
+        if (error)
+            return FAIL(error, "%s, at an edge of the bucket", segops_last_error());
+    }
+    return SEGOPS_OK;
+}
+
+Verdict fitting_verdict(int error) {
+    return error == SEGOPS_ERR_ARGUMENT    ? VERDICT_CONSTRAINT
+           : error == SEGOPS_ERR_RESOURCES ? VERDICT_OUT_OF_RESOURCES
+           : error == SEGOPS_ERR_COMPILE   ? VERDICT_COMPILE_ERROR
+                                           : VERDICT_OK;
+}
+
+int fitting_judge(CompilerPool *pool, Problem *problem, const Config *config, Verdict *verdict,
+                  double *compile_ms) {
+    BinaryList binaries = {0};
+    int error = check_shapes(pool, problem, config, &binaries);
+    *verdict = fitting_verdict(error);
+    char reason[ERROR_MESSAGE_BYTES];
+    snprintf(reason, sizeof reason, "%s", segops_last_error());
+    *compile_ms = 0;
+    for (size_t i = 0; i < binaries.count; i++) {
+        compiler_pool_wait(pool, binaries.items[i]);
+        *compile_ms += 1e3 * binaries.items[i]->seconds;
+        if (binaries.items[i]->timed_out && error == SEGOPS_ERR_COMPILE)
+            *verdict = VERDICT_TIMEOUT;
+    }
+    free((void *)binaries.items);
+    error_set("%s", reason);
+    return *verdict == VERDICT_OK ? error : SEGOPS_OK;
+}

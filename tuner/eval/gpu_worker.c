@@ -1,0 +1,265 @@
+/* The GPU worker's process: it keeps recent buffers, and serves requests until it is killed. */
+#include "tuner/cli/commands.h"
+#include "tuner/measure/calibrate.h"
+#include "tuner/measure/measure.h"
+#include "tuner/measure/nvml.h"
+#include "tuner/measure/overread.h"
+#include "tuner/problem/identity.h"
+#include "tuner/process/child.h"
+#include "tuner/process/system.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { MOST_CASES = 160 };
+
+static struct {
+    int socket;
+    Space **spaces;
+    Harness harness;
+    Timer timer;
+    Buffers *cases; /* the most recently used first */
+    int64_t memory_budget;
+    Launch launches[MAX_CONFIGS];
+} worker;
+
+/* Frees the oldest buffers, until those that are left hold no more than `bytes`. */
+static void trim_cases(int64_t bytes) {
+    Buffers **link = &worker.cases;
+    for (int kept = 0; *link && kept < MOST_CASES && (*link)->bytes <= bytes; kept++) {
+        bytes -= (*link)->bytes;
+        link = &(*link)->next;
+    }
+    while (*link) {
+        Buffers *buffers = *link;
+        *link = buffers->next;
+        buffers_free(&worker.harness, buffers);
+    }
+}
+
+static int build_buffers(const Case *input, Buffers **buffers) {
+    const Space *space = worker.spaces[input->space];
+    if (input->op >= space->op_count || identity_of_op(&space->ops[input->op]) != input->identity)
+        return FAIL(SEGOPS_ERR_IO, "%s or one of its files was changed during the run",
+                    space->path);
+    int error = buffers_create(&worker.harness, &space->ops[input->op], input, buffers);
+    if (!error) {
+        trim_cases(worker.memory_budget - (*buffers)->bytes);
+        error = buffers_build(&worker.harness, *buffers);
+    }
+    if (error)
+        buffers_free(&worker.harness, *buffers);
+    return error;
+}
+
+/* Leaves the case's buffers first in the list. */
+static int find_buffers(const Case *input) {
+    Buffers **link = &worker.cases;
+    while (*link && memcmp(&(*link)->input, input, sizeof *input) != 0)
+        link = &(*link)->next;
+    Buffers *buffers = *link;
+    if (buffers)
+        *link = buffers->next;
+    else {
+        int error = build_buffers(input, &buffers);
+        if (error == SEGOPS_ERR_MEMORY && worker.cases) {
+            trim_cases(0);
+            error = build_buffers(input, &buffers);
+        }
+        TRY(error);
+    }
+    buffers->next = worker.cases;
+    worker.cases = buffers;
+    return SEGOPS_OK;
+}
+
+static void report_alive(void) { message_send(worker.socket, "", 0); }
+
+/* All that runs the reference, and so comes before the launches' deadline starts. */
+static int set_up(const Request *request) {
+    TRY(find_buffers(&request->input));
+    Buffers *buffers = worker.cases;
+    buffers->has_suspect &= request->calibrate && request->config_count == 1 &&
+                            config_equal(&buffers->suspect, &request->configs[0]);
+    if (!buffers_has_program(buffers))
+        return SEGOPS_OK;
+    if (request->calibrate)
+        TRY(calibrate(&worker.harness, buffers, NULL, NULL));
+    return request->find_overread ? overread_find_in_reference(&worker.harness, buffers)
+                                  : SEGOPS_OK;
+}
+
+static int run_launches(const Request *request, Reply *reply, Result *result) {
+    Harness *harness = &worker.harness;
+    Buffers *buffers = worker.cases;
+    if (request->calibrate && !buffers_has_program(buffers))
+        TRY(calibrate(harness, buffers, &worker.launches[0], report_alive));
+    if (request->find_overread)
+        return overread_find(harness, buffers, &worker.launches[0], report_alive, result);
+    /* A race may not strike twice, so what it gave the first time must pass too. */
+    if (buffers->has_suspect)
+        TRY(verify_outputs(harness, buffers, result));
+    if (result->kind != RESULT_RIGHT)
+        return SEGOPS_OK;
+    return measure(&worker.timer, buffers, request, worker.launches, report_alive, reply, result);
+}
+
+static int run_in_buffers(const Request *request, Reply *reply, Result *result) {
+    Buffers *buffers = worker.cases;
+    int error = launches_prepare(&worker.harness, buffers, request, worker.launches);
+    if (error == SEGOPS_ERR_MEMORY && buffers->next) {
+        launches_release(&worker.harness, request, worker.launches);
+        trim_cases(buffers->bytes);
+        error = launches_prepare(&worker.harness, buffers, request, worker.launches);
+    }
+    if (!error)
+        error = run_launches(request, reply, result);
+    launches_release(&worker.harness, request, worker.launches);
+    buffers->used = true;
+    buffers->has_suspect = result->may_be_rounding;
+    buffers->suspect = request->configs[0];
+    return error;
+}
+
+static void judge(const Request *request, Reply *reply) {
+    Buffers *buffers = worker.cases;
+    bool was_used = buffers->used;
+    Result result = {.kind = RESULT_RIGHT};
+    int error = request->config_count ? run_in_buffers(request, reply, &result) : SEGOPS_OK;
+    for (int i = 0; i < MAX_ARGS; i++)
+        reply->checks[i] = buffers->args[i].check;
+    reply->may_be_rounding = result.may_be_rounding;
+    reply->did_damage = result.kind == RESULT_DAMAGED;
+    reply->largest_error = result.error;
+    /* The damage may be an earlier candidate's, so only a fresh buffers convicts this one. */
+    reply->doubtful = reply->did_damage && was_used;
+    /* What one launch has shown of a tolerance holds for no other. */
+    if (!error && request->calibrate && !buffers_has_program(buffers))
+        error = calibration_forget(&worker.harness, buffers);
+    if (reply->did_damage)
+        trim_cases(0);
+    if (error == SEGOPS_ERR_RESOURCES)
+        reply->verdict = VERDICT_OUT_OF_RESOURCES;
+    else if (error == SEGOPS_ERR_MEMORY)
+        reply->verdict = VERDICT_MACHINE;
+    else if (error == SEGOPS_ERR_COMPILE)
+        reply->verdict = VERDICT_COMPILE_ERROR;
+    else if (error == SEGOPS_ERR_CUDA)
+        reply->verdict = VERDICT_FAULT;
+    else if (error)
+        reply->error = error;
+    else if (result.kind != RESULT_RIGHT)
+        reply->verdict = VERDICT_WRONG_RESULT;
+}
+
+/* A kernel's fault surfaces in some later call, whose name would only mislead. */
+static void describe_failure(Reply *reply) {
+    snprintf(reply->message, sizeof reply->message, "%s", segops_last_error());
+    bool from_driver = reply->error == SEGOPS_ERR_CUDA || reply->verdict == VERDICT_FAULT;
+    const char *cause =
+        from_driver && harness_wait(&worker.harness) ? strstr(segops_last_error(), ": ") : NULL;
+    if (cause)
+        snprintf(reply->message, sizeof reply->message, "%s%s", overread_suspicion(), cause + 2);
+}
+
+static void serve_request(const Request *request) {
+    Reply reply = {.error = set_up(request)};
+    if (!reply.error) {
+        report_alive();
+        judge(request, &reply);
+    }
+    if (reply.error || reply.verdict != VERDICT_OK)
+        describe_failure(&reply);
+    /* After any failure, queued may be left in the timer; a new process is the simple cure. */
+    reply.poisoned = reply.error || reply.verdict == VERDICT_FAULT ||
+                     reply.verdict == VERDICT_MACHINE || worker.timer.queued;
+    message_send(worker.socket, &reply, sizeof reply);
+}
+
+/* Needs no context, so the tuner can start compiling while one is made. */
+static int identify_device(const WorkerStart *start, WorkerHello *hello, int *device) {
+    TRY(driver_load());
+    TRY(CU(DeviceGetCount, &hello->device_count));
+    TRY(CU(DriverGetVersion, &hello->cuda_version));
+    *device = start->wrap_device ? start->device % hello->device_count : start->device;
+    if (*device >= hello->device_count)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "there is no device %d: this machine shows %d", *device,
+                    hello->device_count);
+    return gpu_query(*device, &hello->gpu);
+}
+
+static int open_device(int device, Method method, WorkerHello *hello) {
+    TRY(harness_open(device, &worker.harness));
+    size_t free_bytes, all_bytes;
+    TRY(CU(MemGetInfo, &free_bytes, &all_bytes));
+    hello->memory_budget = worker.memory_budget = (int64_t)free_bytes / 2;
+    int error = nvml_open(device);
+    if (!nvml_driver_version(hello->driver, sizeof hello->driver))
+        snprintf(hello->driver, sizeof hello->driver, "CUDA %d.%d", hello->cuda_version / 1000,
+                 hello->cuda_version % 1000 / 10);
+    double joules;
+    return !method.energy ? SEGOPS_OK : error ? error : nvml_joules(&joules);
+}
+
+static int read_spaces(MessageReader *reader, int count) {
+    worker.spaces = must_alloc((size_t)count, sizeof(Space *));
+    for (int i = 0; i < count; i++)
+        TRY(cli_read_space(message_take_text(reader), false, &worker.spaces[i]));
+    return SEGOPS_OK;
+}
+
+static void greet(WorkerHello *hello, int error, const char *notice) {
+    hello->error = error;
+    snprintf(hello->message, sizeof hello->message, "%s", error ? segops_last_error() : notice);
+    message_send(worker.socket, hello, sizeof *hello);
+}
+
+static void start_timer(Method method, WorkerHello *hello) {
+    Buffer notice = {0};
+    int error = harness_load(&worker.harness);
+    if (!error)
+        error = timer_open(&worker.harness, method, &worker.timer, &notice);
+    hello->uses_events = worker.timer.method.use_events;
+    greet(hello, error, buffer_text(&notice));
+    buffer_free(&notice);
+}
+
+static void serve(Buffer *message) {
+    MessageReader reader = {message->data};
+    WorkerStart start;
+    WorkerHello hello = {0};
+    message_take(&reader, &start, sizeof start);
+    int device = 0, error = read_spaces(&reader, start.space_count);
+    greet(&hello, error ? error : identify_device(&start, &hello, &device), "");
+    error = hello.error ? SEGOPS_OK : open_device(device, start.method, &hello);
+    if (error) /* this stands in for the second hello */
+        greet(&hello, error, "");
+    while (!hello.error && message_receive(worker.socket, message) == RECEIVED) {
+        Order order;
+        reader.at = message->data;
+        message_take(&reader, &order, sizeof order);
+        if (order == ORDER_BINARY) {
+            uint64_t key;
+            message_take(&reader, &key, sizeof key);
+            harness_add_binary(&worker.harness, key, reader.at,
+                               message->length - (size_t)(reader.at - message->data));
+        } else if (order == ORDER_START_TIMER)
+            start_timer(start.method, &hello);
+        else {
+            Request request;
+            message_take(&reader, &request, sizeof request);
+            serve_request(&request);
+        }
+    }
+}
+
+int gpu_worker_main(void) {
+    worker.socket = child_attach();
+    if (worker.socket < 0)
+        return EXIT_USAGE;
+    Buffer message = {0};
+    if (message_receive(worker.socket, &message) == RECEIVED)
+        serve(&message);
+    buffer_free(&message);
+    return EXIT_DONE;
+}

@@ -1,0 +1,180 @@
+#include "tuner/measure/cupti.h"
+
+#include "runtime/cuda/toolkit.h"
+#include "tuner/measure/harness.h"
+#include "tuner/process/system.h"
+
+#include <cupti.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Later layouts only add fields to these, as far as the versions below. */
+typedef CUpti_ActivityKernel9 KernelRecord;
+typedef CUpti_ActivityMemset4 MemsetRecord;
+typedef CUpti_ActivityMemcpy5 MemcpyRecord;
+enum { OLDEST_CUPTI = 18, FIRST_UNKNOWN_CUPTI = 140000, RECORD_BUFFER_BYTES = 1 << 18 };
+
+#if CUPTI_API_VERSION >= 130000
+#define SAME_PLACE(old, new, field) (offsetof(old, field) == offsetof(new, field))
+#define SAME_TIMES(old, new)                                                                       \
+    (SAME_PLACE(old, new, start) && SAME_PLACE(old, new, end) &&                                   \
+     SAME_PLACE(old, new, correlationId))
+_Static_assert(SAME_TIMES(KernelRecord, CUpti_ActivityKernel10) &&
+                   SAME_PLACE(KernelRecord, CUpti_ActivityKernel10, name) &&
+                   SAME_TIMES(MemcpyRecord, CUpti_ActivityMemcpy6),
+               "CUPTI's records have moved their fields");
+#endif
+
+/* clang-format off */
+#define CUPTI_FUNCTIONS(X) \
+    X(GetVersion) X(GetResultString) X(Subscribe) X(ActivityRegisterCallbacks) X(ActivityEnable) \
+    X(ActivityDisable) X(ActivityFlushAll) X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
+/* clang-format on */
+
+static struct {
+#define DECLARE(name) __typeof__(cupti##name) *(name);
+    CUPTI_FUNCTIONS(DECLARE)
+#undef DECLARE
+} api;
+
+typedef enum { SPAN_TIMED, SPAN_HARNESS, SPAN_START } SpanKind;
+
+typedef struct {
+    uint64_t start, end;
+    uint32_t correlation;
+    SpanKind kind;
+} Span;
+
+/* CUPTI may deliver buffers on a thread of its own. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static Span *spans;
+static size_t span_count;
+
+static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records) {
+    *size = RECORD_BUFFER_BYTES;
+    *buffer = must(aligned_alloc(8, *size));
+    *most_records = 0;
+}
+
+static SpanKind kind_of_kernel(const char *name) {
+    if (!name || strncmp(name, HARNESS_PREFIX, strlen(HARNESS_PREFIX)) != 0)
+        return SPAN_TIMED;
+    return strcmp(name, HARNESS_START_KERNEL) == 0 ? SPAN_START : SPAN_HARNESS;
+}
+
+#define SPAN_OF(type, record, kind)                                                                \
+    (Span) {                                                                                       \
+        ((type *)(record))->start, ((type *)(record))->end, ((type *)(record))->correlationId,     \
+            kind                                                                                   \
+    }
+
+static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
+                                 size_t used) {
+    (void)context, (void)stream, (void)size;
+    pthread_mutex_lock(&lock);
+    for (CUpti_Activity *record = NULL;
+         api.ActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;) {
+        if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+            *PUSH(spans, span_count) =
+                SPAN_OF(KernelRecord, record, kind_of_kernel(((KernelRecord *)record)->name));
+        else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET)
+            *PUSH(spans, span_count) = SPAN_OF(MemsetRecord, record, SPAN_TIMED);
+        else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+            *PUSH(spans, span_count) = SPAN_OF(MemcpyRecord, record, SPAN_TIMED);
+    }
+    pthread_mutex_unlock(&lock);
+    free(buffer);
+}
+
+static int check(CUptiResult result) {
+    if (result == CUPTI_SUCCESS)
+        return SEGOPS_OK;
+    const char *name = NULL;
+    api.GetResultString(result, &name);
+    return FAIL(SEGOPS_ERR_CUDA, "CUPTI answered %s", name ? name : "with an unknown error");
+}
+
+static int load_functions(void) {
+    void *library = toolkit_open("cupti");
+    if (!library)
+        return SEGOPS_ERR_NOT_FOUND;
+    bool complete = true;
+#define LOAD(name) complete &= (api.name = dlsym(library, "cupti" #name)) != NULL;
+    CUPTI_FUNCTIONS(LOAD)
+#undef LOAD
+    return complete ? SEGOPS_OK : FAIL(SEGOPS_ERR_NOT_FOUND, "this CUPTI lacks the activity API");
+}
+
+static void CUPTIAPI ignore_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                     const void *data) {
+    (void)user, (void)domain, (void)id, (void)data;
+}
+
+static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                           CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMCPY};
+static size_t enabled_count;
+
+int cupti_start(void) {
+    TRY(load_functions());
+    CUpti_SubscriberHandle subscriber;
+    uint32_t version;
+    /* Subscribing is what fails when a profiler or a debugger has CUPTI already. */
+    TRY(check(api.Subscribe(&subscriber, ignore_callback, NULL)));
+    TRY(check(api.GetVersion(&version)));
+    if (version < OLDEST_CUPTI || version >= FIRST_UNKNOWN_CUPTI)
+        return FAIL(SEGOPS_ERR_CUDA, "the records of CUPTI version %u are not known", version);
+    TRY(check(api.ActivityRegisterCallbacks(lend_buffer, take_buffer)));
+    for (; enabled_count < COUNT_OF(kinds); enabled_count++)
+        TRY(check(api.ActivityEnable(kinds[enabled_count])));
+    return SEGOPS_OK;
+}
+
+void cupti_stop(void) {
+    while (enabled_count)
+        api.ActivityDisable(kinds[--enabled_count]);
+}
+
+static int by_launch_order(const void *left, const void *right) {
+    const Span *a = left, *b = right;
+    int32_t later = (int32_t)(a->correlation - b->correlation); /* the ids wrap */
+    return later ? (later > 0 ? 1 : -1) : (a->start > b->start) - (a->start < b->start);
+}
+
+static bool time_sample(const Span *span, const Span *end, double *us) {
+    uint64_t first = UINT64_MAX, last = 0;
+    for (; span < end && span->kind == SPAN_TIMED; span++) {
+        if (!span->start || span->end < span->start)
+            return false;
+        first = span->start < first ? span->start : first;
+        last = span->end > last ? span->end : last;
+    }
+    *us = last ? (double)(last - first) / 1e3 : 0;
+    return last;
+}
+
+static int time_samples(int count, double *us) {
+    int found = 0;
+    if (span_count)
+        qsort(spans, span_count, sizeof *spans, by_launch_order);
+    for (size_t i = 0; i < span_count; i++)
+        if (spans[i].kind == SPAN_START && found++ < count &&
+            !time_sample(&spans[i + 1], spans + span_count, &us[found - 1]))
+            return FAIL(SEGOPS_ERR_DATA, "CUPTI gave a launch no time, or an impossible one");
+    if (found != count)
+        return FAIL(SEGOPS_ERR_DATA, "CUPTI recorded %d of %d samples", found, count);
+    return SEGOPS_OK;
+}
+
+int cupti_collect(int count, double *us) {
+    size_t dropped = 0;
+    api.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    api.ActivityGetNumDroppedRecords(NULL, 0, &dropped);
+    pthread_mutex_lock(&lock);
+    int error = dropped ? FAIL(SEGOPS_ERR_DATA, "CUPTI dropped %zu records", dropped)
+                        : time_samples(count, us);
+    span_count = 0;
+    pthread_mutex_unlock(&lock);
+    return error;
+}

@@ -1,0 +1,13 @@
+/* The values of a data set. They depend only on the case, so every candidate gets the same. */
+#ifndef TUNER_MEASURE_GENERATE_H
+#define TUNER_MEASURE_GENERATE_H
+
+#include "tuner/measure/buffers.h"
+
+int generate_array(Harness *harness, Buffers *buffers, int arg);
+int generate_scalar(Buffers *buffers, int arg);
+/* Lengths that add up to the list's total. */
+void generate_lengths(const PlannedList *list, Lengths kind, int64_t *lengths);
+int upload_npy(Harness *harness, const char *path, const PlannedArg *arg, CUdeviceptr to);
+
+#endif

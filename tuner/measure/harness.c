@@ -1,0 +1,201 @@
+#include "tuner/measure/harness.h"
+
+#include "base/hash.h"
+#include "base/types.h"
+#include "tuner/process/system.h"
+
+#include <pthread.h>
+#include <string.h>
+
+extern const Bundle tuner_files;
+
+typedef struct {
+    MapNode node;
+    Buffer bytes;
+    CUlibrary library;
+} SentBinary;
+
+typedef struct {
+    MapNode node;
+    Kernel kernel;
+} LoadedKernel;
+
+static Header headers[] = {{.spelling = "compare.cuh"},
+                           {.spelling = "elements.cuh"},
+                           {.spelling = "harness.cuh"},
+                           {.spelling = "observe.cuh"}};
+static Source source = {.headers = headers, .header_count = COUNT_OF(headers)};
+
+static void find_file(const char *name, MemoryFile *found) {
+    for (const MemoryFile *file = tuner_files.files; file < tuner_files.files + tuner_files.count;
+         file++)
+        if (strcmp(strrchr(file->path, '/') + 1, name) == 0) {
+            *found = *file;
+            source.hash = hash_string(source.hash, file->text);
+        }
+}
+
+static void find_source(void) {
+    find_file("harness.cu", &source.file);
+    for (size_t i = 0; i < COUNT_OF(headers); i++)
+        find_file(headers[i].spelling, &headers[i].file);
+}
+
+void harness_request(int cc, CompileRequest *request, uint64_t *key) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_source);
+    *request = (CompileRequest){.source = &source, .cc = cc};
+    *key = hash_word(source.hash, (uint64_t)cc);
+}
+
+int harness_open(int device, Harness *harness) {
+    CUdevice handle;
+    CUcontext context;
+    Entered entered;
+    TRY(CU(DeviceGet, &handle, device));
+    TRY(CU(DevicePrimaryCtxRetain, &context, handle));
+    TRY(CU(CtxSetCurrent, context));
+    TRY(context_enter(&entered));
+    harness->context = entered.context;
+    TRY(map_init(&harness->binaries, 1 << 12));
+    TRY(map_init(&harness->kernels, 1 << 12));
+    return CU(StreamCreate, &harness->stream, CU_STREAM_NON_BLOCKING);
+}
+
+void harness_add_binary(Harness *harness, uint64_t key, const void *bytes, size_t length) {
+    SentBinary *binary = must_alloc(1, sizeof *binary);
+    buffer_append(&binary->bytes, bytes, length);
+    must(binary->bytes.data);
+    map_insert(&harness->binaries, &binary->node, key);
+}
+
+static int find_binary(const Harness *harness, uint64_t key, SentBinary **binary) {
+    *binary = map_find(&harness->binaries, key);
+    return *binary ? SEGOPS_OK
+                   : FAIL(SEGOPS_ERR_IO, "the worker was not sent a binary that it needs");
+}
+
+static int load_library(SentBinary *binary, const KernelInfo *info) {
+    if (binary->library)
+        return SEGOPS_OK;
+    return CU(LibraryLoadData, &binary->library, info->cubin, NULL, NULL, 0, NULL, NULL, 0);
+}
+
+int harness_load(Harness *harness) {
+    static const char *const names[KERNEL_COUNT] = {[KERNEL_GENERATE] = "segtune_generate",
+                                                    [KERNEL_SET] = "segtune_set",
+                                                    [KERNEL_COPY] = "segtune_copy",
+                                                    [KERNEL_POISON] = "segtune_poison",
+                                                    [KERNEL_COMPARE] = "segtune_compare",
+                                                    [KERNEL_SURVEY] = "segtune_survey",
+                                                    [KERNEL_AUDIT] = "segtune_audit",
+                                                    [KERNEL_NUDGE] = "segtune_nudge",
+                                                    [KERNEL_OBSERVE] = "segtune_observe",
+                                                    [KERNEL_PAINT] = "segtune_paint",
+                                                    [KERNEL_CHECKSUM] = "segtune_checksum",
+                                                    [KERNEL_SET_GUARDS] = "segtune_set_guards",
+                                                    [KERNEL_CHECK_GUARDS] = "segtune_check_guards",
+                                                    [KERNEL_WAIT] = "segtune_wait",
+                                                    [KERNEL_START] = HARNESS_START_KERNEL,
+                                                    [KERNEL_NOTHING] = "segtune_nothing",
+                                                    [KERNEL_NOTHING_LARGE] =
+                                                        "segtune_nothing_large"};
+    CompileRequest request;
+    uint64_t key;
+    SentBinary *binary;
+    KernelInfo info;
+    harness_request(harness->context->gpu->cc, &request, &key);
+    TRY(find_binary(harness, key, &binary));
+    TRY(binary_find_kernel(binary->bytes.data, binary->bytes.length, names[0], &info));
+    TRY(load_library(binary, &info));
+    TRY(harness_allocate(harness, HARNESS_NOTES_BYTES, &harness->notes));
+    for (int i = 0; i < KERNEL_COUNT; i++) {
+        CUkernel kernel;
+        TRY(CU(LibraryGetKernel, &kernel, binary->library, names[i]));
+        TRY(CU(KernelGetFunction, &harness->functions[i], kernel));
+    }
+    return SEGOPS_OK;
+}
+
+static int find_kernel(Harness *harness, Plan *plan, const Step *step, LoadedKernel **loaded) {
+    UnitKey unit;
+    TRY(unit_key(plan, step, &unit));
+    uint64_t key = hash_word(unit.kernel, (uintptr_t)plan->op);
+    *loaded = map_find(&harness->kernels, key);
+    if (*loaded)
+        return SEGOPS_OK;
+    SentBinary *binary;
+    KernelInfo info;
+    Kernel kernel;
+    TRY(find_binary(harness, unit.binary, &binary));
+    TRY(unit_find_kernel(plan, step, binary->bytes.data, binary->bytes.length, &info));
+    TRY(load_library(binary, &info));
+    TRY(kernel_load(plan, binary->library, &info, &kernel));
+    *loaded = must_alloc(1, sizeof **loaded);
+    memcpy(&(*loaded)->kernel, &kernel, sizeof kernel);
+    map_insert(&harness->kernels, &(*loaded)->node, key);
+    return SEGOPS_OK;
+}
+
+int harness_bind(Harness *harness, Plan *plan) {
+    for (PlannedStep *planned = plan->steps; planned < plan->steps + plan->step_count; planned++) {
+        LoadedKernel *loaded;
+        if (planned->step->kind != STEP_KERNEL)
+            continue;
+        TRY(find_kernel(harness, plan, planned->step, &loaded));
+        TRY(kernel_bind(plan, planned, &loaded->kernel));
+    }
+    return plan->program == &plan->op->launch ? kernel_check_constants(plan) : SEGOPS_OK;
+}
+
+int harness_allocate(Harness *harness, int64_t bytes, CUdeviceptr *memory) {
+    return context_allocate(harness->context, (size_t)bytes, harness->stream, memory);
+}
+
+void harness_free(Harness *harness, CUdeviceptr memory) {
+    if (memory)
+        cu.MemFreeAsync(memory, harness->stream);
+}
+
+int harness_wait(Harness *harness) { return CU(StreamSynchronize, harness->stream); }
+
+int harness_read(Harness *harness, void *to, CUdeviceptr from, size_t bytes) {
+    TRY(CU(MemcpyDtoHAsync, to, from, bytes, harness->stream));
+    return harness_wait(harness);
+}
+
+int harness_launch(Harness *harness, HarnessKernel kernel, int64_t items,
+                   const void *const *params) {
+    const Gpu *gpu = harness->context->gpu;
+    int64_t blocks = (items + HARNESS_BLOCK - 1) / HARNESS_BLOCK;
+    int64_t resident = (int64_t)gpu->sms * (gpu->threads_per_sm / HARNESS_BLOCK);
+    bool one_for_each =
+        kernel == KERNEL_SET_GUARDS || kernel == KERNEL_CHECK_GUARDS || kernel == KERNEL_PAINT;
+    blocks = one_for_each ? items : blocks < resident ? blocks : resident;
+    if (blocks == 0)
+        return SEGOPS_OK;
+    return CU(LaunchKernel, harness->functions[kernel], (unsigned)blocks, 1, 1, HARNESS_BLOCK, 1, 1,
+              0, harness->stream, (void **)params, NULL);
+}
+
+int harness_set(Harness *harness, CUdeviceptr memory, int64_t bytes, int byte) {
+    Array words = array_of(memory, SEGOPS_U64, bytes / 8);
+    uint64_t bits = 0x0101010101010101U * (unsigned)byte;
+    return HARNESS_LAUNCH(harness, KERNEL_SET, words.count, &words, &bits);
+}
+
+int harness_copy(Harness *harness, Array array, CUdeviceptr to, CUdeviceptr from) {
+    array.data = to;
+    return HARNESS_LAUNCH(harness, KERNEL_COPY, array.count, &array, &from);
+}
+
+Array array_of(CUdeviceptr data, segops_type type, int64_t count) {
+    const TypeInfo *info = &type_info[type];
+    if (type == SEGOPS_B128)
+        return (Array){data, 2 * count, 8, NUMBER_UNSIGNED};
+    NumberKind kind = type == SEGOPS_BF16 ? NUMBER_BFLOAT
+                      : info->is_float    ? NUMBER_FLOAT
+                      : info->is_signed   ? NUMBER_SIGNED
+                                          : NUMBER_UNSIGNED;
+    return (Array){data, count, info->bytes, kind};
+}

@@ -1,0 +1,69 @@
+#include "tuner/measure/nvml.h"
+
+#include "runtime/cuda/driver.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Declared here, since not every toolkit has nvml.h. Each function returns 0 for success. */
+enum { NVML_INSUFFICIENT_SIZE = 7, POWER_CAP = 0x4, SLOWDOWNS = 0x8 | 0x20 | 0x40 | 0x80 };
+static struct {
+    int (*driver_version)(char *text, unsigned size);
+    int (*throttle_reasons)(void *device, unsigned long long *reasons);
+    int (*processes)(void *device, unsigned *count, void *processes);
+    int (*millijoules)(void *device, unsigned long long *total);
+    void *device;
+} nvml;
+
+static int format_uuid(int device, char *text) {
+    CUuuid uuid;
+    TRY(CU(DeviceGetUuid, &uuid, device));
+    text += sprintf(text, "GPU");
+    for (int i = 0; i < 16; i++)
+        text += sprintf(text, "%s%02x", i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-" : "",
+                        (unsigned char)uuid.bytes[i]);
+    return SEGOPS_OK;
+}
+
+int nvml_open(int device) {
+    const char *chosen = getenv("SEGOPS_NVML");
+    void *library = dlopen(chosen && *chosen ? chosen : "libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return FAIL(SEGOPS_ERR_NO_GPU, "NVML (libnvidia-ml.so.1) is not installed");
+    int (*init)(void) = dlsym(library, "nvmlInit_v2");
+    int (*find)(const char *, void **) = dlsym(library, "nvmlDeviceGetHandleByUUID");
+    char uuid[48];
+    TRY(format_uuid(device, uuid));
+    if (!init || !find || init() != 0 || find(uuid, &nvml.device) != 0)
+        return FAIL(SEGOPS_ERR_NO_GPU, "NVML does not find %s", uuid);
+    nvml.driver_version = dlsym(library, "nvmlSystemGetDriverVersion");
+    nvml.throttle_reasons = dlsym(library, "nvmlDeviceGetCurrentClocksThrottleReasons");
+    nvml.processes = dlsym(library, "nvmlDeviceGetComputeRunningProcesses_v3");
+    nvml.millijoules = dlsym(library, "nvmlDeviceGetTotalEnergyConsumption");
+    return SEGOPS_OK;
+}
+
+bool nvml_driver_version(char *text, size_t size) {
+    return nvml.driver_version && nvml.driver_version(text, (unsigned)size) == 0;
+}
+
+const char *nvml_disturbance(bool mind_power_cap) {
+    unsigned long long reasons = 0;
+    if (nvml.throttle_reasons && nvml.throttle_reasons(nvml.device, &reasons) == 0 &&
+        reasons & (SLOWDOWNS | (mind_power_cap ? POWER_CAP : 0)))
+        return "throttled";
+    unsigned count = 0;
+    if (nvml.processes && nvml.processes(nvml.device, &count, NULL) == NVML_INSUFFICIENT_SIZE &&
+        count > 1)
+        return "shared";
+    return NULL;
+}
+
+int nvml_joules(double *joules) {
+    unsigned long long total;
+    if (!nvml.millijoules || nvml.millijoules(nvml.device, &total) != 0)
+        return FAIL(SEGOPS_ERR_NO_GPU, "NVML has no energy counter for this GPU");
+    *joules = (double)total / 1e3;
+    return SEGOPS_OK;
+}

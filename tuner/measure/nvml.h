@@ -1,0 +1,18 @@
+/* What NVML says about the worker's GPU. Nothing here changes a setting. */
+#ifndef TUNER_MEASURE_NVML_H
+#define TUNER_MEASURE_NVML_H
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+/* Finds the GPU by its UUID, since NVML numbers devices in another order than CUDA. */
+int nvml_open(int device);
+bool nvml_driver_version(char *text, size_t size);
+/* "throttled", "shared" or NULL; also NULL without NVML. Running at the power limit counts as
+ * throttled only with `mind_power_cap`. */
+const char *nvml_disturbance(bool mind_power_cap);
+/* The energy counter, which moves only a few times a second. */
+int nvml_joules(double *joules);
+
+#endif

@@ -1,0 +1,179 @@
+#include "tuner/measure/timer.h"
+
+#include "runtime/launch/issue.h"
+#include "tuner/measure/cupti.h"
+#include "tuner/measure/nvml.h"
+#include "tuner/process/system.h"
+
+enum { CALIBRATION_ROUNDS = 8, CALIBRATION_LAUNCHES = 32, TIMER_TRIALS = 3 };
+enum {
+    STEPS_HIDDEN_BY_EVICTION = 2,
+    QUEUEING_NS = 12000,
+    QUEUEING_NS_FOR_A_BYTE = 2,
+    LONGEST_WAIT_NS = 1000000
+};
+/* A host that is busy for a moment must not decide the whole run's rankings. */
+static const double MOST_LAUNCH_US = 8;
+
+static int time_launches(Harness *harness, HarnessKernel kernel, double *us) {
+    static const LargeParameter zeros;
+    *us = INFINITY;
+    for (int round = 0; round < CALIBRATION_ROUNDS; round++) {
+        double start = now_seconds();
+        for (int i = 0; i < CALIBRATION_LAUNCHES; i++)
+            TRY(HARNESS_LAUNCH(harness, kernel, 1, &zeros));
+        *us = fmin(*us, (now_seconds() - start) * 1e6 / CALIBRATION_LAUNCHES);
+        TRY(harness_wait(harness));
+    }
+    return SEGOPS_OK;
+}
+
+/* Runs before CUPTI is on, which makes every launch dearer than a user's. */
+static int calibrate_host(Timer *timer) {
+    double small, large;
+    TRY(time_launches(timer->harness, KERNEL_NOTHING, &small));
+    TRY(time_launches(timer->harness, KERNEL_NOTHING_LARGE, &large));
+    timer->launch_us = fmin(small, MOST_LAUNCH_US);
+    timer->parameter_byte_us =
+        fmin(fmax(large - small, 0), MOST_LAUNCH_US) / sizeof(LargeParameter);
+    return SEGOPS_OK;
+}
+
+static int mark_start(Timer *timer) {
+    long long words = timer->method.warm_l2 ? 0 : timer->eviction_words;
+    return HARNESS_LAUNCH(timer->harness, KERNEL_START, words / 4 + 1, &timer->eviction, &words,
+                          &timer->eviction);
+}
+
+static int try_cupti(Timer *timer) {
+    Harness *harness = timer->harness;
+    TRY(cupti_start());
+    int error = SEGOPS_ERR_DATA;
+    for (int trial = 0; trial < TIMER_TRIALS && error == SEGOPS_ERR_DATA; trial++) {
+        double us;
+        TRY(mark_start(timer));
+        TRY(CU(MemsetD8Async, timer->eviction, 0, 16, harness->stream));
+        TRY(harness_wait(harness));
+        error = cupti_collect(1, &us);
+    }
+    return error;
+}
+
+int timer_open(Harness *harness, Method method, Timer *timer, Buffer *notice) {
+    int64_t bytes = 2 * (int64_t)harness->context->gpu->l2_bytes + 256;
+    *timer = (Timer){.harness = harness, .method = method, .eviction_words = bytes / 16};
+    TRY(harness_allocate(harness, bytes, &timer->eviction));
+    TRY(harness_set(harness, timer->eviction, bytes, 0));
+    TRY(calibrate_host(timer));
+    if (!method.use_events && try_cupti(timer)) {
+        buffer_printf(notice, "%s", segops_last_error());
+        cupti_stop();
+        timer->method.use_events = true;
+    }
+    for (int i = 0; timer->method.use_events && i < 2 * MAX_QUEUED; i++)
+        TRY(CU(EventCreate, &timer->events[i / 2][i % 2], CU_EVENT_DEFAULT));
+    return SEGOPS_OK;
+}
+
+static int64_t count_launches(const Plan *plan) {
+    int64_t launches = 0;
+    for (int i = 0; i < plan->step_count; i++)
+        launches += planned_launches(plan, &plan->steps[i]);
+    return launches;
+}
+
+/* Of the lists that all its launches carry as parameters. */
+static double table_bytes(const Plan *plan) {
+    double bytes = 0;
+    for (const PlannedStep *step = plan->steps; step < plan->steps + plan->step_count; step++)
+        if (step->batch)
+            bytes += (double)(planned_launches(plan, step) * batch_table_bytes(step->batch));
+    return bytes;
+}
+
+/* Holds the GPU back until the host has queued all steps, so that no gap between them is timed. */
+static int let_host_get_ahead(Timer *timer, const Plan *plan) {
+    int64_t steps = count_launches(plan);
+    if (!timer->method.warm_l2)
+        steps -= STEPS_HIDDEN_BY_EVICTION;
+    else if (timer->method.use_events)
+        steps += 2; /* the events are steps too */
+    else if (steps == 1 && plan->steps[0].kernel && !plan->steps[0].kernel->has_constants)
+        steps = 0;
+    double wait_ns = (double)steps * QUEUEING_NS + table_bytes(plan) * QUEUEING_NS_FOR_A_BYTE;
+    if (wait_ns <= 0)
+        return SEGOPS_OK;
+    unsigned ns = (unsigned)fmin(wait_ns, LONGEST_WAIT_NS);
+    return HARNESS_LAUNCH(timer->harness, KERNEL_WAIT, 1, &ns);
+}
+
+static int record_event(Timer *timer, int which) {
+    if (!timer->method.use_events)
+        return SEGOPS_OK;
+    return CU(EventRecord, timer->events[timer->queued][which], timer->harness->stream);
+}
+
+static int run_launch(Timer *timer, const Buffers *buffers, Launch *launch) {
+    return issue_plan(&launch->plan, buffers->pointers, launch->scratch, timer->harness->stream);
+}
+
+int timer_sample(Timer *timer, const Buffers *buffers, Launch *launch) {
+    Harness *harness = timer->harness;
+    TRY(buffers_restore(harness, buffers));
+    TRY(let_host_get_ahead(timer, &launch->plan));
+    TRY(mark_start(timer));
+    TRY(record_event(timer, 0));
+    TRY(run_launch(timer, buffers, launch));
+    TRY(record_event(timer, 1));
+    timer->queued++;
+    return SEGOPS_OK;
+}
+
+int timer_collect(Timer *timer, double *us) {
+    int queued = timer->queued;
+    timer->queued = 0;
+    TRY(harness_wait(timer->harness));
+    if (!timer->method.use_events)
+        return cupti_collect(queued, us);
+    for (int i = 0; i < queued; i++) {
+        float ms;
+        TRY(CU(EventElapsedTime, &ms, timer->events[i][0], timer->events[i][1]));
+        us[i] = ms * 1e3;
+    }
+    return SEGOPS_OK;
+}
+
+double timer_host_us(const Timer *timer, const Plan *plan) {
+    return (double)count_launches(plan) * timer->launch_us +
+           table_bytes(plan) * timer->parameter_byte_us;
+}
+
+enum { ENERGY_TICKS = 4 };
+static const double ENERGY_BURST_US = 5e3, ENERGY_WINDOW_US = 4e5, ENERGY_GIVE_UP_US = 5e6;
+
+/* Counts launches from one tick of the counter to a later one. The stretch up to the first tick
+ * lets the power settle. */
+int timer_energy(Timer *timer, const Buffers *buffers, Launch *launch, double us, double *joules) {
+    int burst = (int)(ENERGY_BURST_US / us) + 1, ticks = 0;
+    double first = 0, last, launches = 0;
+    TRY(nvml_joules(&last));
+    while (ticks <= ENERGY_TICKS || launches * us < ENERGY_WINDOW_US) {
+        double reading = last;
+        for (int bursts = 0; reading == last; bursts++) {
+            if (bursts * us * burst > ENERGY_GIVE_UP_US)
+                return FAIL(SEGOPS_ERR_NO_GPU, "NVML's energy counter does not move");
+            TRY(harness_wait(timer->harness));
+            for (int i = 0; i < burst; i++)
+                TRY(run_launch(timer, buffers, launch));
+            launches += burst;
+            TRY(nvml_joules(&reading)); /* slow, so it runs while the GPU does */
+        }
+        last = reading;
+        if (ticks++ == 0) {
+            first = reading;
+            launches = 0;
+        }
+    }
+    *joules = (last - first) / launches;
+    return timer_collect(timer, NULL) == SEGOPS_ERR_CUDA ? SEGOPS_ERR_CUDA : SEGOPS_OK;
+}

@@ -1,0 +1,26 @@
+/* Workloads: the logs that SEGOPS_RECORD writes, a line of JSON for each shape and count. */
+#ifndef TUNER_RUN_WORKLOAD_H
+#define TUNER_RUN_WORKLOAD_H
+
+#include "base/arena.h"
+#include "base/error.h"
+
+typedef struct {
+    const char *op, *shape;
+    const char *space; /* empty where the log names none */
+    int64_t count;
+    size_t line;
+} WorkloadEntry;
+
+typedef struct {
+    Arena memory;
+    WorkloadEntry *entries;
+    size_t count;
+} Workload;
+
+/* Call workload_free() even after a failure. Errors name `origin` and the line. */
+int workload_parse(const char *origin, const void *bytes, size_t length, Workload *workload);
+int workload_read(const char *path, Workload *workload);
+void workload_free(Workload *workload);
+
+#endif

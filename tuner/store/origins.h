@@ -1,0 +1,44 @@
+/* The spaces that a command works on, and how a cache's notes lead to them. */
+#ifndef TUNER_STORE_ORIGINS_H
+#define TUNER_STORE_ORIGINS_H
+
+#include "cache/origin.h"
+#include "runtime/space/space.h"
+
+#include <limits.h>
+
+typedef struct {
+    const char *name; /* as cli_read_space() takes it */
+    Space *space;
+} NamedSpace;
+
+/* Where several spaces have an op of one name, finding it gives the first. Start from {0}. */
+typedef struct {
+    NamedSpace *all;
+    int count;
+} SpaceList;
+
+bool space_name_is_shipped(const char *name);
+/* Reads a path or a shipped space, unless the list has it. */
+int spaces_add(SpaceList *list, const char *name);
+int spaces_add_all_shipped(SpaceList *list);
+bool spaces_find_op(const SpaceList *list, const char *name, int *space, int *op);
+bool spaces_have_op(const SpaceList *list, const char *name);
+void spaces_free(SpaceList *list);
+
+/* In the rest, `cache` may be NULL. */
+
+/* The absolute path of a noted file: where it was, else beside the cache. False if it is gone. */
+bool origin_locate(const char *noted, const char *cache_path, char path[PATH_MAX]);
+/* What the cache has noted for the project that tuned the op last, or NULL. */
+const char *origin_of(const Cache *cache, const char *op);
+/* Adds that project's file, unless the list has the op or the file is gone. */
+int spaces_add_origin(SpaceList *list, const Cache *cache, const char *cache_path, const char *op);
+/* Adds the op's shipped space, if it has one, unless the list has the op or the cache's records
+ * are of a user's op of that name. */
+int spaces_add_shipped(SpaceList *list, const Cache *cache, const char *op);
+/* Adds the space that the record was tuned from, if it is found. */
+int spaces_add_owner(SpaceList *list, const Cache *cache, const char *cache_path,
+                     const Record *record);
+
+#endif
