@@ -1,4 +1,5 @@
 ## make test          all tests; ONLY=text and EXCEPT=text choose by name, JOBS=n sets how many at once
+##                    STRICT=1 fails on a skip that is not for want of a GPU
 ## make stress        the long tests
 ## make fuzz          each fuzz target for FUZZ_SECONDS (default 600); needs clang
 #
@@ -10,10 +11,12 @@ kept = $(if $(ONLY),$(foreach text,$(ONLY),$(call containing,$(text),$(1))),$(1)
 chosen = $(filter-out $(foreach text,$(EXCEPT),$(call containing,$(text),$(1))),$(sort $(kept)))
 
 # A name is a program, "emulated:" and a program, or "pytest". A sanitized library cannot be
-# loaded by Python or linked by the install test.
+# loaded by Python or linked by the tests of an installation.
 TESTS := $(call programs,tests/*/test_*.c) $(if $(PYTEST_COMMAND),pytest)
 TESTS += $(if $(DOUBLE_ENV),$(addprefix emulated:,$(call programs,tests/gpu/test_*.c)))
-TESTS := $(call chosen,$(filter-out $(if $(SANITIZE),pytest %/test_install),$(TESTS)))
+TESTS := $(call chosen,$(filter-out $(if $(SANITIZE),pytest %/test_install %/test_tutorial),$(TESTS)))
+# The longest tests start first, so that no core waits for them at the end.
+TESTS := $(filter pytest,$(TESTS)) $(filter emulated:%,$(TESTS)) $(filter-out pytest emulated:%,$(TESTS))
 STRESS_TESTS := $(call chosen,$(call programs,tests/stress/stress_*.c))
 FUZZERS := $(call chosen,$(call programs,tests/fuzz/fuzz_*.c))
 SUPPORT_OBJECTS := $(call objects,$(wildcard tests/support/*.c))

@@ -4,6 +4,7 @@
 # Runs $JOBS tests at once, each for at most SECONDS, and ends with the totals. A TEST is a cmocka
 # program; "emulated:" and a program, which runs with the settings in $DOUBLE_ENV; or "pytest",
 # which runs $PYTEST_COMMAND. A test that crashes, hangs or reports nothing counts as a failure.
+# With STRICT=1, so does a skip, unless its reason has the word GPU.
 set -u
 
 # Prints how many tests in the log passed, failed and were skipped.
@@ -23,19 +24,32 @@ count_pytest() {
              END { print passed + 0, failed + 0, skipped + 0 }'
 }
 
+# Prints a line for each skipped test whose reason is in the log.
+reasons_cmocka() {
+    awk '/^\[  SKIPPED \] / && previous ~ /^needs / { print previous } { previous = $0 }' "$1"
+}
+
+reasons_pytest() {
+    awk '/^SKIPPED \[[0-9]+\] / {
+             count = substr($2, 2) + 0
+             sub(/^[^:]*(:[0-9]+)?: /, "")
+             while (count--) print }' "$1"
+}
+
 run_one() {
     name=$(echo "$1" | sed 's|[^:]*/tests/||')
     stem=$LOGS/$(echo "$name" | tr '/:' '--')
     case $1 in
-    pytest) command=$PYTEST_COMMAND count=count_pytest ;;
-    emulated:*) command="exec env $DOUBLE_ENV ${1#emulated:}" count=count_cmocka ;;
-    *) command="exec $1" count=count_cmocka ;;
+    pytest) command=$PYTEST_COMMAND kind=pytest ;;
+    emulated:*) command="exec env $DOUBLE_ENV ${1#emulated:}" kind=cmocka ;;
+    *) command="exec $1" kind=cmocka ;;
     esac
     started=$(date +%s)
     # --foreground lets Ctrl-C reach the test.
     timeout --foreground --kill-after=10 "$LIMIT" sh -c "$command" </dev/null >"$stem.log" 2>&1
     status=$?
-    "$count" "$stem.log" >"$stem.counts"
+    "count_$kind" "$stem.log" >"$stem.counts"
+    "reasons_$kind" "$stem.log" >"$stem.skips"
     read -r passed failed skipped <"$stem.counts"
     note=''
     if [ "$failed" = 0 ] && { [ "$status" != 0 ] || [ $((passed + skipped)) = 0 ]; }; then
@@ -45,6 +59,11 @@ run_one() {
         124) note=', timed out' ;;
         *) note=", exit status $status" ;;
         esac
+    fi
+    unexcused=$((skipped - $(grep -cw GPU "$stem.skips")))
+    if [ "${STRICT:-}" = 1 ] && [ "$unexcused" -gt 0 ]; then
+        failed=$((failed + unexcused)) skipped=$((skipped - unexcused))
+        note="$note, $unexcused skipped but not for want of a GPU"
     fi
     echo "$passed $failed $skipped" >"$stem.counts"
     verdict=ok
@@ -79,6 +98,6 @@ for counts in "$LOGS"/*.counts; do
     all_failed=$((all_failed + failed - 1))
     all_skipped=$((all_skipped + skipped))
 done
-[ "$all_skipped" = 0 ] || echo "Skipped tests need a GPU, a tool or data that is not here; see $LOGS"
+cat "$LOGS"/*.skips 2>/dev/null | sort | uniq -c | sed -E 's/^ *([0-9]+) /\1 skipped: /'
 echo "$all_passed passed, $all_failed failed, $all_skipped skipped"
 [ "$all_failed" = 0 ] && [ $# -gt 0 ]

@@ -5,6 +5,7 @@
 
 #include <grp.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
@@ -16,7 +17,7 @@ enum { CANNOT_SET_UP = 77, NOBODY = 65534 };
 static void run_in_child(void (*body)(int)) {
     int status = finish_child(start_child(body, 0));
     if (status == CANNOT_SET_UP)
-        skip();
+        skip_without("root, or user namespaces");
     assert_int_equal(status, 0);
 }
 
@@ -146,8 +147,24 @@ static void read_only_places_are_read_and_never_changed(void **state) {
     run_in_child(use_read_only_places);
 }
 
+static bool write_setting(const char *name, const char *text) {
+    FILE *file = fopen(format_text("/proc/self/%s", name), "w");
+    if (!file)
+        return false;
+    fputs(text, file);
+    return fclose(file) == 0;
+}
+
+/* Any user may mount and chroot as the root of a namespace of their own. */
+static bool become_root(void) {
+    const char *user = format_text("0 %u 1", geteuid()), *group = format_text("0 %u 1", getegid());
+    return geteuid() == 0 || (unshare(CLONE_NEWUSER) == 0 && write_setting("setgroups", "deny") &&
+                              write_setting("uid_map", user) && write_setting("gid_map", group));
+}
+
 static void mount_privately(const char *folder) {
-    if (unshare(CLONE_NEWNS) || mount("none", "/", "none", MS_REC | MS_PRIVATE, NULL) ||
+    if (!become_root() || unshare(CLONE_NEWNS) ||
+        mount("none", "/", "none", MS_REC | MS_PRIVATE, NULL) ||
         mount("none", folder, "tmpfs", 0, "size=256k"))
         _exit(CANNOT_SET_UP);
 }
@@ -185,7 +202,7 @@ static void a_limit_on_file_size_is_an_error_not_a_signal(void **state) {
 static void lose_proc(int unused) {
     (void)unused;
     assert_ok(store_samples(temp_path("jail/c"), "op", 0, 1));
-    if (chroot(temp_path("jail")) || chdir("/"))
+    if (!become_root() || chroot(temp_path("jail")) || chdir("/"))
         _exit(CANNOT_SET_UP);
     Cache *cache;
     assert_int_equal(cache_open("c", &cache), SEGOPS_ERR_IO);

@@ -205,8 +205,7 @@ static void the_map_has_room_for_values_of_any_size(void **state) {
 
 static void lmdbs_own_tools_read_the_file(void **state) {
     (void)state;
-    if (run_shell("command -v mdb_dump").status)
-        skip();
+    require_tool("mdb_dump");
     const char *path = temp_path("dump.lmdb");
     assert_ok(store_samples(path, "op", 0, 50));
     assert_string_equal(run_shell("mdb_dump -n -p '%s' | grep -c block_size", path).out, "50\n");

@@ -1,11 +1,9 @@
 /* What the tuner's checks let pass: the default tolerance, and reads outside an input. */
-#include "runtime/cuda/driver.h"
 #include "tests/support/device.h"
 #include "tests/tuner/tuning.h"
 
 static json_t *tune_on_device(const char *space) {
-    if (driver_load() && !device_is_emulated())
-        skip();
+    require_driver();
     return tune(space, PATIENT);
 }
 

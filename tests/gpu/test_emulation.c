@@ -13,7 +13,7 @@ static void require_clusters(void) {
     require_device();
     assert_ok(CU(DeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0));
     if (major < 9)
-        skip();
+        skip_without("a GPU with clusters");
 }
 
 static void test_constants_reach_a_kernel(void **state) {

@@ -1,14 +1,7 @@
 /* Whole tuning runs, on kernels that state their own speed and their own flaws. */
-#include "runtime/cuda/driver.h"
 #include "tests/support/device.h"
 #include "tests/tuner/data/flaws.h"
 #include "tests/tuner/tuning.h"
-
-/* Unlike require_device(), makes no context, which the tuner would see as a shared GPU. */
-static void require_driver(void) {
-    if (driver_load() && !device_is_emulated())
-        skip();
-}
 
 static void test_flawed_variants_are_labelled_and_the_right_one_wins(void **state) {
     (void)state;
@@ -81,7 +74,7 @@ static void test_a_dry_run_gives_the_same_verdicts(void **state) {
     (void)state;
     json_t *real = hungry_run(), *rejection;
     if (int_at(real, "buckets.0.record.cc") != 90)
-        skip();
+        skip_without("a GPU of compute capability 9.0");
     json_t *dry = run_json("segtune --space " DATA "hungry.yaml --dry-run --gpu h100 --json");
     assert_true(json_equal(json_at(dry, "rejections"), json_at(real, "rejections")));
     size_t i;

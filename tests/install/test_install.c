@@ -13,11 +13,6 @@ static const char *output_of(const char *command) {
     return ran.out;
 }
 
-static void require_tools(const char *names) {
-    if (run_shell("for name in %s; do command -v $name || exit; done", names).status)
-        skip();
-}
-
 /* -o all: other tests are using the build, so it must not be made again. */
 static const char *make(const char *goal_and_settings) {
     return format_text("make -s -o all BUILD='%s' %s", build_path("."), goal_and_settings);
@@ -33,7 +28,7 @@ static int install(void **state) {
 
 static void programs_build_by_pkg_config(void **state) {
     (void)state;
-    require_tools("pkg-config c++");
+    require_tool("pkg-config");
     static const char *const compilers[] = {"cc -std=c99", "c++ -std=c++11 -xc++"};
     static const char *const links[] = {
         "$(pkg-config --libs segops)",
@@ -53,7 +48,7 @@ static void programs_build_by_pkg_config(void **state) {
 
 static void programs_build_by_cmake_from_a_moved_prefix(void **state) {
     (void)state;
-    require_tools("cmake c++");
+    require_tool("cmake");
     output_of(make("install PREFIX=/nowhere DESTDIR=\"$P/../staged\""));
     const char *out =
         output_of("cd \"$P/../user\"; unset MAKEFLAGS CC CFLAGS LDFLAGS; "
@@ -99,9 +94,7 @@ static void the_manual_covers_every_command_and_option(void **state) {
 
 static void shipped_caches_are_installed(void **state) {
     (void)state;
-    const char *built = run_shell("cd '%s' && cksum *.lmdb", build_path("pretuned")).out;
-    if (!*built)
-        skip();
+    const char *built = output_of(format_text("cd '%s'; cksum *.lmdb", build_path("pretuned")));
     assert_string_equal(output_of("cd \"$P/lib/segops/pretuned\"; cksum *"), built);
 }
 

@@ -14,7 +14,8 @@ static const char *program(const char *name, const char *script) {
 }
 
 static void assert_totals(const char *settings, const char *tests, int status, const char *totals) {
-    Ran ran = run_shell("%s sh scripts/run-tests.sh %s 600 %s", settings, temp_path("logs"), tests);
+    Ran ran = run_shell("STRICT= %s sh scripts/run-tests.sh %s 600 %s", settings, temp_path("logs"),
+                        tests);
     const char *ending = format_text("\n%s\n", totals);
     assert_contains(ran.out, ending);
     assert_string_equal(strstr(ran.out, ending), ending);
@@ -62,11 +63,69 @@ static void pytest_is_counted(void **state) {
         "pytest", 1, "30 passed, 3 failed, 4 skipped");
 }
 
-int main(void) {
+static void lacks_a_gpu(void **state) {
+    (void)state;
+    skip_without("a GPU");
+}
+
+static void lacks_a_tool(void **state) {
+    (void)state;
+    require_tool("no-such-tool");
+}
+
+static void lacks_data(void **state) {
+    (void)state;
+    require_data("no-such-data");
+}
+
+static void gives_no_reason(void **state) {
+    (void)state;
+    skip();
+}
+
+/* What this program runs when it is given a pattern, for the tests below. */
+static int run_skipping_tests(const char *pattern) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(lacks_a_gpu),
+                                       cmocka_unit_test(lacks_a_tool), cmocka_unit_test(lacks_data),
+                                       cmocka_unit_test(gives_no_reason)};
+    cmocka_set_test_filter(pattern);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
+
+static const char *skipping(const char *pattern) {
+    return program("skipping",
+                   format_text("exec '%s' '%s'", build_path("tests/install/test_runner"), pattern));
+}
+
+static void skips_are_listed_with_their_reasons(void **state) {
+    (void)state;
+    assert_totals("", skipping("lacks_a_*"), 0,
+                  "1 skipped: needs a GPU\n1 skipped: needs no-such-tool\n"
+                  "0 passed, 0 failed, 2 skipped");
+}
+
+static void a_strict_run_skips_only_for_want_of_a_gpu(void **state) {
+    (void)state;
+    assert_totals("STRICT=1", skipping("lacks_a_gpu"), 0, "0 passed, 0 failed, 1 skipped");
+    assert_totals("STRICT=1", skipping("*"), 1, "0 passed, 3 failed, 1 skipped");
+    /* Without Python's headers, no package is built and all of pytest is skipped. */
+    const char *pytest =
+        format_text("PYTEST_COMMAND='sh tests/python/run.sh %s python3'", temp_path(""));
+    assert_totals(pytest, "pytest", 0, "0 passed, 0 failed, 1 skipped");
+    assert_totals(format_text("STRICT=1 %s", pytest), "pytest", 1, "0 passed, 1 failed, 0 skipped");
+}
+
+int main(int argc, char **argv) {
+    if (argc > 1)
+        return run_skipping_tests(argv[1]);
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(results_add_up),      cmocka_unit_test(a_crash_or_silence_is_a_failure),
-        cmocka_unit_test(a_hang_is_a_failure), cmocka_unit_test(only_emulated_runs_get_the_double),
+        cmocka_unit_test(results_add_up),
+        cmocka_unit_test(a_crash_or_silence_is_a_failure),
+        cmocka_unit_test(a_hang_is_a_failure),
+        cmocka_unit_test(only_emulated_runs_get_the_double),
         cmocka_unit_test(pytest_is_counted),
+        cmocka_unit_test(skips_are_listed_with_their_reasons),
+        cmocka_unit_test(a_strict_run_skips_only_for_want_of_a_gpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,13 +6,13 @@ set -eu
 build=$(cd "$1" && pwd) python=$2
 shift 2
 has() { "$python" -c "import $1" 2>/dev/null; }
-skip() { echo "$1" && echo "1 skipped in 0.00s" && exit 0; }
+skip() { printf 'SKIPPED [1] %s: needs %s\n1 skipped in 0.00s\n' "$0" "$1" && exit 0; }
 
-[ -e "$build/python/segops/_native.abi3.so" ] || skip "Python 3.10 and its headers were not found."
+[ -e "$build/python/segops/_native.abi3.so" ] || skip "Python 3.10 and its headers"
 if ! has "numpy, pytest"; then
-    "$python" -m venv "$build/pytest-env" || skip "pytest was not found."
+    "$python" -m venv "$build/pytest-env" || skip pytest
     python=$build/pytest-env/bin/python
-    has "numpy, pytest" || "$python" -m pip install -q numpy pytest || skip "pytest was not found."
+    has "numpy, pytest" || "$python" -m pip install -q numpy pytest || skip pytest
 fi
 
 export PYTHONPATH="$build/python${PYTHONPATH:+:$PYTHONPATH}"

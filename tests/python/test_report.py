@@ -55,3 +55,12 @@ def test_a_wrong_result_meets_no_target(tmp_path):
     report = path.with_suffix(".md").read_text()
     assert "| concat / floor | 2 | 1.30 | 1.25 | FAILED: 1, led by `more/concat d` |" in report
     assert "| `more/concat d` | 100.0 | WRONG |" in report
+
+
+def test_the_charts_show_each_large_case_and_op(tmp_path):
+    pytest.importorskip("matplotlib")
+    path = write(tmp_path / "race.csv", TIMES)
+    subprocess.run([sys.executable, "-m", "bench.report", path], check=True)
+    cases = path.with_suffix(".svg").read_text()
+    assert "concat a" in cases and "concat b" in cases and "concat c" not in cases
+    assert "concat" in (tmp_path / "race-ops.svg").read_text()

@@ -3,7 +3,6 @@
 
 #include <glob.h>
 #include <string.h>
-#include <unistd.h>
 
 #define SMALL "tests/replay/data/small.csv"
 
@@ -49,8 +48,7 @@ static void bad_input_exits_with_2(void **state) {
 static void published_t4_is_read(void **state) {
     (void)state;
     const char *path = "../shared/formats/T4-example-convolution-a100.json";
-    if (access(path, R_OK) != 0)
-        skip();
+    require_data(path);
     json_t *result = run_json("segtune --replay %s --json", path);
     assert_float_equal(number_at(result, "best_ms"), 3.641536, 1e-6);
     assert_true(number_at(result, "evaluations") == 5 && number_at(result, "failures") == 2);
@@ -61,8 +59,8 @@ static void fifty_trials_come_close_on_published_tables(void **state) {
     (void)state;
     enum { SEEDS = 10 };
     glob_t paths;
-    if (glob("../shared/replay/*.csv", 0, NULL, &paths) != 0)
-        skip();
+    require_data("../shared/replay");
+    assert_int_equal(glob("../shared/replay/*.csv", 0, NULL, &paths), 0);
     double mean = 0;
     for (size_t i = 0; i < paths.gl_pathc; i++) {
         Arena arena = {0};

@@ -169,10 +169,11 @@ static void the_page_holds_winners_spread_and_rejections(void **state) {
         assert_null(strstr(html, banned[i]));
 }
 
+/* Counts matches in what the script drew, which follows the script itself. */
 static const char *count_in_browser(const char *page, const char *pattern) {
     return run_shell(
-               "chromium --headless --no-sandbox --disable-background-networking "
-               "--user-data-dir=%s --dump-dom 'file://%s' | sed '/<script>/,/<\\/script>/d' | "
+               "chromium-headless-shell --no-sandbox --disable-background-networking "
+               "--user-data-dir=%s --dump-dom 'file://%s' | sed -n '/^<.script><header>/,$p' | "
                "grep -oE '%s' | sort | uniq -c | tr -s ' \\n' ' '",
                temp_path("browser"), page, pattern)
         .out;
@@ -180,13 +181,28 @@ static const char *count_in_browser(const char *page, const char *pattern) {
 
 static void a_browser_draws_it_and_keeps_names_as_text(void **state) {
     (void)state;
-    if (run_shell("command -v chromium").status != 0)
-        skip();
+    require_tool("chromium-headless-shell");
     const char *page = temp_path("page.html");
     run_on_cache(format_text("report -o %s", page));
     assert_string_equal(
         count_in_browser(format_text("%s#1", page), "<circle|<img|class=\"cell|<code>&lt;/script"),
         " 4 <circle 1 <code>&lt;/script 2 class=\"cell ");
+    assert_string_equal(count_in_browser(format_text("%s#0", page), "<img|<h1>&lt;/script"),
+                        " 1 <h1>&lt;/script ");
+}
+
+static void a_browser_draws_every_part_of_a_real_run(void **state) {
+    (void)state;
+    require_tool("chromium-headless-shell");
+    const char *demo = temp_path("demo"), *page = temp_path("demo.html");
+    Ran ran =
+        run_shell("segtune --space histogram --replay examples/demo/h100.trials --cache %s && "
+                  "segtune report --cache %s -o %s",
+                  demo, demo, page);
+    assert_int_equal(ran.status, 0);
+    assert_string_equal(count_in_browser(page, "<h2>[A-Z][a-z ]*|class=\"cell"),
+                        " 1 <h2>All buckets 1 <h2>Rejections 1 <h2>Which parameters matter 1 "
+                        "<h2>Winners by bucket 3 class=\"cell ");
 }
 
 static void a_cache_needs_no_log(void **state) {
@@ -246,6 +262,7 @@ int main(void) {
         cmocka_unit_test(bad_requests_name_their_cause_and_lose_nothing),
         cmocka_unit_test(the_page_holds_winners_spread_and_rejections),
         cmocka_unit_test(a_browser_draws_it_and_keeps_names_as_text),
+        cmocka_unit_test(a_browser_draws_every_part_of_a_real_run),
         cmocka_unit_test(a_cache_needs_no_log),
         cmocka_unit_test(a_vast_cache_gives_a_small_page_that_says_so),
         cmocka_unit_test(an_effect_goes_to_its_cause),

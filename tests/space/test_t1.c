@@ -1,7 +1,5 @@
 #include "tests/space/spaces.h"
 
-#include <unistd.h>
-
 static const char *grid_of(const char *text) {
     Space *space;
     assert_ok(read_texts(text, "", &space));
@@ -118,8 +116,7 @@ static void published_examples(void **state) {
     } examples[] = {{"convolution", 4362}, {"pnpoly", 4 * 31 * 11 * 3}};
     for (size_t i = 0; i < COUNT_OF(examples); i++) {
         const char *path = format_text("../shared/formats/T1-example-%s.json", examples[i].name);
-        if (access(path, R_OK) != 0)
-            skip();
+        require_data(path);
         Space *space;
         assert_ok(space_read(path, &(SpaceOptions){.missing_source_ok = true}, &space));
         assert_int_equal(count_legal(space->ops, &(Env){0}, 0), examples[i].legal);

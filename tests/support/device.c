@@ -33,10 +33,14 @@ static void fetch_extras(void) {
 #undef FETCH
 }
 
+void require_driver(void) {
+    if (driver_load() && !device_is_emulated())
+        skip_without("a GPU");
+}
+
 void require_device(void) {
     static CUcontext primary;
-    if (driver_load() && !device_is_emulated())
-        skip();
+    require_driver();
     assert_ok(driver_load());
     if (!primary) {
         fetch_extras();
@@ -48,7 +52,7 @@ void require_device(void) {
 void require_real_gpu(void) {
     require_device();
     if (device_is_emulated())
-        skip();
+        skip_without("a GPU, not the test double");
 }
 
 /* Each of these waits, so that streams that do not follow the default one see the result. */

@@ -4,7 +4,9 @@
 
 #include "tests/support/testing.h"
 
-/* Makes device 0's primary context current, or skips the test where there is no device. */
+/* Skips the test where there is no device. Makes no context, which a tuner would see as sharing. */
+void require_driver(void);
+/* The same, and makes device 0's primary context current. */
 void require_device(void);
 /* Also skips on the emulator: for large inputs and for what only hardware can show. */
 void require_real_gpu(void);

@@ -68,7 +68,7 @@ void require_file_modes(void) {
         prctl(PR_CAPBSET_DROP, CAP_DAC_OVERRIDE, 0, 0, 0);
     const char *probe = temp_path("read-only");
     if (run_shell("mkdir -p -m 500 '%s' && touch '%s/file'", probe, probe).status == 0)
-        skip();
+        skip_without("a user whom file modes bind");
 }
 
 json_t *json_at(json_t *json, const char *path) {

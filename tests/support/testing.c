@@ -121,3 +121,13 @@ json_t *run_json(const char *format, ...) {
     json_array_append_new(documents, json);
     return json;
 }
+
+void require_tool(const char *name) {
+    if (run_shell("command -v '%s'", name).status)
+        skip_without(name);
+}
+
+void require_data(const char *path) {
+    if (access(path, R_OK) != 0)
+        skip_without(path);
+}

@@ -21,6 +21,18 @@
 #define assert_contains(text, part) check_contains(text, part, __FILE__, __LINE__)
 void check_contains(const char *text, const char *part, const char *file, int line);
 
+/* Skips the test for want of `what`. CI fails on any skip that lacks the word GPU. */
+#define skip_without(what)                                                                         \
+    do {                                                                                           \
+        print_message("needs %s\n", what);                                                         \
+        skip();                                                                                    \
+    } while (0)
+
+/* Skips the test unless this program is on PATH. */
+void require_tool(const char *name);
+/* Skips the test unless this file or folder of published data exists (see CONTRIBUTING.md). */
+void require_data(const char *path);
+
 /* Strings that these return live until the process ends. */
 
 const char *format_text(const char *format, ...) PRINTF_LIKE(1);
