@@ -3,6 +3,7 @@
 #include "base/file.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <locale.h>
 #include <math.h>
 #include <pthread.h>
@@ -10,99 +11,65 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum { UTF8, UTF16_LITTLE, UTF16_BIG } Encoding;
-
-typedef struct {
-    const unsigned char *at, *end;
-    Encoding encoding;
-} Decoder;
-
-enum { BAD_CHARACTER = -1, BYTE_ORDER_MARK = 0xfeff };
-
-static int32_t next_utf16_unit(Decoder *in) {
-    if (in->end - in->at < 2)
-        return BAD_CHARACTER;
-    in->at += 2;
-    return in->encoding == UTF16_BIG ? in->at[-2] << 8 | in->at[-1] : in->at[-1] << 8 | in->at[-2];
+static bool has_mark(const void *bytes, size_t length, const char *mark) {
+    return length >= strlen(mark) && memcmp(bytes, mark, strlen(mark)) == 0;
 }
 
-static int32_t next_utf16(Decoder *in) {
-    int32_t high = next_utf16_unit(in);
-    if (high < 0xd800 || high > 0xdfff)
-        return high;
-    int32_t low = next_utf16_unit(in);
-    if (high > 0xdbff || low < 0xdc00 || low > 0xdfff)
-        return BAD_CHARACTER;
-    return 0x10000 + ((high - 0xd800) << 10) + (low - 0xdc00);
+static bool declares_utf16(const void *bytes, size_t length) {
+    return has_mark(bytes, length, "\xff\xfe") || has_mark(bytes, length, "\xfe\xff");
 }
 
-static int32_t next_utf8(Decoder *in) {
-    static const int32_t smallest[] = {0, 0x80, 0x800, 0x10000};
-    int32_t lead = *in->at++;
-    if (lead < 0x80)
-        return lead;
-    int more = lead >= 0xf0 ? 3 : lead >= 0xe0 ? 2 : 1;
-    if (lead < 0xc0 || lead > 0xf4 || in->end - in->at < more)
-        return BAD_CHARACTER;
-    int32_t character = lead & (0x3f >> more);
-    for (int i = 0; i < more; i++) {
-        if ((*in->at & 0xc0) != 0x80)
-            return BAD_CHARACTER;
-        character = character << 6 | (*in->at++ & 0x3f);
+static int fail_after(const char *origin, const char *start, const char *end, const char *cause) {
+    size_t line = 1;
+    for (; start < end; start++)
+        line += *start == '\n';
+    return FAIL(SEGOPS_ERR_ARGUMENT, "%s:%zu: %s; save the file as UTF-8 text", origin, line,
+                cause);
+}
+
+/* Drops the UTF-8 mark and makes each line end "\n", in the part of `text` from `start` on. */
+static int tidy(const char *origin, Buffer *text, size_t start) {
+    char *first = text->data + start, *out = first, *end = text->data + text->length;
+    char *at = first + (has_mark(first, text->length - start, UTF8_MARK) ? strlen(UTF8_MARK) : 0);
+    for (*end = '\0';; at += 1 + (at[1] == '\n')) {
+        size_t length = strcspn(at, "\r");
+        out = (char *)memmove(out, at, length) + length;
+        at += length;
+        if (!*at)
+            break;
+        *out++ = '\n';
     }
-    bool surrogate = character >= 0xd800 && character <= 0xdfff;
-    bool valid = character >= smallest[more] && character <= 0x10ffff && !surrogate;
-    return valid ? character : BAD_CHARACTER;
-}
-
-static void append_utf8(Buffer *text, int32_t character) {
-    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
-    int more = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    unsigned char bytes[4] = {(unsigned char)(leads[more] | character >> 6 * more)};
-    for (int i = 1; i <= more; i++)
-        bytes[i] = (unsigned char)(0x80 | (character >> 6 * (more - i) & 0x3f));
-    buffer_append(text, bytes, (size_t)more + 1);
-}
-
-/* Without a mark, UTF-16 shows by the zero byte in its first character. */
-static Encoding detect_encoding(const unsigned char *bytes, size_t length) {
-    if (length < 2)
-        return UTF8;
-    if ((bytes[0] == 0xff && bytes[1] == 0xfe) || (bytes[0] && !bytes[1]))
-        return UTF16_LITTLE;
-    if ((bytes[0] == 0xfe && bytes[1] == 0xff) || (!bytes[0] && bytes[1]))
-        return UTF16_BIG;
-    return UTF8;
-}
-
-static void copy_plain_run(Decoder *in, Buffer *text) {
-    const unsigned char *start = in->at;
-    while (in->at < in->end && *in->at >= ' ' && *in->at < 0x80)
-        in->at++;
-    buffer_append(text, start, (size_t)(in->at - start));
+    *out = '\0';
+    text->length = (size_t)(out - text->data);
+    return at == end ? SEGOPS_OK : fail_after(origin, first, out, "a NUL byte");
 }
 
 int text_decode(const char *origin, const void *bytes, size_t length, Buffer *text) {
-    buffer_extend(text, 0);
+    bool is_wide = declares_utf16(bytes, length);
+    const char *charset = is_wide ? "UTF-16" : "UTF-8";
+    size_t start = text->length, room = length + (is_wide ? length / 2 : 0);
+    char *in = (char *)bytes, *out = buffer_extend(text, room);
+    TRY(buffer_check(text));
+    iconv_t converter = iconv_open("UTF-8", charset);
+    if ((intptr_t)converter == -1)
+        return FAIL(SEGOPS_ERR_IO, "%s: iconv cannot read %s: %m", origin, charset);
+    iconv(converter, &in, &length, &out, &room);
+    iconv_close(converter);
+    text->length -= room;
+    TRY(tidy(origin, text, start));
     if (length == 0)
-        return buffer_check(text);
-    Decoder in = {bytes, (const unsigned char *)bytes + length, detect_encoding(bytes, length)};
-    size_t line = 1;
-    for (bool after_return = false; in.at < in.end;) {
-        int32_t character = in.encoding == UTF8 ? next_utf8(&in) : next_utf16(&in);
-        if (character <= 0)
-            return FAIL(SEGOPS_ERR_ARGUMENT, "%s:%zu: %s; save the file as UTF-8 text", origin,
-                        line, character ? "this is neither UTF-8 nor UTF-16" : "a NUL byte");
-        bool skipped = character == BYTE_ORDER_MARK || (character == '\n' && after_return);
-        after_return = character == '\r';
-        if (skipped)
-            continue;
-        line += character == '\n' || character == '\r';
-        append_utf8(text, after_return ? '\n' : character);
-        if (in.encoding == UTF8 && !after_return)
-            copy_plain_run(&in, text);
-    }
-    return buffer_check(text);
+        return SEGOPS_OK;
+    return fail_after(origin, text->data + start, text->data + text->length,
+                      is_wide ? "this is not UTF-16" : "this is not UTF-8");
+}
+
+int text_of_source(const char *origin, const void *bytes, size_t length, Buffer *text) {
+    if (declares_utf16(bytes, length))
+        return text_decode(origin, bytes, length, text);
+    size_t start = text->length;
+    buffer_append(text, bytes, length);
+    TRY(buffer_check(text));
+    return tidy(origin, text, start);
 }
 
 int text_read(const char *path, size_t limit, Buffer *text) {

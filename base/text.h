@@ -4,9 +4,14 @@
 
 #include "base/buffer.h"
 
-/* Appends UTF-8 or UTF-16 text as UTF-8, without a byte order mark and with "\n" line ends.
- * SEGOPS_ERR_ARGUMENT for other bytes; the message starts with `origin` and the line. */
+#define UTF8_MARK "\xef\xbb\xbf"
+
+/* Reads the charset that a byte order mark declares, else UTF-8. Appends it as UTF-8, without the
+ * mark and with "\n" line ends. SEGOPS_ERR_ARGUMENT for other bytes, or a NUL; the message starts
+ * with `origin` and the line. */
 int text_decode(const char *origin, const void *bytes, size_t length, Buffer *text);
+/* The same, but any bytes other than UTF-16 stay as they are, for the compiler to judge. */
+int text_of_source(const char *origin, const void *bytes, size_t length, Buffer *text);
 /* file_read(), then text_decode(). */
 int text_read(const char *path, size_t limit, Buffer *text);
 

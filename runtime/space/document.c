@@ -1,12 +1,12 @@
 /* Builds the tree from libyaml's events, so that limits hold before anything grows. */
 #include "runtime/space/document.h"
 
-#include <stdlib.h>
+#include <jansson.h>
 #include <yaml.h>
 
 typedef struct {
     Reading *reading;
-    const char *text;
+    MemoryFile file;
     yaml_parser_t parser;
     yaml_event_t event;
     StringMap anchors;
@@ -17,11 +17,20 @@ static Place place_of(const Loader *loader, yaml_mark_t mark) {
     return (Place){loader->reading->file, (int)mark.line + 1, (int)mark.column + 1};
 }
 
-static Place place_at(const Loader *loader, const char *at) {
+/* The text of the file's first bytes, for messages. Fails where they are no text. */
+static const char *text_until(const Loader *loader, size_t length) {
+    Reading *reading = loader->reading;
+    int error = text_decode(reading->file, loader->file.text, length, &reading->scratch);
+    if (error)
+        reading_escape(reading, error == SEGOPS_ERR_MEMORY ? error : SEGOPS_ERR_SPACE);
+    return reading_take_scratch(reading);
+}
+
+static Place place_at(const Loader *loader, size_t offset) {
     Place place = {loader->reading->file, 1, 1};
-    for (const char *c = loader->text; c < at && *c; c++) {
+    for (const char *c = text_until(loader, offset); *c; c++) {
         place.line += *c == '\n';
-        place.column = *c == '\n' ? 1 : place.column + ((*c & 0xc0) != 0x80);
+        place.column = *c == '\n' ? 1 : place.column + 1;
     }
     return place;
 }
@@ -32,15 +41,15 @@ static bool indented_by_tab(const char *text, size_t line) {
     return text[strspn(text, " -")] == '\t';
 }
 
-static bool is_json(const char *text) { return text[strspn(text, " \t\n")] == '{'; }
+static bool is_json(const char *text) { return text[strspn(text, UTF8_MARK " \t\r\n")] == '{'; }
 
-static const char *syntax_hint(const Loader *loader) {
+static const char *syntax_hint(const Loader *loader, const char *text) {
     const char *problem = loader->parser.problem;
-    if (is_json(loader->text))
+    if (is_json(text))
         return "";
     if (strstr(problem, "expected ':'"))
         return "; a key needs a colon and then a plain space";
-    if (strstr(problem, "tab") || indented_by_tab(loader->text, loader->parser.problem_mark.line))
+    if (strstr(problem, "tab") || indented_by_tab(text, loader->parser.problem_mark.line))
         return "; indent with spaces, as YAML allows no tabs there";
     if (strstr(problem, "mapping values"))
         return "; check the indentation, and quote any expression that holds a colon";
@@ -60,15 +69,16 @@ static _Noreturn void fail_syntax(Loader *loader) {
     const yaml_parser_t *parser = &loader->parser;
     if (parser->error == YAML_MEMORY_ERROR || !parser->problem)
         reading_escape(loader->reading, FAIL_MEMORY());
+    const char *text = text_until(loader, loader->file.length);
     if (parser->error == YAML_READER_ERROR)
-        reading_fail(loader->reading, place_at(loader, loader->text + parser->problem_offset), "%s",
+        reading_fail(loader->reading, place_at(loader, parser->problem_offset), "%s",
                      parser->problem);
     const char *context = "";
     if (parser->context && parser->context_mark.line != parser->problem_mark.line)
         context = reading_format(loader->reading, " %s from line %zu", parser->context,
                                  parser->context_mark.line + 1);
     reading_fail(loader->reading, place_of(loader, parser->problem_mark), "%s%s%s", parser->problem,
-                 context, syntax_hint(loader));
+                 context, syntax_hint(loader, text));
 }
 
 static yaml_event_type_t next_event(Loader *loader) {
@@ -263,9 +273,10 @@ static const Item *load_item(Loader *loader, int depth, bool in_flow) {
 
 static void load_stream(void *context) {
     Loader *loader = context;
-    const char *directive = strstr(loader->text, "\n%TAG"); /* libyaml is quadratic in these */
+    const char *directive = strstr(loader->file.text, "\n%TAG"); /* libyaml is quadratic in these */
     if (directive)
-        reading_fail(loader->reading, place_at(loader, directive + 1), "a space has no %%TAG");
+        reading_fail(loader->reading, place_at(loader, (size_t)(directive - loader->file.text) + 1),
+                     "a space has no %%TAG");
     next_event(loader);
     while (next_event(loader) == YAML_DOCUMENT_START_EVENT) {
         Place start = place_of(loader, loader->event.start_mark);
@@ -279,42 +290,39 @@ static void load_stream(void *context) {
         next_event(loader);
     }
     if (!loader->root)
-        reading_fail(loader->reading, place_at(loader, loader->text), "the file holds no space");
+        reading_fail(loader->reading, place_at(loader, 0), "the file holds no space");
 }
 
-/* The code unit of a "\uXXXX" escape, or 0. */
-static unsigned long escaped_unit(const char *at) {
-    char digits[5] = "";
-    if (strnlen(at, 6) == 6 && at[0] == '\\' && at[1] == 'u')
-        memcpy(digits, at + 2, 4);
-    return strtoul(digits, NULL, 16);
-}
-
-/* JSON writes a character above U+FFFF as two escapes, and YAML as one. */
-static const char *join_surrogates(Reading *reading, const char *text) {
+/* JSON writes a character above U+FFFF as two escapes, which YAML refuses: Jansson reads those. */
+static const char *join_escapes(Reading *reading, const char *text) {
+    enum { PAIR_BYTES = 12 };
     while (*text) {
-        unsigned long high = *text == '\\' ? escaped_unit(text) : 0;
-        unsigned long low = high >> 10 == 0xd800 >> 10 ? escaped_unit(text + 6) : 0;
-        if (low >> 10 == 0xdc00 >> 10) {
-            buffer_printf(&reading->scratch, "\\U%08lx",
-                          0x10000 + ((high & 0x3ff) << 10) + (low & 0x3ff));
-            text += 12;
-        } else {
-            size_t length = *text == '\\' ? strnlen(text, 2) : strcspn(text, "\\");
+        bool is_pair = strncasecmp(text, "\\ud", 3) == 0 && text[3] > '7';
+        json_t *character = is_pair
+                                ? json_loads(reading_format(reading, "\"%.*s\"", PAIR_BYTES, text),
+                                             JSON_DECODE_ANY, NULL)
+                                : NULL;
+        size_t length = *text == '\\' ? strnlen(text, 2) : strcspn(text, "\\");
+        if (character)
+            buffer_printf(&reading->scratch, "%s", json_string_value(character));
+        else
             buffer_append(&reading->scratch, text, length);
-            text += length;
-        }
+        text += character ? PAIR_BYTES : length;
+        json_decref(character);
     }
     return reading_take_scratch(reading);
 }
 
-const Item *document_parse(Reading *reading, const char *text) {
-    if (is_json(text))
-        text = join_surrogates(reading, text);
-    Loader loader = {.reading = reading, .text = text};
+const Item *document_parse(Reading *reading, const MemoryFile *file) {
+    Loader loader = {.reading = reading, .file = *file};
+    if (is_json(file->text) && strlen(file->text) == file->length) {
+        loader.file.text = join_escapes(reading, file->text);
+        loader.file.length = strlen(loader.file.text);
+    }
     if (!yaml_parser_initialize(&loader.parser))
         reading_escape(reading, FAIL_MEMORY());
-    yaml_parser_set_input_string(&loader.parser, (const unsigned char *)text, strlen(text));
+    yaml_parser_set_input_string(&loader.parser, (const unsigned char *)loader.file.text,
+                                 loader.file.length);
     int error = reading_try(reading, load_stream, &loader);
     yaml_event_delete(&loader.event);
     yaml_parser_delete(&loader.parser);

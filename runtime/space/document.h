@@ -3,6 +3,7 @@
 #define RUNTIME_SPACE_DOCUMENT_H
 
 #include "runtime/expr/lex.h"
+#include "runtime/space/source.h"
 
 /* Depth and items count through aliases. */
 enum { MAX_SPACE_BYTES = 1 << 20, MAX_DOCUMENT_DEPTH = 32, MAX_DOCUMENT_ITEMS = 100000 };
@@ -27,8 +28,8 @@ struct item {
     int depth, size;
 };
 
-/* `text` is UTF-8 with "\n" line ends. */
-const Item *document_parse(Reading *reading, const char *text);
+/* Takes the file's bytes as they were saved. */
+const Item *document_parse(Reading *reading, const MemoryFile *file);
 
 /* The entry with that key, or NULL. `map` may be NULL. */
 const Entry *item_entry(const Item *map, const char *key);

@@ -74,33 +74,18 @@ static const MemoryFile *find_in_bundle(const Files *files, const char *path) {
     }
 }
 
-/* Compilers take any bytes in comments, so a source that is not Unicode is read as Latin-1. */
-static int decode_source(const char *path, const void *bytes, size_t length, Buffer *text) {
-    int error = text_decode(path, bytes, length, text);
-    if (error != SEGOPS_ERR_ARGUMENT || memchr(bytes, 0, length))
-        return error;
-    Buffer utf8 = {0};
-    for (size_t i = 0; i < length; i++) {
-        unsigned char byte = ((const unsigned char *)bytes)[i];
-        unsigned char pair[] = {0xc0 | byte >> 6, 0x80 | (byte & 0x3f)};
-        buffer_append(&utf8, byte < 0x80 ? &byte : pair, byte < 0x80 ? 1 : 2);
-    }
-    buffer_clear(text);
-    error = utf8.failed ? FAIL_MEMORY() : text_decode(path, utf8.data, utf8.length, text);
-    buffer_free(&utf8);
-    return error;
-}
-
-/* Appends the decoded text of `given`, or else of the file on the disk. */
+/* Appends `given`, or else the file on the disk. A space stays bytes, which libyaml decodes. */
 static int load_text(const char *path, const MemoryFile *given, bool is_source, Buffer *text) {
     size_t limit = is_source ? MAX_SOURCE_BYTES : MAX_SPACE_BYTES;
     if (given && given->length > limit)
         return FAIL(SEGOPS_ERR_SPACE, "%s is over the limit of %zu bytes", path, limit);
     Buffer bytes = {0};
     int error = given ? SEGOPS_OK : file_read(path, limit, &bytes);
-    if (!error)
-        error = (is_source ? decode_source : text_decode)(
-            path, given ? given->text : bytes.data, given ? given->length : bytes.length, text);
+    MemoryFile file = given ? *given : (MemoryFile){path, bytes.data, bytes.length};
+    if (!error && is_source)
+        error = text_of_source(path, file.text, file.length, text);
+    else if (!error)
+        buffer_append(text, file.text, file.length);
     buffer_free(&bytes);
     return error == SEGOPS_ERR_IO || error == SEGOPS_ERR_ARGUMENT ? SEGOPS_ERR_SPACE : error;
 }

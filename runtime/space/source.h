@@ -37,7 +37,7 @@ typedef enum { COMPILER_NVRTC, COMPILER_NVCC } Compiler;
 #define HOST_OPTION "-Xcompiler="
 
 typedef struct {
-    MemoryFile file; /* text is UTF-8; NULL where the file is missing and the reader allowed that */
+    MemoryFile file; /* its text is NULL where the file is missing and the reader allowed that */
     const Header *headers;
     size_t header_count;
     /* One word each. Any text may follow -D, -U and HOST_OPTION. */

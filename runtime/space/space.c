@@ -114,7 +114,7 @@ static void read_space(void *context) {
     bool on_demand = memory->files.options.on_demand;
     const char *path = reading->file;
     space->path = reading->file = reading_copy(reading, path, strlen(path));
-    const Item *root = document_parse(reading, files_open(&memory->files, space->path)->text);
+    const Item *root = document_parse(reading, files_open(&memory->files, space->path));
     memory->is_t1 = is_t1(root);
     memory->top =
         memory->is_t1 ? t1_translate(&memory->files, root) : without_extensions(reading, root);

@@ -44,7 +44,7 @@ static void text_as_people_save_it_gives_the_same_cache(void **state) {
         "tr '\\n' '\\r'",
         "sed '1s/^/\\xef\\xbb\\xbf/'",
         "sed 's/$/\\r/' | iconv -f UTF-8 -t UTF-16",
-        "iconv -f UTF-8 -t UTF-16BE",
+        "sed '1s/^/\\xef\\xbb\\xbf/' | iconv -f UTF-8 -t UTF-16BE",
         "sed 's/^/  /; s/$/ \\t/; G'",
         "sed '1i # tuned on Tuesday'",
         "sed -E 's/\":([0-9][0-9.e-]*)/\":\"\\1\"/g'",
@@ -66,7 +66,8 @@ static void a_bad_line_is_named_and_nothing_is_stored(void **state) {
     static const char *const cases[][2] = {
         {"3s/\"cc\"/\"cx\"/", "bad:3: unknown field 'cx'"},
         {"2s/.\\{9\\}$//", "bad:2: expected"},
-        {"2s/H100/\\xe9/", "bad:2: this is neither UTF-8 nor UTF-16"},
+        {"2s/H100/\\xe9/", "bad:2: this is not UTF-8"},
+        {"2s/H100/\\x00/", "bad:2: a NUL byte; save the file as UTF-8"},
         {"3s/n=2/n=0/", "bad:3: another record for this op, GPU and bucket is at bad:1"},
         {"1s/\"format\":1/\"format\":7/", "bad:1: the record has the newer format 7"},
     };

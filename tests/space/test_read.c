@@ -237,7 +237,7 @@ static void mistakes_in_yaml(void **state) {
         {"<<: *plain", "<<: 1", "'<<' takes a mapping"},
         {"  join:", "---\n  join:", "a second document"},
         {"rows cannot", "rows \x01", "s.yaml:20:34: control characters"},
-        {"rows cannot", "rows \xe9", "s.yaml:20: this is neither UTF-8 nor UTF-16"},
+        {"rows cannot", "rows \xe9", "s.yaml:20: this is not UTF-8"},
     };
     check_mistakes(fixture("every_key.yaml"), mistakes, COUNT_OF(mistakes));
     assert_contains(refusal_of("# nothing\n"), "s.yaml:1:1: the file holds no space");

@@ -75,6 +75,7 @@ static void changes_to_the_source(void **state) {
          "\xef\xbb\xbf"
          "a\r\nb\r\n",
          false},
+        {"#define A 1\nR\"(\n)\" b", "#define A \\\r\n1\r\nR\"(\r\n)\" // c\rb", false},
         {"a", "a // Jos\xe9", false},
         {"x = 1'000; a", "x = 1'000; /* ' */ a", false},
         {"#error don't\na b", "#error don't\na  b", false},
@@ -193,12 +194,52 @@ static void windows_encodings(void **state) {
     }
 }
 
+static const char *saved_as(const char *name, const char *charset, const char *text) {
+    temp_file("plain", format_text("\xef\xbb\xbf%s", text));
+    Ran ran = run_shell("cd %s && iconv -f UTF-8 -t %s plain > %s", temp_path(""), charset, name);
+    assert_int_equal(ran.status, 0);
+    return temp_path(name);
+}
+
+static void sources_keep_their_bytes_unless_they_declare_utf16(void **state) {
+    (void)state;
+    Space *space;
+    assert_ok(read_texts(SMALL_SPACE "source: k.cu", "a // Jos\xe9\n", &space));
+    assert_string_equal(space->ops->launch.source->file.text, "a // Jos\xe9\n");
+    space_free(space);
+    saved_as("wide.cu", "UTF-16BE", "a // \u20ac\U0001f600\r\n");
+    assert_ok(space_read(temp_file("wide.yaml", SMALL_SPACE "source: wide.cu"), NULL, &space));
+    assert_string_equal(space->ops->launch.source->file.text, "a // \u20ac\U0001f600\n");
+    space_free(space);
+}
+
+static void faults_are_named_alike_in_each_charset(void **state) {
+    (void)state;
+    static const char *const charsets[] = {"UTF-8", "UTF-16LE", "UTF-16BE"};
+    static const char *const cases[][2] = {
+        {"a:\r\n\tb: 1\r\n", "f.yaml:2:1: found character that cannot start any token; indent"},
+        {"a:\r\n  b: \x01\r\n", "f.yaml:2:6: control characters"},
+    };
+    for (size_t i = 0; i < COUNT_OF(charsets) * COUNT_OF(cases); i++) {
+        const char *const *fault = cases[i % COUNT_OF(cases)];
+        const char *path = saved_as("f.yaml", charsets[i / COUNT_OF(cases)], fault[0]);
+        Space *space;
+        assert_int_equal(space_read(path, NULL, &space), SEGOPS_ERR_SPACE);
+        assert_contains(segops_last_error(), fault[1]);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_fingerprint_is_pinned), cmocka_unit_test(changes_to_the_space),
-        cmocka_unit_test(changes_to_the_source),     cmocka_unit_test(macros),
-        cmocka_unit_test(headers_and_the_bundle),    cmocka_unit_test(missing_files),
+        cmocka_unit_test(the_fingerprint_is_pinned),
+        cmocka_unit_test(changes_to_the_space),
+        cmocka_unit_test(changes_to_the_source),
+        cmocka_unit_test(macros),
+        cmocka_unit_test(headers_and_the_bundle),
+        cmocka_unit_test(missing_files),
         cmocka_unit_test(windows_encodings),
+        cmocka_unit_test(sources_keep_their_bytes_unless_they_declare_utf16),
+        cmocka_unit_test(faults_are_named_alike_in_each_charset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
