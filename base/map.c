@@ -34,3 +34,10 @@ void map_insert(Map *map, MapNode *node, uint64_t key) {
     node->next = atomic_load_explicit(head, memory_order_relaxed);
     atomic_store_explicit(head, node, memory_order_release);
 }
+
+void map_insert_array(Map *map, void *nodes, size_t count, size_t node_bytes) {
+    for (size_t i = 0; i < count; i++) {
+        MapNode *node = (MapNode *)((char *)nodes + i * node_bytes);
+        map_insert(map, node, node->key);
+    }
+}

@@ -94,32 +94,39 @@ void *reading_grow(Reading *reading, void *items, size_t count, size_t size) {
     return full ? memcpy(reading_alloc(reading, 2 * count, size), items, count * size) : items;
 }
 
-static struct string_map_slot *probe(const StringMap *map, const char *key, size_t length) {
-    for (size_t i = hash_bytes(0, key, length);; i++) {
-        struct string_map_slot *slot = &map->slots[i & (map->capacity - 1)];
-        if (!slot->key || (strncmp(slot->key, key, length) == 0 && !slot->key[length]))
-            return slot;
-    }
+static struct string_map_slot *find_slot(const StringMap *map, uint64_t hash, const char *key,
+                                         size_t length) {
+    struct string_map_slot *slot = map->count ? map_find(&map->map, hash) : NULL;
+    while (slot && (strncmp(slot->key, key, length) != 0 || slot->key[length]))
+        slot = map_find_hidden(&slot->node);
+    return slot;
+}
+
+static void grow_map(Reading *reading, StringMap *map) {
+    size_t room = map->count ? 2 * map->count : 16;
+    struct string_map_slot *slots = NEW_ARRAY(reading, struct string_map_slot, room);
+    map->map = (Map){NEW_ARRAY(reading, _Atomic(MapNode *), room), room - 1};
+    map->slots = map->count ? memcpy(slots, map->slots, map->count * sizeof *slots) : slots;
+    map_insert_array(&map->map, slots, map->count, sizeof *slots);
 }
 
 struct string_map_slot *string_map_slot(Reading *reading, StringMap *map, const char *key,
                                         size_t length) {
-    if (2 * map->count >= map->capacity) {
-        StringMap grown = {.count = map->count, .capacity = map->count ? 4 * map->count : 16};
-        grown.slots = NEW_ARRAY(reading, struct string_map_slot, grown.capacity);
-        for (size_t i = 0; i < map->capacity; i++)
-            if (map->slots[i].key)
-                *probe(&grown, map->slots[i].key, strlen(map->slots[i].key)) = map->slots[i];
-        *map = grown;
-    }
-    struct string_map_slot *slot = probe(map, key, length);
-    if (!slot->key) {
-        slot->key = reading_copy(reading, key, length);
-        map->count++;
-    }
+    uint64_t hash = hash_bytes(0, key, length);
+    struct string_map_slot *slot = find_slot(map, hash, key, length);
+    if (slot)
+        return slot;
+    key = reading_copy(reading, key, length);
+    if (!map->count || map->count > map->map.mask)
+        grow_map(reading, map);
+    slot = &map->slots[map->count++];
+    slot->key = key;
+    map_insert(&map->map, &slot->node, hash);
     return slot;
 }
 
 void *string_map_find(const StringMap *map, const char *key) {
-    return map->count ? probe(map, key, strlen(key))->value : NULL;
+    size_t length = strlen(key);
+    const struct string_map_slot *slot = find_slot(map, hash_bytes(0, key, length), key, length);
+    return slot ? slot->value : NULL;
 }

@@ -4,6 +4,7 @@
 #define RUNTIME_EXPR_READING_H
 
 #include "base/arena.h"
+#include "base/map.h"
 #include "base/text.h"
 #include "runtime/expr/expr.h"
 
@@ -11,13 +12,15 @@
 
 enum { MAX_READING_BYTES = 96 << 20 };
 
-/* From strings to pointers. Start from {0}. Empty slots have no key. */
+/* From strings to pointers, in the order of their arrival. Start from {0}. */
 typedef struct {
     struct string_map_slot {
+        MapNode node;
         const char *key;
         void *value;
     } * slots;
-    size_t count, capacity;
+    size_t count;
+    Map map; /* with a head for each slot that there is room for */
 } StringMap;
 
 /* Start from {.file = ...}. */

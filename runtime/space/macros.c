@@ -105,8 +105,8 @@ static void match_word(MacroFinder *finder, const char *word) {
 }
 
 static void match_words(MacroFinder *finder, const StringMap *words, const StringMap *done) {
-    for (size_t i = 0; i < words->capacity; i++)
-        if (words->slots[i].key && !string_map_find(done, words->slots[i].key))
+    for (size_t i = 0; i < words->count; i++)
+        if (!string_map_find(done, words->slots[i].key))
             match_word(finder, words->slots[i].key);
 }
 

@@ -47,9 +47,8 @@ void manifest_write(OpReader *reader, const Item *item, const ScannedSource *sca
         put_path(reader, header->includer);
         put_path(reader, header->file.path);
     }
-    for (size_t i = 0; i < scanned->words.capacity; i++)
-        if (scanned->words.slots[i].key)
-            put_field(reading, WORD, scanned->words.slots[i].key);
+    for (size_t i = 0; i < scanned->words.count; i++)
+        put_field(reading, WORD, scanned->words.slots[i].key);
     files_add_scratch(reader->files, path);
 }
 

@@ -2,15 +2,17 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/map.h"
 #include "base/text.h"
 #include "tuner/replay/sheet.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROW_END = UINT16_MAX, SLOT_COUNT = 2 * MAX_PARAM_VALUES };
+enum { ROW_END = UINT16_MAX };
 
 typedef struct {
+    MapNode node; /* until they are sorted */
     const char *text;
     double number;
     uint16_t arrival;
@@ -20,20 +22,23 @@ typedef struct {
 typedef struct {
     Spelling spellings[MAX_PARAM_VALUES];
     int count;
-    uint16_t slots[SLOT_COUNT];           /* an arrival plus one, or 0 */
+    _Atomic(MapNode *) heads[MAX_PARAM_VALUES];
     uint16_t positions[MAX_PARAM_VALUES]; /* of the value, by arrival */
 } Spellings;
 
 /* The text's arrival, or -1 if there are too many. */
 static int find_spelling(Spellings *known, const char *text) {
-    size_t at = hash_string(0, text) % SLOT_COUNT;
-    while (known->slots[at] && strcmp(known->spellings[known->slots[at] - 1].text, text) != 0)
-        at = (at + 1) % SLOT_COUNT;
-    if (!known->slots[at] && known->count < MAX_PARAM_VALUES) {
-        known->spellings[known->count] = (Spelling){text, 0, (uint16_t)known->count};
-        known->slots[at] = (uint16_t)++known->count;
+    Map map = MAP_OVER(known->heads);
+    uint64_t key = hash_string(0, text);
+    Spelling *spelling = map_find(&map, key);
+    while (spelling && strcmp(spelling->text, text) != 0)
+        spelling = map_find_hidden(&spelling->node);
+    if (!spelling && known->count < MAX_PARAM_VALUES) {
+        spelling = &known->spellings[known->count];
+        *spelling = (Spelling){.text = text, .arrival = (uint16_t)known->count++};
+        map_insert(&map, &spelling->node, key);
     }
-    return known->slots[at] - 1;
+    return spelling ? spelling->arrival : -1;
 }
 
 static int by_number_then_text(const void *left, const void *right) {

@@ -7,63 +7,68 @@
 
 enum { FIRST_CAPACITY = 64, MAX_CAPACITY = 1 << 30 };
 
-static size_t member_bytes(const ConfigSet *set) { return (size_t)set->width * sizeof(uint16_t); }
+typedef struct {
+    MapNode node;
+    uint32_t number;
+    uint16_t at[];
+} Member;
 
-static uint16_t *member(const ConfigSet *set, size_t number) {
-    return set->values + number * (size_t)set->width;
+static size_t value_bytes(const ConfigSet *set) { return (size_t)set->width * sizeof(uint16_t); }
+
+static size_t member_bytes(const ConfigSet *set) {
+    size_t step = _Alignof(Member);
+    return (offsetof(Member, at) + value_bytes(set) + step - 1) / step * step;
 }
 
-/* The slot that holds these values, or the empty one where they belong. */
-static uint32_t *find_slot(const ConfigSet *set, const uint16_t *values) {
-    size_t bytes = member_bytes(set), mask = 2 * set->capacity - 1;
-    size_t at = hash_bytes(0, values, bytes) & mask;
-    while (set->slots[at] && memcmp(member(set, set->slots[at] - 1), values, bytes) != 0)
-        at = (at + 1) & mask;
-    return &set->slots[at];
+static Member *member_at(const ConfigSet *set, size_t number) {
+    return (Member *)((char *)set->members + number * member_bytes(set));
+}
+
+static ptrdiff_t find(const ConfigSet *set, uint64_t key, const Config *config) {
+    const Member *member = set->count ? map_find(&set->map, key) : NULL;
+    while (member && memcmp(member->at, config->at, value_bytes(set)) != 0)
+        member = map_find_hidden(&member->node);
+    return member ? (ptrdiff_t)member->number : -1;
 }
 
 static bool grow(ConfigSet *set) {
-    if (set->capacity >= MAX_CAPACITY)
-        return false;
     size_t capacity = set->capacity ? 2 * set->capacity : FIRST_CAPACITY;
-    uint16_t *values = realloc(set->values, capacity * member_bytes(set) + 1);
-    if (!values)
+    Map map;
+    if (capacity > MAX_CAPACITY || map_init(&map, 2 * capacity))
         return false;
-    set->values = values;
-    uint32_t *slots = calloc(2 * capacity, sizeof *slots);
-    if (!slots)
+    void *members = realloc(set->members, capacity * member_bytes(set));
+    map_free(members ? &set->map : &map, NULL);
+    if (!members)
         return false;
-    free(set->slots);
-    set->slots = slots;
-    set->capacity = capacity;
-    for (size_t i = 0; i < set->count; i++)
-        *find_slot(set, member(set, i)) = (uint32_t)i + 1;
+    *set = (ConfigSet){set->width, set->count, capacity, members, map};
+    map_insert_array(&set->map, members, set->count, member_bytes(set));
     return true;
 }
 
 ptrdiff_t config_set_find(const ConfigSet *set, const Config *config) {
-    return set->count ? (ptrdiff_t)*find_slot(set, config->at) - 1 : -1;
+    return find(set, hash_bytes(0, config->at, value_bytes(set)), config);
 }
 
 ptrdiff_t config_set_add(ConfigSet *set, const Config *config) {
-    if (set->count == set->capacity && !grow(set))
-        return -1;
-    uint32_t *slot = find_slot(set, config->at);
-    if (!*slot) {
-        memcpy(member(set, set->count), config->at, member_bytes(set));
-        *slot = (uint32_t)++set->count;
-    }
-    return (ptrdiff_t)*slot - 1;
+    uint64_t key = hash_bytes(0, config->at, value_bytes(set));
+    ptrdiff_t number = find(set, key, config);
+    if (number >= 0 || (set->count == set->capacity && !grow(set)))
+        return number;
+    Member *member = member_at(set, set->count);
+    member->number = (uint32_t)set->count++;
+    memcpy(member->at, config->at, value_bytes(set));
+    map_insert(&set->map, &member->node, key);
+    return member->number;
 }
 
 Config config_set_get(const ConfigSet *set, size_t number) {
     Config config = {{0}};
-    memcpy(config.at, member(set, number), member_bytes(set));
+    memcpy(config.at, member_at(set, number)->at, value_bytes(set));
     return config;
 }
 
 void config_set_free(ConfigSet *set) {
-    free(set->values);
-    free(set->slots);
+    free(set->members);
+    map_free(&set->map, NULL);
     *set = (ConfigSet){.width = set->width};
 }

@@ -2,6 +2,7 @@
 #ifndef TUNER_SEARCH_CONFIG_SET_H
 #define TUNER_SEARCH_CONFIG_SET_H
 
+#include "base/map.h"
 #include "runtime/space/space.h"
 
 #include <stddef.h>
@@ -9,8 +10,8 @@
 typedef struct {
     int width; /* parameters */
     size_t count, capacity;
-    uint16_t *values; /* `width` for each member */
-    uint32_t *slots;  /* 2 * capacity of them: a member's number plus one, or 0 */
+    void *members;
+    Map map;
 } ConfigSet;
 
 /* The member's number, or -1. */
