@@ -1,10 +1,9 @@
 #include "cache/record.h"
 
+#include "base/json.h"
 #include "base/text.h"
-#include "cache/scan.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -169,68 +168,84 @@ int record_encode(const Record *record, Buffer *line) {
 
 /* ---- Decoding ---- */
 
-typedef struct {
-    Record *record;
-    uint64_t seen;     /* a bit for each field */
-    size_t next_field; /* the likeliest to follow */
-    Setting settings[MOST_SETTINGS];
-} Decoding;
-
-static int read_setting(Scanner *in, const char *name, void *user) {
-    Decoding *decoding = user;
-    size_t *count = &decoding->record->param_count;
-    if (*count == MOST_SETTINGS)
-        return FAIL(SEGOPS_ERR_CACHE, "a record may have %d parameters at most", MOST_SETTINGS);
-    for (size_t i = 0; i < *count; i++)
-        if (strcmp(decoding->settings[i].name, name) == 0)
-            return FAIL(SEGOPS_ERR_CACHE, "the parameter '%s' is given twice", name);
-    Setting *setting = &decoding->settings[(*count)++];
-    setting->name = name;
-    return scan_text(in, &setting->value);
+/* Leaves `text` NULL for a value that is not a string, a number, true or false. */
+static int keep_text(const json_t *value, Arena *arena, const char **text) {
+    Buffer printed = {0};
+    const char *found = json_string_value(value);
+    if (!found && json_print_scalar(value, &printed))
+        found = buffer_text(&printed);
+    *text = found ? arena_string(arena, found) : NULL;
+    bool failed = printed.failed || (found && !*text);
+    buffer_free(&printed);
+    return failed ? FAIL_MEMORY() : SEGOPS_OK;
 }
 
-static int read_settings(Scanner *in, Decoding *decoding) {
-    Record *record = decoding->record;
-    TRY(scan_object(in, read_setting, decoding));
-    record->params =
-        (void *)arena_copy(in->arena, decoding->settings, record->param_count * sizeof(Setting));
-    return record->params ? SEGOPS_OK : FAIL_MEMORY();
+static int read_settings(json_t *object, Arena *arena, Record *record) {
+    if (!json_is_object(object) || json_object_size(object) > MOST_SETTINGS)
+        return FAIL(SEGOPS_ERR_CACHE, "'params' must be an object of %d names at most",
+                    MOST_SETTINGS);
+    Setting *setting = arena_alloc(arena, json_object_size(object), sizeof *setting);
+    if (!setting)
+        return FAIL_MEMORY();
+    record->params = setting;
+    record->param_count = json_object_size(object);
+    const char *name;
+    json_t *value;
+    json_object_foreach(object, name, value) {
+        if (!(setting->name = arena_string(arena, name)))
+            return FAIL_MEMORY();
+        TRY(keep_text(value, arena, &setting->value));
+        if (!setting++->value)
+            return FAIL(SEGOPS_ERR_CACHE, "the parameter '%s' must be a string or a number", name);
+    }
+    return SEGOPS_OK;
+}
+
+/* A number may stand in quotes. */
+static bool parse_real(const json_t *value, double *real) {
+    *real = json_number_value(value);
+    return (json_is_string(value) ? text_to_real(json_string_value(value), real)
+                                  : json_is_number(value)) &&
+           *real >= 0;
 }
 
 /* Tools that hold every number as a double write 90 as 90.0. */
-static bool parse_count(const char *text, int64_t most, int64_t *count) {
+static bool parse_count(const json_t *value, int64_t most, int64_t *count) {
     double real;
-    if (text_to_int(text, count))
+    *count = json_integer_value(value);
+    if (json_is_integer(value) ||
+        (json_is_string(value) && text_to_int(json_string_value(value), count)))
         return *count >= 0 && *count <= most;
-    if (!text_to_real(text, &real) || real < 0 || real > 0x1p53)
+    if (!parse_real(value, &real) || real > 0x1p53)
         return false;
     *count = (int64_t)real;
     return (double)*count == real && *count <= most;
 }
 
-static bool parse_value(FieldKind kind, const char *text, void *value) {
+/* `text` is the value's, for the kinds that are read as text. */
+static bool parse_value(FieldKind kind, const json_t *value, const char *text, void *place) {
     int64_t whole = 0;
     switch (kind) {
     case FORMAT:
-        return parse_count(text, INT_MAX, &whole) && whole >= 1;
+        return parse_count(value, INT_MAX, &whole) && whole >= 1;
     case TEXT:
-        *(const char **)value = text;
-        return true;
+        *(const char **)place = text;
+        return text;
     case FLAG:
-        *(bool *)value = strcmp(text, "true") == 0;
-        return *(bool *)value || strcmp(text, "false") == 0;
+        *(bool *)place = text && strcmp(text, "true") == 0;
+        return *(bool *)place || (text && strcmp(text, "false") == 0);
     case INT:
-        if (!parse_count(text, INT_MAX, &whole))
+        if (!parse_count(value, INT_MAX, &whole))
             return false;
-        *(int *)value = (int)whole;
+        *(int *)place = (int)whole;
         return true;
     case INT64:
-        return parse_count(text, INT64_MAX, value);
+        return parse_count(value, INT64_MAX, place);
     case REAL:
-        return text_to_real(text, value) && *(double *)value >= 0;
+        return parse_real(value, place);
     case HASH:
-        *(uint64_t *)value = strtoull(text, NULL, 16);
-        return *text && strlen(text) <= HASH_DIGITS &&
+        *(uint64_t *)place = text ? strtoull(text, NULL, 16) : 0;
+        return text && *text && strlen(text) <= HASH_DIGITS &&
                !text[strspn(text, "0123456789abcdefABCDEF")];
     case SETTINGS:
         break;
@@ -253,47 +268,63 @@ static int find_field(const char *name, size_t likeliest, size_t *position) {
     return FAIL(SEGOPS_ERR_CACHE, "unknown field '%s'", name);
 }
 
-static int read_field(Scanner *in, const char *name, void *user) {
-    Decoding *decoding = user;
-    size_t position = 0;
-    TRY(find_field(name, decoding->next_field, &position));
-    if (decoding->seen >> position & 1)
-        return FAIL(SEGOPS_ERR_CACHE, "the field '%s' is given twice", name);
-    decoding->seen |= UINT64_C(1) << position;
-    decoding->next_field = position + 1;
+static int fail_value(const Field *field, const json_t *value) {
+    char *found = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    int error = found ? FAIL(SEGOPS_ERR_CACHE, "'%s' must be %s, not %s", field->name,
+                             kind_needs[field->kind], found)
+                      : FAIL_MEMORY();
+    free(found);
+    return error;
+}
 
-    const Field *field = &fields[position];
+static int read_field(const Field *field, json_t *value, Arena *arena, Record *record) {
     if (field->kind == SETTINGS)
-        return read_settings(in, decoding);
-    if (!field->required && scan_null(in))
+        return read_settings(value, arena, record);
+    if (!field->required && json_is_null(value))
         return SEGOPS_OK;
     const char *text = NULL;
-    TRY(scan_text(in, &text));
-    if (!parse_value(field->kind, text, (char *)decoding->record + field->offset))
-        return FAIL(SEGOPS_ERR_CACHE, "'%s' must be %s, not '%s'", name, kind_needs[field->kind],
-                    text);
+    if (field->kind == TEXT || field->kind == FLAG || field->kind == HASH)
+        TRY(keep_text(value, arena, &text));
+    bool parsed = parse_value(field->kind, value, text, (char *)record + field->offset);
+    return parsed ? SEGOPS_OK : fail_value(field, value);
+}
+
+static int read_fields(json_t *object, Arena *arena, Record *record) {
     int64_t format = 0;
-    if (field->kind == FORMAT && !parse_count(text, RECORD_FORMAT, &format))
-        return FAIL(SEGOPS_ERR_CACHE, "the record has the newer format %s; upgrade segops", text);
-    return SEGOPS_OK;
+    if (!json_is_object(object))
+        return FAIL(SEGOPS_ERR_CACHE, "expected a JSON object");
+    if (parse_count(json_object_get(object, "format"), INT_MAX, &format) && format > RECORD_FORMAT)
+        return FAIL(SEGOPS_ERR_CACHE, "the record has the newer format %" PRId64 "; upgrade segops",
+                    format);
+    size_t position = 0;
+    const char *name;
+    json_t *value;
+    json_object_foreach(object, name, value) {
+        TRY(find_field(name, position, &position));
+        TRY(read_field(&fields[position++], value, arena, record));
+    }
+    for (const Field *field = fields; field < fields + COUNT_OF(fields); field++)
+        if (field->required && !json_object_get(object, field->name))
+            return FAIL(SEGOPS_ERR_CACHE, "the field '%s' is missing", field->name);
+    return check_key(record, SEGOPS_ERR_CACHE);
 }
 
 int record_decode(const char *line, size_t length, Arena *arena, Record *record) {
     *record = (Record){0};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         if (fields[i].kind == TEXT)
-            parse_value(TEXT, "", (char *)record + fields[i].offset);
+            parse_value(TEXT, NULL, "", (char *)record + fields[i].offset);
     record->objective = "time";
 
-    Scanner in;
-    Decoding decoding = {.record = record};
-    TRY(scan_start(&in, line, length, arena));
-    TRY(scan_object(&in, read_field, &decoding));
-    TRY(scan_end(&in));
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        if (fields[i].required && !(decoding.seen >> i & 1))
-            return FAIL(SEGOPS_ERR_CACHE, "the field '%s' is missing", fields[i].name);
-    return check_key(record, SEGOPS_ERR_CACHE);
+    json_t *object;
+    json_error_t fault;
+    int error = json_parse(line, length, JSON_REJECT_DUPLICATES, SEGOPS_ERR_CACHE, &fault, &object);
+    if (error == SEGOPS_ERR_CACHE)
+        return FAIL(error, "column %d: %s; a record is one line of JSON", fault.column, fault.text);
+    if (!error)
+        error = read_fields(object, arena, record);
+    json_decref(object);
+    return error;
 }
 
 /* ---- Comparing ---- */

@@ -53,26 +53,27 @@ static void order_spacing_and_quotes_are_free(void **state) {
                ", \"fingerprint\": \"AB\", \"params\": {\"x\": 0.50, \"y\": true} } \r");
     assert_true(record.time_us == 2.5 && record.space_version == 3 && record.exact);
     assert_int_equal(record.fingerprint, 0xab);
-    assert_string_equal(record.params[0].value, "0.50");
+    assert_string_equal(record.params[0].value, "0.5");
     assert_string_equal(record.params[1].value, "true");
 }
 
 static void bad_lines_name_their_cause(void **state) {
     (void)state;
     static const char *const cases[][2] = {
-        {"", "expected a JSON object, but the line ends"},
-        {"{" LEAST, "expected ',' or '}', but the line ends"},
-        {"{" LEAST "},", "expected the end of the line at column"},
+        {"", "column 0: '[' or '{' expected near end of file"},
+        {"[]", "expected a JSON object"},
+        {"{" LEAST, "near end of file; a record is one line"},
+        {"{" LEAST "},", "end of file expected near ','"},
         {"{" KEY "}", "'params' is missing"},
-        {"{'op':1}", "a name in double quotes at column 2"},
-        {"{\"op\":null}", "a string in double quotes at column 7"},
-        {"{\"op\":\"\xff\"}", "UTF-8"},
-        {"{\"op\":\"\\u0000\"}", "control characters"},
+        {"{'op':1}", "column 2: string or '}' expected"},
+        {"{\"op\":null}", "'op' must be UTF-8 text, not null"},
+        {"{\"op\":\"\xff\"}", "unable to decode byte 0xff"},
+        {"{\"op\":\"\\u0000\"}", "\\u0000 is not allowed"},
         {"{\"format\":3,\"novel\":1}", "newer format 3"},
         {"{" LEAST ",\"time_ms\":1}", "unknown field 'time_ms'; did you mean 'time_us'?"},
-        {"{" LEAST ",\"cc\":80}", "'cc' is given twice"},
-        {"{\"params\":{\"x\":1,\"x\":2}}", "'x' is given twice"},
-        {"{\"params\":{\"x\":[1]}}", "at column 16"},
+        {"{" LEAST ",\"cc\":80}", "duplicate object key near '\"cc\"'"},
+        {"{\"params\":{\"x\":1,\"x\":2}}", "duplicate object key near '\"x\"'"},
+        {"{\"params\":{\"x\":[1]}}", "the parameter 'x' must be a string or a number"},
         {"{\"cc\":8.6}", "'cc' must be a whole number"},
         {"{\"sms\":2147483648}", "'sms' must be a whole number"},
         {"{\"time_us\":\"2,5\"}", "'time_us' must be a finite number"},

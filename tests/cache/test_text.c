@@ -65,7 +65,7 @@ static void a_bad_line_is_named_and_nothing_is_stored(void **state) {
     (void)state;
     static const char *const cases[][2] = {
         {"3s/\"cc\"/\"cx\"/", "bad:3: unknown field 'cx'"},
-        {"2s/.\\{9\\}$//", "bad:2: expected"},
+        {"2s/.\\{9\\}$//", "bad:2: column"},
         {"2s/H100/\\xe9/", "bad:2: this is not UTF-8"},
         {"2s/H100/\\x00/", "bad:2: a NUL byte; save the file as UTF-8"},
         {"3s/n=2/n=0/", "bad:3: another record for this op, GPU and bucket is at bad:1"},

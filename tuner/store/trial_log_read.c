@@ -1,7 +1,6 @@
-/* Reads the trial log. A long one has too many lines to build a JSON tree for each. */
+/* Reads the trial log. */
 #include "base/hash.h"
-#include "base/text.h"
-#include "cache/scan.h"
+#include "base/json.h"
 #include "tuner/store/trial_log.h"
 
 #include <errno.h>
@@ -10,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SHARED_STRINGS = 4096, MAX_MEMBERS = 256, LINES_PER_SWEEP = 1024 };
+enum { SHARED_STRINGS = 4096, MAX_MEMBERS = 256 };
 
 /* Any error but SEGOPS_ERR_MEMORY costs only its line. */
 enum { DAMAGED = SEGOPS_ERR_CACHE };
@@ -60,25 +59,16 @@ static const Field timing_fields[] = {
 };
 
 typedef struct {
-    Arena *arena, scratch;
+    Arena *arena;
     const char *strings[SHARED_STRINGS]; /* by hash: names and values repeat on every line */
     LineVisitor *visit;
     void *user;
-    /* The current line. */
-    Trial trial;
-    Setting params[MAX_MEMBERS];
-    Timing timings[MAX_MEMBERS];
+    Trial trial; /* of the current line */
 } Reader;
 
-/* A struct that is being filled from an object. */
-typedef struct {
-    Reader *reader;
-    const Field *fields;
-    char *target;
-    uint32_t seen; /* a bit for each field */
-} Filling;
-
 static int keep(Reader *reader, const char *text, const char **kept) {
+    if (!text)
+        return DAMAGED;
     const char **shared = &reader->strings[hash_string(0, text) % SHARED_STRINGS];
     if (!*shared || strcmp(*shared, text) != 0)
         *shared = arena_string(reader->arena, text);
@@ -86,100 +76,95 @@ static int keep(Reader *reader, const char *text, const char **kept) {
     return *kept ? SEGOPS_OK : FAIL_MEMORY();
 }
 
-static bool is_plausible(double quantity) { return quantity >= 0 && quantity < 1e18; }
+static bool is_quantity(const json_t *value, double most) {
+    return json_is_number(value) && json_number_value(value) >= 0 &&
+           json_number_value(value) <= most;
+}
 
-static int parse_value(Reader *reader, FieldKind kind, const char *text, void *value) {
-    int64_t integer;
+static int read_params(Reader *reader, json_t *object);
+static int read_timings(Reader *reader, json_t *object);
+
+static int read_value(Reader *reader, FieldKind kind, json_t *value, void *place) {
+    const char *text = json_string_value(value);
     switch (kind) {
     case VERSION:
-        return text_to_int(text, &integer) && integer == TRIAL_LOG_VERSION ? SEGOPS_OK : DAMAGED;
+        return json_integer_value(value) == TRIAL_LOG_VERSION ? SEGOPS_OK : DAMAGED;
     case FLAG:
-        *(bool *)value = strcmp(text, "true") == 0;
+        *(bool *)place = json_is_true(value);
         return SEGOPS_OK;
     case INT:
-        if (!text_to_int(text, &integer) || integer < 0 || integer > INT_MAX)
-            return DAMAGED;
-        *(int *)value = (int)integer;
-        return SEGOPS_OK;
+        *(int *)place = (int)json_integer_value(value);
+        return json_is_integer(value) && is_quantity(value, INT_MAX) ? SEGOPS_OK : DAMAGED;
     case REAL:
-        return text_to_real(text, value) && is_plausible(*(double *)value) ? SEGOPS_OK : DAMAGED;
+        *(double *)place = json_number_value(value);
+        return is_quantity(value, 1e18) ? SEGOPS_OK : DAMAGED;
     case HASH:
-        *(uint64_t *)value = strtoull(text, NULL, 16);
-        return text[strspn(text, "0123456789abcdef")] ? DAMAGED : SEGOPS_OK;
+        *(uint64_t *)place = text ? strtoull(text, NULL, 16) : 0;
+        return !text || text[strspn(text, "0123456789abcdef")] ? DAMAGED : SEGOPS_OK;
     case VERDICT:
-        for (Verdict *verdict = value; *verdict < VERDICT_COUNT; ++*verdict)
+        for (Verdict *verdict = place; text && *verdict < VERDICT_COUNT; ++*verdict)
             if (strcmp(verdict_name(*verdict), text) == 0)
                 return SEGOPS_OK;
         return DAMAGED;
+    case PARAMS:
+    case TIMINGS:
+        if (!json_is_object(value) || json_object_size(value) > MAX_MEMBERS)
+            return DAMAGED;
+        return kind == PARAMS ? read_params(reader, value) : read_timings(reader, value);
     default:
-        return keep(reader, text, value);
+        return keep(reader, text, place);
     }
 }
 
-static int read_param(Scanner *in, const char *name, void *user) {
-    Reader *reader = user;
-    if (reader->trial.param_count == MAX_MEMBERS)
-        return DAMAGED;
-    Setting *setting = &reader->params[reader->trial.param_count++];
-    const char *text;
-    TRY(scan_text(in, &text));
-    TRY(keep(reader, name, &setting->name));
-    return keep(reader, text, &setting->value);
-}
-
-static int read_timing(Scanner *in, const char *name, void *user);
-
-static int read_member(Scanner *in, const char *name, void *user) {
-    Filling *filling = user;
-    const Field *field = filling->fields;
-    while (field->name && (*field->name != *name || strcmp(field->name, name) != 0))
-        field++;
-    const char *text;
-    if (!field->name)
-        return scan_text(in, &text);
-    uint32_t bit = UINT32_C(1) << (field - filling->fields);
-    if (filling->seen & bit)
-        return DAMAGED;
-    filling->seen |= bit;
-    if (field->kind == PARAMS || field->kind == TIMINGS)
-        return scan_object(in, field->kind == PARAMS ? read_param : read_timing, filling->reader);
-    TRY(scan_text(in, &text));
-    return parse_value(filling->reader, field->kind, text, filling->target + field->offset);
-}
-
-static int read_struct(Scanner *in, Reader *reader, const Field *fields, void *target) {
-    Filling filling = {reader, fields, target, 0};
-    TRY(scan_object(in, read_member, &filling));
-    for (int i = 0; fields[i].name; i++)
-        if (fields[i].required && !(filling.seen >> i & 1))
+static int read_struct(Reader *reader, const json_t *object, const Field *fields, void *target) {
+    for (const Field *field = fields; field->name; field++) {
+        json_t *value = json_object_get(object, field->name);
+        if (value)
+            TRY(read_value(reader, field->kind, value, (char *)target + field->offset));
+        else if (field->required)
             return DAMAGED;
+    }
     return SEGOPS_OK;
 }
 
-static int read_timing(Scanner *in, const char *name, void *user) {
-    Reader *reader = user;
-    if (reader->trial.timing_count == MAX_MEMBERS)
-        return DAMAGED;
-    Timing *timing = &reader->timings[reader->trial.timing_count++];
-    *timing = (Timing){0};
-    TRY(keep(reader, name, &timing->data_set));
-    return read_struct(in, reader, timing_fields, timing);
+static int read_params(Reader *reader, json_t *object) {
+    Setting *params = arena_alloc(reader->arena, json_object_size(object), sizeof *params);
+    if (!params)
+        return FAIL_MEMORY();
+    reader->trial.params = params;
+    const char *name;
+    json_t *value;
+    json_object_foreach(object, name, value) {
+        Setting *setting = &params[reader->trial.param_count++];
+        TRY(keep(reader, name, &setting->name));
+        TRY(keep(reader, json_string_value(value), &setting->value));
+    }
+    return SEGOPS_OK;
+}
+
+static int read_timings(Reader *reader, json_t *object) {
+    Timing *timings = arena_alloc(reader->arena, json_object_size(object), sizeof *timings);
+    if (!timings)
+        return FAIL_MEMORY();
+    reader->trial.timings = timings;
+    const char *name;
+    json_t *value;
+    json_object_foreach(object, name, value) {
+        Timing *timing = &timings[reader->trial.timing_count++];
+        TRY(keep(reader, name, &timing->data_set));
+        TRY(read_struct(reader, value, timing_fields, timing));
+    }
+    return SEGOPS_OK;
 }
 
 static int read_line(Reader *reader, const char *line, size_t length) {
-    Trial *trial = &reader->trial;
-    *trial = (Trial){.reason = "", .warning = "", .date = ""};
-    Scanner in;
-    TRY(scan_start(&in, line, length, &reader->scratch));
-    TRY(read_struct(&in, reader, trial_fields, trial));
-    TRY(scan_end(&in));
-    Setting *params = arena_alloc(reader->arena, trial->param_count, sizeof *params);
-    Timing *timings = arena_alloc(reader->arena, trial->timing_count, sizeof *timings);
-    if (!params || !timings)
-        return FAIL_MEMORY();
-    trial->params = memcpy(params, reader->params, trial->param_count * sizeof *params);
-    trial->timings = memcpy(timings, reader->timings, trial->timing_count * sizeof *timings);
-    return SEGOPS_OK;
+    reader->trial = (Trial){.reason = "", .warning = "", .date = ""};
+    json_t *object;
+    json_error_t fault;
+    TRY(json_parse(line, length, JSON_REJECT_DUPLICATES, DAMAGED, &fault, &object));
+    int error = read_struct(reader, object, trial_fields, &reader->trial);
+    json_decref(object);
+    return error;
 }
 
 static int read_lines(Reader *reader, const char *path) {
@@ -188,15 +173,13 @@ static int read_lines(Reader *reader, const char *path) {
         return errno == ENOENT ? SEGOPS_OK
                                : FAIL(SEGOPS_ERR_IO, "cannot read %s: %s", path, strerror(errno));
     char *line = NULL;
-    size_t capacity = 0, lines = 0;
+    size_t capacity = 0;
     int error = SEGOPS_OK;
     for (ssize_t length; !error && (length = getline(&line, &capacity, file)) > 0;) {
         error = read_line(reader, line, (size_t)length);
         if (error != SEGOPS_ERR_MEMORY)
             error =
                 reader->visit(line, (size_t)length, error ? NULL : &reader->trial, reader->user);
-        if (++lines % LINES_PER_SWEEP == 0)
-            arena_free(&reader->scratch);
     }
     if (!error && !feof(file))
         error = FAIL(SEGOPS_ERR_IO, "cannot read %s: %s", path, strerror(errno));
@@ -211,7 +194,6 @@ int trial_log_each_line(const char *cache_path, Arena *arena, LineVisitor *visit
     int error = trial_log_path(cache_path, &path);
     if (!error)
         error = read_lines(&reader, path.data);
-    arena_free(&reader.scratch);
     buffer_free(&path);
     return error;
 }
