@@ -12,6 +12,7 @@
 #define FIRST_LAST_segops_choice internal
 #define FIRST_LAST_segops_scratch user
 #define FIRST_LAST_segops_list count
+#define FIRST_LAST_segops_argument dims[SEGOPS_MAX_RANK - 1]
 #define FIRST_LAST_segops_call explain
 #define FIRST_LAST_segops_segments index_type
 

@@ -7,8 +7,8 @@ params:
   items: [1, 2, 4, 8]
 args:
   a: {scalar: f32, value: 2.5}
-  x: {in: f32, count: n}
-  y: {inout: f32, count: n}
+  x: {in: f32, shape: [n]}
+  y: {inout: f32, shape: [n]}
 launch:
   - kernel: saxpy
     args: [n, a, x, y]

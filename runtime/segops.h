@@ -168,6 +168,24 @@ SEGOPS_API int segops_warm(segops_op *op, const int64_t *shape, size_t axes);
 /* The scratch that a launch of this shape needs. Warms the shape. */
 SEGOPS_API int segops_scratch_size(segops_op *op, const int64_t *shape, size_t axes, size_t *bytes);
 
+enum { SEGOPS_MAX_RANK = 8 };
+
+/* What one argument must be in a call of some shape. */
+typedef struct segops_argument {
+    size_t size;
+    int present; /* 0 where its `when` is false, and then nothing else is set */
+    segops_type type;
+    int64_t count;  /* 1 for a scalar; for a list, that of all its arrays */
+    int64_t repeat; /* a list's elements for each unit of length */
+    int rank;       /* of its `shape`; 1 where the space gives only a count */
+    int64_t dims[SEGOPS_MAX_RANK];
+} segops_argument;
+
+/* Fills one of `args` for each of the op's arguments, so that a caller can check its arrays and
+ * allocate the outputs. Set `size` in the first. Quick enough to ask before each launch. */
+SEGOPS_API int segops_arguments(segops_op *op, const int64_t *shape, size_t axes,
+                                segops_argument *args, size_t arg_count);
+
 /* The next three return JSON (see docs/c-api.md), which the caller passes to segops_free(). */
 
 /* Which configuration a shape gets and why, with what was passed over. */

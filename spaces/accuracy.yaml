@@ -26,8 +26,9 @@ let:
   short_k: "max(2, k * 5 // 8)"
 
 constraints:
-  - "items * unroll <= 12"
   - "reduce != 'atomic' or rows // blocks < 2**31" # a block's atomic sum has 32 bits
+try_if:
+  - "items * unroll <= 12"
   - "reduce != 'single' or block_size == 1024"
 
 defaults:
@@ -41,10 +42,10 @@ baseline:
 budget: 32
 
 args:
-  indices: {in: index_type, count: rows * k}
-  labels: {in: label_type, count: rows}
-  counts: {out: i64, count: 2}
-  ratio: {out: f32, count: 1}
+  indices: {in: index_type, shape: [rows, k]}
+  labels: {in: label_type, shape: [rows]}
+  counts: {out: i64, shape: [2]}
+  ratio: {out: f32, shape: []}
 scratch:
   partials: {type: u64, count: blocks}
 

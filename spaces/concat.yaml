@@ -81,12 +81,11 @@ let:
   narrower: "1 if piece_bytes <= 16 else (total // count // 8 + 1) | 1"
 
 constraints:
-  # What the kernels need.
   - "strategy != 'equal' or equal"
   - "offsets != 'shared' or strategy == 'variable'"
   - "index == u64 or outer * (total + 2 * per_vector) < 2**31"
   - "strategy != 'interleave' or 4 <= per_word * size <= 16 and stage_bytes < 2**16"
-  # What is not worth a trial.
+try_if:
   - "strategy not in ['columns', 'interleave'] or piece_bytes <= 4096"
   - "strategy != 'scatter' or count <= 16 and not large and items <= 4"
   - "not streams or items <= 4 and block_size <= 256"
@@ -115,7 +114,7 @@ budget: 28
 
 args:
   inputs: {list: dtype, items: count, total: total, repeat: outer, equal: equal}
-  out: {out: dtype, count: outer * total}
+  out: {out: dtype, shape: [outer, total]}
 scratch:
   table: {type: u64, count: 2 * count + 1}
 

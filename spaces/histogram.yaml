@@ -65,10 +65,11 @@ x-counting: &counting
 constraints:
   - "block_size * blocks_per_sm <= gpu.threads_per_sm"
   - "table_bytes <= room"
-  - "strategy == 'cached' or parts <= 10"
+  - "strategy == 'cached' or parts <= 10" # each part reads all of x, so no call may get more
   - "strategy != 'packed' or not weighted"
   - "not alone or (parts == 1 and n * widest <= 2**17)"
-  # These spare the tuner what cannot win. Their limits are bucket edges.
+# Their limits are bucket edges.
+try_if:
   - "n <= 2**20 or block_size * blocks_per_sm * items_per_thread * (1 + prefetch) >= 2048"
   - "n > 2**17 or items_per_thread <= 2"
   - "not prefetch or items_per_thread <= 4"
@@ -144,8 +145,8 @@ ops:
       <<: *counting
     defaults: *defaults
     args:
-      x: {in: dtype, count: n}
-      counts: {out: i64, count: bins}
+      x: {in: dtype, shape: [n]}
+      counts: {out: i64, shape: [bins]}
       status: *status
     launch:
       - *clear
@@ -176,10 +177,10 @@ ops:
       range_count: "min(ceil_div(n * widest + 8 * bins, 2**15), 2 * gpu.sms)"
     defaults: *defaults
     args:
-      x: {in: dtype, count: n}
+      x: {in: dtype, shape: [n]}
       lo: {scalar: bound, value: 0}
       hi: {scalar: bound, value: bins}
-      counts: {out: i64, count: bins}
+      counts: {out: i64, shape: [bins]}
     scratch:
       ranges: {type: bound, count: 2 * range_count}
     launch:
@@ -243,9 +244,9 @@ ops:
       - {strategy: smem, when: "bins <= gpu.shared_per_block // 16"}
       - {strategy: cached, items_per_thread: 2, max_slots: 16384}
     args:
-      x: {in: dtype, count: n}
-      weights: {in: weight_type, count: n}
-      out: {out: "f32 if weight_type == f32 else f64", count: bins}
+      x: {in: dtype, shape: [n]}
+      weights: {in: weight_type, shape: [n]}
+      out: {out: "f32 if weight_type == f32 else f64", shape: [bins]}
       status: *status
     scratch:
       sums: {type: f64, count: bins}
@@ -287,14 +288,15 @@ ops:
       blocks_per_sm: [4, 2, 16, 64]
       items_per_thread: [4, 2, 8]
     constraints: []
+    try_if: []
     baseline: [{block_size: 1024, blocks_per_sm: 2}]
     let:
       blocks: >-
         1 if n * sizeof(dtype) <= 2**16 else
         min(ceil_div(n * sizeof(dtype), block_size * items_per_thread * 16), gpu.sms * blocks_per_sm)
     args:
-      x: {in: dtype, count: n}
-      largest: {out: i64, count: 1}
+      x: {in: dtype, shape: [n]}
+      largest: {out: i64, shape: []}
     launch:
       - {kernel: "clear<u64>", args: [largest, 1], block: 32, grid: 1, when: "blocks > 1"}
       - kernel: "find_largest<{dtype}, {items_per_thread}>"

@@ -112,6 +112,7 @@ ops:
       most_chunks: "max((rows * row_bytes // 50 + 2**20 - 512) // (2 * vectors * total_bytes + 16), 1)"
       wanted: "ceil_div(path_items, min(blocks_per_tile * waves, most_chunks))"
       capacity: "min(round_up(wanted + 63, round), 2**15) // 64 * 64"
+      map_bytes: &map_bytes "capacity // 4 + 16" # what map_chunk() puts ahead of the workspace
       chunks: "ceil_div(path_items, capacity)"
       # Each block of local reads all ids, so many ids get fewer and larger blocks.
       many_ids: "by_ids and rows > 2**12"
@@ -134,7 +135,7 @@ ops:
       - >-
         strategy != 'local' or length <= 2**14
         and block_size * rows_per_thread >= min(max_lanes, words) * (128 if length <= 2**11 else 1024)
-      # The rest only prune what never wins.
+    try_if:
       - "strategy != 'direct' or words > 2 or block_size * blocks_per_sm == 1024"
       - "strategy == 'direct' or block_size <= 512"
       - "staged or block_size >= 128"
@@ -160,10 +161,10 @@ ops:
     baseline:
       - {block_size: 1024, blocks_per_sm: 1, rows_per_thread: 8}
     args:
-      x: &x {in: dtype, count: "rows * width", align: align}
-      indices: &indices_arg {in: index, count: "rows if by_ids else segments + 1"}
+      x: &x {in: dtype, shape: [rows, width], align: align}
+      indices: &indices_arg {in: index, shape: ["rows if by_ids else segments + 1"]}
       fill: {scalar: "f32 if sizeof(dtype) == 2 else dtype", value: 3}
-      out: {out: dtype, count: "segments * width", align: align}
+      out: {out: dtype, shape: [segments, width], align: align}
       status: &status {inout: i32, count: 1, optional: true}
     scratch:
       <<: *scratch
@@ -186,7 +187,7 @@ ops:
                capacity, lanes, tiles, seams, partials, eager_blocks, handover]
         block: block_size
         grid: "chunks * tiles"
-        shared: "capacity // 4 + 16 + workspace"
+        shared: "map_bytes + workspace"
       - when: "strategy != 'local'"
         kernel: "join<{dtype}, How::{how}, {per_word}, {by_ids}, {row_type}>"
         args: [x, indices, by_ids, wide, rows, segments, vectors, fill, out, status, chunks, seam_lanes,
@@ -297,6 +298,7 @@ ops:
       waves: "ceil_div(path_items, blocks_per_tile * max(longest, 1))"
       wanted: "ceil_div(path_items, blocks_per_tile * waves)"
       capacity: "min(round_up(wanted + 63, round), 2**15) // 64 * 64"
+      map_bytes: *map_bytes
       blocks: "ceil_div(path_items, capacity) * tiles"
       few_offsets: "segments <= 24 * (block_size - 64) and blocks * segments <= 2**20"
       check: "'ids' if by_ids else 'all_offsets' if few_offsets else 'own_offsets'"
@@ -305,6 +307,7 @@ ops:
       stage_bytes: "block_size * ((items + 1) * word_bytes + 1) if staged else 2 * capacity * flat"
     constraints:
       - "not staged or 0 < words <= 32"
+    try_if:
       - "strategy != 'flat' or not aligned and words > 8"
       - "256 <= block_size * blocks_per_sm <= 16384"
     defaults:
@@ -315,9 +318,9 @@ ops:
     baseline:
       - {block_size: 1024, blocks_per_sm: 1}
     args:
-      grad: &grad {in: dtype, count: "segments * width", align: align}
+      grad: &grad {in: dtype, shape: [segments, width], align: align}
       indices: *indices_arg
-      grad_x: &grad_x {out: dtype, count: "rows * width", align: align}
+      grad_x: &grad_x {out: dtype, shape: [rows, width], align: align}
       status: *status
     scratch:
       <<: *scratch
@@ -335,7 +338,7 @@ ops:
                capacity, lanes, tiles, handover]
         block: block_size
         grid: blocks
-        shared: "capacity // 4 + 16 + max(capacity, table_bytes + stage_bytes)"
+        shared: "map_bytes + max(capacity, table_bytes + stage_bytes)"
       - when: "by_ids and not gathers"
         kernel: "respread<{dtype}, {how == 'mean'}, {per_word}, {row_type}>"
         args: [grad, indices, by_ids, wide, rows, segments, vectors, grad_x, status,
@@ -395,7 +398,7 @@ ops:
       capacity: "min(round_up(wanted, 64), 2**15)"
       chunks: "ceil_div(path_items, capacity)"
       correcting: "chunks * tiles if chunks > 1 else 0"
-    constraints:
+    try_if:
       - "256 <= block_size * blocks_per_sm <= 8192"
       - "rows_per_thread <= 4 or not aligned"
     defaults:
@@ -406,7 +409,7 @@ ops:
     args:
       grad: *grad
       x: *x
-      out: {in: dtype, count: "segments * width", align: align}
+      out: {in: dtype, shape: [segments, width], align: align}
       indices: *indices_arg
       grad_x: *grad_x
       status: *status
@@ -480,8 +483,8 @@ ops:
       rows: 2**20
       parts: {at: 128, min: 1, max: 1024}
     args:
-      ids: {in: index, count: rows}
-      largest: {out: i64, count: parts}
+      ids: {in: index, shape: [rows]}
+      largest: {out: i64, shape: [parts]}
     launch:
       - {kernel: "largest_ids<{index}>", args: [ids, rows, largest], block: 1024, grid: parts}
     reference:

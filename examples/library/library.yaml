@@ -19,16 +19,16 @@ ops:
   leaky_relu:
     args:
       slope: {scalar: dtype, value: 0.25}
-      x: {in: dtype, count: n}
-      y: {out: dtype, count: n}
+      x: {in: dtype, shape: [n]}
+      y: {out: dtype, shape: [n]}
     launch:
       - {<<: *size, kernel: "library::leaky_relu<{dtype}>", args: [n, slope, x, y]}
     data:
       both_signs: {x: {normal: [0, 1]}}
   add:
     args:
-      a: {in: dtype, count: n}
-      b: {in: dtype, count: n}
-      sum: {out: dtype, count: n}
+      a: {in: dtype, shape: [n]}
+      b: {in: dtype, shape: [n]}
+      sum: {out: dtype, shape: [n]}
     launch:
       - {<<: *size, kernel: "library::add<{dtype}>", args: [n, a, b, sum]}

@@ -15,9 +15,9 @@ params:
 constraints:
   - "64 <= (tile_m // each_m) * (tile_n // each_n) <= 1024"
 args:
-  a: {in: dtype, count: m * k}
-  b: {in: dtype, count: k * n}
-  c: {out: dtype, count: m * n}
+  a: {in: dtype, shape: [m, k]}
+  b: {in: dtype, shape: [k, n]}
+  c: {out: dtype, shape: [m, n]}
 launch:
   - kernel: "matmul<{dtype}, {tile_m}, {tile_n}, {tile_k}, {each_m}, {each_n}>"
     args: [m, n, k, a, b, c]

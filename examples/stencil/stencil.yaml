@@ -14,8 +14,8 @@ defaults:
 args:
   gain: {scalar: f32, value: 0.5}
   weights: {constant: f32, count: 25, symbol: stencil_weights}
-  image: {in: f32, count: height * width}
-  result: {out: f32, count: height * width}
+  image: {in: f32, shape: [height, width]}
+  result: {out: f32, shape: [height, width]}
 launch:
   - kernel: stencil
     args: [height, width, gain, image, result]

@@ -93,7 +93,7 @@ __device__ inline void rank_words(const u32 *words, int count, int *ranks) {
 }
 
 // Maps chunk `number` and checks its indices; called by a whole block of at least two warps.
-// `capacity` is a multiple of 64. Shared memory holds capacity / 4 + 16 bytes of map, then a
+// `capacity` is a multiple of 64. Shared memory holds the space's `map_bytes` of map, then a
 // workspace of at least `capacity` bytes. A chunk with a length lies wholly within the arrays.
 // With `checks_all`, which takes four warps, it has none if any of the call's indices decrease.
 __device__ inline Chunk map_chunk(const Path &path, i64 number, int capacity, int *status,

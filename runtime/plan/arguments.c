@@ -25,6 +25,17 @@ static int count_list(const Arg *arg, Plan *plan, int64_t *count) {
     return SEGOPS_OK;
 }
 
+/* Two negative dimensions would make a count that looks right. */
+static int count_array(const Arg *arg, Env *env, int64_t *count) {
+    TRY(optional_int(arg->count, 1, env, count));
+    for (int i = 0; arg->rank > 1 && i < arg->rank; i++) {
+        int64_t dim;
+        TRY(expr_int(arg->dims[i], env, &dim));
+        *count = dim < 0 ? -1 : *count;
+    }
+    return SEGOPS_OK;
+}
+
 int plan_argument(Plan *plan, int index) {
     const Arg *arg = &plan->op->args[index];
     PlannedArg *planned = &plan->args[index];
@@ -38,7 +49,7 @@ int plan_argument(Plan *plan, int index) {
         plan->list.arg = index;
         TRY(count_list(arg, plan, &planned->count));
     } else
-        TRY(optional_int(arg->count, 1, &plan->env, &planned->count));
+        TRY(count_array(arg, &plan->env, &planned->count));
     if (planned->count < 0 || planned->count > MAX_ARRAY_BYTES / element_bytes)
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s: the size of %s is %s", plan->op->name, arg->name,
                     planned->count < 0 ? "negative" : "beyond any GPU's memory");

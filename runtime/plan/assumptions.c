@@ -29,7 +29,7 @@ void assumptions_print(const Op *op, Buffer *text) {
         print_hash(hash_arg(arg), text);
     for (int i = 0; i < op->requirement_count; i++)
         print_hash(op->requirements[i].that->hash, text);
-    for (int i = 0; i < op->constraint_count; i++)
+    for (int i = 0; i < op->legal_count; i++)
         if (op->constraints[i]->uses.axes)
             print_hash(op->constraints[i]->hash, text);
     for (const Axis *axis = op->axes; axis < op->axes + op->axis_count; axis++)

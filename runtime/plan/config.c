@@ -19,10 +19,11 @@ int config_bind(const Op *op, Config *config, Env *env) {
     return SEGOPS_OK;
 }
 
-int config_find_broken(const Op *op, Env *env, int assigned, const Expr **broken) {
+static int find_broken(const Op *op, int first, int end, Env *env, int assigned,
+                       const Expr **broken) {
     uint64_t unassigned = assigned < MAX_PARAMS ? UINT64_MAX << assigned : 0;
     *broken = NULL;
-    for (int i = 0; i < op->constraint_count && !*broken; i++) {
+    for (int i = first; i < end && !*broken; i++) {
         bool holds = true;
         if (op->constraints[i]->uses.params & unassigned)
             continue;
@@ -33,6 +34,27 @@ int config_find_broken(const Op *op, Env *env, int assigned, const Expr **broken
         if (!error && !holds)
             *broken = op->constraints[i];
     }
+    return SEGOPS_OK;
+}
+
+int config_find_broken(const Op *op, Env *env, int assigned, const Expr **broken) {
+    return find_broken(op, 0, op->constraint_count, env, assigned, broken);
+}
+
+int config_check_legal(const Op *op, Env *env) {
+    const Expr *broken;
+    TRY(find_broken(op, 0, op->legal_count, env, op->param_count, &broken));
+    if (broken)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "it breaks the constraint %s", broken->text);
+    return SEGOPS_OK;
+}
+
+int config_check_worth_trying(const Op *op, Env *env) {
+    const Expr *broken;
+    TRY(find_broken(op, op->legal_count, op->constraint_count, env, op->param_count, &broken));
+    if (broken)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "it is not worth trying here, as `try_if` has %s",
+                    broken->text);
     return SEGOPS_OK;
 }
 

@@ -8,8 +8,12 @@
 /* Puts the configuration in `env`, whose shape is complete. A parameter that does not exist for
  * this shape and the earlier parameters goes back to its first value, in `config` too. */
 int config_bind(const Op *op, Config *config, Env *env);
-/* Sets `broken` to a constraint that is false for the first `assigned` parameters, or to NULL. */
+/* For a search: sets `broken` to a constraint or `try_if` condition that is false for the first
+ * `assigned` parameters, or to NULL. */
 int config_find_broken(const Op *op, Env *env, int assigned, const Expr **broken);
+/* SEGOPS_ERR_ARGUMENT if a constraint is false; if a `try_if` condition is. */
+int config_check_legal(const Op *op, Env *env);
+int config_check_worth_trying(const Op *op, Env *env);
 
 bool config_equal(const Config *a, const Config *b);
 uint64_t config_hash(const Op *op, const Config *config);

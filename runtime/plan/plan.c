@@ -136,10 +136,20 @@ int plan_steps(const Program *program, Plan *plan) {
 
 int plan_config(Config *config, Plan *plan) {
     const Op *op = plan->op;
-    const Expr *broken;
     TRY(config_bind(op, config, &plan->env));
-    TRY(config_find_broken(op, &plan->env, op->param_count, &broken));
-    if (broken)
-        return FAIL(SEGOPS_ERR_ARGUMENT, "it breaks the constraint %s", broken->text);
+    TRY(config_check_legal(op, &plan->env));
     return plan_steps(&op->launch, plan);
+}
+
+bool plan_preset(const Preset *presets, int count, Plan *plan, Config *config) {
+    error_set("the `when` of each is false");
+    for (int i = 0; i < 2 * count; i++) {
+        bool applies, is_last_resort = i >= count;
+        *config = presets[i % count].config;
+        if (!expr_holds(presets[i % count].when, &plan->env, &applies) && applies &&
+            !plan_config(config, plan) &&
+            (is_last_resort || !config_check_worth_trying(plan->op, &plan->env)))
+            return true;
+    }
+    return false;
 }

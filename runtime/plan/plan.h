@@ -61,6 +61,10 @@ int plan_steps(const Program *program, Plan *plan);
  * A false constraint is SEGOPS_ERR_ARGUMENT. */
 int plan_config(Config *config, Plan *plan);
 
+/* Plans the default or baseline for the shape: the first legal one that is worth trying, else the
+ * first legal one. False, with the reason as the last error, if there is none. */
+bool plan_preset(const Preset *presets, int count, Plan *plan, Config *config);
+
 /* These two evaluate a step for plan->env.batch. */
 int plan_geometry(Plan *plan, const Step *step, Geometry *geometry);
 int plan_words(Plan *plan, const Step *step, const KernelInfo *kernel, uint64_t *words);

@@ -11,7 +11,8 @@ typedef struct {
     /* The most telling reason so far, for when nothing is legal. */
     int error;
     char reason[ERROR_MESSAGE_BYTES];
-    const char *unverified; /* why the best record that was not verified is so */
+    const Config *last_resort; /* the first legal default that `try_if` ruled out */
+    const char *unverified;    /* why the best record that was not verified is so */
 } Attempts;
 
 /* These are about the machine, and another configuration would not help. */
@@ -52,11 +53,17 @@ static int check_default(const Entry *nearest, const Config *config, const Op *o
                 "the default gave a wrong result in tuning, so `defaults` needs one that is right");
 }
 
-static int attempt(Attempts *attempts, const Entry *nearest, Choice *choice) {
+/* A `guess` was not tuned for this call, so it must also be worth trying. */
+static int attempt(Attempts *attempts, const Entry *nearest, const Config *guess, Choice *choice) {
     const Chooser *chooser = attempts->chooser;
     int error = plan_config(&choice->config, attempts->plan);
     if (!error && !choice->advice.entry)
         error = check_default(nearest, &choice->config, attempts->plan->op);
+    if (!error && guess) {
+        error = config_check_worth_trying(attempts->plan->op, &attempts->plan->env);
+        if (error && !choice->advice.entry && !attempts->last_resort)
+            attempts->last_resort = guess;
+    }
     if (!error && chooser->context)
         error = code_bind(attempts->op->handle, chooser->context, chooser->load, attempts->plan);
     if (!error || is_fatal(error))
@@ -99,25 +106,34 @@ int choose(segops_op *op, const Chooser *chooser, const int64_t *shape, size_t a
     attempts.error = SEGOPS_ERR_RESOURCES;
     attempts.reason[0] = '\0';
     attempts.unverified = NULL;
+    attempts.last_resort = NULL;
+    const Entry *nearest = count ? advice[0].entry : NULL;
     bool stale = false;
     for (int i = 0; i < count + op->op->default_count; i++) {
         bool applies = true;
+        const Config *guess;
         if (i < count) {
+            guess = advice[i].match > SEGOPS_MATCH_BUCKET ? &advice[i].entry->config : NULL;
             *choice = (Choice){advice[i], advice[i].entry->config, stale};
             applies = is_verified(&attempts, choice);
             stale |= advice[i].entry->stale;
         } else {
             const Preset *preset = &op->op->defaults[i - count];
+            guess = &preset->config;
             TRY(expr_holds(preset->when, &plan->env, &applies));
             *choice = (Choice){{NULL, SEGOPS_MATCH_DEFAULT}, preset->config, stale};
         }
         if (!applies)
             continue;
-        int error = attempt(&attempts, count ? advice[0].entry : NULL, choice);
+        int error = attempt(&attempts, nearest, guess, choice);
         if (!error || is_fatal(error))
             return error;
     }
-    return fail_all(&attempts);
+    if (!attempts.last_resort)
+        return fail_all(&attempts);
+    *choice = (Choice){{NULL, SEGOPS_MATCH_DEFAULT}, *attempts.last_resort, stale};
+    int error = attempt(&attempts, nearest, NULL, choice);
+    return !error || is_fatal(error) ? error : fail_all(&attempts);
 }
 
 const char *match_name(segops_match match) {

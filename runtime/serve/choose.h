@@ -1,5 +1,6 @@
 /* The lookup order: the first record that is verified and legal for the call is served, or else
- * the first legal default. */
+ * the first legal default. Borrowed winners and defaults yield to later ones where `try_if` is
+ * false. */
 #ifndef RUNTIME_SERVE_CHOOSE_H
 #define RUNTIME_SERVE_CHOOSE_H
 

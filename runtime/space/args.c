@@ -10,13 +10,41 @@ static const Expr *read_size(OpReader *reader, const Item *map, const char *key,
     return at_least(reader, read_expr(reader, item, key, KIND_INT, allowed), key, 0);
 }
 
+/* The count is built as if it were written out, so that `shape: [m, n]` for `count: m * n` makes
+ * no winner stale. */
+static void read_dims(OpReader *reader, const Item *item, Arg *arg) {
+    Reading *reading = reader->reading;
+    const Item *list = item_list(reading, item);
+    item_check_count(reading, list, SEGOPS_MAX_RANK, "dimensions");
+    const Expr **dims = NEW_ARRAY(reading, const Expr *, list->count + 1);
+    const Node *product = node_constant(reading, value_int(1));
+    const char *text = "1";
+    for (int i = 0; i < list->count; i++) {
+        const Expr *dim = read_expr(reader, list->entries[i].value, "shape", KIND_INT, USES_SHAPE);
+        dims[i] = at_least(reader, dim, "shape", 0);
+        product =
+            i ? node_apply(reading, dim->place, DO_MULTIPLY, product, dim->root, NULL) : dim->root;
+        text = i ? reading_format(reading, "%s * (%s)", text, dim->text)
+                 : reading_format(reading, "(%s)", dim->text);
+    }
+    arg->dims = dims;
+    arg->rank = list->count;
+    arg->count = expr_of_node(reading, product, text, item->place);
+}
+
 /* `key` holds the type. */
 static void read_array(OpReader *reader, const Item *map, const char *key, Arg *arg) {
     Reading *reading = reader->reading;
     item_fields(reading, map, "an array",
-                WORDS(key, "count", "when", "optional", "align",
+                WORDS(key, "count", "shape", "when", "optional", "align",
                       arg->role == ARG_CONSTANT ? "symbol" : NULL));
-    arg->count = read_size(reader, map, "count", "an array", USES_SHAPE);
+    int sized_by = item_one_of(reading, map, WORDS("count", "shape"));
+    if (sized_by < 0)
+        reading_fail(reading, map->place, "an array needs 'count' or 'shape'");
+    if (sized_by == 0)
+        arg->count = read_size(reader, map, "count", "an array", USES_SHAPE);
+    else
+        read_dims(reader, item_need(reading, map, "shape", "an array"), arg);
     arg->when = read_field(reader, map, "when", KIND_NUMBER, USES_SHAPE);
     arg->optional = item_flag(reading, item_get(map, "optional"), "optional", false);
     arg->align = read_field(reader, map, "align", KIND_INT, USES_SHAPE);
@@ -56,9 +84,9 @@ static void read_arg(OpReader *reader, const Item *item, Arg *arg) {
     int role = item_one_of(reading, map, roles);
     if (role < 0) {
         item_fields(reading, map, "an argument",
-                    WORDS("in", "out", "inout", "constant", "scalar", "list", "count", "value",
-                          "when", "optional", "align", "symbol", "items", "total", "repeat",
-                          "equal"));
+                    WORDS("in", "out", "inout", "constant", "scalar", "list", "count", "shape",
+                          "value", "when", "optional", "align", "symbol", "items", "total",
+                          "repeat", "equal"));
         reading_fail(reading, map->place,
                      "'%s' needs its type under in, out, inout, constant, scalar or list",
                      arg->name);

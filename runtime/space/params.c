@@ -1,4 +1,4 @@
-/* The keys `params`, `constraints`, `defaults` and `baseline`. */
+/* The keys `params`, `constraints`, `try_if`, `defaults` and `baseline`. */
 #include "runtime/space/reader.h"
 
 static const Item *params_of(const OpReader *reader) {
@@ -33,14 +33,22 @@ void declare_params(OpReader *reader) {
         declare_param(reader, &params->entries[i], i);
 }
 
-static void read_constraints(OpReader *reader) {
-    const Item *list = item_list(reader->reading, item_get(reader->keys, "constraints"));
-    const Expr **constraints = NEW_ARRAY(reader->reading, const Expr *, list->count);
+static void read_conditions(OpReader *reader, const Item *list, const char *key,
+                            const Expr **conditions) {
     for (int i = 0; i < list->count; i++)
-        constraints[i] =
-            read_expr(reader, list->entries[i].value, "constraints", KIND_NUMBER, USES_CONFIG);
-    reader->op->constraints = constraints;
-    reader->op->constraint_count = list->count;
+        conditions[i] = read_expr(reader, list->entries[i].value, key, KIND_NUMBER, USES_CONFIG);
+}
+
+static void read_constraints(OpReader *reader) {
+    Op *op = reader->op;
+    const Item *legal = item_list(reader->reading, item_get(reader->keys, "constraints"));
+    const Item *tried = item_list(reader->reading, item_get(reader->keys, "try_if"));
+    const Expr **all = NEW_ARRAY(reader->reading, const Expr *, legal->count + tried->count);
+    read_conditions(reader, legal, "constraints", all);
+    read_conditions(reader, tried, "try_if", all + legal->count);
+    op->constraints = all;
+    op->legal_count = legal->count;
+    op->constraint_count = legal->count + tried->count;
 }
 
 static Preset read_preset(OpReader *reader, const Item *item) {

@@ -20,8 +20,8 @@ struct space_memory {
 
 #define OP_KEYS                                                                                    \
     "version", "source", "compiler", "options", "include", "macros", "shape", "let", "require",    \
-        "tune_if", "params", "constraints", "defaults", "baseline", "budget", "args", "scratch",   \
-        "launch", "reference", "tolerance", "data", "always_right"
+        "tune_if", "params", "constraints", "try_if", "defaults", "baseline", "budget", "args",    \
+        "scratch", "launch", "reference", "tolerance", "data", "always_right"
 static const char *const op_keys[] = {OP_KEYS, NULL};
 static const char *const top_keys[] = {"op", "ops", OP_KEYS, NULL};
 

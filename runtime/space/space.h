@@ -74,7 +74,9 @@ typedef struct {
     const char *name;
     ArgRole role;
     const Expr *type;
-    const Expr *count; /* arrays and scratch */
+    const Expr *count;       /* arrays and scratch */
+    const Expr *const *dims; /* an array's `shape`, whose product is `count`; else NULL */
+    int rank;
     const Expr *when, *align;
     bool optional;
     const char *symbol;                         /* a constant */
@@ -180,8 +182,9 @@ typedef struct {
     const Expr *tune_if;
     const Param *params;
     int param_count;
+    /* What a search obeys: first the `legal_count` of the key `constraints`, then `try_if`. */
     const Expr *const *constraints;
-    int constraint_count;
+    int constraint_count, legal_count;
     const Preset *defaults, *baselines;
     int default_count, baseline_count; /* at least one default */
     const Arg *args;                   /* the call's, then scratch */

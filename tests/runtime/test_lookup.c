@@ -117,6 +117,15 @@ static void test_an_illegal_choice_is_passed_over(void **state) {
     assert_contains(why, "320000 bytes of shared memory > 232448");
 }
 
+static void test_a_winner_that_is_not_worth_trying_serves_only_its_own_bucket(void **state) {
+    (void)state;
+    segops_op *op = sample_open("stamp", CACHE_OF(marked("dtype=i32,n=1001..10000", 77)), NULL);
+    assert_string_equal(served(op, 5000), "77 by bucket");
+    assert_string_equal(served(op, 500), "77 by nearest");
+    assert_string_equal(served(op, 50000), "2 by default");
+    assert_contains(explained(op, SHAPE(SEGOPS_I32, 50000)), "not worth trying");
+}
+
 static void test_a_stale_record_is_never_served(void **state) {
     (void)state;
     const char *old = CACHE_OF(stale(marked("dtype=i32,n=101..1000", 10)));
@@ -229,6 +238,7 @@ int main(void) {
         sample_test(test_edges_belong_to_the_lower_bucket),
         sample_test(test_nearest_is_by_log_distance_and_element_size),
         sample_test(test_an_illegal_choice_is_passed_over),
+        sample_test(test_a_winner_that_is_not_worth_trying_serves_only_its_own_bucket),
         sample_test(test_a_stale_record_is_never_served),
         sample_test(test_retired_and_unknown_records_are_counted),
         sample_test(test_records_outlive_changes_to_edges_and_parameters),

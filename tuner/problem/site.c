@@ -16,15 +16,7 @@ int site_bind(const Site *site, const Shape *shape, Plan *plan) {
 }
 
 bool preset_first_legal(const Preset *presets, int count, Plan *plan, Config *config) {
-    error_set("the `when` of each is false");
-    for (int i = 0; i < count; i++) {
-        bool applies;
-        *config = presets[i].config;
-        if (!expr_holds(presets[i].when, &plan->env, &applies) && applies &&
-            !plan_config(config, plan))
-            return true;
-    }
-    return false;
+    return plan_preset(presets, count, plan, config);
 }
 
 static int64_t adjust_size(const Axis *axis, int index, const Spot *spot, int64_t size) {

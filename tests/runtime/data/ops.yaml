@@ -15,6 +15,7 @@ ops:
     constraints:
       - "mark != 13 or n <= 2000"
       - "block_size < 1024 or dtype != u8"
+    try_if: "mark != 77 or n <= 2000"
     defaults:
       - {mark: 1, when: "n <= 100"}
       - {mark: 2, block_size: 128}
