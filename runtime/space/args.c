@@ -29,7 +29,7 @@ static void read_dims(OpReader *reader, const Item *item, Arg *arg) {
     }
     arg->dims = dims;
     arg->rank = list->count;
-    arg->count = expr_of_node(reading, product, text, item->place);
+    arg->count = list->count == 1 ? dims[0] : expr_of_node(reading, product, text, item->place);
 }
 
 /* `key` holds the type. */

@@ -101,6 +101,15 @@ static void a_caller_learns_each_argument(void **state) {
     assert_refused(segops_arguments(op, SHAPE(3, 6), args, 4), SEGOPS_ERR_ARGUMENT, "size field");
 }
 
+static void a_shape_of_one_axis_is_described_as_its_count(void **state) {
+    (void)state;
+    char *json;
+    assert_ok(
+        segops_describe(open_text(edited(SPACE, "count: m * n", "shape: [n]")), NULL, 0, &json));
+    assert_contains(json, "count_axis");
+    segops_free(json);
+}
+
 int main(void) {
     use_double("record");
     const struct CMUnitTest tests[] = {
@@ -108,6 +117,7 @@ int main(void) {
         cmocka_unit_test(a_default_yields_only_to_one_that_is_worth_trying),
         cmocka_unit_test(neither_key_makes_a_winner_stale),
         cmocka_unit_test(a_caller_learns_each_argument),
+        cmocka_unit_test(a_shape_of_one_axis_is_described_as_its_count),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
