@@ -1,11 +1,12 @@
 # `make help` lists the targets and settings; docs/install.md explains them.
-# This file builds segtune and libsegops. Each file in mk/ adds one job.
+# This file builds segtune, libsegops and libsegtune. Each file in mk/ adds one job.
 
 comma := ,
 BUILD ?= build$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
 VERSION := $(shell sed -n 's/^.define SEGOPS_VERSION "\(.*\)"/\1/p' runtime/segops.h)
 # Programs written against any release keep working, so this number stays.
-SONAME := libsegops.so.0
+ABI := 0
+SONAME := libsegops.so.$(ABI)
 
 ifndef CUDA_HOME
 CUDA_HOME := $(firstword $(CUDA_PATH) $(wildcard /usr/local/cuda /opt/cuda) \
@@ -29,7 +30,7 @@ CFLAGS ?= -O2 -g
 ifdef SANITIZE
 override CFLAGS += -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
 endif
-SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra -pthread -I. \
+SOURCE_FLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra -pthread -I. -iquote runtime \
 	$(addprefix -isystem ,$(DEPS)/include $(CUDA_INCLUDES)) $(CPPFLAGS)
 ALL_CFLAGS = $(SOURCE_FLAGS) $(if $(filter 1,$(WERROR)),-Werror) -fPIC -fvisibility=hidden \
 	-MMD -MP $(CFLAGS)
@@ -42,12 +43,17 @@ LIBRARY_OBJECTS = $(call objects,$(wildcard base/*.c cache/*.c runtime/*/*.c)) \
 	$(BUILD)/obj/shipped_files.o
 TUNER_OBJECTS = $(call objects,$(filter-out tuner/cli/main.c,$(wildcard tuner/*/*.c))) \
 	$(BUILD)/obj/tuner_files.o
+# libsegtune has its own copy of the runtime, and none of the commands.
+COMMAND_FOLDERS := cli bake report init
+segops_objects = $(LIBRARY_OBJECTS)
+segtune_objects = $(LIBRARY_OBJECTS) \
+	$(filter-out $(foreach name,$(COMMAND_FOLDERS),$(BUILD)/obj/tuner/$(name)/%),$(TUNER_OBJECTS))
 quoted = '$(subst ','\'',$(1))'
 get_libraries = CC=$(call quoted,$(CC)) CPPFLAGS=$(call quoted,$(CPPFLAGS)) \
 	LDFLAGS=$(call quoted,$(LDFLAGS)) STATIC_DEPS=$(STATIC_DEPS) \
 	sh scripts/dependencies.sh $(DEPS) $(1) && touch $@
 
-all: $(BUILD)/segtune $(BUILD)/libsegops.so $(BUILD)/$(SONAME) $(BUILD)/libsegops.a
+all: $(BUILD)/segtune $(foreach name,segops segtune,$(addprefix $(BUILD)/lib$(name),.so .so.$(ABI) .a))
 
 $(DEPS)/ready: scripts/dependencies.sh
 	@test -n '$(wildcard $(addsuffix /cuda.h,$(CUDA_INCLUDES) /usr/include))' || \
@@ -85,21 +91,28 @@ $(BUILD)/segtune: $(BUILD)/obj/tuner/cli/main.o $(BUILD)/internal.a
 	$(call say,link)
 	$(CC) $(CFLAGS) $^ $(LIBS) $(LDFLAGS) -o $@
 
+$(BUILD)/libsegops.so $(BUILD)/libsegops.a: $(segops_objects)
+$(BUILD)/libsegtune.so $(BUILD)/libsegtune.a: $(segtune_objects)
+
+$(BUILD)/obj/%.map:
+	@mkdir -p $(@D)
+	echo '{ global: $*_*; local: *; };' >$@
+
 # It is never unloaded, since it leaves handlers that run when a thread or the process ends.
-$(BUILD)/libsegops.so: $(LIBRARY_OBJECTS) packaging/exports.map
+$(BUILD)/lib%.so: $(BUILD)/obj/%.map
 	$(call say,link)
-	$(CC) $(CFLAGS) -shared -Wl,-soname,$(SONAME),--version-script=packaging/exports.map \
-		-Wl,-z,nodelete$(if $(SANITIZE),,$(comma)-z$(comma)defs) $(LIBRARY_OBJECTS) $(LIBS) $(LDFLAGS) -o $@
+	$(CC) $(CFLAGS) -shared -Wl,-soname,$(@F).$(ABI),--version-script=$< \
+		-Wl,-z,nodelete$(if $(SANITIZE),,$(comma)-z$(comma)defs) $($*_objects) $(LIBS) $(LDFLAGS) -o $@
 
-$(BUILD)/$(SONAME): | $(BUILD)/libsegops.so
-	ln -sf libsegops.so $@
+$(BUILD)/lib%.so.$(ABI): | $(BUILD)/lib%.so
+	ln -sf lib$*.so $@
 
-# One object, with the libraries that were built here, in which only segops_* is global.
-$(BUILD)/libsegops.a: $(LIBRARY_OBJECTS)
+# One object, with the libraries that were built here, in which only the public calls are global.
+$(BUILD)/lib%.a:
 	$(call say,archive)
-	$(CC) -r -nostdlib $^ $$(ls $(LIBRARIES:%=$(DEPS)/lib/lib%.a) 2>/dev/null) -o $(BUILD)/obj/segops.o
-	$(OBJCOPY) --wildcard --keep-global-symbol='segops_*' $(BUILD)/obj/segops.o
-	rm -f $@ && $(AR) rcs $@ $(BUILD)/obj/segops.o
+	$(CC) -r -nostdlib $($*_objects) $$(ls $(LIBRARIES:%=$(DEPS)/lib/lib%.a) 2>/dev/null) -o $(BUILD)/obj/$*.o
+	$(OBJCOPY) --wildcard --keep-global-symbol='$*_*' $(BUILD)/obj/$*.o
+	rm -f $@ && $(AR) rcs $@ $(BUILD)/obj/$*.o
 
 clean:
 	rm -rf $(BUILD)
@@ -107,7 +120,7 @@ clean:
 help:
 	@sed -n 's/^## //p' Makefile $(sort $(wildcard mk/*.mk))
 
-## make [all]         segtune, libsegops.so and libsegops.a, in BUILD (default: build)
+## make [all]         segtune, libsegops and libsegtune, in BUILD (default: build)
 ##                    settings: CUDA_HOME CC CFLAGS WERROR=1 STATIC_DEPS=1 SANITIZE=address,undefined
 ##                    V=1 prints the commands in full
 ## make clean         removes BUILD

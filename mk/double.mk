@@ -43,3 +43,5 @@ $(DOUBLE)/device/%: tests/double/device/%
 
 $(BUILD)/tests/runtime/test_memory: private override LDFLAGS += \
 	-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=pthread_mutex_lock
+$(BUILD)/tests/tuner/test_library: private override LDFLAGS += \
+	-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc

@@ -17,12 +17,18 @@ $(BUILD)/examples/library: examples/library/library.cu $(EXAMPLE_NEEDS)
 	$(call say,compile,$<)
 	$(NVCC) -O2 -Iruntime $< $(EXAMPLE_LIBS) -Xlinker -rpath='$$ORIGIN/..' -o $@
 
+$(BUILD)/examples/function: examples/function/row_sums.cu $(BUILD)/libsegtune.so $(EXAMPLE_NEEDS) \
+	$(BUILD)/libsegtune.so.$(ABI)
+	@mkdir -p $(@D)
+	$(call say,compile,$<)
+	$(NVCC) -O2 -Iruntime -Ituner $< -lsegtune $(EXAMPLE_LIBS) -Xlinker -rpath='$$ORIGIN/..' -o $@
+
 $(BUILD)/bench/%: $(BUILD)/obj/bench/%.o $(BUILD)/internal.a
 	@mkdir -p $(@D)
 	$(call say,link)
 	$(CC) $(CFLAGS) $^ $(LIBS) $(LDFLAGS) -o $@
 
-examples: $(C_EXAMPLES) $(BUILD)/examples/library
+examples: $(C_EXAMPLES) $(BUILD)/examples/library $(BUILD)/examples/function
 TEST_TARGETS += $(BUILD)/bench/launch_cost $(BUILD)/bench/first_launch $(if $(SANITIZE),,examples)
 
 demo: all $(BUILD)/examples/demo

@@ -7,10 +7,10 @@ LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 MANDIR ?= $(PREFIX)/share/man
 
-# What a program that links libsegops.a needs too.
+# What a program that links a static library needs too.
 STATIC_LIBS = $(strip $(foreach name,$(LIBRARIES), \
 	$(if $(wildcard $(DEPS)/lib/lib$(name).a),,-l$(name))) $(SYSTEM_LIBS))
-install_settings = BUILD VERSION SONAME STATIC_LIBS DESTDIR PREFIX BINDIR LIBDIR INCLUDEDIR MANDIR
+install_settings = BUILD VERSION ABI STATIC_LIBS DESTDIR PREFIX BINDIR LIBDIR INCLUDEDIR MANDIR
 
 install: all
 install uninstall:

@@ -1,4 +1,5 @@
-## make lint          clang-format, clang-tidy, shellcheck, ruff and mypy; FILES=... chooses files
+## make lint          clang-format, clang-tidy, shellcheck, ruff, mypy and the order of layers;
+##                    FILES=... chooses files
 ## make format        rewrites the same files as the formatters want them
 
 FILES ?= $(wildcard $(shell git ls-files --cached --others --exclude-standard 2>/dev/null))
@@ -21,7 +22,10 @@ $(LINT_ENV)/ready: scripts/lint-requirements.txt
 	$(LINT_ENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
 
-lint: lint-layout lint-shell lint-python $(tidy_goals)
+lint: lint-layers lint-layout lint-shell lint-python $(tidy_goals)
+
+lint-layers:
+	@sh scripts/check-layers.sh
 
 lint-layout:
 	@$(if $(c_family),$(CLANG_FORMAT) --dry-run --Werror $(c_family),:)
@@ -42,4 +46,4 @@ format: $(if $(python_files),$(LINT_ENV)/ready)
 	@$(if $(c_family),$(CLANG_FORMAT) -i $(c_family),:)
 	@$(if $(python_files),$(LINT_ENV)/bin/ruff format --quiet $(python_files),:)
 
-.PHONY: lint lint-layout lint-shell lint-python format $(tidy_goals)
+.PHONY: lint lint-layers lint-layout lint-shell lint-python format $(tidy_goals)

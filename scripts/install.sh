@@ -11,7 +11,6 @@ for folder in "$PREFIX" "$BINDIR" "$LIBDIR" "$INCLUDEDIR" "$MANDIR"; do
     *) echo "install folders must be absolute, and '$folder' is not" >&2 && exit 2 ;;
     esac
 done
-cmake_folder=$LIBDIR/cmake/segops
 
 # place PATH COMMAND...   Makes the file with COMMAND, which gets its name last, or removes it.
 place() {
@@ -35,7 +34,10 @@ for_pkg_config() { printf '%s' "$1" | sed 's/[ "\\#]/\\&/g'; }
 fill_in() {
     sed "$(
         setting VERSION "$VERSION"
-        setting SONAME "$SONAME"
+        setting ABI "$ABI"
+        setting NAME "$name"
+        setting DESCRIPTION "$description"
+        setting REQUIRES "$requires"
         setting STATIC_LIBS "$STATIC_LIBS"
         setting PREFIX "$(for_pkg_config "$PREFIX")"
         setting LIBDIR "$(for_pkg_config "$LIBDIR" | from_prefix)"
@@ -61,17 +63,25 @@ place_pretuned() {
     rmdir "$DESTDIR$1/segops" 2>/dev/null || true
 }
 
+# place_library NAME HEADER DESCRIPTION [REQUIRED_LIBRARY]
+place_library() {
+    name=$1 description=$3 requires=${4:-}
+    library=$LIBDIR/lib$name cmake_folder=$LIBDIR/cmake/$name
+    place "$INCLUDEDIR/$name.h" install -m 644 "$2"
+    place "$library.a" install -m 644 "$BUILD/lib$name.a"
+    place "$library.so.$VERSION" install -m 755 "$BUILD/lib$name.so"
+    place "$library.so.$ABI" ln -s "lib$name.so.$VERSION"
+    place "$library.so" ln -s "lib$name.so.$ABI"
+    place "$LIBDIR/pkgconfig/$name.pc" fill_in packaging/library.pc.in
+    place "$cmake_folder/$name-config.cmake" fill_in packaging/config.cmake.in
+    place "$cmake_folder/$name-config-version.cmake" fill_in packaging/config-version.cmake.in
+    rmdir "$DESTDIR$cmake_folder" 2>/dev/null || true
+}
+
+place_library segops runtime/segops.h 'Tuned CUDA kernels, served from a cache'
+place_library segtune tuner/segtune.h 'Tunes CUDA kernels and stores the winners' segops
 place "$BINDIR/segtune" install -m 755 "$BUILD/segtune"
-place "$INCLUDEDIR/segops.h" install -m 644 runtime/segops.h
-place "$LIBDIR/libsegops.a" install -m 644 "$BUILD/libsegops.a"
-place "$LIBDIR/libsegops.so.$VERSION" install -m 755 "$BUILD/libsegops.so"
-place "$LIBDIR/$SONAME" ln -s "libsegops.so.$VERSION"
-place "$LIBDIR/libsegops.so" ln -s "$SONAME"
-place "$LIBDIR/pkgconfig/segops.pc" fill_in packaging/segops.pc.in
-place "$cmake_folder/segops-config.cmake" fill_in packaging/segops-config.cmake.in
-place "$cmake_folder/segops-config-version.cmake" fill_in packaging/segops-config-version.cmake.in
 place "$MANDIR/man1/segtune.1" fill_in packaging/segtune.1.in
-rmdir "$DESTDIR$cmake_folder" 2>/dev/null || true
 
 # The library looks for shipped caches beside itself, and programs in ../lib.
 place_pretuned "$LIBDIR"

@@ -48,9 +48,13 @@ static int fetch_functions(void *library) {
     return SEGOPS_OK;
 }
 
-static int open_driver(void) {
+static const char *driver_name(void) {
     const char *chosen = secure_getenv("SEGOPS_DRIVER");
-    const char *name = chosen && *chosen ? chosen : "libcuda.so.1";
+    return chosen && *chosen ? chosen : "libcuda.so.1";
+}
+
+static int open_driver(void) {
+    const char *name = driver_name();
     void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return FAIL(SEGOPS_ERR_NO_GPU, "no NVIDIA driver is installed (%s cannot be loaded)", name);
@@ -73,6 +77,20 @@ int driver_load(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_once);
     return load_failure[0] ? FAIL(SEGOPS_ERR_NO_GPU, "%s", load_failure) : SEGOPS_OK;
+}
+
+uint64_t driver_devices_in_use(void) {
+    void *library = dlopen(driver_name(), RTLD_NOW | RTLD_NOLOAD);
+    if (!library)
+        return 0;
+    PFN_cuDevicePrimaryCtxGetState_v7000 get_state = dlsym(library, "cuDevicePrimaryCtxGetState");
+    uint64_t devices = 0;
+    unsigned flags;
+    for (int device = 0, active;
+         get_state && device < 64 && get_state(device, &flags, &active) == CUDA_SUCCESS; device++)
+        devices |= (uint64_t)(active != 0) << device;
+    dlclose(library);
+    return devices;
 }
 
 int driver_fail(CUresult result, const char *call) {

@@ -27,7 +27,7 @@
     X(StreamIsCapturing, 10000) X(ThreadExchangeStreamCaptureMode, 10010) \
     X(StreamGetCaptureInfo, 11030) X(StreamWaitEvent, 3020) X(EventQuery, 2000) \
     X(UserObjectCreate, 11030) X(GraphRetainUserObject, 11030) \
-    X(EventCreate, 2000) X(EventRecord, 2000) X(EventElapsedTime, 2000)
+    X(EventCreate, 2000) X(EventRecord, 2000) X(EventElapsedTime, 2000) X(EventDestroy, 4000)
 /* clang-format on */
 
 typedef struct {
@@ -41,6 +41,8 @@ extern Driver cu;
 
 /* Loads and initialises the driver, once. SEGOPS_ERR_NO_GPU comes with one clear sentence. */
 int driver_load(void);
+/* A bit for each device whose primary context this process holds. Loads and starts nothing. */
+uint64_t driver_devices_in_use(void);
 /* Sets the message for a failed driver call, and returns the matching segops_error. */
 int driver_fail(CUresult result, const char *call);
 

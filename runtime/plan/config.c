@@ -71,6 +71,31 @@ uint64_t config_id(const Op *op, const Config *config) {
     return sum;
 }
 
+static int find_param(const Op *op, const char *name, int *index) {
+    for (*index = 0; *index < op->param_count; ++*index)
+        if (strcmp(op->params[*index].name, name) == 0)
+            return SEGOPS_OK;
+    return FAIL(SEGOPS_ERR_NOT_FOUND, "%s has no parameter called '%s'", op->name, name);
+}
+
+int config_get_int(const Op *op, const Config *config, const char *name, int64_t *value) {
+    int i;
+    TRY(find_param(op, name, &i));
+    const Value *found = &op->params[i].values[config->at[i]];
+    if (found->kind != VALUE_INT)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s is %s, not an integer: ask for its text", name,
+                    op->params[i].texts[config->at[i]]);
+    *value = found->integer;
+    return SEGOPS_OK;
+}
+
+int config_get_text(const Op *op, const Config *config, const char *name, const char **text) {
+    int i;
+    TRY(find_param(op, name, &i));
+    *text = op->params[i].texts[config->at[i]];
+    return SEGOPS_OK;
+}
+
 static int apply_setting(const Op *op, int index, const char *text, Config *config) {
     const Param *param = &op->params[index];
     for (int i = 0; i < param->value_count; i++)

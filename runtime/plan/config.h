@@ -20,6 +20,10 @@ uint64_t config_hash(const Op *op, const Config *config);
 /* Of its names and values, so that it outlives changes to the lists of values. */
 uint64_t config_id(const Op *op, const Config *config);
 
+/* A parameter's value by its name. The op owns the text. */
+int config_get_int(const Op *op, const Config *config, const char *name, int64_t *value);
+int config_get_text(const Op *op, const Config *config, const char *name, const char **text);
+
 /* A parameter without a setting takes its value from the op's last default. SEGOPS_ERR_NOT_FOUND if
  * a value is not in the space; settings of parameters that it lacks are ignored. */
 int config_from_settings(const Op *op, const Setting *settings, size_t count, Config *config);

@@ -79,6 +79,10 @@ static int launch_in(const Context *context, segops_op *op, const int64_t *shape
 int segops_launch(segops_op *op, const int64_t *shape, size_t axes, const void *const *args,
                   size_t arg_count, const segops_scratch *scratch, void *stream) {
     REQUIRE(op);
+    if (op_is_function(op->op))
+        return FAIL(SEGOPS_ERR_ARGUMENT,
+                    "%s has `code` and no source, so its program launches it: use segops_lookup()",
+                    op->op->name);
     if (arg_count != (size_t)op->op->call_arg_count)
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s: the call has %zu arguments, but the op takes %d",
                     op->op->name, arg_count, op->op->call_arg_count);
@@ -158,37 +162,23 @@ int segops_lookup(segops_op *op, const int64_t *shape, size_t axes, segops_choic
     return own.internal ? SEGOPS_OK : FAIL_MEMORY();
 }
 
-static int find_setting(const segops_choice *choice, const char *name, const Param **param,
-                        int *position) {
+static int served_of(const segops_choice *choice, const char *name, const Served **served) {
     if (!choice || !name || choice->size < FIRST_SIZE(segops_choice) || !choice->internal)
         return FAIL(SEGOPS_ERR_ARGUMENT, "this needs a name, and a choice from segops_lookup()");
-    const Served *served = choice->internal;
-    for (int i = 0; i < served->op->param_count; i++)
-        if (strcmp(served->op->params[i].name, name) == 0) {
-            *param = &served->op->params[i];
-            *position = served->config.at[i];
-            return SEGOPS_OK;
-        }
-    return FAIL(SEGOPS_ERR_NOT_FOUND, "%s has no parameter called '%s'", served->op->name, name);
+    *served = choice->internal;
+    return SEGOPS_OK;
 }
 
 int segops_choice_int(const segops_choice *choice, const char *param, int64_t *value) {
     REQUIRE(value);
-    const Param *found;
-    int position;
-    TRY(find_setting(choice, param, &found, &position));
-    if (found->values[position].kind != VALUE_INT)
-        return FAIL(SEGOPS_ERR_ARGUMENT, "%s is %s, not an integer: use segops_choice_text()",
-                    param, found->texts[position]);
-    *value = found->values[position].integer;
-    return SEGOPS_OK;
+    const Served *served;
+    TRY(served_of(choice, param, &served));
+    return config_get_int(served->op, &served->config, param, value);
 }
 
 int segops_choice_text(const segops_choice *choice, const char *param, const char **text) {
     REQUIRE(text);
-    const Param *found;
-    int position;
-    TRY(find_setting(choice, param, &found, &position));
-    *text = found->texts[position];
-    return SEGOPS_OK;
+    const Served *served;
+    TRY(served_of(choice, param, &served));
+    return config_get_text(served->op, &served->config, param, text);
 }

@@ -109,6 +109,11 @@ static _Noreturn void refuse(Reading *reading, const Op *op, const Param *param,
                  op->name, advice);
 }
 
+/* NULL where it is unknown. */
+static const char *source_text(const Op *op) {
+    return op_is_function(op) ? NULL : op->launch.source->file.text;
+}
+
 /* One value is no choice, and only a slip if the source has a macro of its own for it. */
 static void check_space(void *context) {
     Check *check = context;
@@ -116,8 +121,8 @@ static void check_space(void *context) {
     CTokens tokens[MAX_OPS];
     uint64_t connected[MAX_OPS];
     for (int i = 0; i < space->op_count; i++) {
-        const char *text = space->ops[i].launch.source->file.text;
-        bool is_same = i > 0 && text == space->ops[i - 1].launch.source->file.text;
+        const char *text = source_text(&space->ops[i]);
+        bool is_same = i > 0 && text == source_text(&space->ops[i - 1]);
         tokens[i] = is_same ? tokens[i - 1] : ctokens_split(&check->reading, text ? text : "");
         connected[i] = text ? connected_params(&space->ops[i], tokens[i]) : UINT64_MAX;
     }

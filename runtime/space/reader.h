@@ -88,6 +88,9 @@ Program read_plain_program(OpReader *reader, const ScannedSource *source, const 
                            bool is_setup);
 uint64_t op_fingerprint(const Op *op, uint64_t macros_hash);
 
+/* Reads the rest of an op that has the key `code`. */
+void read_function(OpReader *reader);
+
 /* Returns the reference's source, which is `own` unless it names another. */
 const ScannedSource *read_reference(OpReader *reader, const ScannedSource *own);
 void read_data(OpReader *reader, const ScannedSource *setup_source);

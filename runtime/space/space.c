@@ -21,7 +21,7 @@ struct space_memory {
 #define OP_KEYS                                                                                    \
     "version", "source", "compiler", "options", "include", "macros", "shape", "let", "require",    \
         "tune_if", "params", "constraints", "try_if", "defaults", "baseline", "budget", "args",    \
-        "scratch", "launch", "reference", "tolerance", "data", "always_right"
+        "scratch", "launch", "reference", "tolerance", "data", "always_right", "code"
 static const char *const op_keys[] = {OP_KEYS, NULL};
 static const char *const top_keys[] = {"op", "ops", OP_KEYS, NULL};
 
@@ -56,6 +56,10 @@ static void read_op(OpReader *reader) {
     finish_axes(reader);
     read_requirements(reader);
     finish_params(reader);
+    if (item_get(keys, "code")) {
+        read_function(reader);
+        return;
+    }
     read_args(reader);
     const ScannedSource *source = read_source(reader, item_need(reading, keys, "source", op->name));
     read_launch(reader, source);

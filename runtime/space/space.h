@@ -161,7 +161,12 @@ typedef struct {
     Program setup;
 } DataSet;
 
-typedef enum { REFERENCE_DEFAULT, REFERENCE_STEPS, REFERENCE_FILES } ReferenceKind;
+typedef enum {
+    REFERENCE_DEFAULT,
+    REFERENCE_STEPS,
+    REFERENCE_FILES,
+    REFERENCE_CALLBACK
+} ReferenceKind;
 
 typedef struct {
     ReferenceKind kind;
@@ -197,6 +202,9 @@ typedef struct {
     uint64_t fingerprint;
     const struct scope *scope; /* its names, for op_parse_filter() */
 } Op;
+
+/* It has `code` in place of a source: a program launches it, and checks it with a callback. */
+static inline bool op_is_function(const Op *op) { return op->reference.kind == REFERENCE_CALLBACK; }
 
 typedef struct {
     const char *path;

@@ -1,6 +1,6 @@
 /* segtune prune and show, on records of every age. */
 #include "tests/support/cache_samples.h"
-#include "tuner/cli/cli.h"
+#include "tuner/store/origins.h"
 
 #include <string.h>
 
@@ -8,8 +8,9 @@ enum { AGES = 4 };
 
 /* Stores a fresh, a stale, a retired and a newer record of the space's first op. */
 static void store_all_ages(const char *name, const char *space_name) {
-    Space *space;
-    assert_ok(cli_read_space(space_name, false, &space));
+    SpaceList spaces = {0};
+    assert_ok(spaces_add(&spaces, space_name));
+    const Space *space = spaces.all->space;
     Record records[AGES];
     for (int i = 0; i < AGES; i++) {
         records[i] = sample_record(space->ops->name, i);
@@ -22,7 +23,7 @@ static void store_all_ages(const char *name, const char *space_name) {
     records[3].space_version++;
     records[3].fingerprint++;
     store_records(name, records, AGES);
-    space_free(space);
+    spaces_free(&spaces);
 }
 
 static const char *own_space(void) {

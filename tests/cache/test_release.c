@@ -24,7 +24,7 @@ static void each_kind_of_unfit_record_is_found(void **state) {
                                        "args: {y: {out: f32, count: n}}\n"
                                        "launch: [{kernel: k, args: [y], block: size, grid: 1}]\n"),
                    NULL, &space));
-    SpaceList spaces = {&(NamedSpace){"k.yaml", space}, 1};
+    SpaceList spaces = {&(NamedSpace){.name = "k.yaml", .space = space}, 1};
     Record fit = sample_record("k", 0);
     fit.exact = false;
     fit.bucket = "n=101..1000";

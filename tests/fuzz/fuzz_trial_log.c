@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static char folder[] = "/tmp/fuzz-journal-XXXXXX";
+static char folder[] = "/tmp/fuzz-trials-XXXXXX";
 static Buffer cache_path, log_path;
 
 static void require(bool holds) {

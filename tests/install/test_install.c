@@ -61,21 +61,39 @@ static void programs_build_by_cmake_from_a_moved_prefix(void **state) {
 
 static void the_libraries_export_the_header_and_nothing_else(void **state) {
     (void)state;
-    const char *declared = output_of("grep '^SEGOPS_API' \"$P/include/segops.h\" | "
-                                     "sed 's/(.*//; s/.*[ *]//' | sort");
-    assert_contains(declared, "segops_launch\n");
-    assert_string_equal(
-        output_of("nm -D --defined-only \"$P/lib/libsegops.so\" | awk '{print $3}' | sort"),
-        declared);
-    assert_string_equal(
-        output_of("nm -g --defined-only \"$P/lib/libsegops.a\" | awk 'NF == 3 {print $3}' | sort"),
-        declared);
+    static const char *const names[] = {"segops", "segtune"};
+    for (size_t i = 0; i < 2; i++) {
+        const char *declared = output_of(format_text(
+            "grep '^SEGOPS_API' \"$P/include/%s.h\" | sed 's/(.*//; s/.*[ *]//' | sort", names[i]));
+        assert_contains(declared, "_last_error\n");
+        assert_string_equal(
+            output_of(format_text(
+                "nm -D --defined-only \"$P/lib/lib%s.so\" | awk '{print $3}' | sort", names[i])),
+            declared);
+        assert_string_equal(
+            output_of(format_text(
+                "nm -g --defined-only \"$P/lib/lib%s.a\" | awk 'NF == 3 {print $3}' | sort",
+                names[i])),
+            declared);
+    }
+}
+
+/* With no segtune on PATH, the library finds the one that was installed with it. */
+static void a_program_tunes_without_a_word(void **state) {
+    (void)state;
+    use_double("");
+    const char *out = output_of(
+        "space=$PWD/examples/saxpy.yaml; cd \"$P/../user\"; "
+        "eval \"cc -std=c99 -Wall -Wextra -pedantic -Werror tuning.c "
+        "$(PKG_CONFIG_PATH=\"$P/lib/pkgconfig\" pkg-config --cflags --libs segtune)\"; "
+        "PATH=/usr/bin:/bin LD_LIBRARY_PATH=\"$P/lib:$LD_LIBRARY_PATH\" ./a.out \"$space\" 2>&1");
+    assert_string_equal(out, "served its winner, with every signal as it was\n");
 }
 
 static void the_binaries_start_without_cuda(void **state) {
     (void)state;
     const char *needed =
-        output_of("readelf -d \"$P/bin/segtune\" \"$P/lib/libsegops.so\" | grep NEEDED");
+        output_of("readelf -d \"$P/bin/segtune\" \"$P\"/lib/lib*.so | grep NEEDED");
     assert_null(strstr(needed, "libcu"));
     assert_null(strstr(needed, "libnv"));
     assert_string_equal(output_of("cd /; \"$P/bin/segtune\" --version"),
@@ -106,7 +124,7 @@ static void uninstall_removes_only_our_files(void **state) {
                     "prefix=/usr\nlibdir=${prefix}/lib64\n");
     temp_file("root/usr/lib64/theirs", "");
     output_of(make(format_text("uninstall %s", settings)));
-    assert_string_equal(output_of("cd \"$P/../root\"; find . ! -type d -o -name '*segops*'"),
+    assert_string_equal(output_of("cd \"$P/../root\"; find . ! -type d -o -name '*seg*'"),
                         "./usr/lib64/theirs\n");
 }
 
@@ -137,6 +155,7 @@ int main(void) {
         cmocka_unit_test(programs_build_by_pkg_config),
         cmocka_unit_test(programs_build_by_cmake_from_a_moved_prefix),
         cmocka_unit_test(the_libraries_export_the_header_and_nothing_else),
+        cmocka_unit_test(a_program_tunes_without_a_word),
         cmocka_unit_test(the_binaries_start_without_cuda),
         cmocka_unit_test(the_manual_covers_every_command_and_option),
         cmocka_unit_test(shipped_caches_are_installed),

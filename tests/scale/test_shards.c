@@ -16,7 +16,7 @@ static void list_share(const SpaceList *spaces, const Shard *shard, JobList *lis
     assert_ok(gpu_by_name("h100", &gpu));
     jobs_open(&gpu, spaces, list);
     assert_ok(jobs_add_buckets(list));
-    shard_keep_share(&(Settings){.cli = &(Cli){0}, .shard = *shard}, list, &run);
+    assert_ok(shard_keep_share(&(Settings){.shard = *shard}, list, &run));
 }
 
 /* All of accuracy's buckets have one budget, so counts and bytes can both be even. */
@@ -34,8 +34,8 @@ static void shares_are_disjoint_complete_and_even(void **state) {
             list_share(&spaces, &(Shard){.index = index, .count = counts[i]}, &share);
             assert_in_range(share.count, fair > slack ? fair - slack : 0, fair + slack);
             FOR_EACH_JOB (job, &share) {
-                assert_null(json_object_get(seen, job->key));
-                json_object_set_new(seen, job->key, json_true());
+                assert_null(json_object_get(seen, job->site.key));
+                json_object_set_new(seen, job->site.key, json_true());
             }
             jobs_free(&share);
         }
@@ -54,7 +54,7 @@ static void large_bucket_gets_a_shard_to_itself(void **state) {
     assert_ok(spaces_add(&spaces, project_path("nap.yaml")));
     list_share(&spaces, &(Shard){.count = 2}, &share);
     assert_int_equal(share.count, 1);
-    assert_string_equal(share.jobs[0].key, "n=321..");
+    assert_string_equal(share.jobs[0].site.key, "n=321..");
     jobs_free(&share);
     spaces_free(&spaces);
 }

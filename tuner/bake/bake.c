@@ -61,8 +61,7 @@ static int add_baked_space(Bake *bake, const char *op) {
         Space *space;
         TRY(space_read_baked(bake->listing.cache, &entries[i], false, &bake->memory, &space));
         if (declares(space, op))
-            *PUSH(bake->spaces.all, bake->spaces.count) =
-                (NamedSpace){must_copy(BAKED_SPACE_NAME), space};
+            TRY(spaces_take(&bake->spaces, BAKED_SPACE_NAME, space));
         else
             space_free(space);
     }
@@ -96,11 +95,11 @@ static int find_spaces(Bake *bake) {
     return SEGOPS_OK;
 }
 
-static void add_gpu(Bake *bake, const Gpu *gpu) {
+static int add_gpu(Bake *bake, const Gpu *gpu) {
     for (int i = 0; i < bake->gpu_count; i++)
         if (bake->gpus[i].sms == gpu->sms && strcmp(bake->gpus[i].name, gpu->name) == 0)
-            return;
-    *PUSH(bake->gpus, bake->gpu_count) = *gpu;
+            return SEGOPS_OK;
+    return PUSH(bake->gpus, bake->gpu_count, *gpu);
 }
 
 /* Another project's op of the same name has no place in the bake. */
@@ -112,26 +111,27 @@ static bool belongs(const Bake *bake, const Projects *projects, const Record *re
     return freshness_of(projects, record) != FRESHNESS_UNKNOWN;
 }
 
-static void keep_own_records(Bake *bake) {
+static int keep_own_records(Bake *bake) {
     Listing *listing = &bake->listing;
     Projects projects;
     size_t kept = 0;
-    projects_find(&bake->spaces, listing->cache, bake->path, &projects);
-    for (size_t i = 0; i < listing->count; i++)
+    int error = projects_find(&bake->spaces, listing->cache, bake->path, &projects);
+    for (size_t i = 0; i < listing->count && !error; i++)
         if (belongs(bake, &projects, &listing->records[i]))
             listing->records[kept++] = listing->records[i];
     listing->count = kept;
     projects_free(&projects);
+    return error;
 }
 
 static int survey_records(Bake *bake) {
-    keep_own_records(bake);
+    TRY(keep_own_records(bake));
     for (size_t i = 0; i < bake->listing.count; i++) {
         const Record *record = &bake->listing.records[i];
         int space, op;
         Gpu gpu;
         TRY(gpu_by_identity(record->gpu, record->cc, record->sms, &gpu));
-        add_gpu(bake, &gpu);
+        TRY(add_gpu(bake, &gpu));
         spaces_find_op(&bake->spaces, record->op, &space, &op);
         bake->stale_count +=
             freshness_for(&bake->spaces.all[space].space->ops[op], record) == FRESHNESS_STALE;
@@ -139,9 +139,7 @@ static int survey_records(Bake *bake) {
     if (!bake->gpu_count && !bake->extra_gpu)
         return FAIL(SEGOPS_ERR_ARGUMENT,
                     "%s has only other projects' records: tune first, or name a --gpu", bake->path);
-    if (bake->extra_gpu)
-        add_gpu(bake, bake->extra_gpu);
-    return SEGOPS_OK;
+    return bake->extra_gpu ? add_gpu(bake, bake->extra_gpu) : SEGOPS_OK;
 }
 
 static int queue_op(Bake *bake, segops *handle, const NamedSpace *named, const Op *declared) {
@@ -186,28 +184,28 @@ static int queue_space(Bake *bake, int position) {
     return error;
 }
 
-static void add_blob(Bake *bake, Buffer *name, const void *data, size_t length) {
-    *PUSH(bake->blobs, bake->blob_count) =
-        (Blob){must(arena_string(&bake->memory, buffer_text(name))), data, length};
-    buffer_free(name);
+static int add_blob(Bake *bake, const char *name, const void *data, size_t length) {
+    Blob blob = {arena_string(&bake->memory, name), data, length};
+    return blob.name ? PUSH(bake->blobs, bake->blob_count, blob) : FAIL_MEMORY();
 }
 
 /* The id has a hash of the files, so that a merge never mixes those of two versions. It starts
  * with the position, as the library reads baked spaces in the order of their ids. */
-static void add_space_files(Bake *bake, int position) {
+static int add_space_files(Bake *bake, int position) {
     const Bundle *bundle = &bake->spaces.all[position].space->files;
     uint64_t hash = 0;
     for (const MemoryFile *file = bundle->files; file < bundle->files + bundle->count; file++)
         hash = hash_bytes(hash_string(hash, file->path), file->text, file->length);
     char id[32];
     snprintf(id, sizeof id, "%04d-%016" PRIx64, position, hash);
-    Buffer name = {0};
-    buffer_printf(&name, "space/%s", id);
-    add_blob(bake, &name, bundle->files[0].path, strlen(bundle->files[0].path));
+    char name[2 * PATH_MAX];
+    snprintf(name, sizeof name, "space/%s", id);
+    TRY(add_blob(bake, name, bundle->files[0].path, strlen(bundle->files[0].path)));
     for (const MemoryFile *file = bundle->files; file < bundle->files + bundle->count; file++) {
-        buffer_printf(&name, "file/%s/%s", id, file->path);
-        add_blob(bake, &name, file->text, file->length);
+        snprintf(name, sizeof name, "file/%s/%s", id, file->path);
+        TRY(add_blob(bake, name, file->text, file->length));
     }
+    return SEGOPS_OK;
 }
 
 /* A borrowed winner or a rare shape may not compile; the library passes over those too. */
@@ -219,9 +217,9 @@ static int add_binaries(Bake *bake) {
             return error;
         if (error)
             continue;
-        Buffer name = {0};
-        code_binary_name(unit->node.key, must(buffer_extend(&name, BINARY_NAME_BYTES)));
-        add_blob(bake, &name, unit->binary->bytes.data, unit->binary->bytes.length);
+        char name[BINARY_NAME_BYTES];
+        code_binary_name(unit->node.key, name);
+        TRY(add_blob(bake, name, unit->binary->bytes.data, unit->binary->bytes.length));
         bake->binary_count++;
         bake->binary_bytes += unit->binary->bytes.length;
     }
@@ -233,13 +231,15 @@ static int compile_spaces(Bake *bake) {
     for (int i = 0; i < bake->spaces.count; i++) {
         TRY(queue_space(bake, i));
         if (!space_name_is_shipped(bake->spaces.all[i].name)) /* the library holds those */
-            add_space_files(bake, i);
+            TRY(add_space_files(bake, i));
     }
     if (bake->only && !bake->is_only_understood)
         return SEGOPS_ERR_ARGUMENT; /* the message names the axis that no op has */
     if (bake->only && !bake->batch.count)
         return FAIL(SEGOPS_ERR_ARGUMENT, "--only '%s' is true of no bucket", bake->only);
-    fprintf(stderr, "Binaries to compile or reuse: %zu\n", bake->batch.count);
+    char message[64];
+    snprintf(message, sizeof message, "binaries to compile or reuse: %zu", bake->batch.count);
+    bake->batch.notice(NULL, message);
     return add_binaries(bake);
 }
 

@@ -24,7 +24,8 @@ typedef struct {
 } OpBake;
 
 int batch_open(BakeBatch *batch) {
-    batch->pool = compiler_pool_create(0, COMPILE_DEADLINE_SECONDS);
+    batch->workers.program = OWN_EXECUTABLE;
+    TRY(compiler_pool_create(&batch->workers, 0, COMPILE_DEADLINE_SECONDS, &batch->pool));
     return map_init(&batch->by_key, EXPECTED_UNITS);
 }
 
@@ -40,11 +41,12 @@ static int add_step(BakeBatch *batch, Plan *plan, const Step *step, bool is_requ
     TRY(unit_key(plan, step, &key));
     BakedUnit *unit = map_find(&batch->by_key, key.binary);
     if (!unit) {
-        unit = must(arena_alloc(&batch->memory, 1, sizeof *unit));
+        unit = arena_alloc(&batch->memory, 1, sizeof *unit);
+        if (!unit)
+            return FAIL_MEMORY();
         TRY(compiler_pool_submit_step(batch->pool, plan, step, &unit->binary));
         map_insert(&batch->by_key, &unit->node, key.binary);
-        batch->units = must_grow((void *)batch->units, batch->count, sizeof(BakedUnit *));
-        batch->units[batch->count++] = unit;
+        TRY(PUSH(batch->units, batch->count, unit));
     }
     unit->is_required |= is_required;
     return SEGOPS_OK;
@@ -68,12 +70,13 @@ static int keep_sample(OpBake *bake) {
             TRY(unit_key(plan, plan->steps[i].step, &key));
         hash = hash_word(hash_word(hash, key.kernel), (uintptr_t)plan->steps[i].step);
     }
-    if (!map_find(&bake->sampled, hash)) {
-        map_insert(&bake->sampled, must(arena_alloc(&bake->batch->memory, 1, sizeof(MapNode))),
-                   hash);
-        *PUSH(bake->samples, bake->sample_count) = *plan;
-    }
-    return SEGOPS_OK;
+    if (map_find(&bake->sampled, hash))
+        return SEGOPS_OK;
+    MapNode *node = arena_alloc(&bake->batch->memory, 1, sizeof *node);
+    if (!node)
+        return FAIL_MEMORY();
+    map_insert(&bake->sampled, node, hash);
+    return PUSH(bake->samples, bake->sample_count, *plan);
 }
 
 /* Queues what the library would serve for the shape, and the defaults to fall back on: the first
@@ -108,11 +111,14 @@ static bool visit_shape(const Shape *shape, void *user) {
 static void note_unbounded_axes(OpBake *bake, const Site *site) {
     uint32_t found = reach_unbounded_axes(site) & ~bake->unbounded_axes;
     for (int i = 0; i < site->op->axis_count; i++)
-        if (found >> i & 1)
-            fprintf(stderr,
-                    "segtune: %s is compiled for each value of %s, so only the shapes that it is "
-                    "tuned at are baked; tune others with --workload\n",
-                    site->op->name, site->op->axes[i].name);
+        if (found >> i & 1) {
+            char message[ERROR_MESSAGE_BYTES];
+            snprintf(message, sizeof message,
+                     "%s is compiled for each value of %s, so only the shapes that it is tuned at "
+                     "are baked; tune others with --workload",
+                     site->op->name, site->op->axes[i].name);
+            bake->batch->notice(NULL, message);
+        }
     bake->unbounded_axes |= found;
 }
 

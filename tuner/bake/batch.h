@@ -12,6 +12,8 @@ typedef struct {
 } BakedUnit;
 
 typedef struct {
+    void (*notice)(void *unused, const char *message); /* set before it is opened */
+    Workers workers;
     CompilerPool *pool;
     Map by_key;
     BakedUnit **units;

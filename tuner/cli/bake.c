@@ -55,7 +55,7 @@ static int read_and_bake(const Cli *cli, Buffer *path, Gpu *gpu, Bake *bake) {
 int command_bake(const Cli *cli) {
     Buffer path = {0};
     Gpu gpu;
-    Bake bake = {0};
+    Bake bake = {.batch.notice = cli_notice};
     int error = read_and_bake(cli, &path, &gpu, &bake);
     int status = error ? cli_fail(cli, error) : EXIT_DONE;
     bake_close(&bake);

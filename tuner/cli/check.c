@@ -69,17 +69,17 @@ static int describe_bucket(const Job *job, int64_t limit, Problem *problem, json
     double count = search_count(&problem->search_space, limit, &exact);
     TRY(check_plans(problem));
     TRY(check_files(problem));
-    Buffer shape = {0}, standard = {0};
+    Buffer shape = {0}, by_default = {0};
     shape_print(job->site.op, &problem->binding[0], &shape);
     if (problem->has_default)
-        problem_print(problem, &problem->default_config, &standard);
+        problem_print(problem, &problem->default_config, &by_default);
     json_array_append_new(
-        buckets, json_pack("{ss,ss,sI,so,sb,ss?,si}", "bucket", job->key, "tuned_at",
+        buckets, json_pack("{ss,ss,sI,so,sb,ss?,si}", "bucket", job->site.key, "tuned_at",
                            buffer_text(&shape), "bytes", (json_int_t)job->site.bytes, "candidates",
-                           count_to_json(count), "exact_count", exact, "default", standard.data,
+                           count_to_json(count), "exact_count", exact, "default", by_default.data,
                            "timed_data_sets", problem->timed_count));
     buffer_free(&shape);
-    buffer_free(&standard);
+    buffer_free(&by_default);
     return SEGOPS_OK;
 }
 
@@ -142,19 +142,19 @@ static void print_op(const Op *op, const json_t *json) {
 static int check_ops(const JobList *list, json_t *ops) {
     const Space *space = list->spaces->all[0].space;
     int64_t limit = COUNTED_IN_ALL / (int64_t)list->count + COUNTED_AT_LEAST;
-    Problem *problem = must_alloc(1, sizeof *problem);
+    Problem problem;
     int error = SEGOPS_OK;
     for (int op = 0; op < space->op_count && !error; op++) {
         json_t *buckets = json_array();
         for (const Job *job = list->jobs; job < list->jobs + list->count && !error; job++)
             if (job->op == op) {
-                error = describe_bucket(job, limit, problem, buckets);
-                problem_close(problem);
+                error = describe_bucket(job, limit, &problem, buckets);
+                problem_close(&problem);
             }
         json_array_append_new(ops, describe_op(&space->ops[op], buckets));
         json_decref(buckets);
     }
-    free(problem);
+
     return error;
 }
 
@@ -189,17 +189,18 @@ static bool may_lack_source(const char *path) {
 
 int command_check(const Cli *cli) {
     Gpu gpu;
-    NamedSpace space = {.name = cli->operands[0]};
+    const char *name = cli->operands[0];
+    SpaceList spaces = {0};
+    JobList list = {0};
+    json_t *ops = json_array();
     int error = gpu_by_name(cli->gpu ? cli->gpu : "h100", &gpu);
     if (!error)
-        error = cli_read_space(space.name, may_lack_source(space.name), &space.space);
-    if (error)
-        return cli_fail(cli, error);
-    JobList list;
-    json_t *ops = json_array();
-    SpaceList spaces = {&space, 1};
-    jobs_open(&gpu, &spaces, &list);
-    error = space_check_params(space.space);
+        error = spaces_append(&spaces, name,
+                              &(SpaceOptions){.missing_source_ok = may_lack_source(name)});
+    if (!error)
+        error = space_check_params(spaces.all[0].space);
+    if (!error)
+        error = jobs_open(&gpu, &spaces, &list);
     if (!error)
         error = jobs_add_buckets(&list);
     if (!error)
@@ -208,6 +209,6 @@ int command_check(const Cli *cli) {
         report(cli, &list, ops);
     json_decref(ops);
     jobs_free(&list);
-    space_free(space.space);
+    spaces_free(&spaces);
     return error ? cli_fail(cli, error) : EXIT_DONE;
 }

@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "cache/cache.h"
+#include "tuner/store/listing.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -31,21 +31,17 @@ int cli_integer(const char *option, const char *text, int64_t min, int64_t max, 
     return SEGOPS_OK;
 }
 
-int cli_cache_path(const Cli *cli, Buffer *path) {
-    if (!cli->cache)
-        return cache_default_path(path);
-    buffer_printf(path, "%s", cli->cache);
-    return buffer_check(path);
+int cli_cache_path(const Cli *cli, Buffer *path) { return cache_path_or_default(cli->cache, path); }
+
+void print_inert(const char *text) {
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        bool is_c1_control = at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0;
+        putchar(*at < ' ' || *at == 0x7f || is_c1_control ? '?' : *at);
+        at += is_c1_control;
+    }
 }
 
-int cli_read_space(const char *name, bool missing_source_ok, Space **space) {
-    SpaceOptions options = {.missing_source_ok = missing_source_ok};
-    char shipped[MAX_NAME_BYTES * 2];
-    snprintf(shipped, sizeof shipped, "spaces/%s.yaml", name);
-    for (size_t i = 0; i < shipped_files.count; i++)
-        if (strcmp(shipped_files.files[i].path, shipped) == 0) {
-            options.bundle = &shipped_files;
-            return space_read(shipped, &options, space);
-        }
-    return space_read(name, &options, space);
+void cli_notice(void *unused, const char *message) {
+    (void)unused;
+    fprintf(stderr, "segtune: %s\n", message);
 }

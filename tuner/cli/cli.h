@@ -3,6 +3,7 @@
 #define TUNER_CLI_CLI_H
 
 #include "runtime/space/space.h"
+#include "tuner/process/system.h"
 
 #include <jansson.h>
 
@@ -15,7 +16,7 @@ typedef struct {
     const char *space, *cache, *only, *budget, *seed, *strategy, *shard, *devices, *gpu;
     const char *replay, *workload, *objective, *l2, *timer, *timeout, *memory;
     const char *output, *format, *block;
-    bool json, dry_run, refresh, force;
+    bool json, dry_run, refresh, force, help, version;
 } Cli;
 
 /* Prints segops_last_error() and returns the exit status for `error`: bad input is EXIT_USAGE.
@@ -27,7 +28,9 @@ void cli_print_json(json_t *object);
 int cli_integer(const char *option, const char *text, int64_t min, int64_t max, int64_t *value);
 /* Appends --cache, else the default cache. */
 int cli_cache_path(const Cli *cli, Buffer *path);
-/* Reads a space by its path, or a shipped one by its name. */
-int cli_read_space(const char *name, bool missing_source_ok, Space **space);
+/* Prints on standard output, with '?' for whatever a terminal would take as a command. */
+void print_inert(const char *text);
+/* Prints on standard error. */
+void cli_notice(void *unused, const char *message);
 
 #endif

@@ -21,10 +21,4 @@ int command_bake(const Cli *cli);
 int command_report(const Cli *cli);
 int command_trials(const Cli *cli);
 
-/* The processes that segtune starts from its own executable, by these first words. */
-#define COMPILE_WORKER_WORD "compile-worker"
-#define GPU_WORKER_WORD "gpu-worker"
-int compile_worker_main(void);
-int gpu_worker_main(void);
-
 #endif

@@ -1,7 +1,11 @@
 /* segtune: parses the command line and runs one command. */
 #include "base/text.h"
 #include "tuner/cli/commands.h"
+#include "tuner/eval/protocol.h"
+#include "tuner/process/child.h"
+#include "tuner/process/compile_worker.h"
 
+#include <getopt.h>
 #include <limits.h>
 #include <signal.h>
 #include <string.h>
@@ -17,19 +21,33 @@ typedef struct {
 #define FLAG(name, field)                                                                          \
     { name, offsetof(Cli, field), true }
 
+/* Only the first is a short option. */
 static const Option options[] = {
-    VALUE("--space", space),       VALUE("--cache", cache),
-    VALUE("--only", only),         VALUE("--budget", budget),
-    VALUE("--seed", seed),         VALUE("--strategy", strategy),
-    VALUE("--shard", shard),       VALUE("--devices", devices),
-    VALUE("--gpu", gpu),           VALUE("--replay", replay),
-    VALUE("--workload", workload), VALUE("--l2", l2),
-    VALUE("--timer", timer),       VALUE("--objective", objective),
-    VALUE("--timeout", timeout),   VALUE("--memory", memory),
-    VALUE("-o", output),           VALUE("--format", format),
-    VALUE("--block", block),       FLAG("--json", json),
-    FLAG("--dry-run", dry_run),    FLAG("--refresh", refresh),
+    VALUE("-o", output),
+    VALUE("--space", space),
+    VALUE("--cache", cache),
+    VALUE("--only", only),
+    VALUE("--budget", budget),
+    VALUE("--seed", seed),
+    VALUE("--strategy", strategy),
+    VALUE("--shard", shard),
+    VALUE("--devices", devices),
+    VALUE("--gpu", gpu),
+    VALUE("--replay", replay),
+    VALUE("--workload", workload),
+    VALUE("--l2", l2),
+    VALUE("--timer", timer),
+    VALUE("--objective", objective),
+    VALUE("--timeout", timeout),
+    VALUE("--memory", memory),
+    VALUE("--format", format),
+    VALUE("--block", block),
+    FLAG("--json", json),
+    FLAG("--dry-run", dry_run),
+    FLAG("--refresh", refresh),
     FLAG("--force", force),
+    FLAG("--help", help),
+    FLAG("--version", version),
 };
 
 typedef struct {
@@ -96,44 +114,56 @@ static int fail_unknown(const char *kind, const Suggestion *suggestion) {
                 suggestion->typed);
 }
 
-/* Takes the option at **cursor, as "--name value" or "--name=value". */
-static int take_option(char ***cursor, Cli *cli, uint64_t *given) {
-    char *name = **cursor, *value = strchr(name, '=');
-    if (value)
-        *value++ = '\0';
-    Suggestion suggestion = {.typed = name};
-    for (size_t i = 0; i < COUNT_OF(options); i++) {
+static int fail_unknown_option(char *word) {
+    word[strcspn(word, "=")] = '\0';
+    Suggestion suggestion = {.typed = word};
+    for (size_t i = 0; i < COUNT_OF(options); i++)
         suggestion_offer(&suggestion, options[i].name);
-        if (strcmp(name, options[i].name) != 0)
-            continue;
-        void *field = (char *)cli + options[i].offset;
-        if (*given >> i & 1)
-            return FAIL(SEGOPS_ERR_ARGUMENT, "%s is given twice", name);
-        *given |= UINT64_C(1) << i;
-        if (options[i].is_flag) {
-            *(bool *)field = true;
-            return value ? FAIL(SEGOPS_ERR_ARGUMENT, "%s takes no value", name) : SEGOPS_OK;
-        }
-        if (!value && (*cursor)[1] && strncmp((*cursor)[1], "--", 2) != 0)
-            value = *++*cursor;
-        *(const char **)field = value;
-        return value && *value ? SEGOPS_OK : FAIL(SEGOPS_ERR_ARGUMENT, "%s needs a value", name);
-    }
     return fail_unknown("option", &suggestion);
 }
 
-/* Moves the operands to the front of `words`. */
-static int parse_words(char **words, Cli *cli, uint64_t *given) {
-    bool options_ended = false;
-    cli->operands = words;
-    for (char **word = words; *word; word++) {
-        if (options_ended || (*word)[0] != '-' || !(*word)[1])
-            words[cli->operand_count++] = *word;
-        else if (strcmp(*word, "--") == 0)
-            options_ended = true;
-        else
-            TRY(take_option(&word, cli, given));
+static int take_option(size_t index, const char *value, Cli *cli, uint64_t *given) {
+    const Option *option = &options[index];
+    void *field = (char *)cli + option->offset;
+    if (*given >> index & 1)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s is given twice", option->name);
+    *given |= UINT64_C(1) << index;
+    if (option->is_flag) {
+        *(bool *)field = true;
+        return value ? FAIL(SEGOPS_ERR_ARGUMENT, "%s takes no value", option->name) : SEGOPS_OK;
     }
+    if (!value || !*value || strncmp(value, "--", 2) == 0)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s needs a value", option->name);
+    *(const char **)field = value;
+    return SEGOPS_OK;
+}
+
+/* What getopt_long() returns for an operand, and for options[0]. */
+enum { OPERAND = 1, FIRST_OPTION = 256 };
+
+/* Moves the operands to the front of `argv`. */
+static int parse_words(int argc, char **argv, Cli *cli, uint64_t *given) {
+    struct option known[COUNT_OF(options)] = {0};
+    for (size_t i = 1; i < COUNT_OF(options); i++)
+        known[i - 1] = (struct option){options[i].name + 2,
+                                       options[i].is_flag ? optional_argument : required_argument,
+                                       NULL, FIRST_OPTION + (int)i};
+    cli->operands = argv;
+    for (int found, at = optind; (found = getopt_long(argc, argv, "-:ho:", known, NULL)) != -1;
+         at = optind) {
+        int option = found == ':' ? optopt : found;
+        if (found == OPERAND)
+            argv[cli->operand_count++] = optarg;
+        else if (found == 'h')
+            cli->help = true;
+        else if (found == '?')
+            return fail_unknown_option(argv[at]);
+        else
+            TRY(take_option(option == 'o' ? 0 : (size_t)(option - FIRST_OPTION), optarg, cli,
+                            given));
+    }
+    while (optind < argc)
+        argv[cli->operand_count++] = argv[optind++];
     return SEGOPS_OK;
 }
 
@@ -172,29 +202,33 @@ static int check_usage(const Command *command, const Cli *cli, uint64_t given) {
     return SEGOPS_OK;
 }
 
+static int run_worker(int (*serve)(int socket), const char *parent_version) {
+    int socket, error = child_attach(parent_version, &socket);
+    if (!error)
+        error = serve(socket);
+    return error ? cli_fail(&(Cli){0}, error) : EXIT_DONE;
+}
+
 static int run(int argc, char **argv) {
     if (argc < 2) {
         print_help(stderr);
         return EXIT_USAGE;
     }
-    if (strcmp(argv[1], COMPILE_WORKER_WORD) == 0 && argc == 2)
-        return compile_worker_main();
-    if (strcmp(argv[1], GPU_WORKER_WORD) == 0 && argc == 2)
-        return gpu_worker_main();
-    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
-        if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) {
-            print_help(stdout);
-            return EXIT_DONE;
-        }
-        if (strcmp(argv[i], "--version") == 0) {
-            puts("segtune " SEGOPS_VERSION);
-            return EXIT_DONE;
-        }
-    }
+    if (argc == 3 && strcmp(argv[1], COMPILE_WORKER_WORD) == 0)
+        return run_worker(compile_worker_serve, argv[2]);
+    if (argc == 3 && strcmp(argv[1], GPU_WORKER_WORD) == 0)
+        return run_worker(gpu_worker_serve, argv[2]);
     Cli cli = {0};
     uint64_t given = 0;
     const Command *command = NULL;
-    int error = parse_words(argv + 1, &cli, &given);
+    int error = parse_words(argc, argv, &cli, &given);
+    if (cli.help || cli.version) {
+        if (cli.help)
+            print_help(stdout);
+        else
+            puts("segtune " SEGOPS_VERSION);
+        return EXIT_DONE;
+    }
     if (!error)
         error = choose_command(&cli, &command);
     if (!error)

@@ -1,39 +1,32 @@
 #include "tuner/cli/progress.h"
 
-#include "tuner/process/system.h"
-#include "tuner/store/listing.h"
+#include "tuner/cli/cli.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 enum { BAR_CELLS = 24 };
 
-Progress progress_start(size_t job_count) {
-    const char *terminal = getenv("TERM");
-    bool can_redraw = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
-    return (Progress){.on_terminal = can_redraw, .started = now_seconds(), .job_count = job_count};
-}
+static bool has_bar;
 
-void progress_clear(const Progress *progress) {
-    if (progress->on_terminal)
+void progress_clear(void) {
+    if (has_bar)
         fputs("\r\033[K", stderr);
+    has_bar = false;
 }
 
-void progress_job_ended(Progress *progress, const Job *job) {
-    progress->ended_count++;
-    if (progress->on_terminal)
-        return;
-    fprintf(stderr, "[%zu/%zu] %s%s%s: ", progress->ended_count, progress->job_count,
-            job->site.op->name, job->key[0] ? " " : "", job->key);
-    if (job->state == JOB_TUNED)
-        fprintf(stderr, "%.1f us after %d trial%s\n", job->record.time_us, job->record.trials,
-                plural((size_t)job->record.trials));
-    else if (job->state == JOB_FRESH)
+static void print_ended(const segtune_progress *progress) {
+    const segtune_bucket *bucket = progress->ended;
+    fprintf(stderr, "[%zu/%zu] %s%s%s: ", progress->ended_buckets, progress->buckets, bucket->op,
+            bucket->bucket[0] ? " " : "", bucket->bucket);
+    if (bucket->status == SEGTUNE_TUNED)
+        fprintf(stderr, "%.1f us after %d trial%s\n", bucket->time_us, bucket->trials,
+                plural((size_t)bucket->trials));
+    else if (bucket->status == SEGTUNE_FRESH)
         fprintf(stderr, "its winner passed the checks again\n");
     else
-        fprintf(stderr, "failed: %.*s\n", (int)strcspn(job->note, "\n"), job->note);
+        fprintf(stderr, "failed: %.*s\n", (int)strcspn(bucket->note, "\n"), bucket->note);
 }
 
 /* A line that wraps cannot be drawn over. */
@@ -42,20 +35,27 @@ static int usable_columns(void) {
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col - 1 : 79;
 }
 
-void progress_draw(const Progress *progress, double running, int64_t trials) {
-    if (!progress->on_terminal || !progress->job_count)
-        return;
-    double done = ((double)progress->ended_count + running) / (double)progress->job_count;
+static void draw_bar(const segtune_progress *progress) {
+    double done = progress->done;
     char bar[BAR_CELLS + 1] = {0}, left[32] = "";
     for (int i = 0; i < BAR_CELLS; i++)
         bar[i] = i < done * BAR_CELLS ? '#' : '.';
     if (done > 0.01) {
-        long seconds = (long)((now_seconds() - progress->started) * (1 - done) / done + 1);
+        long seconds = (long)(progress->seconds * (1 - done) / done + 1);
         snprintf(left, sizeof left, ", %ld:%02ld left", seconds / 60, seconds % 60);
     }
     char line[128];
-    snprintf(line, sizeof line, "[%s] %zu/%zu bucket%s, %lld trial%s%s", bar, progress->ended_count,
-             progress->job_count, plural(progress->job_count), (long long)trials,
-             plural((size_t)trials), left);
+    snprintf(line, sizeof line, "[%s] %zu/%zu bucket%s, %lld trial%s%s", bar,
+             progress->ended_buckets, progress->buckets, plural(progress->buckets),
+             (long long)progress->trials, plural((size_t)progress->trials), left);
     fprintf(stderr, "\r%.*s\033[K", usable_columns(), line);
+    has_bar = true;
+}
+
+void progress_show(const segtune_progress *progress) {
+    const char *terminal = getenv("TERM");
+    if (isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0))
+        draw_bar(progress);
+    else if (progress->ended)
+        print_ended(progress);
 }

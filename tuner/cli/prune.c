@@ -43,7 +43,7 @@ static int prune_all(const Cli *cli, Prune *prune, Listing *listing) {
     TRY(cli_cache_path(cli, &prune->path));
     const char *path = prune->path.data;
     TRY(listing_open(path, listing));
-    projects_find(&prune->spaces, listing->cache, path, &prune->projects);
+    TRY(projects_find(&prune->spaces, listing->cache, path, &prune->projects));
     TRY(prune_records(prune, listing, cli->dry_run));
     TRY(dead_trials_remove(path, listing, &prune->projects, cli->dry_run, &prune->trials));
     return binaries_prune(cli->dry_run, &prune->binaries, &prune->binary_bytes);

@@ -42,11 +42,11 @@ static int show_listing(Show *show, const char *path, const Listing *listing) {
 static int show_file(Show *show, const char *path) {
     Listing listing;
     int error = listing_open(path, &listing);
-    if (!error) {
-        projects_find(&show->spaces, listing.cache, path, &show->projects);
+    if (!error)
+        error = projects_find(&show->spaces, listing.cache, path, &show->projects);
+    if (!error)
         error = show_listing(show, path, &listing);
-        projects_free(&show->projects);
-    }
+    projects_free(&show->projects);
     listing_close(&listing);
     return error;
 }

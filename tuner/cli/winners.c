@@ -1,5 +1,6 @@
 #include "tuner/cli/winners.h"
 
+#include "tuner/cli/cli.h"
 #include "tuner/store/listing.h"
 
 #include <stdlib.h>

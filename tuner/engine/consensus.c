@@ -1,7 +1,9 @@
-#include "tuner/engine/consensus.h"
+
+/* Where a space has no reference, the default is trusted only while most candidates do not agree on
+ * another result. */
+#include "tuner/engine/tuning.h"
 
 #include "base/hash.h"
-#include "tuner/eval/request.h"
 #include "tuner/problem/cases.h"
 #include "tuner/process/system.h"
 
@@ -16,6 +18,20 @@ typedef struct {
     int voter_count, dissenter_count;
 } Poll;
 
+/* Verifies a voter against the default, or against `leader` unless that is NULL. */
+static int compare(Poll *poll, const Case *input, const Candidate *leader, const Candidate *voter,
+                   Reply *reply) {
+    Request request = {.input = *input,
+                       .config_count = 1,
+                       .configs = {voter->config},
+                       .verify = true,
+                       .is_comparison = true,
+                       .has_own_reference = leader};
+    if (leader)
+        request.input.reference = leader->config;
+    return tuning_measure(poll->tuning, &request, reply);
+}
+
 /* In a random order, and with those that are known to differ first. */
 static void list_voters(Poll *poll, int *wrong_count) {
     const Tuning *tuning = poll->tuning;
@@ -24,9 +40,8 @@ static void list_voters(Poll *poll, int *wrong_count) {
         for (size_t i = 0; i < tuning->count; i++) {
             const Candidate *candidate = tuning->candidates[i];
             Verdict verdict = candidate->verdict;
-            bool votes = pass == 0 ? verdict == VERDICT_WRONG_RESULT
-                                   : verdict == VERDICT_OK || verdict == VERDICT_SCREENED;
-            if (!votes || config_equal(&candidate->config, &tuning->problem.default_config))
+            bool votes = pass == 0 ? verdict == VERDICT_WRONG_RESULT : verdict_is_right(verdict);
+            if (!votes || config_equal(&candidate->config, &tuning->problem->default_config))
                 continue;
             int at = first + (int)(hash_word(0, i) % (uint64_t)(poll->voter_count - first + 1));
             poll->voters[poll->voter_count++] = poll->voters[at];
@@ -47,7 +62,7 @@ static int list_dissenters(Poll *poll, const Case *input, int *supporters) {
          left && is_majority(poll, poll->dissenter_count + left, *supporters); left--) {
         const Candidate *voter = poll->voters[left - 1];
         Reply reply;
-        TRY(request_comparison(poll->tuning, input, NULL, &voter->config, &reply));
+        TRY(compare(poll, input, NULL, voter, &reply));
         *supporters += reply.verdict == VERDICT_OK;
         if (reply.verdict == VERDICT_WRONG_RESULT && !reply.did_damage)
             poll->dissenters[poll->dissenter_count++] = voter;
@@ -62,8 +77,7 @@ static int count_followers(Poll *poll, const Case *input, const Candidate *leade
     for (int left = poll->dissenter_count; left && is_majority(poll, *followers + left, supporters);
          left--) {
         Reply reply;
-        int error = request_comparison(poll->tuning, input, &leader->config,
-                                       &poll->dissenters[left - 1]->config, &reply);
+        int error = compare(poll, input, leader, poll->dissenters[left - 1], &reply);
         if (error)
             return error == SEGOPS_ERR_DATA || error == SEGOPS_ERR_CUDA ? SEGOPS_OK : error;
         *followers += reply.verdict == VERDICT_OK;
@@ -73,15 +87,15 @@ static int count_followers(Poll *poll, const Case *input, const Candidate *leade
 
 static int fail_outvoted(Poll *poll, const Case *input, const Candidate *leader, int followers) {
     Reply reply;
-    TRY(request_comparison(poll->tuning, input, NULL, &leader->config, &reply));
-    char *difference = must_copy(segops_last_error());
+    TRY(compare(poll, input, NULL, leader, &reply));
+
     Buffer params = {0};
-    problem_print(&poll->tuning->problem, &leader->config, &params);
+    problem_print(poll->tuning->problem, &leader->config, &params);
     error_set("%d of %d other candidates agree with each other against the default, which is the "
               "reference; with %s, %s. Correct the default, or give the space a reference",
-              followers, poll->voter_count, buffer_text(&params), difference);
+              followers, poll->voter_count, buffer_text(&params), reply.reason);
     buffer_free(&params);
-    free(difference);
+
     return SEGOPS_ERR_DATA;
 }
 
@@ -104,8 +118,7 @@ static int try_case(Poll *poll, const Case *input, int wrong_count) {
         int first = kind ? wrong_count : 0, count = kind ? right_count : wrong_count;
         for (int i = 0; i < count && i < SAMPLE && (kind || 4 * count >= poll->voter_count); i++) {
             Reply reply;
-            TRY(request_comparison(poll->tuning, input, NULL, &poll->voters[first + i]->config,
-                                   &reply));
+            TRY(compare(poll, input, NULL, poll->voters[first + i], &reply));
             if (reply.verdict == VERDICT_WRONG_RESULT && !reply.did_damage)
                 return hold_vote(poll, input);
         }
@@ -114,18 +127,19 @@ static int try_case(Poll *poll, const Case *input, int wrong_count) {
 }
 
 int consensus_check(Tuning *tuning) {
-    if (tuning->problem.site->op->reference.kind != REFERENCE_DEFAULT)
+    if (tuning->problem->site->op->reference.kind != REFERENCE_DEFAULT)
         return SEGOPS_OK;
-    Poll poll = {.tuning = tuning,
-                 .voters = must_alloc(tuning->count + 1, sizeof(Candidate *)),
-                 .dissenters = must_alloc(tuning->count + 1, sizeof(Candidate *))};
-    int wrong_count, error = SEGOPS_OK;
+    Poll poll = {.tuning = tuning};
+    Cases cases = {0};
+    int wrong_count = 0;
+    TRY(ALLOCATE(poll.voters, 2 * (tuning->count + 1)));
+    poll.dissenters = poll.voters + tuning->count + 1;
     list_voters(&poll, &wrong_count);
-    Cases cases = cases_list(&tuning->problem);
+    int error = cases_list(tuning->problem, &cases);
     for (int i = 0; i < cases.count && !error && poll.voter_count > 1; i++)
         error = try_case(&poll, &cases.all[i].input, wrong_count);
     free(cases.all);
     free((void *)poll.voters);
-    free((void *)poll.dissenters);
+
     return error;
 }

@@ -1,10 +1,9 @@
 /* Finds where a winner may be served. Its probes cover its bucket. Further checks go on from there,
  * in steps, to sizes and values that have no winner of their own, while they pass and are cheap.
  * Each box ends at a shape that was checked. */
-#include "tuner/engine/tune_bucket.h"
+#include "tuner/engine/tuning.h"
 
 #include "runtime/plan/coverage.h"
-#include "tuner/engine/sanity.h"
 #include "tuner/process/system.h"
 
 #include <math.h>
@@ -31,11 +30,16 @@ typedef struct {
 
 static bool is_call_size(const Axis *axis) { return !axis->values && !axis->from; }
 
+static bool is_tuned(const Tuning *tuning, size_t bucket) {
+    return tuning->prior->is_tuned(tuning->prior->user, bucket);
+}
+
 static void add_box(Extent *extent, const Range *box) {
     Buffer text = {0}, *boxes = extent->boxes;
     box_print(extent->op, box, &text);
     if (!strstr(buffer_text(boxes), buffer_text(&text)))
         buffer_printf(boxes, "%s%s", boxes->length ? " " : "", buffer_text(&text));
+    boxes->failed |= text.failed;
     buffer_free(&text);
 }
 
@@ -53,7 +57,7 @@ static bool complete(Extent *extent, Env *env) {
 
 /* INT64_MAX where the shape cannot be planned. */
 static int64_t bytes_at(Extent *extent, const Env *env) {
-    Problem *problem = &extent->tuning->problem;
+    Problem *problem = extent->tuning->problem;
     Shape shape = shape_of(extent->op, env);
     return site_bind(problem->site, &shape, &problem->plan) ? INT64_MAX
                                                             : plan_argument_bytes(&problem->plan);
@@ -61,7 +65,7 @@ static int64_t bytes_at(Extent *extent, const Env *env) {
 
 /* As for probes, a small shape meets every data set, and large ones take turns. */
 static Check check(Extent *extent, Env *env, bool unaligned) {
-    Problem *problem = &extent->tuning->problem;
+    Problem *problem = extent->tuning->problem;
     if (!complete(extent, env))
         return CHECK_NOT_MADE;
     Shape shape = shape_of(extent->op, env);
@@ -75,10 +79,11 @@ static Check check(Extent *extent, Env *env, bool unaligned) {
         if (!problem_case(problem, &shape, unaligned, (first + i) % count, &request.input) ||
             memcmp(&request.input.shape, &shape, sizeof shape) != 0)
             continue;
-        if (trial_request(extent->tuning, &request, 0, &reply))
+        if (tuning_measure(extent->tuning, &request, &reply))
             return CHECK_FAILED;
-        if (reply.verdict == VERDICT_CONSTRAINT || reply.verdict == VERDICT_OUT_OF_RESOURCES)
-            return CHECK_NOT_MADE; /* the library passes it over there too */
+        if (reply.declined || reply.verdict == VERDICT_CONSTRAINT ||
+            reply.verdict == VERDICT_OUT_OF_RESOURCES)
+            return CHECK_NOT_MADE; /* the library passes such a winner over too */
         if (reply.verdict != VERDICT_OK)
             return CHECK_FAILED;
         result = CHECK_PASSED;
@@ -121,7 +126,7 @@ static bool check_choices(Extent *extent, const Env *env, Range *box) {
 
 /* Starts from what the winner's probes have shown. */
 static void cover_probes(Extent *extent) {
-    Problem *problem = &extent->tuning->problem;
+    Problem *problem = extent->tuning->problem;
     const Op *op = extent->op;
     const Env *env = &problem->plan.env;
     site_bind(problem->site, &problem->site->shape, &problem->plan);
@@ -156,13 +161,13 @@ static void cover_probes(Extent *extent) {
 
 /* Whether a step along a keyed axis would only reach another winner's bucket. */
 static bool is_taken(const Extent *extent, const Env *from, int axis, int64_t size) {
-    const Problem *problem = &extent->tuning->problem;
+    const Problem *problem = extent->tuning->problem;
     Env env = *from;
     env.axes[axis].integer = size;
     if (!extent->op->axes[axis].keyed || shape_complete(extent->op, &env))
         return false;
     size_t index = buckets_locate(problem->buckets, &env);
-    return index != problem->site->index && jobs_have_bucket(extent->tuning->job, index);
+    return index != problem->site->index && is_tuned(extent->tuning, index);
 }
 
 /* Checks an odd size near `steps` times the axis's unit, or where that cannot be, the size itself.
@@ -183,7 +188,7 @@ static int64_t shrink(Extent *extent, int index) {
     int64_t unit = axis->multiple_of, least = axis->min > unit ? (axis->min + unit - 1) / unit : 1;
     int64_t low = extent->box[index].low;
     /* An exact shape has met no other size, so the first is close by. */
-    bool is_close = extent->tuning->problem.site->exact;
+    bool is_close = extent->tuning->problem->site->exact;
     for (int64_t steps = low / unit; steps > least; is_close = false) {
         Env env = extent->corner;
         steps = is_close ? steps - 2 : steps / SHRINKAGE;
@@ -226,8 +231,8 @@ static void cover_smaller(Extent *extent) {
 
 static bool can_afford(Extent *extent, const Env *env, bool is_first) {
     const Tuning *tuning = extent->tuning;
-    int64_t bytes = bytes_at(extent, env), own = tuning->problem.site->bytes;
-    if (bytes > tuning_memory_cap(tuning->venue) ||
+    int64_t bytes = bytes_at(extent, env), own = tuning->problem->site->bytes;
+    if (bytes > options_memory_cap(tuning->options, tuning->evaluator) ||
         (bytes > USUAL_MOST_BYTES && bytes / MOST_GROWTH > own))
         return false;
     return is_first || (bytes <= SMALL_BYTES && extent->last_seconds < LEAST_SECONDS) ||
@@ -285,7 +290,7 @@ static void cover_larger(Extent *extent, uint32_t axes, int factor) {
 
 /* A timed data set may have a shape of its own. */
 static void cover_timed(Extent *extent) {
-    Problem *problem = &extent->tuning->problem;
+    Problem *problem = extent->tuning->problem;
     for (int set = 0; set < problem->timed_count; set++) {
         Range box[MAX_AXES];
         if (site_bind(problem->site, &problem->timed[set].shape, &problem->plan) ||
@@ -298,7 +303,7 @@ static void cover_timed(Extent *extent) {
 
 static void cover_site(Tuning *tuning, const Config *winner, double deadline, Buffer *boxes) {
     Extent extent = {
-        .tuning = tuning, .op = tuning->problem.site->op, .winner = winner, .boxes = boxes};
+        .tuning = tuning, .op = tuning->problem->site->op, .winner = winner, .boxes = boxes};
     cover_probes(&extent);
     check_choices(&extent, &extent.corner, extent.box);
     cover_smaller(&extent);
@@ -318,50 +323,56 @@ static void cover_site(Tuning *tuning, const Config *winner, double deadline, Bu
 /* Puts the winner through all the checks of another bucket's own winner. */
 static void cover_bucket(Tuning *own, const Config *winner, size_t index, double deadline,
                          Buffer *boxes) {
-    Job *job = own->job;
+    const Problem *home = own->problem;
     Site site;
-    if (site_of_any_bucket(job->buckets, job->site.gpu, index, &site) ||
-        site.bytes > tuning_memory_cap(own->venue))
+    if (site_of_any_bucket(home->buckets, home->site->gpu, index, &site) ||
+        site.bytes > options_memory_cap(own->options, own->evaluator))
         return;
-    Tuning *tuning = tuning_create(own->venue, job);
-    Candidate *candidate = tuning_add(tuning, winner);
-    if (!problem_open(job->buckets, &site, job->space, job->op, &tuning->problem) &&
-        tuning->problem.timed_count && !sanity_before(tuning) && !trial_probe(tuning, candidate) &&
-        candidate->verdict == VERDICT_OK)
-        cover_site(tuning, winner, deadline, boxes);
-    tuning_free(tuning);
+    Problem problem;
+    Candidate candidate = {.config = *winner}, *only = &candidate;
+    Tuning tuning = {.options = own->options,
+                     .problem = &problem,
+                     .prior = own->prior,
+                     .evaluator = own->evaluator,
+                     .outcome = own->outcome,
+                     .candidates = &only,
+                     .count = 1};
+    if (!problem_open(home->buckets, &site, home->space, home->op, &problem) &&
+        problem.timed_count && !sanity_before(&tuning) && !trial_probe(&tuning, &candidate) &&
+        candidate.verdict == VERDICT_OK)
+        cover_site(&tuning, winner, deadline, boxes);
+    problem_close(&problem);
 }
 
 /* Whether the space leaves this value of the axis to borrow, and from the site's own value. */
 static bool borrows_from(const Site *site, int axis, int value) {
     uint64_t tuned = site->op->axes[axis].tuned;
-    Bucket borrower = site->bucket, rival = site->bucket;
+    Bucket borrower = site->bucket, other_bucket = site->bucket;
     borrower.low[axis] = borrower.high[axis] = value;
     bool is_nearest = !(tuned >> value & 1);
     for (int other = 0; other < site->op->axes[axis].value_count; other++) {
-        rival.low[axis] = rival.high[axis] = other;
+        other_bucket.low[axis] = other_bucket.high[axis] = other;
         is_nearest &=
-            !(tuned >> other & 1) || bucket_distance(site->op, &borrower, &rival) >=
+            !(tuned >> other & 1) || bucket_distance(site->op, &borrower, &other_bucket) >=
                                          bucket_distance(site->op, &borrower, &site->bucket);
     }
     return is_nearest;
 }
 
 void coverage_verify(Tuning *tuning, const Config *winner, Buffer *boxes) {
-    const Job *job = tuning->job;
-    const Site *site = &job->site;
+    const Site *site = tuning->problem->site;
     double start = now_seconds();
     double seconds = fmax(LEAST_SECONDS, SHARE_OF_SEARCH * (start - tuning->started));
     cover_site(tuning, winner, start + seconds, boxes);
     double deadline = now_seconds() + seconds;
     size_t stride = 1;
     for (int i = site->op->axis_count - 1; i >= 0 && !site->exact;
-         stride *= (size_t)job->buckets->parts[i--])
+         stride *= (size_t)tuning->problem->buckets->parts[i--])
         for (int value = 0; site->op->axes[i].keyed && value < site->op->axes[i].value_count;
              value++) {
             size_t index =
                 site->index + stride * (size_t)value - stride * (size_t)site->bucket.low[i];
-            if (!jobs_have_bucket(job, index) &&
+            if (!is_tuned(tuning, index) &&
                 (borrows_from(site, i, value) || now_seconds() < deadline))
                 cover_bucket(tuning, winner, index, deadline, boxes);
         }

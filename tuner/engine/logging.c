@@ -1,18 +1,18 @@
-/* Candidates to the trial log, and back. */
-#include "tuner/engine/tune_bucket.h"
+/* From a candidate to its trial as the log has it, and back. */
+#include "tuner/engine/tuning.h"
 
 #include "tuner/process/system.h"
 
 #include <string.h>
 
-int trial_report(Tuning *tuning, const Candidate *candidate) {
-    const Problem *problem = &tuning->problem;
+int trial_report(Tuning *tuning, const Candidate *candidate, bool is_first_run) {
+    const Problem *problem = tuning->problem;
     const Site *site = problem->site;
     Setting params[MAX_PARAMS];
     Timing timings[MAX_DATA_SETS];
     char date[DATE_BYTES];
     size_t count = 0;
-    bool ran = candidate->verdict == VERDICT_OK || candidate->verdict == VERDICT_SCREENED;
+    bool ran = verdict_is_right(candidate->verdict);
     for (int i = 0; ran && i < problem->timed_count; i++) {
         const Measure *measure = &candidate->measures[i];
         if (measure->samples)
@@ -26,10 +26,10 @@ int trial_report(Tuning *tuning, const Candidate *candidate) {
                    .gpu = site->gpu->name,
                    .cc = site->gpu->cc,
                    .sms = site->gpu->sms,
-                   .bucket = tuning->job->key,
+                   .bucket = site->key,
                    .exact = site->exact,
                    .setup = tuning->setup,
-                   .project = tuning->job->project->id,
+                   .project = tuning->prior->project,
                    .fingerprint = site->op->fingerprint,
                    .domain_id = tuning->domain_id,
                    .params = params,
@@ -46,26 +46,18 @@ int trial_report(Tuning *tuning, const Candidate *candidate) {
                    .warning = candidate->warning,
                    .compile_ms = candidate->compile_ms,
                    .timeout_s =
-                       candidate->verdict == VERDICT_TIMEOUT ? tuning->venue->settings->timeout : 0,
+                       candidate->verdict == VERDICT_TIMEOUT ? tuning->options->timeout : 0,
                    .date = date};
-    return trial_log_append(tuning->venue->settings->cache.data, &trial);
-}
-
-bool trial_config(Tuning *tuning, const Trial *trial, Config *config) {
-    return !config_from_settings(tuning->problem.site->op, trial->params, trial->param_count,
-                                 config) &&
-           problem_admits(&tuning->problem, config);
+    return tuning->observer->on_trial(tuning->observer->user, &trial, is_first_run);
 }
 
 void trial_recall(Tuning *tuning, const Trial *trial, Candidate *candidate) {
-    const Problem *problem = &tuning->problem;
+    const Problem *problem = tuning->problem;
     candidate->compile_ms = trial->compile_ms;
     if (trial->warning[0])
         tuning_flag(tuning, candidate, trial->warning);
-    if (trial->verdict != VERDICT_OK) {
-        error_set("%s", trial->reason);
-        candidate_reject(candidate, trial->verdict);
-    }
+    if (trial->verdict != VERDICT_OK)
+        tuning_reject(tuning, candidate, trial->verdict, trial->reason);
     for (const Timing *timing = trial->timings; timing < trial->timings + trial->timing_count;
          timing++)
         for (int i = 0; i < problem->timed_count; i++)

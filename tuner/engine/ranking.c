@@ -95,7 +95,7 @@ static int worst_set(const Candidate *candidate, const Bests *bests) {
 
 static double relative_score(const Candidate *candidate, const Bests *bests) {
     int worst = worst_set(candidate, bests), count = 0;
-    if (worst < 0 || (candidate->verdict != VERDICT_OK && candidate->verdict != VERDICT_SCREENED))
+    if (worst < 0 || !verdict_is_right(candidate->verdict))
         return INFINITY;
     double sum = 0;
     for (int i = 0; i < bests->count; i++)

@@ -2,9 +2,7 @@
 #ifndef TUNER_ENGINE_RANKING_H
 #define TUNER_ENGINE_RANKING_H
 
-#include "runtime/space/space.h"
-#include "tuner/eval/protocol.h"
-#include "tuner/store/trial_log.h"
+#include "tuner/measure/request.h"
 
 typedef struct {
     int samples; /* 0 where it has not run */
@@ -15,13 +13,18 @@ typedef struct {
 typedef struct {
     Config config;
     Verdict verdict;
-    char *reason;
+    const char *reason;
+    bool is_recorded; /* its trial is from a log, and it cannot run again */
     double compile_ms;
     double error;        /* the largest in its checks, relative to the size of the outputs there */
     bool met_wide_check; /* one that zeros, or the unchanged input, would have passed too */
     char warning[WARNING_BYTES];     /* what disturbed the GPU while it was timed */
     Measure measures[MAX_DATA_SETS]; /* in the order of the problem's timed cases */
 } Candidate;
+
+static inline bool candidate_is_proved_wrong(const Candidate *candidate) {
+    return !candidate->is_recorded && verdict_is_wrong(candidate->verdict);
+}
 
 /* The best cost on each data set, among the candidates that may win. */
 typedef struct {

@@ -1,11 +1,8 @@
 /* The re-match: the best few run interleaved until their order is settled. The leader wins if it
  * clearly beats the default, and is right at every probe. */
-#include "tuner/engine/tune_bucket.h"
-
-#include "tuner/process/system.h"
+#include "tuner/engine/tuning.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { MOST_ROUNDS = 4, ROUND_SAMPLES = 6 };
 /* Nothing this far behind the leader is ahead of it by chance. */
@@ -15,7 +12,7 @@ static const double ROUND_US = 1e5;
 
 typedef struct {
     Candidate *candidate;
-    bool racing;
+    bool is_running;
     Measure pooled[MAX_DATA_SETS];
     double values[MAX_DATA_SETS][MOST_ROUNDS * ROUND_SAMPLES], joules[MAX_DATA_SETS][MOST_ROUNDS];
 } Finalist;
@@ -43,7 +40,7 @@ static Candidate *best_outside(const Rematch *rematch) {
     Candidate *best = NULL;
     for (size_t i = 0; i < tuning->count; i++) {
         Candidate *candidate = tuning->candidates[i];
-        bool can_run = tuning->venue->device || candidate_is_complete(candidate, &tuning->bests);
+        bool can_run = !candidate->is_recorded || candidate_is_complete(candidate, &tuning->bests);
         if (can_run && score(rematch, candidate) < (best ? score(rematch, best) : INFINITY) &&
             !is_finalist(rematch, candidate))
             best = candidate;
@@ -52,7 +49,7 @@ static Candidate *best_outside(const Rematch *rematch) {
 }
 
 static void admit(Rematch *rematch, Candidate *candidate) {
-    rematch->all[rematch->count++] = (Finalist){.candidate = candidate, .racing = true};
+    rematch->all[rematch->count++] = (Finalist){.candidate = candidate, .is_running = true};
 }
 
 /* One that was dropped early can be among the best after a leader is rejected; it then runs in
@@ -69,12 +66,10 @@ static int choose_finalists(Rematch *rematch) {
             continue;
         }
         TRY(trial_run(tuning, next, true));
-        TRY(trial_report(tuning, next));
+        TRY(trial_report(tuning, next, false));
         tuning_rank(tuning);
     }
-    Problem *problem = &tuning->problem;
-    Candidate *by_default =
-        problem->has_default ? tuning_find(tuning, &problem->default_config) : NULL;
+    Candidate *by_default = tuning_find_default(tuning);
     bool contends = by_default && candidate_is_complete(by_default, &tuning->bests) &&
                     score(rematch, by_default) <= DEFAULT_MARGIN * tuning->leader_score;
     rematch->by_default = contends ? by_default : NULL;
@@ -100,43 +95,43 @@ static void pool_samples(Finalist *finalist, int set, int round, const Samples *
 }
 
 /* Among several, a fault has no one culprit; each runs alone to find it. */
-static int find_culprit(Rematch *rematch, Request *request, Finalist *const *racers, int count,
-                        double expected_us) {
+static int find_culprit(Rematch *rematch, Request *request, Finalist *const *running, int count) {
     request->config_count = 1;
     request->samples = MAX_SAMPLES;
     for (int i = 0; i < count; i++) {
         Reply reply;
-        request->configs[0] = racers[i]->candidate->config;
-        TRY(trial_request(rematch->tuning, request, expected_us, &reply));
+        request->configs[0] = running[i]->candidate->config;
+        TRY(tuning_measure(rematch->tuning, request, &reply));
         if (reply.verdict != VERDICT_OK) {
-            candidate_reject(racers[i]->candidate, reply.verdict);
-            return trial_report(rematch->tuning, racers[i]->candidate);
+            tuning_reject(rematch->tuning, running[i]->candidate, reply.verdict, reply.reason);
+            return trial_report(rematch->tuning, running[i]->candidate, false);
         }
     }
     return FAIL(SEGOPS_ERR_CUDA, "a finalist failed in the re-match, and none does so alone");
 }
 
-static int race_set(Rematch *rematch, int set, int round, bool *upset) {
-    Problem *problem = &rematch->tuning->problem;
+static int run_set(Rematch *rematch, int set, int round, bool *failed) {
+    Problem *problem = rematch->tuning->problem;
     Request request = {.input = problem->timed[set], .watch = set == problem->timed_count - 1};
-    Finalist *racers[MAX_CONFIGS];
+    Finalist *running[MAX_CONFIGS];
     double slowest_us = 1;
     int count = 0;
     for (Finalist *finalist = rematch->all; finalist < rematch->all + rematch->count; finalist++)
-        if (finalist->racing) {
+        if (finalist->is_running) {
             request.configs[count] = finalist->candidate->config;
-            racers[count++] = finalist;
+            running[count++] = finalist;
             slowest_us = fmax(slowest_us, measure_us(&finalist->candidate->measures[set]));
         }
     request.config_count = count;
+    request.expected_us = slowest_us;
     request.samples = (int)fmax(2, fmin(ROUND_SAMPLES, ROUND_US / slowest_us));
     Reply reply;
-    TRY(trial_request(rematch->tuning, &request, slowest_us, &reply));
-    *upset = reply.verdict != VERDICT_OK;
-    if (*upset)
-        return find_culprit(rematch, &request, racers, count, slowest_us);
+    TRY(tuning_measure(rematch->tuning, &request, &reply));
+    *failed = reply.verdict != VERDICT_OK;
+    if (*failed)
+        return find_culprit(rematch, &request, running, count);
     for (int i = 0; i < count; i++)
-        pool_samples(racers[i], set, round, &reply.samples[i]);
+        pool_samples(running[i], set, round, &reply.samples[i]);
     return SEGOPS_OK;
 }
 
@@ -148,27 +143,27 @@ static Candidate *find_leader(const Rematch *rematch) {
     return leader;
 }
 
-/* Keeps the leader and whoever could still pass it in the race. Returns whether there are any. */
+/* Keeps the leader and whoever could still pass it running. Returns whether there are any. */
 static bool thin_out(Rematch *rematch) {
     const Bests *bests = &rematch->tuning->bests;
     Candidate *leader = find_leader(rematch);
     bool open = false;
     for (Finalist *finalist = rematch->all; finalist < rematch->all + rematch->count; finalist++) {
-        bool threat = finalist->racing && finalist->candidate != leader &&
+        bool threat = finalist->is_running && finalist->candidate != leader &&
                       could_overtake(finalist->candidate, leader, bests);
         open |= threat;
-        finalist->racing = threat || (finalist->racing && finalist->candidate == leader);
+        finalist->is_running = threat || (finalist->is_running && finalist->candidate == leader);
     }
     return open;
 }
 
-static int run_rounds(Rematch *rematch, bool *upset) {
+static int run_rounds(Rematch *rematch, bool *failed) {
     Tuning *tuning = rematch->tuning;
-    int fewest_rounds = tuning->venue->settings->method.energy ? 2 : 1;
+    int fewest_rounds = tuning->options->method.energy ? 2 : 1;
     for (int round = 0; round < MOST_ROUNDS; round++) {
-        for (int set = 0; set < tuning->problem.timed_count; set++) {
-            TRY(race_set(rematch, set, round, upset));
-            if (*upset)
+        for (int set = 0; set < tuning->problem->timed_count; set++) {
+            TRY(run_set(rematch, set, round, failed));
+            if (*failed)
                 return SEGOPS_OK;
         }
         tuning_rank(tuning);
@@ -176,37 +171,32 @@ static int run_rounds(Rematch *rematch, bool *upset) {
             break;
     }
     for (int i = 0; i < rematch->count; i++)
-        TRY(trial_report(tuning, rematch->all[i].candidate));
+        TRY(trial_report(tuning, rematch->all[i].candidate, false));
     return SEGOPS_OK;
 }
 
 static int decide(Rematch *rematch, Candidate **winner) {
     Tuning *tuning = rematch->tuning;
     for (;;) {
-        bool upset = false;
+        bool failed = false;
         *winner = NULL;
         TRY(choose_finalists(rematch));
         if (rematch->count == 0)
             return SEGOPS_OK;
-        if (tuning->venue->device)
-            TRY(run_rounds(rematch, &upset));
-        if (upset)
+        if (!rematch->all[0].candidate->is_recorded)
+            TRY(run_rounds(rematch, &failed));
+        if (failed)
             continue;
         *winner = find_leader(rematch);
         if (rematch->by_default && !clearly_beats(*winner, rematch->by_default, &tuning->bests))
             *winner = rematch->by_default;
-        if (tuning->venue->device)
-            TRY(trial_probe(tuning, *winner));
+        TRY(trial_probe(tuning, *winner));
         if ((*winner)->verdict == VERDICT_OK)
             return SEGOPS_OK;
-        TRY(trial_report(tuning, *winner));
+        TRY(trial_report(tuning, *winner, false));
     }
 }
 
 int rematch_run(Tuning *tuning, Candidate **winner) {
-    Rematch *rematch = must_alloc(1, sizeof *rematch);
-    rematch->tuning = tuning;
-    int error = decide(rematch, winner);
-    free(rematch);
-    return error;
+    return decide(&(Rematch){.tuning = tuning}, winner);
 }

@@ -1,7 +1,7 @@
-#include "tuner/engine/sanity.h"
 
-#include "tuner/engine/consensus.h"
-#include "tuner/eval/request.h"
+/* Checks a bucket's checks: that they can fail, and that a default deserves to be the reference. */
+#include "tuner/engine/tuning.h"
+
 #include "tuner/problem/cases.h"
 
 #include <stdlib.h>
@@ -17,7 +17,7 @@ typedef struct {
 /* Beside a real result, there may be an in-place array that is only read or is cleared, or a status
  * word that no data set sets. */
 static bool may_stay_trivial(const Audit *audit, int index) {
-    const Arg *arg = &audit->tuning->problem.site->op->args[index];
+    const Arg *arg = &audit->tuning->problem->site->op->args[index];
     CheckKind kind = audit->best[index].kind;
     bool is_status = arg->optional || audit->most_elements[index] == 1;
     return kind == CHECK_ABSENT || kind == CHECK_UNCHANGED ||
@@ -28,7 +28,7 @@ static bool may_stay_trivial(const Audit *audit, int index) {
 static int find_unchecked(const Audit *audit) {
     int trivial = -1;
     bool can_fail = false;
-    for (int i = 0; i < audit->tuning->problem.site->op->call_arg_count; i++) {
+    for (int i = 0; i < audit->tuning->problem->site->op->call_arg_count; i++) {
         CheckKind kind = audit->best[i].kind;
         can_fail |= kind == CHECK_CAN_FAIL;
         if (kind != CHECK_CAN_FAIL && !may_stay_trivial(audit, i))
@@ -41,12 +41,12 @@ static int find_unchecked(const Audit *audit) {
 
 /* An edge's larger values are no excuse for a tolerance that is too wide at the tuning shape. */
 static int audit_case(Audit *audit, const CheckedCase *next, const Candidate *winner) {
-    Problem *problem = &audit->tuning->problem;
+    Problem *problem = audit->tuning->problem;
     Request request = {.input = next->input, .calibrate = winner != NULL};
     if (winner && problem->site->op->reference.kind == REFERENCE_FILES)
         request.configs[request.config_count++] = winner->config;
     Reply reply;
-    TRY(trial_request(audit->tuning, &request, 0, &reply));
+    TRY(tuning_measure(audit->tuning, &request, &reply));
     TRY(site_bind(problem->site, &next->input.shape, &problem->plan));
     for (int i = 0; i < problem->site->op->call_arg_count; i++) {
         if (problem->plan.args[i].count > audit->most_elements[i])
@@ -61,24 +61,30 @@ static int audit_case(Audit *audit, const CheckedCase *next, const Candidate *wi
 }
 
 static int fail_too_wide(const Audit *audit, int index) {
-    const Op *op = audit->tuning->problem.site->op;
+    Problem *problem = audit->tuning->problem;
+    const Op *op = problem->site->op;
     const char *name = op->args[index].name;
+    Buffer text = {0};
     bool is_default = tolerance_is_default(op);
     if (audit->best[index].kind == CHECK_PASSES_UNCHANGED)
-        error_set("a kernel that leaves %s unchanged would pass, as every change is within %s",
-                  name, is_default ? "rounding" : "the tolerance");
+        buffer_printf(&text,
+                      "a kernel that leaves %s unchanged would pass, as every change is within %s",
+                      name, is_default ? "rounding" : "the tolerance");
     else
-        error_set("zeros would pass for %s, as its values, of at most %.3g, are within %s", name,
-                  audit->best[index].peak,
-                  is_default ? "the rounding error of their terms" : "the tolerance");
-    request_name_input(audit->tuning, audit->where[index]);
-    return FAIL(SEGOPS_ERR_DATA, "%s; %s", segops_last_error(),
-                is_default ? "add a data set, or a scalar's value, that has a larger effect"
-                           : "lower `tolerance`, or remove it to get one that follows the output");
+        buffer_printf(&text,
+                      "zeros would pass for %s, as its values, of at most %.3g, are within %s",
+                      name, audit->best[index].peak,
+                      is_default ? "the rounding error of their terms" : "the tolerance");
+    problem_print_case(problem, audit->where[index], &text);
+    error_set("%s; %s", buffer_text(&text),
+              is_default ? "add a data set, or a scalar's value, that has a larger effect"
+                         : "lower `tolerance`, or remove it to get one that follows the output");
+    buffer_free(&text);
+    return SEGOPS_ERR_DATA;
 }
 
 static int fail_unchecked(const Audit *audit, int index) {
-    const Op *op = audit->tuning->problem.site->op;
+    const Op *op = audit->tuning->problem->site->op;
     const char *name = op->args[index].name;
     const char *reference = op->reference.kind == REFERENCE_DEFAULT
                                 ? "the default configuration, which is the reference,"
@@ -116,8 +122,8 @@ static bool has_unchanged(const Audit *audit) {
 /* With a winner, the default tolerance is taken as wide as calibration makes it. */
 static int audit_checks(Tuning *tuning, const Candidate *winner) {
     Audit audit = {.tuning = tuning};
-    Cases cases = cases_list(&tuning->problem);
-    int error = SEGOPS_OK;
+    Cases cases;
+    int error = cases_list(tuning->problem, &cases);
     for (int i = 0; i < cases.count && !error; i++)
         if (i == 0 || find_unchecked(&audit) >= 0 ||
             (cases.all[i].is_main && cases.all[i].binding && has_unchanged(&audit)))
@@ -130,35 +136,33 @@ static int audit_checks(Tuning *tuning, const Candidate *winner) {
 
 /* On other cases, the reference is looked at once a candidate differs from it. */
 static int check_reference_reads(Tuning *tuning) {
-    Problem *problem = &tuning->problem;
+    Problem *problem = tuning->problem;
     Request request = {.input = problem->timed[0], .find_overread = true};
     Reply reply;
     int odd = problem->probes.odd;
     if (problem->site->bytes < LARGE_BYTES || odd < 0)
-        TRY(trial_request(tuning, &request, 0, &reply));
+        TRY(tuning_measure(tuning, &request, &reply));
     if (odd < 0 || !problem_case(problem, &problem->probes.all[odd].shape, true,
                                  problem->timed[0].data_set, &request.input))
         return SEGOPS_OK;
-    return trial_request(tuning, &request, 0, &reply);
+    return tuning_measure(tuning, &request, &reply);
 }
 
 int sanity_before(Tuning *tuning) {
-    Problem *problem = &tuning->problem;
-    if (!tuning->venue->device || !problem->timed_count)
-        return SEGOPS_OK;
+    Problem *problem = tuning->problem;
+
     if (problem->has_default)
-        fitting_submit_config(tuning->venue->pool, problem, &problem->default_config);
+        tuning_prepare(tuning, &problem->default_config);
     int error = check_reference_reads(tuning);
     error = error ? error : audit_checks(tuning, NULL);
     /* The search says more of a default that does not compile or fit. */
     bool is_unfit = problem->site->op->reference.kind == REFERENCE_DEFAULT &&
-                    fitting_verdict(error) != VERDICT_OK;
+                    verdict_of_unfit(error) != VERDICT_OK;
     return is_unfit ? SEGOPS_OK : error;
 }
 
 int sanity_after(Tuning *tuning, Candidate *winner) {
-    if (!tuning->venue->device)
-        return SEGOPS_OK;
+
     if (winner && winner->met_wide_check)
         TRY(audit_checks(tuning, winner));
     return consensus_check(tuning);

@@ -1,16 +1,16 @@
 /* The search: candidates compile ahead, and are tried in the order in which they were asked for. */
-#include "tuner/engine/tune_bucket.h"
+#include "tuner/engine/tuning.h"
 
 #include "base/hash.h"
 #include "tuner/problem/identity.h"
 #include "tuner/process/system.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { MOST_HINTS = 8, MOST_LOOKAHEAD = 256 };
+enum { MOST_LOOKAHEAD = 256 };
 /* A candidate that is refused before any compile costs no trial, up to this many for each trial. */
 enum { FREE_REFUSALS = 4 };
 
@@ -21,26 +21,7 @@ typedef struct {
     int first, queued, lookahead;
     int64_t trials_left, refusals_left;
     double deadline;
-    /* The logged trials that stand in for the GPU. */
-    const Trial **logged;
-    Config *logged_configs;
-    size_t logged_count;
 } Loop;
-
-static bool needs_no_compile(void *user, const Config *config) {
-    Tuning *tuning = user;
-    Plan *plan = &tuning->problem.plan;
-    if (problem_plan(&tuning->problem, &tuning->problem.site->shape, config))
-        return true;
-    for (int i = 0; i < plan->step_count; i++) {
-        UnitKey key;
-        if (plan->steps[i].step->kind == STEP_KERNEL &&
-            !unit_key(plan, plan->steps[i].step, &key) &&
-            !compiler_pool_has(tuning->venue->pool, key.binary))
-            return false;
-    }
-    return true;
-}
 
 static void tell_all(Loop *loop) {
     Tuning *tuning = loop->tuning;
@@ -51,7 +32,7 @@ static void tell_all(Loop *loop) {
 }
 
 /* Scores are relative, so a new best on any data set changes them all. */
-static int conclude(Loop *loop, Candidate *candidate) {
+static int conclude(Loop *loop, Candidate *candidate, bool has_run) {
     Tuning *tuning = loop->tuning;
     if (bests_offer(&tuning->bests, candidate))
         tell_all(loop);
@@ -61,62 +42,39 @@ static int conclude(Loop *loop, Candidate *candidate) {
             tuning->leader_score = fmin(tuning->leader_score, score);
         search_tell(loop->search, &candidate->config, score);
     }
-    return trial_report(tuning, candidate);
-}
-
-static const Trial *find_logged(const Loop *loop, const Config *config, int assigned) {
-    for (size_t i = loop->logged_count; i > 0; i--)
-        if (memcmp(loop->logged_configs[i - 1].at, config->at,
-                   (size_t)assigned * sizeof config->at[0]) == 0)
-            return loop->logged[i - 1];
-    return NULL;
-}
-
-static bool is_logged(void *user, const Config *config, int assigned) {
-    return find_logged(user, config, assigned);
+    return trial_report(tuning, candidate, has_run);
 }
 
 static int try_config(Loop *loop, const Config *config, bool in_full) {
-    Tuning *tuning = loop->tuning;
-    const Trial *logged = find_logged(loop, config, tuning->problem.site->op->param_count);
-    if (!tuning->venue->device && !logged)
-        return SEGOPS_OK;
-    Candidate *candidate = tuning_find(tuning, config);
-    candidate = candidate ? candidate : tuning_add(tuning, config);
-    if (logged)
-        trial_recall(tuning, logged, candidate);
-    else
-        TRY(trial_run(tuning, candidate, in_full));
-    tuning->job->trials_run++;
-    return conclude(loop, candidate);
+    Candidate *candidate = tuning_find(loop->tuning, config);
+    if (!candidate)
+        TRY(tuning_add(loop->tuning, config, &candidate));
+    TRY(trial_run(loop->tuning, candidate, in_full));
+    return conclude(loop, candidate, true);
 }
 
-/* Sets `refused` for a candidate that cannot even be planned. */
-static int refuse_unplanned(Loop *loop, const Config *config, bool *refused) {
-    Verdict verdict;
-    double compile_ms;
-    TRY(fitting_judge(NULL, &loop->tuning->problem, config, &verdict, &compile_ms));
-    *refused = verdict != VERDICT_OK;
-    if (!*refused)
-        return SEGOPS_OK;
-    Candidate *candidate = tuning_add(loop->tuning, config);
-    candidate_reject(candidate, verdict);
+static int refuse(Loop *loop, const Config *config, const Judgement *judgement) {
+    Candidate *candidate;
+    TRY(tuning_add(loop->tuning, config, &candidate));
+    tuning_reject(loop->tuning, candidate, judgement->verdict, judgement->reason);
     loop->trials_left -= loop->refusals_left-- <= 0;
-    return conclude(loop, candidate);
+    return conclude(loop, candidate, false);
 }
 
 static int fill_queue(Loop *loop) {
-    const Venue *venue = loop->tuning->venue;
     Config config;
     while (loop->queued < loop->lookahead && loop->trials_left > 0 &&
-           now_seconds() < loop->deadline && search_ask(loop->search, &config)) {
-        bool refused = false;
-        if (venue->device)
-            TRY(refuse_unplanned(loop, &config, &refused));
-        if (refused)
+           now_seconds() < loop->deadline) {
+        errno = 0;
+        if (!search_ask(loop->search, &config))
+            return errno == ENOMEM ? FAIL_MEMORY() : SEGOPS_OK;
+        Judgement judgement;
+        TRY(tuning_judge(loop->tuning, &config, false, &judgement));
+        if (judgement.verdict != VERDICT_OK) {
+            TRY(refuse(loop, &config, &judgement));
             continue;
-        if (venue->device)
-            fitting_submit_config(venue->pool, &loop->tuning->problem, &config);
+        }
+        tuning_prepare(loop->tuning, &config);
         loop->queue[(loop->first + loop->queued++) % MOST_LOOKAHEAD] = config;
         loop->trials_left--;
     }
@@ -124,94 +82,82 @@ static int fill_queue(Loop *loop) {
 }
 
 /* A rejection counts only for the calls that the space accepted then. What timed out gets another
- * chance under a longer --timeout, and what the machine failed to run always does. */
+ * chance under a longer --timeout, and what the machine failed to run always does. So does what a
+ * program's own callbacks rejected, as they may have been corrected, unless it ended the run. */
 static bool still_counts(const Tuning *tuning, const Trial *trial) {
-    bool passed = trial->verdict == VERDICT_OK || trial->verdict == VERDICT_SCREENED;
+    if (op_is_function(tuning->problem->site->op) && trial->verdict != VERDICT_OK &&
+        trial->verdict != VERDICT_FAULT)
+        return false;
     return trial->setup == tuning->setup && trial->verdict != VERDICT_MACHINE &&
-           (passed || trial->domain_id == tuning->domain_id) &&
+           (verdict_is_right(trial->verdict) || trial->domain_id == tuning->domain_id) &&
            (trial->verdict != VERDICT_TIMEOUT ||
-            trial->timeout_s * 1.001 >= tuning->venue->settings->timeout);
+            trial->timeout_s * 1.001 >= tuning->options->timeout);
 }
 
-static void read_log(Loop *loop) {
+static int resume(Loop *loop) {
     Tuning *tuning = loop->tuning;
-    const Trial *const *trials;
-    size_t count = past_trials(tuning->venue->past, tuning->job, &trials);
-    if (!tuning->venue->device) {
-        loop->logged = must_alloc(count, sizeof(Trial *));
-        loop->logged_configs = must_alloc(count, sizeof(Config));
-    }
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < tuning->prior->trial_count; i++) {
+        const Trial *trial = tuning->prior->trials[i];
         Config config;
-        if (!trial_config(tuning, trials[i], &config))
+        Candidate *candidate;
+        if (!problem_read_config(tuning->problem, trial->params, trial->param_count, &config) ||
+            !still_counts(tuning, trial) || tuning_find(tuning, &config))
             continue;
-        if (!tuning->venue->device) {
-            loop->logged[loop->logged_count] = trials[i];
-            loop->logged_configs[loop->logged_count++] = config;
-        } else if (still_counts(tuning, trials[i]) && !tuning_find(tuning, &config)) {
-            trial_recall(tuning, trials[i], tuning_add(tuning, &config));
-            bool was_free =
-                trials[i]->compile_ms == 0 && (trials[i]->verdict == VERDICT_CONSTRAINT ||
-                                               trials[i]->verdict == VERDICT_OUT_OF_RESOURCES);
-            loop->trials_left -= !was_free;
-        }
+        TRY(tuning_add(tuning, &config, &candidate));
+        trial_recall(tuning, trial, candidate);
+        bool was_free = trial->compile_ms == 0 && (trial->verdict == VERDICT_CONSTRAINT ||
+                                                   trial->verdict == VERDICT_OUT_OF_RESOURCES);
+        loop->trials_left -= !was_free;
     }
+    return SEGOPS_OK;
 }
 
 /* A finished search whose space has changed since gets a whole budget for what is new. */
-static void grant_trials(Loop *loop, const Record *stored) {
-    Tuning *tuning = loop->tuning;
-    const Site *site = tuning->problem.site;
-    loop->trials_left = tuning->job->budget;
-    loop->refusals_left = FREE_REFUSALS * loop->trials_left;
-    read_log(loop);
-    if (stored && stored->fingerprint == site->op->fingerprint && tuning->count &&
+static void grant_more_trials(Loop *loop, const Record *stored) {
+    const Site *site = loop->tuning->problem->site;
+    int64_t resumed = (int64_t)loop->tuning->count;
+    if (stored && stored->fingerprint == site->op->fingerprint &&
         stored->search_id != identity_of_search(site))
-        loop->trials_left +=
-            stored->trials < (int64_t)tuning->count ? stored->trials : (int64_t)tuning->count;
+        loop->trials_left += stored->trials < resumed ? stored->trials : resumed;
 }
 
 /* A record that rests on a disturbed search stays flagged. */
 static void inherit_warning(Tuning *tuning, const Record *stored) {
-    bool builds_on_it = tuning->count || tuning->venue->settings->cli->refresh;
+    bool builds_on_it = tuning->count || tuning->options->refresh;
     if (stored && stored->warning[0] && builds_on_it)
         snprintf(tuning->warning, sizeof tuning->warning, "%s", stored->warning);
 }
 
 /* The default and the baseline are measured in full, since speed-ups are reported against them.
  * With --refresh, so is the stored winner, and nothing else runs. */
-static int list_entrants(Loop *loop, const Record *stored, Config *entrants) {
-    Problem *problem = &loop->tuning->problem;
+static int list_fixed(Loop *loop, const Record *stored, Config *fixed) {
+    Problem *problem = loop->tuning->problem;
     int count = 0;
     if (problem->has_default)
-        entrants[count++] = problem->default_config;
+        fixed[count++] = problem->default_config;
     if (problem->has_baseline)
-        entrants[count++] = problem->baseline;
-    if (stored && loop->tuning->venue->settings->cli->refresh &&
-        !config_from_settings(problem->site->op, stored->params, stored->param_count,
-                              &entrants[count]) &&
-        problem_admits(problem, &entrants[count]))
+        fixed[count++] = problem->baseline;
+    if (stored && loop->tuning->options->refresh &&
+        problem_read_config(problem, stored->params, stored->param_count, &fixed[count]))
         count++;
     return count;
 }
 
 static void suggest_starts(Loop *loop) {
-    Problem *problem = &loop->tuning->problem;
+    Problem *problem = loop->tuning->problem;
+    const Prior *prior = loop->tuning->prior;
     const Op *op = problem->site->op;
-    const Trial *const *trials;
-    size_t logged = past_trials(loop->tuning->venue->past, loop->tuning->job, &trials);
-    for (size_t i = 0; i < logged; i++) {
+    for (size_t i = 0; i < prior->trial_count; i++) {
+        const Trial *trial = prior->trials[i];
         Config config;
-        if (trials[i]->verdict == VERDICT_MACHINE && trials[i]->setup == loop->tuning->setup &&
-            trial_config(loop->tuning, trials[i], &config))
+        if (trial->verdict == VERDICT_MACHINE && trial->setup == loop->tuning->setup &&
+            problem_read_config(problem, trial->params, trial->param_count, &config))
             search_suggest(loop->search, &config);
     }
-    Config starts[MOST_HINTS];
-    int64_t most = loop->tuning->job->budget / 4 + 1;
-    int count = past_hints(loop->tuning->venue->past, problem->site, starts,
-                           most < MOST_HINTS ? (int)most : MOST_HINTS);
+    int64_t most = loop->tuning->budget / 4 + 1;
+    int count = prior->hint_count < most ? prior->hint_count : (int)most;
     for (int i = 0; i < count + op->default_count; i++) {
-        Config config = i < count ? starts[i] : op->defaults[i - count].config;
+        Config config = i < count ? prior->hints[i] : op->defaults[i - count].config;
         if (problem_admits(problem, &config))
             search_suggest(loop->search, &config);
     }
@@ -220,7 +166,7 @@ static void suggest_starts(Loop *loop) {
 /* An earlier run, in which it was not yet the default, may have dropped it early. */
 static bool lacks_full_trial(const Tuning *tuning, const Config *config) {
     const Candidate *candidate = tuning_find(tuning, config);
-    if (!candidate || !tuning->venue->device)
+    if (!candidate || candidate->is_recorded)
         return !candidate;
     return candidate->verdict == VERDICT_SCREENED ||
            (candidate->verdict == VERDICT_OK && !candidate_is_complete(candidate, &tuning->bests));
@@ -229,13 +175,13 @@ static bool lacks_full_trial(const Tuning *tuning, const Config *config) {
 /* Only its compiled code shows that a default does not fit; the runtime then serves a later one. */
 static int replace_unfit_default(Loop *loop) {
     Tuning *tuning = loop->tuning;
-    Problem *problem = &tuning->problem;
-    const Candidate *first =
-        problem->has_default ? tuning_find(tuning, &problem->default_config) : NULL;
+    Problem *problem = tuning->problem;
+    const Evaluator *evaluator = tuning->evaluator;
+    const Candidate *first = tuning_find_default(tuning);
     Config served;
-    if (!tuning->venue->device || !first ||
+    if (!evaluator->find_default || !first ||
         (first->verdict != VERDICT_OUT_OF_RESOURCES && first->verdict != VERDICT_COMPILE_ERROR) ||
-        fitting_find_default(tuning->venue->pool, problem, &problem->site->shape, &served, NULL))
+        evaluator->find_default(evaluator->self, problem, &served))
         return SEGOPS_OK;
     problem->default_config = served;
     return lacks_full_trial(tuning, &served) ? try_config(loop, &served, true) : SEGOPS_OK;
@@ -243,25 +189,23 @@ static int replace_unfit_default(Loop *loop) {
 
 static int run_search(Loop *loop, const Record *stored) {
     Tuning *tuning = loop->tuning;
-    const Venue *venue = tuning->venue;
-    Config entrants[3];
-    int entrant_count = list_entrants(loop, stored, entrants);
+    Config fixed[3];
+    int fixed_count = list_fixed(loop, stored, fixed);
     tell_all(loop);
-    for (int i = 0; i < entrant_count; i++)
-        if (!tuning_find(tuning, &entrants[i])) {
-            search_tell(loop->search, &entrants[i],
-                        2); /* until it has run, so that none asks for it */
-            if (venue->device)
-                fitting_submit_config(venue->pool, &tuning->problem, &entrants[i]);
-            loop->trials_left -= i == 0 || !config_equal(&entrants[i], &entrants[0]);
+    for (int i = 0; i < fixed_count; i++)
+        if (!tuning_find(tuning, &fixed[i])) {
+            /* Until it has run, so that none asks for it. */
+            search_tell(loop->search, &fixed[i], 2);
+            tuning_prepare(tuning, &fixed[i]);
+            loop->trials_left -= i == 0 || !config_equal(&fixed[i], &fixed[0]);
         }
-    if (venue->settings->cli->refresh)
+    if (tuning->options->refresh)
         loop->trials_left = 0;
     suggest_starts(loop);
     TRY(fill_queue(loop));
-    for (int i = 0; i < entrant_count; i++)
-        if (lacks_full_trial(tuning, &entrants[i]))
-            TRY(try_config(loop, &entrants[i], true));
+    for (int i = 0; i < fixed_count; i++)
+        if (lacks_full_trial(tuning, &fixed[i]))
+            TRY(try_config(loop, &fixed[i], true));
     TRY(replace_unfit_default(loop));
     tell_all(loop);
     while (loop->queued && (now_seconds() < loop->deadline || isinf(tuning->leader_score))) {
@@ -276,7 +220,7 @@ static int run_search(Loop *loop, const Record *stored) {
 
 /* A model chooses better when few of its choices are still open; other strategies learn nothing. */
 static int choose_lookahead(const Loop *loop) {
-    int64_t lookahead = loop->tuning->venue->lookahead, fifth = loop->tuning->job->budget / 5 + 1;
+    int64_t lookahead = loop->tuning->evaluator->lookahead, fifth = loop->tuning->budget / 5 + 1;
     if (strcmp(search_strategy(loop->search), "model") != 0)
         lookahead *= 16;
     else if (lookahead > fifth)
@@ -285,33 +229,24 @@ static int choose_lookahead(const Loop *loop) {
 }
 
 int search_loop_run(Tuning *tuning) {
-    const Venue *venue = tuning->venue;
-    const Settings *settings = venue->settings;
-    const Job *job = tuning->job;
-    Loop *loop = must_alloc(1, sizeof *loop);
-    loop->tuning = tuning;
-    loop->deadline = settings->seconds > 0 ? now_seconds() + settings->seconds : INFINITY;
-    const Record *stored = past_record(venue->past, job, settings->cli->refresh);
-    grant_trials(loop, stored);
+    const Options *options = tuning->options;
+    const Record *stored = options->refresh ? tuning->prior->stored : tuning->prior->own;
+    Loop loop = {.tuning = tuning,
+                 .trials_left = tuning->budget,
+                 .refusals_left = FREE_REFUSALS * tuning->budget,
+                 .deadline = options->seconds > 0 ? now_seconds() + options->seconds : INFINITY};
+    TRY(resume(&loop));
+    grant_more_trials(&loop, stored);
     inherit_warning(tuning, stored);
-    SearchSpace space = tuning->problem.search_space;
-    space.is_cheap = needs_no_compile;
-    if (!venue->device)
-        space = (SearchSpace){space.dimensions, space.dimension_count, is_logged, NULL, NULL, loop};
     /* Under a time limit, expect a few hundred trials a second at most. */
-    int64_t expected = settings->seconds > 0 ? 64 + (int64_t)(50 * settings->seconds)
-                                             : loop->trials_left + (int64_t)tuning->count;
-    SearchOptions options = {settings->cli->strategy, expected > 0 ? expected : 1,
-                             hash_string(settings->seed, job->key)};
-    int error = search_create(&space, &options, &loop->search);
-    if (!error) {
-        loop->lookahead = choose_lookahead(loop);
-        error = run_search(loop, stored);
-        tuning->out_of_time = now_seconds() >= loop->deadline;
-        search_free(loop->search);
-    }
-    free((void *)loop->logged);
-    free(loop->logged_configs);
-    free(loop);
+    int64_t expected = options->seconds > 0 ? 64 + (int64_t)(50 * options->seconds)
+                                            : loop.trials_left + (int64_t)tuning->count;
+    SearchOptions search = {options->strategy, expected > 0 ? expected : 1,
+                            hash_string(options->seed, tuning->problem->site->key)};
+    TRY(search_create(&tuning->problem->search_space, &search, &loop.search));
+    loop.lookahead = choose_lookahead(&loop);
+    int error = run_search(&loop, stored);
+    tuning->out_of_time = now_seconds() >= loop.deadline;
+    search_free(loop.search);
     return error;
 }

@@ -1,8 +1,10 @@
 /* One candidate's launches: screened on a small input, then verified and timed on each data set. */
-#include "tuner/eval/request.h"
+#include "tuner/engine/tuning.h"
+
 #include "tuner/problem/cases.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { TRIAL_SAMPLES = 3, SHORT_TRIAL_SAMPLES = 5, SHORT_US = 30 };
@@ -21,12 +23,12 @@ static int run_case(Tuning *tuning, Candidate *candidate, Request request, bool 
     request.verify = true;
     Reply reply;
     *measure = (Measure){0};
-    TRY(trial_request(tuning, &request, 0, &reply));
+    TRY(tuning_measure(tuning, &request, &reply));
     bool passed_over =
         reply.verdict == VERDICT_CONSTRAINT || reply.verdict == VERDICT_OUT_OF_RESOURCES;
     if (reply.verdict != VERDICT_OK && (binding || !passed_over))
-        candidate_reject(candidate, reply.verdict);
-    if (reply.verdict != VERDICT_OK)
+        tuning_reject(tuning, candidate, reply.verdict, reply.reason);
+    if (reply.verdict != VERDICT_OK || reply.declined)
         return SEGOPS_OK;
     candidate->error = fmax(candidate->error, reply.largest_error);
     for (int i = 0; i < MAX_ARGS; i++)
@@ -44,7 +46,7 @@ static int run_case(Tuning *tuning, Candidate *candidate, Request request, bool 
 
 /* The timed cases, those that have dropped most candidates first. */
 static void order_cases(const Tuning *tuning, int *order) {
-    for (int i = 0; i < tuning->problem.timed_count; i++) {
+    for (int i = 0; i < tuning->problem->timed_count; i++) {
         int at = i;
         for (; at > 0 && tuning->losses[order[at - 1]] < tuning->losses[i]; at--)
             order[at] = order[at - 1];
@@ -62,19 +64,20 @@ static void judge_screen(Tuning *tuning, Candidate *candidate, int set, const Me
         *best = us;
     if (!may_drop || us <= give_up_us(clear_loss_us(full_us, tuning->leader_score)))
         return;
-    error_set("%.1f us on a small input, where the best takes %.1f us on the full one", us,
-              full_us);
-    candidate_reject(candidate, VERDICT_SCREENED);
+    char reason[128];
+    snprintf(reason, sizeof reason,
+             "%.1f us on a small input, where the best takes %.1f us on the full one", us, full_us);
+    tuning_reject(tuning, candidate, VERDICT_SCREENED, reason);
     candidate->measures[set] = (Measure){.samples = 1, .gpu_us = us * fmax(full_us / *best, 1)};
     tuning->losses[set]++;
 }
 
 static int run_odd_probe(Tuning *tuning, Candidate *candidate, const int *order, bool in_full) {
-    Problem *problem = &tuning->problem;
+    Problem *problem = tuning->problem;
     if (problem->probes.odd < 0)
         return SEGOPS_OK;
     const Probe *probe = &problem->probes.all[problem->probes.odd];
-    bool screens = problem->probes.screens && !tuning->venue->settings->method.energy;
+    bool screens = problem->probes.screens && !tuning->options->method.energy;
     bool is_first = true;
     for (int i = 0; i < problem->timed_count && candidate->verdict == VERDICT_OK; i++) {
         Request request = {.samples = screens, .vary_margins = is_first};
@@ -96,7 +99,7 @@ static int run_odd_probe(Tuning *tuning, Candidate *candidate, const int *order,
 static int run_timed(Tuning *tuning, Candidate *candidate, const int *order, bool may_drop) {
     const Bests *bests = &tuning->bests;
     bool lost = false;
-    for (int i = 0; i < tuning->problem.timed_count && candidate->verdict == VERDICT_OK; i++) {
+    for (int i = 0; i < tuning->problem->timed_count && candidate->verdict == VERDICT_OK; i++) {
         int set = order[i];
         double best = bests->best[set];
         double loss_us = lost       ? comeback_us(candidate, bests, set, tuning->leader_score)
@@ -104,7 +107,7 @@ static int run_timed(Tuning *tuning, Candidate *candidate, const int *order, boo
                                     : INFINITY;
         if (loss_us == 0)
             continue;
-        Request request = {.input = tuning->problem.timed[set],
+        Request request = {.input = tuning->problem->timed[set],
                            .samples = best < SHORT_US ? SHORT_TRIAL_SAMPLES : TRIAL_SAMPLES,
                            .give_up_us = fmin(give_up_us(loss_us), LONG_US)};
         TRY(run_case(tuning, candidate, request, true, &candidate->measures[set]));
@@ -117,29 +120,30 @@ static int run_timed(Tuning *tuning, Candidate *candidate, const int *order, boo
 }
 
 int trial_run(Tuning *tuning, Candidate *candidate, bool in_full) {
-    Problem *problem = &tuning->problem;
-    Verdict verdict;
-    int error = fitting_judge(tuning->venue->pool, problem, &candidate->config, &verdict,
-                              &candidate->compile_ms);
-    if (error && (verdict = verdict_of_error(error)) == VERDICT_OK)
-        return error;
+    Judgement judgement;
+    TRY(tuning_judge(tuning, &candidate->config, true, &judgement));
     candidate->verdict = VERDICT_OK;
-    if (verdict != VERDICT_OK)
-        candidate_reject(candidate, verdict);
+    candidate->is_recorded = judgement.recorded;
+    if (judgement.recorded) {
+        trial_recall(tuning, judgement.recorded, candidate);
+        return SEGOPS_OK;
+    }
+    candidate->compile_ms = judgement.compile_ms;
+    if (judgement.verdict != VERDICT_OK)
+        tuning_reject(tuning, candidate, judgement.verdict, judgement.reason);
     int order[MAX_DATA_SETS] = {0};
     order_cases(tuning, order);
     TRY(run_odd_probe(tuning, candidate, order, in_full));
-    return run_timed(tuning, candidate, order, !in_full && !tuning->venue->settings->method.energy);
+    return run_timed(tuning, candidate, order, !in_full && !tuning->options->method.energy);
 }
 
 int trial_probe(Tuning *tuning, Candidate *candidate) {
-    Problem *problem = &tuning->problem;
+    Problem *problem = tuning->problem;
     const Probes *probes = &problem->probes;
     for (int i = 0; i < probes->count; i++)
-        if (!problem_plan(problem, &probes->all[i].shape, &candidate->config))
-            TRY(fitting_submit(tuning->venue->pool, &problem->plan, NULL));
-    Cases cases = cases_list(problem);
-    int error = SEGOPS_OK;
+        tuning_prepare_at(tuning, &probes->all[i].shape, &candidate->config);
+    Cases cases;
+    int error = cases_list(problem, &cases);
     for (int i = 0; i < cases.count && !error && candidate->verdict == VERDICT_OK; i++) {
         const CheckedCase *next = &cases.all[i];
         Request request = {.input = next->input, .vary_margins = next->is_first};

@@ -2,41 +2,41 @@
 #ifndef TUNER_EVAL_DEVICE_H
 #define TUNER_EVAL_DEVICE_H
 
-#include "base/arena.h"
 #include "tuner/eval/protocol.h"
-#include "tuner/process/child.h"
 #include "tuner/process/compiler_pool.h"
+#include "tuner/store/origins.h"
 
 #include <pthread.h>
 
+/* Set the first five fields, then call device_spawn(). */
 typedef struct {
-    pthread_mutex_t lock; /* the GPU serves one request at a time */
-    Buffer start;         /* the first message to each worker */
-    WorkerHello hello;
+    const Workers *workers;
+    const SpaceList *spaces;
+    WorkerStart start;
     double timeout;
-    CompilerPool *pool;
+    pthread_mutex_t lock; /* the GPU serves one request at a time */
+
+    CompilerPool *pool; /* must be set before the timer starts */
+    WorkerHello hello;
+    double busy_seconds;
     Child child;
     bool timer_started, was_used;
-    bool was_killed; /* the last worker ended by a signal that no kernel raises */
-    Map sent;        /* the binaries that this worker has */
+    Map sent; /* the binaries that this worker has */
     Arena sent_memory;
     Buffer message;
-    double busy_seconds;
 } Device;
 
-/* Starts the worker without waiting for it. Call device_close() even after a failure. */
-int device_spawn(const WorkerStart *start, const char *const *spaces, double timeout,
-                 Device *device);
+/* Starts a worker, in place of any earlier one, without waiting for it. */
+int device_spawn(Device *device);
 /* Waits until `hello` has the GPU. */
 int device_greet(Device *device);
 /* Waits until `hello` has the timer too. */
-int device_start_timer(Device *device, CompilerPool *pool);
+int device_start_timer(Device *device);
 void device_close(Device *device);
 
 /* Sends whichever of the binaries the worker lacks, then the request. A fault, a crash or a hang
- * becomes the reply's verdict; one in the reference becomes its error. `expected_seconds` is added
- * to the deadline. Safe from any thread. */
-void device_measure(Device *device, const Request *request, const Binary *const *binaries,
-                    size_t binary_count, double expected_seconds, Reply *reply);
+ * becomes the reply's verdict; one in the reference is an error. Safe from any thread. */
+int device_measure(Device *device, const Request *request, const BinaryList *binaries,
+                   Reply *reply);
 
 #endif

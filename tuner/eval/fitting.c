@@ -5,12 +5,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static void list_once(BinaryList *binaries, const Binary *binary) {
+static int list_once(BinaryList *binaries, const Binary *binary) {
     for (size_t i = 0; i < binaries->count; i++)
         if (binaries->items[i] == binary)
-            return;
-    binaries->items = must_grow((void *)binaries->items, binaries->count, sizeof(Binary *));
-    binaries->items[binaries->count++] = binary;
+            return SEGOPS_OK;
+    return PUSH(binaries->items, binaries->count, binary);
 }
 
 int fitting_submit(CompilerPool *pool, Plan *plan, BinaryList *binaries) {
@@ -20,7 +19,7 @@ int fitting_submit(CompilerPool *pool, Plan *plan, BinaryList *binaries) {
             continue;
         TRY(compiler_pool_submit_step(pool, plan, plan->steps[i].step, &binary));
         if (binaries)
-            list_once(binaries, binary);
+            TRY(list_once(binaries, binary));
     }
     return SEGOPS_OK;
 }
@@ -68,7 +67,7 @@ int fitting_find_default(CompilerPool *pool, Problem *problem, const Shape *shap
         *config = preset->config;
         error = plan_config(config, &problem->plan);
         error = error ? error : fitting_check(pool, &problem->plan, binaries);
-        if (fitting_verdict(error) == VERDICT_OK)
+        if (verdict_of_unfit(error) == VERDICT_OK)
             return error;
     }
     return error == SEGOPS_ERR_ARGUMENT ? SEGOPS_ERR_RESOURCES : error;
@@ -90,12 +89,9 @@ const char *fitting_blame(const Op *op) {
                : "the reference failed: ";
 }
 
-void fitting_submit_config(CompilerPool *pool, Problem *problem, const Config *config) {
-    for (int i = 0; i < problem->timed_count; i++)
-        if (!problem_plan(problem, &problem->timed[i].shape, config))
-            fitting_submit(pool, &problem->plan, NULL);
-    const Probes *probes = &problem->probes;
-    if (probes->odd >= 0 && !problem_plan(problem, &probes->all[probes->odd].shape, config))
+void fitting_prepare(CompilerPool *pool, Problem *problem, const Shape *shape,
+                     const Config *config) {
+    if (!problem_plan(problem, shape, config))
         fitting_submit(pool, &problem->plan, NULL);
 }
 
@@ -118,28 +114,20 @@ static int check_shapes(CompilerPool *pool, Problem *problem, const Config *conf
     return SEGOPS_OK;
 }
 
-Verdict fitting_verdict(int error) {
-    return error == SEGOPS_ERR_ARGUMENT    ? VERDICT_CONSTRAINT
-           : error == SEGOPS_ERR_RESOURCES ? VERDICT_OUT_OF_RESOURCES
-           : error == SEGOPS_ERR_COMPILE   ? VERDICT_COMPILE_ERROR
-                                           : VERDICT_OK;
-}
-
-int fitting_judge(CompilerPool *pool, Problem *problem, const Config *config, Verdict *verdict,
-                  double *compile_ms) {
+int fitting_judge(CompilerPool *pool, Problem *problem, const Config *config,
+                  Judgement *judgement) {
     BinaryList binaries = {0};
     int error = check_shapes(pool, problem, config, &binaries);
-    *verdict = fitting_verdict(error);
-    char reason[ERROR_MESSAGE_BYTES];
-    snprintf(reason, sizeof reason, "%s", segops_last_error());
-    *compile_ms = 0;
+    *judgement = (Judgement){.verdict = verdict_of_unfit(error)};
+    if (error)
+        snprintf(judgement->reason, sizeof judgement->reason, "%s", segops_last_error());
     for (size_t i = 0; i < binaries.count; i++) {
         compiler_pool_wait(pool, binaries.items[i]);
-        *compile_ms += 1e3 * binaries.items[i]->seconds;
+        judgement->compile_ms += 1e3 * binaries.items[i]->seconds;
         if (binaries.items[i]->timed_out && error == SEGOPS_ERR_COMPILE)
-            *verdict = VERDICT_TIMEOUT;
+            judgement->verdict = VERDICT_TIMEOUT;
     }
     free((void *)binaries.items);
-    error_set("%s", reason);
-    return *verdict == VERDICT_OK ? error : SEGOPS_OK;
+    return error && judgement->verdict == VERDICT_OK ? FAIL(error, "%s", judgement->reason)
+                                                     : SEGOPS_OK;
 }

@@ -3,20 +3,13 @@
 #ifndef TUNER_EVAL_FITTING_H
 #define TUNER_EVAL_FITTING_H
 
-#include "tuner/problem/problem.h"
+#include "tuner/engine/evaluator.h"
 #include "tuner/process/compiler_pool.h"
-
-typedef struct {
-    const Binary **items;
-    size_t count;
-} BinaryList;
 
 /* Queues the plan's compiles, and adds them to `binaries` unless that is NULL. */
 int fitting_submit(CompilerPool *pool, Plan *plan, BinaryList *binaries);
 /* Waits for them, and checks each step against its kernel. */
 int fitting_check(CompilerPool *pool, Plan *plan, BinaryList *binaries);
-/* What an error from planning or from that check says of the candidate; VERDICT_OK if nothing. */
-Verdict fitting_verdict(int error);
 
 /* The default that the runtime would serve: the first that compiles and fits. `binaries` may be
  * NULL. */
@@ -27,12 +20,11 @@ int fitting_check_case(CompilerPool *pool, Problem *problem, Case *input, Binary
 /* What to put before the message when the reference has failed. */
 const char *fitting_blame(const Op *op);
 
-/* Queues what a configuration needs at the problem's timed shapes and at its odd probe. */
-void fitting_submit_config(CompilerPool *pool, Problem *problem, const Config *config);
+/* Queues what a configuration needs at a shape. Judging it shows any failure. */
+void fitting_prepare(CompilerPool *pool, Problem *problem, const Shape *shape,
+                     const Config *config);
 /* Judges it at each shape where a winner must be legal. With `pool` NULL, only as far as that needs
- * no compile. Returns an error only for what is no fault of the candidate; segops_last_error() has
- * the reason for any other verdict than VERDICT_OK. */
-int fitting_judge(CompilerPool *pool, Problem *problem, const Config *config, Verdict *verdict,
-                  double *compile_ms);
+ * no compile. Returns an error only for what is no fault of the candidate. */
+int fitting_judge(CompilerPool *pool, Problem *problem, const Config *config, Judgement *judgement);
 
 #endif

@@ -1,8 +1,10 @@
-/* The GPU worker's process: it keeps recent buffers, and serves requests until it is killed. */
-#include "tuner/cli/commands.h"
+/* The GPU worker's process: it keeps recent cases' buffers, and serves requests until it is killed.
+ */
+#include "tuner/eval/protocol.h"
 #include "tuner/measure/calibrate.h"
 #include "tuner/measure/measure.h"
-#include "tuner/measure/nvml.h"
+#include "tuner/store/origins.h"
+
 #include "tuner/measure/overread.h"
 #include "tuner/problem/identity.h"
 #include "tuner/process/child.h"
@@ -15,7 +17,7 @@ enum { MOST_CASES = 160 };
 
 static struct {
     int socket;
-    Space **spaces;
+    SpaceList spaces;
     Harness harness;
     Timer timer;
     Buffers *cases; /* the most recently used first */
@@ -38,7 +40,8 @@ static void trim_cases(int64_t bytes) {
 }
 
 static int build_buffers(const Case *input, Buffers **buffers) {
-    const Space *space = worker.spaces[input->space];
+    *buffers = NULL;
+    const Space *space = worker.spaces.all[input->space].space;
     if (input->op >= space->op_count || identity_of_op(&space->ops[input->op]) != input->identity)
         return FAIL(SEGOPS_ERR_IO, "%s or one of its files was changed during the run",
                     space->path);
@@ -121,7 +124,8 @@ static int run_in_buffers(const Request *request, Reply *reply, Result *result) 
     return error;
 }
 
-static void judge(const Request *request, Reply *reply) {
+static void judge(const Request *request, WorkerReply *answer) {
+    Reply *reply = &answer->reply;
     Buffers *buffers = worker.cases;
     bool was_used = buffers->used;
     Result result = {.kind = RESULT_RIGHT};
@@ -132,12 +136,14 @@ static void judge(const Request *request, Reply *reply) {
     reply->did_damage = result.kind == RESULT_DAMAGED;
     reply->largest_error = result.error;
     /* The damage may be an earlier candidate's, so only a fresh buffers convicts this one. */
-    reply->doubtful = reply->did_damage && was_used;
+    answer->doubtful = reply->did_damage && was_used;
     /* What one launch has shown of a tolerance holds for no other. */
     if (!error && request->calibrate && !buffers_has_program(buffers))
         error = calibration_forget(&worker.harness, buffers);
     if (reply->did_damage)
         trim_cases(0);
+    snprintf(reply->reason, sizeof reply->reason, "%s",
+             error ? segops_last_error() : result.reason);
     if (error == SEGOPS_ERR_RESOURCES)
         reply->verdict = VERDICT_OUT_OF_RESOURCES;
     else if (error == SEGOPS_ERR_MEMORY)
@@ -147,33 +153,33 @@ static void judge(const Request *request, Reply *reply) {
     else if (error == SEGOPS_ERR_CUDA)
         reply->verdict = VERDICT_FAULT;
     else if (error)
-        reply->error = error;
+        answer->error = error;
     else if (result.kind != RESULT_RIGHT)
         reply->verdict = VERDICT_WRONG_RESULT;
 }
 
 /* A kernel's fault surfaces in some later call, whose name would only mislead. */
-static void describe_failure(Reply *reply) {
-    snprintf(reply->message, sizeof reply->message, "%s", segops_last_error());
-    bool from_driver = reply->error == SEGOPS_ERR_CUDA || reply->verdict == VERDICT_FAULT;
-    const char *cause =
-        from_driver && harness_wait(&worker.harness) ? strstr(segops_last_error(), ": ") : NULL;
+static void describe_fault(Reply *reply) {
+    const char *cause = harness_wait(&worker.harness) ? strstr(segops_last_error(), ": ") : NULL;
     if (cause)
-        snprintf(reply->message, sizeof reply->message, "%s%s", overread_suspicion(), cause + 2);
+        snprintf(reply->reason, sizeof reply->reason, "%s%s", overread_suspicion(), cause + 2);
 }
 
 static void serve_request(const Request *request) {
-    Reply reply = {.error = set_up(request)};
-    if (!reply.error) {
+    WorkerReply answer = {.error = set_up(request)};
+    Reply *reply = &answer.reply;
+    if (answer.error)
+        snprintf(reply->reason, sizeof reply->reason, "%s", segops_last_error());
+    else {
         report_alive();
-        judge(request, &reply);
+        judge(request, &answer);
     }
-    if (reply.error || reply.verdict != VERDICT_OK)
-        describe_failure(&reply);
-    /* After any failure, queued may be left in the timer; a new process is the simple cure. */
-    reply.poisoned = reply.error || reply.verdict == VERDICT_FAULT ||
-                     reply.verdict == VERDICT_MACHINE || worker.timer.queued;
-    message_send(worker.socket, &reply, sizeof reply);
+    if (answer.error == SEGOPS_ERR_CUDA || reply->verdict == VERDICT_FAULT)
+        describe_fault(reply);
+    /* After any failure, samples may be left in the timer; a new process is the simple cure. */
+    answer.poisoned = answer.error || reply->verdict == VERDICT_FAULT ||
+                      reply->verdict == VERDICT_MACHINE || worker.timer.queued;
+    message_send(worker.socket, &answer, sizeof answer);
 }
 
 /* Needs no context, so the tuner can start compiling while one is made. */
@@ -188,23 +194,27 @@ static int identify_device(const WorkerStart *start, WorkerHello *hello, int *de
     return gpu_query(*device, &hello->gpu);
 }
 
-static int open_device(int device, Method method, WorkerHello *hello) {
-    TRY(harness_open(device, &worker.harness));
+static int open_device(int device, WorkerHello *hello) {
+    CUdevice handle;
+    CUcontext context;
+    CUstream stream;
+    Entered entered;
     size_t free_bytes, all_bytes;
+    TRY(CU(DeviceGet, &handle, device));
+    TRY(CU(DevicePrimaryCtxRetain, &context, handle));
+    TRY(CU(CtxSetCurrent, context));
+    TRY(context_enter(&entered));
+    TRY(CU(StreamCreate, &stream, CU_STREAM_NON_BLOCKING));
     TRY(CU(MemGetInfo, &free_bytes, &all_bytes));
     hello->memory_budget = worker.memory_budget = (int64_t)free_bytes / 2;
-    int error = nvml_open(device);
-    if (!nvml_driver_version(hello->driver, sizeof hello->driver))
-        snprintf(hello->driver, sizeof hello->driver, "CUDA %d.%d", hello->cuda_version / 1000,
-                 hello->cuda_version % 1000 / 10);
-    double joules;
-    return !method.energy ? SEGOPS_OK : error ? error : nvml_joules(&joules);
+    return harness_open(entered.context, stream, &worker.harness);
 }
 
 static int read_spaces(MessageReader *reader, int count) {
-    worker.spaces = must_alloc((size_t)count, sizeof(Space *));
-    for (int i = 0; i < count; i++)
-        TRY(cli_read_space(message_take_text(reader), false, &worker.spaces[i]));
+    for (int i = 0; i < count; i++) {
+        const char *name = message_take_text(reader), *text = message_take_text(reader);
+        TRY(spaces_append(&worker.spaces, name, &(SpaceOptions){.text = *text ? text : NULL}));
+    }
     return SEGOPS_OK;
 }
 
@@ -214,24 +224,26 @@ static void greet(WorkerHello *hello, int error, const char *notice) {
     message_send(worker.socket, hello, sizeof *hello);
 }
 
-static void start_timer(Method method, WorkerHello *hello) {
+static void start_timer(const WorkerStart *start, WorkerHello *hello) {
     Buffer notice = {0};
     int error = harness_load(&worker.harness);
     if (!error)
-        error = timer_open(&worker.harness, method, &worker.timer, &notice);
+        error = timer_open(&worker.harness, start->method, &worker.timer, &notice);
+    worker.timer.own_processes += start->parent_devices >> worker.harness.context->device % 64 & 1;
+    memcpy(hello->driver, worker.timer.driver, sizeof hello->driver);
     hello->uses_events = worker.timer.method.use_events;
     greet(hello, error, buffer_text(&notice));
     buffer_free(&notice);
 }
 
-static void serve(Buffer *message) {
+static int serve(Buffer *message) {
     MessageReader reader = {message->data};
     WorkerStart start;
     WorkerHello hello = {0};
     message_take(&reader, &start, sizeof start);
     int device = 0, error = read_spaces(&reader, start.space_count);
     greet(&hello, error ? error : identify_device(&start, &hello, &device), "");
-    error = hello.error ? SEGOPS_OK : open_device(device, start.method, &hello);
+    error = hello.error ? SEGOPS_OK : open_device(device, &hello);
     if (error) /* this stands in for the second hello */
         greet(&hello, error, "");
     while (!hello.error && message_receive(worker.socket, message) == RECEIVED) {
@@ -241,25 +253,23 @@ static void serve(Buffer *message) {
         if (order == ORDER_BINARY) {
             uint64_t key;
             message_take(&reader, &key, sizeof key);
-            harness_add_binary(&worker.harness, key, reader.at,
-                               message->length - (size_t)(reader.at - message->data));
+            TRY(harness_add_binary(&worker.harness, key, reader.at,
+                                   message->length - (size_t)(reader.at - message->data)));
         } else if (order == ORDER_START_TIMER)
-            start_timer(start.method, &hello);
+            start_timer(&start, &hello);
         else {
             Request request;
             message_take(&reader, &request, sizeof request);
             serve_request(&request);
         }
     }
+    return SEGOPS_OK;
 }
 
-int gpu_worker_main(void) {
-    worker.socket = child_attach();
-    if (worker.socket < 0)
-        return EXIT_USAGE;
+int gpu_worker_serve(int socket) {
+    worker.socket = socket;
     Buffer message = {0};
-    if (message_receive(worker.socket, &message) == RECEIVED)
-        serve(&message);
+    int error = message_receive(socket, &message) == RECEIVED ? serve(&message) : SEGOPS_OK;
     buffer_free(&message);
-    return EXIT_DONE;
+    return error;
 }

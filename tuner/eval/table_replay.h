@@ -1,4 +1,5 @@
-/* Runs a search against a recorded table in place of a GPU. */
+/* Runs a search against a recorded table. A table has one time for each row, and no op, shape or
+ * default, so this needs the search alone and not the engine. */
 #ifndef TUNER_EVAL_TABLE_REPLAY_H
 #define TUNER_EVAL_TABLE_REPLAY_H
 

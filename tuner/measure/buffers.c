@@ -26,7 +26,8 @@ static int64_t misalignment(const Buffers *buffers, int arg, int64_t which) {
 }
 
 int buffers_create(const Harness *harness, const Op *op, const Case *input, Buffers **made) {
-    Buffers *buffers = *made = must_alloc(1, sizeof *buffers);
+    TRY(ALLOCATE(*made, 1));
+    Buffers *buffers = *made;
     buffers->input = *input;
     buffers->data = &op->data[input->data_set];
     buffers->plan.env.gpu = harness->context->gpu;
@@ -62,9 +63,13 @@ static int allocate_guarded(Harness *harness, Buffers *buffers, int arg, int64_t
 static int make_list(Harness *harness, Buffers *buffers, int arg) {
     const PlannedList *list = &buffers->plan.list;
     ArgBuffer *made = &buffers->args[arg];
-    int64_t *lengths = must_alloc((size_t)list->items, sizeof *lengths);
-    const void **items = must_alloc((size_t)list->items, sizeof *items);
-    buffers->list = (segops_list){sizeof buffers->list, items, lengths, (size_t)list->items};
+    int64_t *lengths;
+    const void **items;
+    buffers->list = (segops_list){.size = sizeof buffers->list, .count = (size_t)list->items};
+    TRY(ALLOCATE(lengths, list->items));
+    buffers->list.lengths = lengths;
+    TRY(ALLOCATE(items, list->items));
+    buffers->list.data = items;
     generate_lengths(list, buffers->data->fills[arg].lengths, lengths);
     int64_t item_bytes = list->repeat * type_info[buffers->plan.args[arg].type].bytes, bytes = 0;
     int64_t gap = buffers->input.unaligned ? 3 * ALIGNED : 0;
@@ -115,7 +120,7 @@ static int make_argument(Harness *harness, Buffers *buffers, int arg) {
     return margins_create(harness, buffers, arg);
 }
 
-/* `program` NULL stands for the launch steps in the case's reference configuration. */
+/* `program` NULL stands for the launch steps in the case's `reference`. */
 static int run_program(Harness *harness, Buffers *buffers, const Program *program) {
     Plan *plan = &buffers->plan;
     Config reference = buffers->input.reference;
@@ -179,6 +184,8 @@ int buffers_restore(Harness *harness, const Buffers *buffers) {
 }
 
 void buffers_free(Harness *harness, Buffers *buffers) {
+    if (!buffers)
+        return;
     for (int i = 0; i < MAX_ARGS; i++) {
         harness_free(harness, buffers->args[i].memory);
         harness_free(harness, buffers->args[i].is_output ? buffers->args[i].sealed : 0);

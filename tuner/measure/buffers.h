@@ -1,9 +1,9 @@
-/* A buffers: the arguments of one case in GPU memory, with the outputs that are expected. */
+/* Buffers: the arguments of one case in GPU memory, with the outputs that are expected. */
 #ifndef TUNER_MEASURE_BUFFERS_H
 #define TUNER_MEASURE_BUFFERS_H
 
-#include "tuner/eval/protocol.h"
 #include "tuner/measure/harness.h"
+#include "tuner/measure/request.h"
 
 enum { GUARD_BYTES = 4096 };
 

@@ -6,7 +6,7 @@
 #include "tuner/measure/verify.h"
 
 /* Where the reference is files, `stand_in` runs in its place, each time after `report_alive`;
- * otherwise both are NULL. Leaves inputs and outputs as they were. After an error, the buffers is
+ * otherwise both are NULL. Leaves inputs and outputs as they were. After an error, the buffers are
  * of no more use. */
 int calibrate(Harness *harness, Buffers *buffers, Launch *stand_in, void (*report_alive)(void));
 int calibration_forget(Harness *harness, Buffers *buffers);

@@ -29,7 +29,8 @@ _Static_assert(SAME_TIMES(KernelRecord, CUpti_ActivityKernel10) &&
 
 /* clang-format off */
 #define CUPTI_FUNCTIONS(X) \
-    X(GetVersion) X(GetResultString) X(Subscribe) X(ActivityRegisterCallbacks) X(ActivityEnable) \
+    X(GetVersion) X(GetResultString) X(Subscribe) X(Unsubscribe) \
+    X(ActivityRegisterCallbacks) X(ActivityEnable) \
     X(ActivityDisable) X(ActivityFlushAll) X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
 /* clang-format on */
 
@@ -50,11 +51,13 @@ typedef struct {
 /* CUPTI may deliver buffers on a thread of its own. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Span *spans;
-static size_t span_count;
+static size_t span_count, lost_count;
+static int last_launches;
 
 static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records) {
-    *size = RECORD_BUFFER_BYTES;
-    *buffer = must(aligned_alloc(8, *size));
+    *buffer = aligned_alloc(8, RECORD_BUFFER_BYTES);
+    *size =
+        *buffer ? RECORD_BUFFER_BYTES : 0; /* without one, CUPTI counts the records as dropped */
     *most_records = 0;
 }
 
@@ -76,13 +79,16 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     pthread_mutex_lock(&lock);
     for (CUpti_Activity *record = NULL;
          api.ActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;) {
+        Span span;
         if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
-            *PUSH(spans, span_count) =
-                SPAN_OF(KernelRecord, record, kind_of_kernel(((KernelRecord *)record)->name));
+            span = SPAN_OF(KernelRecord, record, kind_of_kernel(((KernelRecord *)record)->name));
         else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET)
-            *PUSH(spans, span_count) = SPAN_OF(MemsetRecord, record, SPAN_TIMED);
+            span = SPAN_OF(MemsetRecord, record, SPAN_TIMED);
         else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
-            *PUSH(spans, span_count) = SPAN_OF(MemcpyRecord, record, SPAN_TIMED);
+            span = SPAN_OF(MemcpyRecord, record, SPAN_TIMED);
+        else
+            continue;
+        lost_count += PUSH(spans, span_count, span) != SEGOPS_OK;
     }
     pthread_mutex_unlock(&lock);
     free(buffer);
@@ -115,13 +121,15 @@ static void CUPTIAPI ignore_callback(void *user, CUpti_CallbackDomain domain, CU
 static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                            CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMCPY};
 static size_t enabled_count;
+static CUpti_SubscriberHandle subscriber;
 
 int cupti_start(void) {
     TRY(load_functions());
-    CUpti_SubscriberHandle subscriber;
+    CUpti_SubscriberHandle handle;
     uint32_t version;
     /* Subscribing is what fails when a profiler or a debugger has CUPTI already. */
-    TRY(check(api.Subscribe(&subscriber, ignore_callback, NULL)));
+    TRY(check(api.Subscribe(&handle, ignore_callback, NULL)));
+    subscriber = handle;
     TRY(check(api.GetVersion(&version)));
     if (version < OLDEST_CUPTI || version >= FIRST_UNKNOWN_CUPTI)
         return FAIL(SEGOPS_ERR_CUDA, "the records of CUPTI version %u are not known", version);
@@ -132,8 +140,14 @@ int cupti_start(void) {
 }
 
 void cupti_stop(void) {
+    bool was_recording = enabled_count;
     while (enabled_count)
         api.ActivityDisable(kinds[--enabled_count]);
+    if (was_recording) /* or the next user of CUPTI would get these records */
+        cupti_collect(0, NULL);
+    if (subscriber)
+        api.Unsubscribe(subscriber);
+    subscriber = NULL;
 }
 
 static int by_launch_order(const void *left, const void *right) {
@@ -144,7 +158,7 @@ static int by_launch_order(const void *left, const void *right) {
 
 static bool time_sample(const Span *span, const Span *end, double *us) {
     uint64_t first = UINT64_MAX, last = 0;
-    for (; span < end && span->kind == SPAN_TIMED; span++) {
+    for (last_launches = 0; span < end && span->kind == SPAN_TIMED; span++, last_launches++) {
         if (!span->start || span->end < span->start)
             return false;
         first = span->start < first ? span->start : first;
@@ -172,9 +186,12 @@ int cupti_collect(int count, double *us) {
     api.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     api.ActivityGetNumDroppedRecords(NULL, 0, &dropped);
     pthread_mutex_lock(&lock);
+    dropped += lost_count;
     int error = dropped ? FAIL(SEGOPS_ERR_DATA, "CUPTI dropped %zu records", dropped)
                         : time_samples(count, us);
-    span_count = 0;
+    span_count = lost_count = 0;
     pthread_mutex_unlock(&lock);
     return error;
 }
+
+int cupti_last_launches(void) { return last_launches; }

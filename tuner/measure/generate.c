@@ -26,7 +26,7 @@ static int constant_bits(const Expr *expr, Env *env, const Array *array, uint64_
     Value value;
     TRY(expr_eval(expr, env, &value));
     *bits = (uint64_t)value.integer;
-    if (value.kind == VALUE_INT && array->kind < NUMBER_FLOAT)
+    if (value.kind == VALUE_INT && !array_is_float(array))
         return SEGOPS_OK;
     double real;
     TRY(expr_real(expr, env, &real));
@@ -43,9 +43,7 @@ static int make_generator(const Fill *fill, const Array *array, Env *env, Genera
     bool has_numbers = fill->kind != FILL_BITS;
     double run;
     TRY(optional_real(has_numbers ? fill->first : NULL, 0, env, &generator->first));
-    double top = fill->kind == FILL_CONSTANT   ? generator->first
-                 : array->kind >= NUMBER_FLOAT ? 1
-                                               : 100;
+    double top = fill->kind == FILL_CONSTANT ? generator->first : array_is_float(array) ? 1 : 100;
     TRY(optional_real(fill->second, top, env, &generator->second));
     TRY(optional_real(fill->power, 1, env, &generator->power));
     TRY(optional_real(fill->scale, 1, env, &generator->scale));

@@ -13,7 +13,7 @@ typedef struct {
     MapNode node;
     Buffer bytes;
     CUlibrary library;
-} SentBinary;
+} HeldBinary;
 
 typedef struct {
     MapNode node;
@@ -48,34 +48,42 @@ void harness_request(int cc, CompileRequest *request, uint64_t *key) {
     *key = hash_word(source.hash, (uint64_t)cc);
 }
 
-int harness_open(int device, Harness *harness) {
-    CUdevice handle;
-    CUcontext context;
-    Entered entered;
-    TRY(CU(DeviceGet, &handle, device));
-    TRY(CU(DevicePrimaryCtxRetain, &context, handle));
-    TRY(CU(CtxSetCurrent, context));
-    TRY(context_enter(&entered));
-    harness->context = entered.context;
+int harness_open(const Context *context, CUstream stream, Harness *harness) {
+    *harness = (Harness){.context = context, .stream = stream};
     TRY(map_init(&harness->binaries, 1 << 12));
-    TRY(map_init(&harness->kernels, 1 << 12));
-    return CU(StreamCreate, &harness->stream, CU_STREAM_NON_BLOCKING);
+    return map_init(&harness->kernels, 1 << 12);
 }
 
-void harness_add_binary(Harness *harness, uint64_t key, const void *bytes, size_t length) {
-    SentBinary *binary = must_alloc(1, sizeof *binary);
-    buffer_append(&binary->bytes, bytes, length);
-    must(binary->bytes.data);
+static void release_binary(void *node) {
+    HeldBinary *binary = node;
+    if (binary->library)
+        cu.LibraryUnload(binary->library);
+    buffer_free(&binary->bytes);
+    free(binary);
+}
+
+void harness_close(Harness *harness) {
+    map_free(&harness->kernels, free);
+    map_free(&harness->binaries, release_binary);
+    if (harness->notes)
+        cu.MemFree(harness->notes);
+}
+
+int harness_add_binary(Harness *harness, uint64_t key, const void *bytes, size_t length) {
+    HeldBinary *binary;
+    TRY(ALLOCATE(binary, 1));
     map_insert(&harness->binaries, &binary->node, key);
+    buffer_append(&binary->bytes, bytes, length);
+    return buffer_check(&binary->bytes);
 }
 
-static int find_binary(const Harness *harness, uint64_t key, SentBinary **binary) {
+static int find_binary(const Harness *harness, uint64_t key, HeldBinary **binary) {
     *binary = map_find(&harness->binaries, key);
     return *binary ? SEGOPS_OK
                    : FAIL(SEGOPS_ERR_IO, "the worker was not sent a binary that it needs");
 }
 
-static int load_library(SentBinary *binary, const KernelInfo *info) {
+static int load_library(HeldBinary *binary, const KernelInfo *info) {
     if (binary->library)
         return SEGOPS_OK;
     return CU(LibraryLoadData, &binary->library, info->cubin, NULL, NULL, 0, NULL, NULL, 0);
@@ -102,13 +110,13 @@ int harness_load(Harness *harness) {
                                                         "segtune_nothing_large"};
     CompileRequest request;
     uint64_t key;
-    SentBinary *binary;
+    HeldBinary *binary;
     KernelInfo info;
     harness_request(harness->context->gpu->cc, &request, &key);
     TRY(find_binary(harness, key, &binary));
     TRY(binary_find_kernel(binary->bytes.data, binary->bytes.length, names[0], &info));
     TRY(load_library(binary, &info));
-    TRY(harness_allocate(harness, HARNESS_NOTES_BYTES, &harness->notes));
+    TRY(CU(MemAlloc, &harness->notes, HARNESS_NOTES_BYTES));
     for (int i = 0; i < KERNEL_COUNT; i++) {
         CUkernel kernel;
         TRY(CU(LibraryGetKernel, &kernel, binary->library, names[i]));
@@ -124,14 +132,14 @@ static int find_kernel(Harness *harness, Plan *plan, const Step *step, LoadedKer
     *loaded = map_find(&harness->kernels, key);
     if (*loaded)
         return SEGOPS_OK;
-    SentBinary *binary;
+    HeldBinary *binary;
     KernelInfo info;
     Kernel kernel;
     TRY(find_binary(harness, unit.binary, &binary));
     TRY(unit_find_kernel(plan, step, binary->bytes.data, binary->bytes.length, &info));
     TRY(load_library(binary, &info));
     TRY(kernel_load(plan, binary->library, &info, &kernel));
-    *loaded = must_alloc(1, sizeof **loaded);
+    TRY(ALLOCATE(*loaded, 1));
     memcpy(&(*loaded)->kernel, &kernel, sizeof kernel);
     map_insert(&harness->kernels, &(*loaded)->node, key);
     return SEGOPS_OK;

@@ -1,4 +1,4 @@
-/* The worker's context, stream, memory and harness kernels. */
+/* The tuner's own kernels and memory, on one stream of the current context. */
 #ifndef TUNER_MEASURE_HARNESS_H
 #define TUNER_MEASURE_HARNESS_H
 
@@ -41,14 +41,16 @@ typedef struct {
 
 enum { HARNESS_NOTES_BYTES = (MAX_ARGS + 1) * sizeof(Findings) };
 
-/* What the tuner must compile and send before its first request. */
+/* The binary that must be added before harness_load(). */
 void harness_request(int cc, CompileRequest *request, uint64_t *key);
 
-int harness_open(int device, Harness *harness);
-/* Keeps a copy of a binary that the tuner sent. */
-void harness_add_binary(Harness *harness, uint64_t key, const void *bytes, size_t length);
+/* Call harness_close() even after a failure. */
+int harness_open(const Context *context, CUstream stream, Harness *harness);
+void harness_close(Harness *harness);
+/* Keeps a copy of the binary. */
+int harness_add_binary(Harness *harness, uint64_t key, const void *bytes, size_t length);
 int harness_load(Harness *harness);
-/* Binds a plan to the binaries that were sent. */
+/* Binds a plan to the binaries that were added. */
 int harness_bind(Harness *harness, Plan *plan);
 
 int harness_allocate(Harness *harness, int64_t bytes, CUdeviceptr *memory);
@@ -68,5 +70,6 @@ int harness_set(Harness *harness, CUdeviceptr memory, int64_t bytes, int byte);
 int harness_copy(Harness *harness, Array array, CUdeviceptr to, CUdeviceptr from);
 
 Array array_of(CUdeviceptr data, segops_type type, int64_t count);
+static inline bool array_is_float(const Array *array) { return array->kind >= NUMBER_FLOAT; }
 
 #endif

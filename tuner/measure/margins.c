@@ -1,9 +1,6 @@
 #include "tuner/measure/margins.h"
 
 #include "base/types.h"
-#include "tuner/process/system.h"
-
-#include <stdlib.h>
 
 enum { LEAST_MARGIN_BYTES = 256 << 10, MOST_MARGIN_BYTES = 4 << 20, PIECE_BYTES = 128 << 10 };
 
@@ -16,21 +13,16 @@ int64_t margin_bytes(const PlannedArg *arg) {
     return bytes;
 }
 
-typedef struct {
-    Margin *all;
-    int64_t count;
-} Table;
-
-static void add_margin(Table *table, CUdeviceptr start, CUdeviceptr end, int side) {
+static void add_margin(Buffer *table, CUdeviceptr start, CUdeviceptr end, int side) {
     for (; start < end; start += PIECE_BYTES) {
         int bytes = end - start < PIECE_BYTES ? (int)(end - start) : PIECE_BYTES;
-        *PUSH(table->all, table->count) = (Margin){start, bytes, side};
+        buffer_append(table, &(Margin){start, bytes, side}, sizeof(Margin));
     }
 }
 
 /* Each of two items gets half of the gap between them. Moves `start` and `end` to the outer ones.
  */
-static void add_gaps(const Buffers *buffers, int arg, Table *table, CUdeviceptr *start,
+static void add_gaps(const Buffers *buffers, int arg, Buffer *table, CUdeviceptr *start,
                      CUdeviceptr *end) {
     int64_t item_bytes = buffers->plan.list.repeat * type_info[buffers->plan.args[arg].type].bytes;
     CUdeviceptr last_end = 0, size = (CUdeviceptr)buffers->args[arg].array.bytes;
@@ -54,17 +46,18 @@ int margins_create(Harness *harness, Buffers *buffers, int arg) {
     CUdeviceptr bytes = (CUdeviceptr)margin_bytes(&buffers->plan.args[arg]);
     CUdeviceptr start = array->data, end = start + (CUdeviceptr)(array->count * array->bytes);
     CUdeviceptr first = start - bytes, last = end + bytes;
-    Table table = {0};
+    Buffer table = {0};
     if (buffers->plan.args[arg].role == ARG_LIST)
         add_gaps(buffers, arg, &table, &start, &end);
     add_margin(&table, first, start, SIDE_BEFORE);
     add_margin(&table, end, last, SIDE_AFTER);
-    made->margin_count = table.count;
-    size_t table_bytes = (size_t)table.count * sizeof(Margin);
-    int error = harness_allocate(harness, (int64_t)table_bytes, &made->margins);
+    made->margin_count = (int64_t)(table.length / sizeof(Margin));
+    int error = buffer_check(&table);
+    if (!error)
+        error = harness_allocate(harness, (int64_t)table.length, &made->margins);
     if (!error) /* the driver reads pageable memory before it returns */
-        error = CU(MemcpyHtoDAsync, made->margins, table.all, table_bytes, harness->stream);
-    free(table.all);
+        error = CU(MemcpyHtoDAsync, made->margins, table.data, table.length, harness->stream);
+    buffer_free(&table);
     return error ? error : margins_paint(harness, buffers, arg, BOTH_SIDES, PAINT_USUAL);
 }
 
@@ -73,7 +66,7 @@ static uint64_t bits_of(const ArgBuffer *arg, Paint paint) {
     static const double reals[PAINT_COUNT] = {0, 0.5, INFINITY, -INFINITY};
     const Array *array = &arg->array;
     uint64_t top_bit = (uint64_t)1 << (8 * array->bytes - 1);
-    bool is_float = array->kind >= NUMBER_FLOAT, is_signed = array->kind == NUMBER_SIGNED;
+    bool is_float = array_is_float(array), is_signed = array->kind == NUMBER_SIGNED;
     if (paint == PAINT_USUAL)
         return is_float || arg->is_output ? 0x0101010101010101U * GUARD_BYTE : 1;
     if (is_float)

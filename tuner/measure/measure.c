@@ -1,14 +1,8 @@
 #include "tuner/measure/measure.h"
 
 #include "runtime/launch/issue.h"
-#include "tuner/measure/nvml.h"
 #include "tuner/measure/overread.h"
-#include "tuner/process/system.h"
-
-#include <stdio.h>
-
-enum { MOST_ATTEMPTS = 4 };
-static const double WATCH_EVERY_SECONDS = 0.25, PAUSE_SECONDS = 0.05, PATIENCE_BACK_SECONDS = 10;
+#include "tuner/measure/sampling.h"
 
 /* A share of a GPU may show less memory than this in one run, and more in the next. */
 static const int64_t SMALL_GPU_BYTES = (int64_t)16 << 30;
@@ -44,123 +38,76 @@ void launches_release(Harness *harness, const Request *request, Launch *launches
         harness_free(harness, launches[i].scratch);
 }
 
-static int run_verified(Timer *timer, Buffers *buffers, const Request *request, Launch *launch,
-                        Samples *samples, Result *result) {
+typedef struct {
+    Harness *harness;
+    const Buffers *buffers;
+    Launch *launch;
+} PlanWork;
+
+static int enqueue_plan(void *user, CUstream stream) {
+    const PlanWork *work = user;
+    return issue_plan(&work->launch->plan, work->buffers->pointers, work->launch->scratch, stream);
+}
+
+static int restore_buffers(void *user, CUstream stream) {
+    (void)stream;
+    const PlanWork *work = user;
+    return buffers_restore(work->harness, work->buffers);
+}
+
+static Launchable launchable_of(const Timer *timer, PlanWork *work) {
+    const Plan *plan = &work->launch->plan;
+    int64_t launches = 0;
+    double list_bytes = 0;
+    for (const PlannedStep *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        launches += planned_launches(plan, step);
+        if (step->batch)
+            list_bytes += (double)(planned_launches(plan, step) * batch_table_bytes(step->batch));
+    }
+    Launchable launchable = {.enqueue = enqueue_plan,
+                             .reset = restore_buffers,
+                             .user = work,
+                             .is_one_kernel = launches == 1 && plan->steps[0].kernel &&
+                                              !plan->steps[0].kernel->has_constants};
+    timer_estimate_host(timer, launches, list_bytes, &launchable);
+    return launchable;
+}
+
+/* Where `samples` is set, this launch is timed too. */
+static int run_verified(Timer *timer, Buffers *buffers, const Launchable *work, Samples *samples,
+                        Result *result) {
     Harness *harness = timer->harness;
-    bool timed = request->samples > 0 && launch->plan.step_count > 0;
+    Launch *launch = ((PlanWork *)work->user)->launch;
     TRY(verify_before(harness, buffers, launch));
-    if (timed)
-        TRY(timer_sample(timer, buffers, launch));
+    if (samples)
+        TRY(timer_sample(timer, work));
     else {
-        TRY(buffers_restore(harness, buffers));
-        TRY(issue_plan(&launch->plan, buffers->pointers, launch->scratch, harness->stream));
+        TRY(work->reset(work->user, harness->stream));
+        TRY(work->enqueue(work->user, harness->stream));
     }
     TRY(verify_after(harness, buffers, launch, result));
-    if (!timed)
+    if (!samples)
         return SEGOPS_OK;
-    char finding[ERROR_MESSAGE_BYTES];
-    snprintf(finding, sizeof finding, "%s",
-             result->kind == RESULT_RIGHT ? "" : segops_last_error());
     int error = timer_collect(timer, samples->gpu_us);
     samples->sample_count = !error;
-    if (result->kind != RESULT_RIGHT)
-        error_set("%s", finding);
     return error == SEGOPS_ERR_DATA ? SEGOPS_OK : error; /* a lost sample is taken again */
-}
-
-/* Each round starts with another launch, so that none always follows the same one. */
-static int take_rounds(Timer *timer, const Buffers *buffers, int count, Launch *launches,
-                       int rounds, Samples *samples) {
-    double us[MAX_QUEUED];
-    for (int sample = 0; sample < rounds * count; sample++)
-        TRY(timer_sample(timer, buffers, &launches[(sample + sample / count) % count]));
-    TRY(timer_collect(timer, us));
-    for (int sample = 0; sample < rounds * count; sample++) {
-        Samples *own = &samples[(sample + sample / count) % count];
-        own->gpu_us[own->sample_count++] = us[sample];
-    }
-    return SEGOPS_OK;
-}
-
-typedef struct {
-    Timer *timer;
-    const Buffers *buffers;
-    Launch *launches;
-    int config_count, wanted;
-    bool watch;
-    void (*report_alive)(void);
-} Sampling;
-
-static int take_samples(const Sampling *sampling, Samples *samples) {
-    int rounds = sampling->wanted - samples[0].sample_count;
-    for (int attempt = 1; rounds > 0; attempt++) {
-        int error = take_rounds(sampling->timer, sampling->buffers, sampling->config_count,
-                                sampling->launches, rounds, samples);
-        if (error != SEGOPS_ERR_DATA)
-            return error;
-        if (attempt == MOST_ATTEMPTS)
-            return FAIL(SEGOPS_ERR_IO, "%s, %d times in a row; try --timer events",
-                        segops_last_error(), MOST_ATTEMPTS);
-        sampling->report_alive();
-    }
-    return SEGOPS_OK;
-}
-
-/* NVML is slow, so most measurements share a recent answer. */
-static const char *look_for_disturbance(const Timer *timer, bool now) {
-    static double last_look;
-    static const char *found;
-    if (now || now_seconds() - last_look > WATCH_EVERY_SECONDS) {
-        found = nvml_disturbance(!timer->method.energy);
-        last_look = now_seconds();
-    }
-    return found;
-}
-
-static int sample_undisturbed(const Sampling *sampling, Reply *reply) {
-    static double patient_from; /* after retries have failed, they rest for a while */
-    for (int attempt = 1;; attempt++) {
-        TRY(take_samples(sampling, reply->samples));
-        const char *disturbance =
-            look_for_disturbance(sampling->timer, sampling->watch || attempt > 1);
-        if (!disturbance)
-            return SEGOPS_OK;
-        if (attempt == MOST_ATTEMPTS)
-            patient_from = now_seconds() + PATIENCE_BACK_SECONDS;
-        if (now_seconds() < patient_from) {
-            snprintf(reply->warning, sizeof reply->warning, "%s", disturbance);
-            return SEGOPS_OK;
-        }
-        sleep_seconds(PAUSE_SECONDS * attempt);
-        sampling->report_alive();
-        for (int i = 0; i < sampling->config_count; i++)
-            reply->samples[i].sample_count = 0;
-    }
 }
 
 int measure(Timer *timer, Buffers *buffers, const Request *request, Launch *launches,
             void (*report_alive)(void), Reply *reply, Result *result) {
-    Samples *samples = reply->samples;
-    timer->queued = 0;
-    for (int i = 0; i < request->config_count; i++)
-        samples[i] = (Samples){.host_us = timer_host_us(timer, &launches[i].plan)};
+    PlanWork plans[MAX_CONFIGS];
+    Launchable works[MAX_CONFIGS];
+    int count = 0;
+    do {
+        plans[count] = (PlanWork){timer->harness, buffers, &launches[count]};
+        works[count] = launchable_of(timer, &plans[count]);
+    } while (++count < request->config_count);
+    bool is_timed = request->samples > 0 && launches[0].plan.step_count > 0;
     if (request->verify)
-        TRY(run_verified(timer, buffers, request, &launches[0], &samples[0], result));
+        TRY(run_verified(timer, buffers, &works[0], is_timed ? &reply->samples[0] : NULL, result));
     if (request->verify && request->vary_margins && result->kind == RESULT_RIGHT)
         TRY(overread_check(timer->harness, buffers, &launches[0], report_alive, result));
-    if (result->kind != RESULT_RIGHT || request->samples == 0 || launches[0].plan.step_count == 0)
-        return SEGOPS_OK;
-    bool gave_up = samples[0].sample_count && samples[0].gpu_us[0] > request->give_up_us;
-    Sampling sampling = {.timer = timer,
-                         .buffers = buffers,
-                         .launches = launches,
-                         .config_count = request->config_count,
-                         .wanted = gave_up ? 1 : request->samples,
-                         .watch = request->watch,
-                         .report_alive = report_alive};
-    TRY(sample_undisturbed(&sampling, reply));
-    for (int i = 0; timer->method.energy && i < request->config_count; i++)
-        TRY(timer_energy(timer, buffers, &launches[i],
-                         fmax(samples[i].gpu_us[0], samples[i].host_us), &samples[i].joules));
-    return SEGOPS_OK;
+    return is_timed && result->kind == RESULT_RIGHT
+               ? sampling_run(timer, works, request, report_alive, reply)
+               : SEGOPS_OK;
 }

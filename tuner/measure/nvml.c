@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Declared here, since not every toolkit has nvml.h. Each function returns 0 for success. */
 enum { NVML_INSUFFICIENT_SIZE = 7, POWER_CAP = 0x4, SLOWDOWNS = 0x8 | 0x20 | 0x40 | 0x80 };
@@ -27,6 +28,7 @@ static int format_uuid(int device, char *text) {
 }
 
 int nvml_open(int device) {
+    memset(&nvml, 0, sizeof nvml);
     const char *chosen = getenv("SEGOPS_NVML");
     void *library = dlopen(chosen && *chosen ? chosen : "libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library)
@@ -44,18 +46,22 @@ int nvml_open(int device) {
     return SEGOPS_OK;
 }
 
-bool nvml_driver_version(char *text, size_t size) {
-    return nvml.driver_version && nvml.driver_version(text, (unsigned)size) == 0;
+void nvml_driver_version(char *text, size_t size) {
+    if (nvml.driver_version && nvml.driver_version(text, (unsigned)size) == 0)
+        return;
+    int version = 0;
+    cu.DriverGetVersion(&version);
+    snprintf(text, size, "CUDA %d.%d", version / 1000, version % 1000 / 10);
 }
 
-const char *nvml_disturbance(bool mind_power_cap) {
+const char *nvml_disturbance(bool mind_power_cap, unsigned own_processes) {
     unsigned long long reasons = 0;
     if (nvml.throttle_reasons && nvml.throttle_reasons(nvml.device, &reasons) == 0 &&
         reasons & (SLOWDOWNS | (mind_power_cap ? POWER_CAP : 0)))
         return "throttled";
     unsigned count = 0;
     if (nvml.processes && nvml.processes(nvml.device, &count, NULL) == NVML_INSUFFICIENT_SIZE &&
-        count > 1)
+        count > own_processes)
         return "shared";
     return NULL;
 }

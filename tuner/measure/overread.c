@@ -2,6 +2,8 @@
 
 #include "tuner/measure/margins.h"
 
+#include <stdio.h>
+
 /* A result that varies from run to run does not follow the margins this many times. */
 enum { CONFIRMATIONS = 8, ALL_ARGS = -1 };
 
@@ -32,7 +34,7 @@ static void note_suspects(const Buffers *buffers, Coat coat) {
     const Op *op = buffers->plan.op;
     for (int floats = 0; floats < 2 && !suspicion.length; floats++)
         for (int i = 0; i < op->call_arg_count; i++)
-            if (covers(buffers, coat, i) && (buffers->args[i].array.kind >= NUMBER_FLOAT) == floats)
+            if (covers(buffers, coat, i) && array_is_float(&buffers->args[i].array) == floats)
                 buffer_printf(&suspicion, "%s %s", suspicion.length ? " or" : "it reads outside",
                               op->args[i].name);
     if (suspicion.length)
@@ -83,27 +85,32 @@ static int confirm(const Subject *subject, Coat coat, uint64_t usual_digest, boo
     return SEGOPS_OK;
 }
 
-static int name_array(const Subject *subject, Paint paint, uint64_t usual_digest, bool *found) {
+static int name_array(const Subject *subject, Paint paint, uint64_t usual_digest, Result *finding) {
     const Op *op = subject->buffers->plan.op;
     TRY(apply(subject, USUAL));
-    for (int i = 0; i < op->call_arg_count && !*found; i++)
-        for (int side = SIDE_AFTER; side && subject->buffers->args[i].margins && !*found; side--) {
-            TRY(confirm(subject, (Coat){i, side, paint}, usual_digest, found));
-            if (*found)
-                error_set("it reads %s %s%s: its result depends on what lies there",
-                          side == SIDE_AFTER ? "past the end of" : "before the start of",
-                          op->args[i].role == ARG_LIST ? "an item of " : "", op->args[i].name);
+    for (int i = 0; i < op->call_arg_count; i++)
+        for (int side = SIDE_AFTER; side && subject->buffers->args[i].margins; side--) {
+            bool confirmed;
+            TRY(confirm(subject, (Coat){i, side, paint}, usual_digest, &confirmed));
+            if (!confirmed)
+                continue;
+            finding->kind = RESULT_WRONG;
+            snprintf(finding->reason, sizeof finding->reason,
+                     "it reads %s %s%s: its result depends on what lies there",
+                     side == SIDE_AFTER ? "past the end of" : "before the start of",
+                     op->args[i].role == ARG_LIST ? "an item of " : "", op->args[i].name);
+            return SEGOPS_OK;
         }
     return SEGOPS_OK;
 }
 
-static int find(const Subject *subject, uint64_t usual_digest, bool *found) {
-    *found = false;
-    for (Paint paint = PAINT_SMALL; paint < PAINT_COUNT && !*found; paint++) {
+static int find(const Subject *subject, uint64_t usual_digest, Result *finding) {
+    *finding = (Result){.kind = RESULT_RIGHT};
+    for (Paint paint = PAINT_SMALL; paint < PAINT_COUNT && finding->kind == RESULT_RIGHT; paint++) {
         Result result;
         TRY(run(subject, (Coat){ALL_ARGS, BOTH_SIDES, paint}, &result));
         if (result.digest != usual_digest)
-            TRY(name_array(subject, paint, usual_digest, found));
+            TRY(name_array(subject, paint, usual_digest, finding));
     }
     return apply(subject, USUAL);
 }
@@ -112,17 +119,15 @@ int overread_find(Harness *harness, Buffers *buffers, Launch *launch, void (*rep
                   Result *result) {
     Subject subject = {harness, buffers, launch, report_alive};
     Result usual;
-    bool found;
     TRY(run(&subject, USUAL, &usual));
-    TRY(find(&subject, usual.digest, &found));
-    *result = (Result){.kind = found ? RESULT_WRONG : RESULT_RIGHT};
-    return SEGOPS_OK;
+    return find(&subject, usual.digest, result);
 }
 
 int overread_find_in_reference(Harness *harness, Buffers *buffers) {
-    bool found = false;
-    if (!buffers->reference_is_inside)
-        TRY(find(&(Subject){.harness = harness, .buffers = buffers}, 0, &found));
-    buffers->reference_is_inside = !found;
-    return found ? SEGOPS_ERR_DATA : SEGOPS_OK;
+    if (buffers->reference_is_inside)
+        return SEGOPS_OK;
+    Result finding;
+    TRY(find(&(Subject){.harness = harness, .buffers = buffers}, 0, &finding));
+    buffers->reference_is_inside = finding.kind == RESULT_RIGHT;
+    return buffers->reference_is_inside ? SEGOPS_OK : FAIL(SEGOPS_ERR_DATA, "%s", finding.reason);
 }

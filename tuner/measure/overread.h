@@ -7,7 +7,7 @@
 /* Verifies a launch that is right with the usual margins, with each other paint. */
 int overread_check(Harness *harness, Buffers *buffers, Launch *launch, void (*report_alive)(void),
                    Result *result);
-/* The result is wrong only if the margins decide the launch's outputs; the message names the array.
+/* The result is wrong only if the margins decide the launch's outputs; the reason names the array.
  */
 int overread_find(Harness *harness, Buffers *buffers, Launch *launch, void (*report_alive)(void),
                   Result *result);

@@ -1,17 +1,12 @@
 #include "tuner/measure/timer.h"
 
-#include "runtime/launch/issue.h"
 #include "tuner/measure/cupti.h"
 #include "tuner/measure/nvml.h"
 #include "tuner/process/system.h"
 
 enum { CALIBRATION_ROUNDS = 8, CALIBRATION_LAUNCHES = 32, TIMER_TRIALS = 3 };
-enum {
-    STEPS_HIDDEN_BY_EVICTION = 2,
-    QUEUEING_NS = 12000,
-    QUEUEING_NS_FOR_A_BYTE = 2,
-    LONGEST_WAIT_NS = 1000000
-};
+enum { LAUNCHES_HIDDEN_BY_EVICTION = 2 };
+static const double QUEUEING_US = 12, QUEUEING_US_FOR_A_BYTE = 0.002, LONGEST_WAIT_US = 1000;
 /* A host that is busy for a moment must not decide the whole run's rankings. */
 static const double MOST_LAUNCH_US = 8;
 
@@ -59,10 +54,20 @@ static int try_cupti(Timer *timer) {
     return error;
 }
 
+/* Only the energy objective needs NVML. */
+static int open_nvml(Timer *timer) {
+    int error = nvml_open(timer->harness->context->device);
+    nvml_driver_version(timer->driver, sizeof timer->driver);
+    double joules;
+    return !timer->method.energy ? SEGOPS_OK : error ? error : nvml_joules(&joules);
+}
+
 int timer_open(Harness *harness, Method method, Timer *timer, Buffer *notice) {
     int64_t bytes = 2 * (int64_t)harness->context->gpu->l2_bytes + 256;
-    *timer = (Timer){.harness = harness, .method = method, .eviction_words = bytes / 16};
-    TRY(harness_allocate(harness, bytes, &timer->eviction));
+    *timer = (Timer){
+        .harness = harness, .method = method, .eviction_words = bytes / 16, .own_processes = 1};
+    TRY(open_nvml(timer));
+    TRY(CU(MemAlloc, &timer->eviction, (size_t)bytes));
     TRY(harness_set(harness, timer->eviction, bytes, 0));
     TRY(calibrate_host(timer));
     if (!method.use_events && try_cupti(timer)) {
@@ -75,35 +80,29 @@ int timer_open(Harness *harness, Method method, Timer *timer, Buffer *notice) {
     return SEGOPS_OK;
 }
 
-static int64_t count_launches(const Plan *plan) {
-    int64_t launches = 0;
-    for (int i = 0; i < plan->step_count; i++)
-        launches += planned_launches(plan, &plan->steps[i]);
-    return launches;
+void timer_close(Timer *timer) {
+    cupti_stop();
+    for (int i = 0; i < 2 * MAX_QUEUED && timer->events[i / 2][i % 2]; i++)
+        cu.EventDestroy(timer->events[i / 2][i % 2]);
+    if (timer->eviction)
+        cu.MemFree(timer->eviction);
 }
 
-/* Of the lists that all its launches carry as parameters. */
-static double table_bytes(const Plan *plan) {
-    double bytes = 0;
-    for (const PlannedStep *step = plan->steps; step < plan->steps + plan->step_count; step++)
-        if (step->batch)
-            bytes += (double)(planned_launches(plan, step) * batch_table_bytes(step->batch));
-    return bytes;
+void timer_estimate_host(const Timer *timer, int64_t launches, double list_bytes,
+                         Launchable *work) {
+    work->host_us = (double)launches * timer->launch_us + list_bytes * timer->parameter_byte_us;
+    work->queueing_us = (double)launches * QUEUEING_US + list_bytes * QUEUEING_US_FOR_A_BYTE;
 }
 
-/* Holds the GPU back until the host has queued all steps, so that no gap between them is timed. */
-static int let_host_get_ahead(Timer *timer, const Plan *plan) {
-    int64_t steps = count_launches(plan);
-    if (!timer->method.warm_l2)
-        steps -= STEPS_HIDDEN_BY_EVICTION;
-    else if (timer->method.use_events)
-        steps += 2; /* the events are steps too */
-    else if (steps == 1 && plan->steps[0].kernel && !plan->steps[0].kernel->has_constants)
-        steps = 0;
-    double wait_ns = (double)steps * QUEUEING_NS + table_bytes(plan) * QUEUEING_NS_FOR_A_BYTE;
-    if (wait_ns <= 0)
+/* Holds the GPU back until the host has queued all the work, so that no gap within it is timed. */
+static int let_host_get_ahead(Timer *timer, const Launchable *work) {
+    int more_launches = !timer->method.warm_l2     ? -LAUNCHES_HIDDEN_BY_EVICTION
+                        : timer->method.use_events ? 2
+                                                   : -work->is_one_kernel;
+    double wait_us = work->queueing_us + more_launches * QUEUEING_US;
+    if (wait_us <= 0)
         return SEGOPS_OK;
-    unsigned ns = (unsigned)fmin(wait_ns, LONGEST_WAIT_NS);
+    unsigned ns = (unsigned)lround(1e3 * fmin(wait_us, LONGEST_WAIT_US));
     return HARNESS_LAUNCH(timer->harness, KERNEL_WAIT, 1, &ns);
 }
 
@@ -113,17 +112,13 @@ static int record_event(Timer *timer, int which) {
     return CU(EventRecord, timer->events[timer->queued][which], timer->harness->stream);
 }
 
-static int run_launch(Timer *timer, const Buffers *buffers, Launch *launch) {
-    return issue_plan(&launch->plan, buffers->pointers, launch->scratch, timer->harness->stream);
-}
-
-int timer_sample(Timer *timer, const Buffers *buffers, Launch *launch) {
-    Harness *harness = timer->harness;
-    TRY(buffers_restore(harness, buffers));
-    TRY(let_host_get_ahead(timer, &launch->plan));
+int timer_sample(Timer *timer, const Launchable *work) {
+    CUstream stream = timer->harness->stream;
+    TRY(work->reset(work->user, stream));
+    TRY(let_host_get_ahead(timer, work));
     TRY(mark_start(timer));
     TRY(record_event(timer, 0));
-    TRY(run_launch(timer, buffers, launch));
+    TRY(work->enqueue(work->user, stream));
     TRY(record_event(timer, 1));
     timer->queued++;
     return SEGOPS_OK;
@@ -143,17 +138,12 @@ int timer_collect(Timer *timer, double *us) {
     return SEGOPS_OK;
 }
 
-double timer_host_us(const Timer *timer, const Plan *plan) {
-    return (double)count_launches(plan) * timer->launch_us +
-           table_bytes(plan) * timer->parameter_byte_us;
-}
-
 enum { ENERGY_TICKS = 4 };
 static const double ENERGY_BURST_US = 5e3, ENERGY_WINDOW_US = 4e5, ENERGY_GIVE_UP_US = 5e6;
 
 /* Counts launches from one tick of the counter to a later one. The stretch up to the first tick
  * lets the power settle. */
-int timer_energy(Timer *timer, const Buffers *buffers, Launch *launch, double us, double *joules) {
+int timer_energy(Timer *timer, const Launchable *work, double us, double *joules) {
     int burst = (int)(ENERGY_BURST_US / us) + 1, ticks = 0;
     double first = 0, last, launches = 0;
     TRY(nvml_joules(&last));
@@ -164,7 +154,7 @@ int timer_energy(Timer *timer, const Buffers *buffers, Launch *launch, double us
                 return FAIL(SEGOPS_ERR_NO_GPU, "NVML's energy counter does not move");
             TRY(harness_wait(timer->harness));
             for (int i = 0; i < burst; i++)
-                TRY(run_launch(timer, buffers, launch));
+                TRY(work->enqueue(work->user, timer->harness->stream));
             launches += burst;
             TRY(nvml_joules(&reading)); /* slow, so it runs while the GPU does */
         }

@@ -1,4 +1,4 @@
-/* How far each output of a buffers may be from the reference, and what such a check is worth. */
+/* How far each output of a case may be from the reference, and what such a check is worth. */
 #ifndef TUNER_MEASURE_TOLERANCE_H
 #define TUNER_MEASURE_TOLERANCE_H
 
@@ -16,7 +16,5 @@ int tolerance_audit(Harness *harness, Buffers *buffers);
 double step_of(const Array *array);
 /* The elements of the largest array that kernels read. */
 int64_t largest_input(const Buffers *buffers);
-
-static inline bool array_is_float(const Array *array) { return array->kind >= NUMBER_FLOAT; }
 
 #endif

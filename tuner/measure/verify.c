@@ -6,6 +6,7 @@
 #include "tuner/measure/tolerance.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 typedef struct {
     Guards guards;
@@ -91,11 +92,13 @@ static int inspect(Harness *harness, Buffers *buffers, int parts, GuardList *lis
     return harness_read(harness, inspection, harness->notes, sizeof *inspection);
 }
 
-static bool guard_is_damaged(const Op *op, const GuardList *list, const Inspection *inspection) {
+static bool guard_is_damaged(const Op *op, const GuardList *list, const Inspection *inspection,
+                             Result *result) {
     unsigned long long number = inspection->of[MAX_ARGS].last_wrong;
     if (number)
-        error_set("it wrote %s %s", number % 2 ? "before the start of" : "past the end of",
-                  op->args[list->args[number - 1]].name);
+        snprintf(result->reason, sizeof result->reason, "it wrote %s %s",
+                 number % 2 ? "before the start of" : "past the end of",
+                 op->args[list->args[number - 1]].name);
     return number;
 }
 
@@ -112,8 +115,9 @@ int verify_seal(Harness *harness, Buffers *buffers) {
     GuardList list = {0};
     Inspection inspection;
     TRY(inspect(harness, buffers, INSPECT_INPUTS | INSPECT_EXPECTED, &list, &inspection));
-    if (guard_is_damaged(op, &list, &inspection))
-        return SEGOPS_ERR_DATA;
+    Result result;
+    if (guard_is_damaged(op, &list, &inspection, &result))
+        return FAIL(SEGOPS_ERR_DATA, "%s", result.reason);
     for (int i = 0; i < op->call_arg_count; i++) {
         if (!buffers->args[i].is_output && buffers->args[i].checksum != inspection.of[i].checksum)
             return FAIL(SEGOPS_ERR_DATA, "it changed the input %s; if that is right, make it inout",
@@ -132,7 +136,7 @@ static int read_element(Harness *harness, const Array *array, CUdeviceptr data, 
 
 static void print_element(const Array *array, uint64_t bits, Buffer *text) {
     int shift = 64 - 8 * array->bytes;
-    if (array->kind >= NUMBER_FLOAT)
+    if (array_is_float(array))
         buffer_printf(text, "%.9g", number_to_real(bits, array->bytes, array->kind));
     else if (array->kind == NUMBER_SIGNED)
         buffer_printf(text, "%" PRId64, (int64_t)(bits << shift) >> shift);
@@ -141,26 +145,23 @@ static void print_element(const Array *array, uint64_t bits, Buffer *text) {
 }
 
 static int describe_difference(Harness *harness, const Buffers *buffers, int index,
-                               const Findings *findings) {
+                               const Findings *findings, Buffer *text) {
     const ArgBuffer *arg = &buffers->args[index];
     const Array *array = &arg->array;
     int64_t first = array->count - (int64_t)findings->last_wrong;
     uint64_t got, expected, mask = UINT64_MAX >> (64 - 8 * array->bytes);
     TRY(read_element(harness, array, array->data, first, &got));
     TRY(read_element(harness, array, arg->sealed, first, &expected));
-    Buffer text = {0};
-    buffer_printf(&text, "%s[%" PRId64 "] is ", buffers->plan.op->args[index].name, first);
-    print_element(array, got, &text);
+    buffer_printf(text, "%s[%" PRId64 "] is ", buffers->plan.op->args[index].name, first);
+    print_element(array, got, text);
     if (!arg->initial && got == (poison_for(expected, array->bytes, array->kind) & mask))
-        buffer_printf(&text, " as before the launch");
-    buffer_printf(&text, ", not ");
-    print_element(array, expected, &text);
-    buffer_printf(&text, "; %llu of %lld elements differ", findings->wrong, array->count);
+        buffer_printf(text, " as before the launch");
+    buffer_printf(text, ", not ");
+    print_element(array, expected, text);
+    buffer_printf(text, "; %llu of %lld elements differ", findings->wrong, array->count);
     if (array->bytes > 1 && expected == (0x0101010101010101U * UNWRITTEN_BYTE & mask))
         buffer_printf(
-            &text, " (the reference did not write it; an array that is partly written is inout)");
-    error_set("%s", buffer_text(&text));
-    buffer_free(&text);
+            text, " (the reference did not write it; an array that is partly written is inout)");
     return SEGOPS_OK;
 }
 
@@ -171,7 +172,7 @@ static double with_room(double needed) {
 }
 
 /* An error that does not shrink with its element needs `abs`. */
-static void describe_near_miss(const Buffers *buffers, const Inspection *inspection) {
+static void describe_near_miss(const Buffers *buffers, const Inspection *inspection, Buffer *text) {
     double relative = 0, absolute = 0;
     for (int i = 0; i < buffers->plan.op->call_arg_count; i++) {
         const Findings *findings = &inspection->of[i];
@@ -185,13 +186,11 @@ static void describe_near_miss(const Buffers *buffers, const Inspection *inspect
             relative = fmax(relative, peak > 0 ? most / peak : 0);
         }
     }
-    Buffer text = {0};
-    buffer_printf(&text, "rel: %g", relative > 0 ? with_room(relative) : 0);
+    buffer_printf(text, "; a near miss, which would pass with tolerance: {rel: %g",
+                  relative > 0 ? with_room(relative) : 0);
     if (absolute > 0)
-        buffer_printf(&text, ", abs: %g", with_room(absolute));
-    error_set("%s; a near miss, which would pass with tolerance: {%s}", segops_last_error(),
-              buffer_text(&text));
-    buffer_free(&text);
+        buffer_printf(text, ", abs: %g", with_room(absolute));
+    buffer_printf(text, "}");
 }
 
 static int judge_outputs(Harness *harness, Buffers *buffers, const Inspection *inspection,
@@ -210,9 +209,13 @@ static int judge_outputs(Harness *harness, Buffers *buffers, const Inspection *i
     if (first_wrong < 0)
         return SEGOPS_OK;
     result->kind = RESULT_WRONG;
-    TRY(describe_difference(harness, buffers, first_wrong, &inspection->of[first_wrong]));
-    describe_near_miss(buffers, inspection);
-    return SEGOPS_OK;
+    Buffer text = {0};
+    int error =
+        describe_difference(harness, buffers, first_wrong, &inspection->of[first_wrong], &text);
+    describe_near_miss(buffers, inspection, &text);
+    snprintf(result->reason, sizeof result->reason, "%s", buffer_text(&text));
+    buffer_free(&text);
+    return error;
 }
 
 int verify_outputs(Harness *harness, Buffers *buffers, Result *result) {
@@ -229,13 +232,14 @@ int verify_after(Harness *harness, Buffers *buffers, const Launch *launch, Resul
     TRY(inspect(harness, buffers, INSPECT_INPUTS | INSPECT_EXPECTED | INSPECT_OUTPUTS, &list,
                 &inspection));
     *result = (Result){.kind = RESULT_DAMAGED};
-    if (guard_is_damaged(op, &list, &inspection))
+    if (guard_is_damaged(op, &list, &inspection, result))
         return SEGOPS_OK;
     for (int i = 0; i < op->call_arg_count; i++)
         if (inspection.of[i].checksum != buffers->args[i].checksum) {
-            error_set(buffers->args[i].is_output ? "it wrote far outside %s"
-                                                 : "it changed the input %s",
-                      op->args[i].name);
+            snprintf(result->reason, sizeof result->reason,
+                     buffers->args[i].is_output ? "it wrote far outside %s"
+                                                : "it changed the input %s",
+                     op->args[i].name);
             return SEGOPS_OK;
         }
     return judge_outputs(harness, buffers, &inspection, result);

@@ -4,7 +4,7 @@
 
 #include "tuner/measure/buffers.h"
 
-/* A candidate, ready to launch in a buffers. */
+/* A candidate, ready to launch in a case. */
 typedef struct {
     Plan plan;
     CUdeviceptr scratch; /* with a guard round each array */
@@ -13,14 +13,15 @@ typedef struct {
 typedef enum {
     RESULT_RIGHT,
     RESULT_WRONG,
-    RESULT_DAMAGED /* an input or a guard has changed, and the buffers is of no more use */
+    RESULT_DAMAGED /* an input or a guard has changed, and the buffers are of no more use */
 } ResultKind;
 
 typedef struct {
     ResultKind kind;
-    bool may_be_rounding; /* calibration could show that it is right */
-    double error;         /* the largest, relative to the scale of the outputs there */
-    uint64_t digest;      /* of the elements that are wrong */
+    bool may_be_rounding;             /* calibration could show that it is right */
+    double error;                     /* the largest, relative to the scale of the outputs there */
+    uint64_t digest;                  /* of the elements that are wrong */
+    char reason[ERROR_MESSAGE_BYTES]; /* unless it is right */
 } Result;
 
 /* These note the checksums that later checks compare: the first before the reference runs, and the
@@ -31,7 +32,7 @@ int verify_seal(Harness *harness, Buffers *buffers);
 int verify_allocate_scratch(Harness *harness, Launch *launch);
 /* Poisons outputs and scratch. */
 int verify_before(Harness *harness, const Buffers *buffers, const Launch *launch);
-/* Waits for the GPU. Unless the result is right, segops_last_error() says how. */
+/* Waits for the GPU. */
 int verify_after(Harness *harness, Buffers *buffers, const Launch *launch, Result *result);
 /* The same for the outputs alone. */
 int verify_outputs(Harness *harness, Buffers *buffers, Result *result);

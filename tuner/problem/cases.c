@@ -9,7 +9,7 @@ static void add_main(Problem *problem, Cases *cases) {
         next.binding = op->data[i].timed;
         next.is_first = cases->count == 0;
         if (problem_case(problem, &problem->site->shape, false, i, &next.input))
-            *PUSH(cases->all, cases->count) = next;
+            cases->all[cases->count++] = next;
     }
 }
 
@@ -20,15 +20,16 @@ static void add_probe(Problem *problem, const Probe *probe, int turn, Cases *cas
     for (int i = 0; i < count && (next.is_first || probe->bytes < LARGE_BYTES); i++)
         if (problem_case(problem, &probe->shape, probe->unaligned, (i + turn) % count,
                          &next.input)) {
-            *PUSH(cases->all, cases->count) = next;
+            cases->all[cases->count++] = next;
             next.is_first = false;
         }
 }
 
-Cases cases_list(Problem *problem) {
-    Cases cases = {0};
-    add_main(problem, &cases);
+int cases_list(Problem *problem, Cases *cases) {
+    cases->count = 0;
+    TRY(ALLOCATE(cases->all, (problem->probes.count + 1) * problem->site->op->data_count));
+    add_main(problem, cases);
     for (int i = 0; i < problem->probes.count; i++)
-        add_probe(problem, &problem->probes.all[i], i, &cases);
-    return cases;
+        add_probe(problem, &problem->probes.all[i], i, cases);
+    return SEGOPS_OK;
 }

@@ -16,6 +16,6 @@ typedef struct {
     int count;
 } Cases;
 
-Cases cases_list(Problem *problem);
+int cases_list(Problem *problem, Cases *cases);
 
 #endif

@@ -126,7 +126,7 @@ static bool add_main_unaligned(Survey *survey) {
 void site_probes(const Buckets *buckets, const Site *site, Probes *probes) {
     *probes = (Probes){.odd = -1};
     Survey survey = {.buckets = buckets, .site = site, .probes = probes};
-    if (add_main_unaligned(&survey))
+    if (op_is_function(site->op) || add_main_unaligned(&survey))
         return;
     Spot full = upper_corner(buckets, site->index, true), small = full;
     probes->odd = add_odd(&survey, &full, true);

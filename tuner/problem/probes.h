@@ -1,5 +1,5 @@
 /* The shapes at which a winner is checked: its bucket's edges, odd and unaligned sizes, and each
- * value of a choice that is not part of the key. */
+ * value of a choice that is not part of the key. A program's own function has none. */
 #ifndef TUNER_PROBLEM_PROBES_H
 #define TUNER_PROBLEM_PROBES_H
 

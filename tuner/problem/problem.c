@@ -21,6 +21,16 @@ bool problem_case(Problem *problem, const Shape *shape, bool unaligned, int data
            preset_first_legal(op->defaults, op->default_count, &problem->plan, &input->reference);
 }
 
+void problem_print_case(Problem *problem, const Case *input, Buffer *text) {
+    const Op *op = problem->site->op;
+    buffer_printf(text, " [data set %s", op->data[input->data_set].name);
+    if (op->call_axis_count && !site_bind(problem->site, &input->shape, &problem->plan)) {
+        buffer_printf(text, " at ");
+        shape_print(op, &problem->plan.env, text);
+    }
+    buffer_printf(text, "%s]", input->unaligned ? ", unaligned" : "");
+}
+
 int problem_plan(Problem *problem, const Shape *shape, const Config *config) {
     Config copy = *config;
     TRY(site_bind(problem->site, shape, &problem->plan));
@@ -65,6 +75,11 @@ bool problem_admits(Problem *problem, Config *config) {
     return is_legal(problem, config, problem->site->op->param_count);
 }
 
+bool problem_read_config(Problem *problem, const Setting *params, size_t count, Config *config) {
+    return !config_from_settings(problem->site->op, params, count, config) &&
+           problem_admits(problem, config);
+}
+
 void problem_print(Problem *problem, const Config *config, Buffer *text) {
     Config bound = *config;
     settle(problem, &bound);
@@ -92,17 +107,19 @@ static int add_binding(Problem *problem, const Shape *shape) {
     return SEGOPS_OK;
 }
 
-static Dimension dimension_of(const Param *param) {
-    double *numbers = must_alloc((size_t)param->value_count, sizeof *numbers);
+static int make_dimension(const Param *param, Dimension *dimension) {
+    dimension->value_count = param->value_count;
+    for (int i = 0; i < param->value_count; i++)
+        if (param->values[i].kind != VALUE_INT && param->values[i].kind != VALUE_FLOAT)
+            return SEGOPS_OK;
+    double *numbers;
+    TRY(ALLOCATE(numbers, param->value_count));
     for (int i = 0; i < param->value_count; i++) {
         Value value = param->values[i];
-        if (value.kind != VALUE_INT && value.kind != VALUE_FLOAT) {
-            free(numbers);
-            return (Dimension){param->value_count, NULL};
-        }
         numbers[i] = value.kind == VALUE_INT ? (double)value.integer : value.real;
     }
-    return (Dimension){param->value_count, numbers};
+    dimension->numbers = numbers;
+    return SEGOPS_OK;
 }
 
 int problem_open(const Buckets *buckets, const Site *site, int space, int op_index,
@@ -115,7 +132,7 @@ int problem_open(const Buckets *buckets, const Site *site, int space, int op_ind
     problem->op = op_index;
     problem->identity = identity_of_op(op);
     for (int i = 0; i < op->param_count; i++)
-        problem->dimensions[i] = dimension_of(&op->params[i]);
+        TRY(make_dimension(&op->params[i], &problem->dimensions[i]));
     problem->search_space =
         (SearchSpace){problem->dimensions, op->param_count, is_legal, settle, NULL, problem};
     TRY(add_binding(problem, &site->shape));

@@ -1,12 +1,20 @@
-/* A site's problem: the inputs that its candidates meet, and which configurations may enter. */
+/* A problem: one site's configurations, and the inputs on which they are timed and checked. */
 #ifndef TUNER_PROBLEM_PROBLEM_H
 #define TUNER_PROBLEM_PROBLEM_H
 
-#include "tuner/eval/protocol.h"
 #include "tuner/problem/probes.h"
 #include "tuner/search/search.h"
 
 enum { MAX_BINDING_SHAPES = MAX_DATA_SETS + MAX_AXES + 3 };
+
+/* One input for an op. It is compared by its bytes, and so has no padding. */
+typedef struct {
+    Shape shape;
+    uint64_t identity; /* of the op, in case its files have changed since the tuner read them */
+    int space, op, data_set;
+    int unaligned;
+    Config reference; /* where the space has no other */
+} Case;
 
 /* Belongs to one thread, and must not move. */
 typedef struct {
@@ -23,7 +31,8 @@ typedef struct {
     Config default_config, baseline; /* the default is what an untuned GPU is served */
     bool has_default, has_baseline;
     Dimension dimensions[MAX_PARAMS];
-    SearchSpace search_space;
+    SearchSpace search_space; /* whose `user` is the problem */
+    void *evaluator_state;    /* for the callbacks that an evaluator puts there */
     /* The first expression that could not be evaluated, or empty. */
     char failure[ERROR_MESSAGE_BYTES];
     Plan plan; /* for any passing use */
@@ -37,10 +46,14 @@ void problem_close(Problem *problem);
 
 /* False if the data set does not apply at this shape. */
 bool problem_case(Problem *problem, const Shape *shape, bool unaligned, int data_set, Case *input);
+/* Appends " [data set wide at n=5, unaligned]". */
+void problem_print_case(Problem *problem, const Case *input, Buffer *text);
 /* Plans a configuration for a shape, in problem->plan. Fails as plan_config() does. */
 int problem_plan(Problem *problem, const Shape *shape, const Config *config);
 /* Resets the parameters that do not exist, and says whether the constraints hold. */
 bool problem_admits(Problem *problem, Config *config);
+/* The same for stored settings, which may not be of this op's parameters any more. */
+bool problem_read_config(Problem *problem, const Setting *params, size_t count, Config *config);
 /* Appends the parameters that exist at the site. */
 void problem_print(Problem *problem, const Config *config, Buffer *text);
 

@@ -13,6 +13,7 @@ typedef struct {
     size_t index; /* of the bucket */
     Shape shape;  /* where it is timed */
     int64_t bytes;
+    const char *key; /* site_print(), once a job has the site */
 } Site;
 
 enum { SHRINK = 32 };

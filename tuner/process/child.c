@@ -2,16 +2,15 @@
 
 #include "base/file.h"
 #include "tuner/process/system.h"
+#include "tuner/segtune.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <math.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,23 +19,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { CHILD_SOCKET = 3, MAX_CHILDREN = 1024 };
+enum { CHILD_SOCKET = 3, STOP_CHECK_MS = 50 };
 /* Most answers come within this time, and need no look at the scheduler. */
 static const double PROMPT_SECONDS = 0.02;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pid_t children[MAX_CHILDREN];
-static atomic_bool abandoned;
-
-static void replace_pid(pid_t old, pid_t new) {
-    for (int i = 0; i < MAX_CHILDREN; i++)
-        if (children[i] == old) {
-            children[i] = new;
-            return;
-        }
+int workers_check(const Workers *workers) {
+    return workers->stopping ? FAIL(SEGTUNE_STOPPED, "stopped on request") : SEGOPS_OK;
 }
 
-static int spawn(const char *word, int socket, pid_t *pid) {
+static int spawn(const char *program, const char *word, int socket, pid_t *pid) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, socket, CHILD_SOCKET);
@@ -48,58 +39,44 @@ static int spawn(const char *word, int socket, pid_t *pid) {
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-    char *words[] = {"segtune", (char *)word, NULL};
-    int result = posix_spawn(pid, "/proc/self/exe", &actions, &attributes, words, environ);
+    char *words[] = {"segtune", (char *)word, SEGOPS_VERSION, NULL};
+    int result = posix_spawnp(pid, program, &actions, &attributes, words, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return result;
 }
 
-int child_start(const char *word, Child *child) {
+int child_start(const Workers *workers, const char *word, Child *child) {
+    TRY(workers_check(workers));
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
         return FAIL(SEGOPS_ERR_IO, "cannot start a worker: %s", strerror(errno));
     pid_t pid = 0;
-    pthread_mutex_lock(&lock);
-    int result = spawn(word, sockets[1], &pid);
-    if (result == 0)
-        replace_pid(0, pid);
-    pthread_mutex_unlock(&lock);
+    int result = spawn(workers->program, word, sockets[1], &pid);
     close(sockets[1]);
     if (result != 0) {
         close(sockets[0]);
-        return FAIL(SEGOPS_ERR_IO, "cannot start a worker: %s", strerror(result));
+        return FAIL(SEGOPS_ERR_IO, "cannot start %s as a worker: %s", workers->program,
+                    strerror(result));
     }
-    *child = (Child){pid, sockets[0]};
+    *child = (Child){workers, pid, sockets[0]};
     return SEGOPS_OK;
-}
-
-static int kill_and_reap(pid_t pid) {
-    int status = 0;
-    kill(-pid, SIGKILL);
-    while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
-        ;
-    return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 }
 
 int child_stop(Child *child) {
     if (!child->pid)
         return 0;
-    pthread_mutex_lock(&lock);
-    replace_pid(child->pid, 0);
-    pthread_mutex_unlock(&lock);
-    int signal_number = kill_and_reap(child->pid);
+    int status = 0;
+    kill(-child->pid, SIGKILL);
+    while (waitpid(child->pid, &status, 0) < 0 && errno == EINTR)
+        ;
     close(child->socket);
-    *child = (Child){0};
-    return signal_number;
+    child->pid = 0;
+    return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 }
 
-void children_abandon(void) {
-    abandoned = true;
-    pthread_mutex_lock(&lock); /* and never unlocked, so that no new child starts */
-    for (int i = 0; i < MAX_CHILDREN; i++)
-        if (children[i])
-            kill_and_reap(children[i]);
+int child_excuse(const Child *child, Received result) {
+    return result == RECEIVE_NO_MEMORY ? FAIL_MEMORY() : workers_check(child->workers);
 }
 
 static void *outlive_no_parent(void *unused) {
@@ -110,15 +87,19 @@ static void *outlive_no_parent(void *unused) {
     return unused;
 }
 
-int child_attach(void) {
+int child_attach(const char *parent_version, int *socket) {
     struct stat status;
     if (fstat(CHILD_SOCKET, &status) != 0 || !S_ISSOCK(status.st_mode) || getpgrp() != getpid())
-        return -1;
+        return FAIL(SEGOPS_ERR_ARGUMENT, "only a tuning run starts a worker");
+    if (strcmp(parent_version, SEGOPS_VERSION) != 0)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "version " SEGOPS_VERSION " cannot work for libsegtune %s",
+                    parent_version);
     fcntl(CHILD_SOCKET, F_SETFD, FD_CLOEXEC); /* or nvcc would hold it open */
     setvbuf(stdout, NULL, _IOLBF, 0);         /* a worker ends by being killed */
     signal(SIGTTOU, SIG_IGN); /* this group is not the terminal's, but may write to it */
     pthread_t watchdog;
-    return pthread_create(&watchdog, NULL, outlive_no_parent, NULL) == 0 ? CHILD_SOCKET : -1;
+    *socket = CHILD_SOCKET;
+    return pthread_create(&watchdog, NULL, outlive_no_parent, NULL) ? FAIL_MEMORY() : SEGOPS_OK;
 }
 
 static bool send_all(int socket, const char *bytes, size_t length) {
@@ -152,14 +133,18 @@ Received message_receive(int socket, Buffer *message) {
     size_t length = 0;
     buffer_clear(message);
     Received result = receive_all(socket, (char *)&length, sizeof length);
-    return result == RECEIVED ? receive_all(socket, must(buffer_extend(message, length)), length)
-                              : result;
+    if (result != RECEIVED)
+        return result;
+    char *bytes = buffer_extend(message, length);
+    return bytes ? receive_all(socket, bytes, length) : RECEIVE_NO_MEMORY;
 }
 
-static bool becomes_readable(int socket, double seconds) {
-    struct pollfd wanted = {.fd = socket, .events = POLLIN};
+/* Also true once the run is stopping. */
+static bool becomes_readable(const Child *child, double seconds) {
+    struct pollfd wanted = {.fd = child->socket, .events = POLLIN};
     double end = now_seconds() + seconds;
-    while (poll(&wanted, 1, (int)fmin(1e3 * seconds + 1, INT_MAX)) <= 0) {
+    while (!child->workers->stopping &&
+           poll(&wanted, 1, (int)fmin(1e3 * seconds + 1, STOP_CHECK_MS)) <= 0) {
         seconds = end - now_seconds();
         if (seconds <= 0)
             return false;
@@ -179,11 +164,11 @@ static double seconds_starved(pid_t pid) {
 }
 
 static bool answers_in_time(const Child *child, double seconds) {
-    if (becomes_readable(child->socket, PROMPT_SECONDS))
+    if (becomes_readable(child, PROMPT_SECONDS))
         return true;
     double starved = seconds_starved(child->pid);
     do {
-        if (becomes_readable(child->socket, seconds))
+        if (becomes_readable(child, seconds))
             return true;
         seconds = seconds_starved(child->pid) - starved;
         starved += seconds;
@@ -192,11 +177,9 @@ static bool answers_in_time(const Child *child, double seconds) {
 }
 
 Received child_receive(const Child *child, double seconds, Buffer *message) {
-    Received result = answers_in_time(child, seconds) ? message_receive(child->socket, message)
-                                                      : RECEIVE_TIMED_OUT;
-    while (abandoned)
-        pause();
-    return result;
+    if (!answers_in_time(child, seconds))
+        return RECEIVE_TIMED_OUT;
+    return child->workers->stopping ? RECEIVE_STOPPED : message_receive(child->socket, message);
 }
 
 void message_put_text(Buffer *message, const char *text) {

@@ -2,9 +2,7 @@
 
 #include "base/arena.h"
 #include "runtime/cuda/toolkit.h"
-#include "tuner/cli/commands.h"
 #include "tuner/process/child.h"
-#include "tuner/process/system.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -27,11 +25,15 @@ static void put_texts(Buffer *message, const char *const *texts, size_t count) {
         message_put_text(message, texts[i]);
 }
 
-static const char *const *take_texts(MessageReader *reader, size_t count, Arena *arena) {
-    const char **texts = must(arena_alloc(arena, count + 1, sizeof *texts));
+static int take_texts(MessageReader *reader, size_t count, Arena *arena,
+                      const char *const **taken) {
+    const char **texts = arena_alloc(arena, count + 1, sizeof *texts);
+    if (!texts)
+        return FAIL_MEMORY();
     for (size_t i = 0; i < count; i++)
         texts[i] = message_take_text(reader);
-    return texts;
+    *taken = texts;
+    return SEGOPS_OK;
 }
 
 /* The structs go as they are, and then what each of their pointers leads to. */
@@ -58,8 +60,8 @@ void compile_order_write(const CompileOrder *order, const CompileRequest *reques
     }
 }
 
-static void read_order(MessageReader *reader, Arena *arena, CompileOrder *order,
-                       CompileRequest *request, Source *source) {
+static int read_order(MessageReader *reader, Arena *arena, CompileOrder *order,
+                      CompileRequest *request, Source *source) {
     message_take(reader, order, sizeof *order);
     message_take(reader, request, sizeof *request);
     message_take(reader, source, sizeof *source);
@@ -70,11 +72,13 @@ static void read_order(MessageReader *reader, Arena *arena, CompileOrder *order,
     request->source = source;
     request->instance = *instance ? instance : NULL;
     request->kernel = *kernel ? kernel : NULL;
-    request->defines = take_texts(reader, request->define_count, arena);
-    source->options = take_texts(reader, source->option_count, arena);
-    source->pre_includes = take_texts(reader, source->pre_include_count, arena);
+    TRY(take_texts(reader, request->define_count, arena, &request->defines));
+    TRY(take_texts(reader, source->option_count, arena, &source->options));
+    TRY(take_texts(reader, source->pre_include_count, arena, &source->pre_includes));
     take_file(reader, &source->file);
-    Header *headers = must(arena_alloc(arena, source->header_count + 1, sizeof *headers));
+    Header *headers = arena_alloc(arena, source->header_count + 1, sizeof *headers);
+    if (!headers)
+        return FAIL_MEMORY();
     for (size_t i = 0; i < source->header_count; i++) {
         message_take(reader, &headers[i], sizeof *headers);
         headers[i].spelling = message_take_text(reader);
@@ -83,6 +87,7 @@ static void read_order(MessageReader *reader, Arena *arena, CompileOrder *order,
         take_file(reader, &headers[i].file);
     }
     source->headers = headers;
+    return SEGOPS_OK;
 }
 
 static void serve_order(int socket, const Buffer *message) {
@@ -90,12 +95,13 @@ static void serve_order(int socket, const Buffer *message) {
     CompileOrder order;
     CompileRequest request;
     Source source;
-    read_order(&(MessageReader){message->data}, &arena, &order, &request, &source);
+    CompileReply reply = {
+        .error = read_order(&(MessageReader){message->data}, &arena, &order, &request, &source)};
     if (order.newest_major)
         toolkit_limit_major(order.newest_major);
     Buffer binary = {0};
-    CompileReply reply = {0};
-    reply.error = compiler_version(source.compiler, &reply.compiler_version);
+    if (!reply.error)
+        reply.error = compiler_version(source.compiler, &reply.compiler_version);
     if (!reply.error)
         reply.error = compile_cached(&request, order.key, &binary, &reply.reused);
     if (reply.error) {
@@ -108,14 +114,11 @@ static void serve_order(int socket, const Buffer *message) {
     arena_free(&arena);
 }
 
-int compile_worker_main(void) {
-    int socket = child_attach();
-    if (socket < 0)
-        return EXIT_USAGE;
+int compile_worker_serve(int socket) {
     setpriority(PRIO_PROCESS, 0, 19); /* whoever feeds the GPU goes first */
     Buffer message = {0};
     while (message_receive(socket, &message) == RECEIVED)
         serve_order(socket, &message);
     buffer_free(&message);
-    return EXIT_DONE;
+    return SEGOPS_OK;
 }

@@ -18,5 +18,7 @@ typedef struct {
 
 void compile_order_write(const CompileOrder *order, const CompileRequest *request,
                          const char *temporary_folder, Buffer *message);
+/* In the worker: serves orders until the socket is closed. */
+int compile_worker_serve(int socket);
 
 #endif

@@ -1,13 +1,12 @@
 #include "tuner/process/compiler_pool.h"
 
-#include "tuner/cli/commands.h"
-#include "tuner/process/child.h"
 #include "tuner/process/compile_worker.h"
 #include "tuner/process/system.h"
 
 #include <ftw.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,6 +20,7 @@ typedef struct {
 } Worker;
 
 struct compiler_pool {
+    const Workers *children;
     pthread_mutex_t lock;
     pthread_cond_t queued, finished;
     Map binaries;
@@ -67,7 +67,9 @@ static Received exchange(Worker *worker, Binary *binary, CompileReply *reply) {
 
 /* Returns whether the child died. */
 static bool compile_in_child(Worker *worker, Binary *binary) {
-    int error = worker->child.pid ? SEGOPS_OK : child_start(COMPILE_WORKER_WORD, &worker->child);
+    int error = worker->child.pid
+                    ? SEGOPS_OK
+                    : child_start(worker->pool->children, COMPILE_WORKER_WORD, &worker->child);
     if (error) {
         set_failure(binary, error);
         return false;
@@ -81,6 +83,11 @@ static bool compile_in_child(Worker *worker, Binary *binary) {
     if (result == RECEIVED)
         return false;
     int signal_number = child_stop(&worker->child);
+    error = child_excuse(&worker->child, result);
+    if (error) {
+        set_failure(binary, error);
+        return false;
+    }
     binary->timed_out = result == RECEIVE_TIMED_OUT;
     bool crashed = signal_number == SIGSEGV || signal_number == SIGILL || signal_number == SIGFPE;
     if (binary->timed_out)
@@ -116,7 +123,7 @@ static Binary *take_queued(CompilerPool *pool) {
 static void *run_worker(void *own) {
     Worker *worker = own;
     CompilerPool *pool = worker->pool;
-    sigset_t all; /* signals are for the main thread */
+    sigset_t all; /* signals are for the program's own threads */
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
     pthread_mutex_lock(&pool->lock);
@@ -137,29 +144,26 @@ static void *run_worker(void *own) {
     return NULL;
 }
 
-CompilerPool *compiler_pool_create(int newest_major, double deadline_seconds) {
-    CompilerPool *pool = must_alloc(1, sizeof *pool);
+int compiler_pool_create(const Workers *workers, int newest_major, double deadline_seconds,
+                         CompilerPool **made) {
+    TRY(ALLOCATE(*made, 1));
+    CompilerPool *pool = *made;
+    pool->children = workers;
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->queued, NULL);
     pthread_cond_init(&pool->finished, NULL);
-    if (map_init(&pool->binaries, 1 << 14))
-        must(NULL);
+
     pool->queue_end = &pool->first_queued;
     pool->most_workers = usable_cores() < MAX_WORKERS ? usable_cores() : MAX_WORKERS;
     pool->newest_major = newest_major;
     pool->deadline_seconds = deadline_seconds;
-    return pool;
+    return map_init(&pool->binaries, 1 << 14);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
     (void)status, (void)kind, (void)walk;
     remove(path);
     return 0;
-}
-
-void compiler_pool_remove_files(const CompilerPool *pool) {
-    if (pool->temporary_folder.length)
-        nftw(pool->temporary_folder.data, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
 static void release_binary(void *node) {
@@ -181,7 +185,8 @@ void compiler_pool_free(CompilerPool *pool) {
     pthread_mutex_unlock(&pool->lock);
     for (int i = 0; i < pool->worker_count; i++)
         pthread_join(pool->workers[i].thread, NULL);
-    compiler_pool_remove_files(pool);
+    if (pool->temporary_folder.length)
+        nftw(pool->temporary_folder.data, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     buffer_free(&pool->temporary_folder);
     map_free(&pool->binaries, release_binary);
     free(pool);
@@ -190,40 +195,51 @@ void compiler_pool_free(CompilerPool *pool) {
 static void make_temporary_folder(CompilerPool *pool) {
     const char *root = getenv("TMPDIR");
     buffer_printf(&pool->temporary_folder, "%s/segtune-XXXXXX", root && *root ? root : "/tmp");
-    if (!mkdtemp(must(pool->temporary_folder.data)))
+    if (pool->temporary_folder.failed || !mkdtemp(pool->temporary_folder.data))
         buffer_clear(&pool->temporary_folder);
 }
 
-static void enqueue(CompilerPool *pool, Binary *binary) {
-    *pool->queue_end = binary;
-    pool->queue_end = &binary->next_queued;
-    if (++pool->queue_length > pool->idle_count && pool->worker_count < pool->most_workers) {
-        Worker *worker = &pool->workers[pool->worker_count];
-        worker->pool = pool;
-        bool started = pthread_create(&worker->thread, NULL, run_worker, worker) == 0;
-        must(started || pool->worker_count ? worker : NULL);
-        pool->worker_count += started;
-        pool->idle_count += started;
-    }
-    pthread_cond_signal(&pool->queued);
+/* Fails only where there is no worker at all. */
+static int add_worker(CompilerPool *pool) {
+    Worker *worker = &pool->workers[pool->worker_count];
+    worker->pool = pool;
+    int cause = pthread_create(&worker->thread, NULL, run_worker, worker);
+    pool->worker_count += !cause;
+    pool->idle_count += !cause;
+    return pool->worker_count
+               ? SEGOPS_OK
+               : FAIL(SEGOPS_ERR_MEMORY, "cannot start a thread: %s", strerror(cause));
 }
 
-const Binary *compiler_pool_submit(CompilerPool *pool, const CompileRequest *request,
-                                   uint64_t key) {
-    pthread_mutex_lock(&pool->lock);
-    Binary *binary = map_find(&pool->binaries, key);
-    if (!binary) {
-        if (request->source->compiler == COMPILER_NVCC && !pool->temporary_folder.length)
-            make_temporary_folder(pool);
-        binary = must_alloc(1, sizeof *binary);
-        compile_order_write(&(CompileOrder){key, pool->newest_major}, request,
-                            buffer_text(&pool->temporary_folder), &binary->order);
-        must(binary->order.failed ? NULL : binary);
-        map_insert(&pool->binaries, &binary->node, key);
-        enqueue(pool, binary);
+static int enqueue(CompilerPool *pool, const CompileRequest *request, uint64_t key,
+                   const Binary **queued) {
+    if (pool->queue_length >= pool->idle_count && pool->worker_count < pool->most_workers)
+        TRY(add_worker(pool));
+    if (request->source->compiler == COMPILER_NVCC && !pool->temporary_folder.length)
+        make_temporary_folder(pool);
+    Binary *binary;
+    TRY(ALLOCATE(binary, 1));
+    compile_order_write(&(CompileOrder){key, pool->newest_major}, request,
+                        buffer_text(&pool->temporary_folder), &binary->order);
+    if (binary->order.failed) {
+        release_binary(binary);
+        return FAIL_MEMORY();
     }
+    map_insert(&pool->binaries, &binary->node, key);
+    *queued = *pool->queue_end = binary;
+    pool->queue_end = &binary->next_queued;
+    pool->queue_length++;
+    pthread_cond_signal(&pool->queued);
+    return SEGOPS_OK;
+}
+
+int compiler_pool_submit(CompilerPool *pool, const CompileRequest *request, uint64_t key,
+                         const Binary **binary) {
+    pthread_mutex_lock(&pool->lock);
+    *binary = map_find(&pool->binaries, key);
+    int error = *binary ? SEGOPS_OK : enqueue(pool, request, key, binary);
     pthread_mutex_unlock(&pool->lock);
-    return binary;
+    return error;
 }
 
 int compiler_pool_submit_step(CompilerPool *pool, Plan *plan, const Step *step,
@@ -237,7 +253,7 @@ int compiler_pool_submit_step(CompilerPool *pool, Plan *plan, const Step *step,
     CompileRequest request;
     int error = unit_request(plan, step, &arena, &request);
     if (!error)
-        *binary = compiler_pool_submit(pool, &request, key.binary);
+        error = compiler_pool_submit(pool, &request, key.binary, binary);
     arena_free(&arena);
     return error;
 }
@@ -251,7 +267,7 @@ int compiler_pool_wait(CompilerPool *pool, const Binary *binary) {
     while (!binary->done)
         pthread_cond_wait(&pool->finished, &pool->lock);
     pthread_mutex_unlock(&pool->lock);
-    return binary->error ? FAIL(binary->error, "%s", binary->bytes.data) : SEGOPS_OK;
+    return binary->error ? FAIL(binary->error, "%s", buffer_text(&binary->bytes)) : SEGOPS_OK;
 }
 
 CompileTotals compiler_pool_totals(CompilerPool *pool) {

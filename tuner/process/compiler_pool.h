@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "runtime/plan/unit.h"
+#include "tuner/process/child.h"
 
 /* Valid after compiler_pool_wait(), and then until the pool is freed. */
 typedef struct binary {
@@ -20,6 +21,11 @@ typedef struct binary {
 } Binary;
 
 typedef struct {
+    const Binary **items;
+    size_t count;
+} BinaryList;
+
+typedef struct {
     int compiled, reused;
     double seconds; /* summed over the workers */
 } CompileTotals;
@@ -27,13 +33,13 @@ typedef struct {
 typedef struct compiler_pool CompilerPool;
 
 /* `newest_major` is that of the CUDA that the driver can load, or 0. */
-CompilerPool *compiler_pool_create(int newest_major, double deadline_seconds);
+int compiler_pool_create(const Workers *workers, int newest_major, double deadline_seconds,
+                         CompilerPool **made);
 void compiler_pool_free(CompilerPool *pool);
-/* For a process that exits without freeing the pool. */
-void compiler_pool_remove_files(const CompilerPool *pool);
 
 /* These two queue a binary unless the pool has it, and return at once. */
-const Binary *compiler_pool_submit(CompilerPool *pool, const CompileRequest *request, uint64_t key);
+int compiler_pool_submit(CompilerPool *pool, const CompileRequest *request, uint64_t key,
+                         const Binary **binary);
 int compiler_pool_submit_step(CompilerPool *pool, Plan *plan, const Step *step,
                               const Binary **binary);
 bool compiler_pool_has(const CompilerPool *pool, uint64_t key);

@@ -7,23 +7,18 @@
 #include <time.h>
 #include <unistd.h>
 
-void *must(const void *pointer) {
-    if (!pointer) {
-        fputs("segtune: out of memory\n", stderr);
-        _exit(EXIT_FAILURE);
-    }
-    return (void *)pointer;
-}
+void *array_new(size_t count, size_t size) { return calloc(count ? count : 1, size); }
 
-void *must_alloc(size_t count, size_t size) { return must(calloc(count ? count : 1, size)); }
-
-char *must_copy(const char *text) { return must(strdup(text)); }
-
-void *must_grow(void *items, size_t count, size_t size) {
-    if ((count & (count - 1)) == 0)
-        items = reallocarray(items, count ? 2 * count : 1, size);
-    memset((char *)must(items) + count * size, 0, size);
-    return items;
+int array_grow(void *address_of_items, size_t count, size_t size) {
+    if (count & (count - 1))
+        return SEGOPS_OK;
+    void *items;
+    memcpy((void *)&items, address_of_items, sizeof items);
+    items = reallocarray(items, count ? 2 * count : 1, size);
+    if (!items)
+        return FAIL_MEMORY();
+    memcpy(address_of_items, (void *)&items, sizeof items);
+    return SEGOPS_OK;
 }
 
 double now_seconds(void) {

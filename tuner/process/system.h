@@ -1,20 +1,27 @@
-/* Memory and time for the tuner, which unlike the library may exit. */
+/* Arrays, time, cores and paths. */
 #ifndef TUNER_PROCESS_SYSTEM_H
 #define TUNER_PROCESS_SYSTEM_H
 
+#include "base/error.h"
+
 #include <limits.h>
-#include <stddef.h>
+#include <stdlib.h>
 
-/* Returns `pointer`, or exits if it is NULL. */
-void *must(const void *pointer) __attribute__((returns_nonnull));
-/* Zeroed. */
-void *must_alloc(size_t count, size_t size) __attribute__((returns_nonnull));
-char *must_copy(const char *text) __attribute__((returns_nonnull));
+/* Points `pointer` at zeroed memory for `count` items, or fails with SEGOPS_ERR_MEMORY. */
+#define ALLOCATE(pointer, count)                                                                   \
+    (((pointer) = array_new((size_t)(count), sizeof(__typeof__(*(pointer))))) ? SEGOPS_OK          \
+                                                                              : FAIL_MEMORY())
+void *array_new(size_t count, size_t size);
 
-/* Makes room for one more item in an array that holds `count` and has only grown by this. */
-void *must_grow(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
-#define PUSH(items, count)                                                                         \
-    ((items) = must_grow(items, (size_t)(count), sizeof *(items)), &(items)[(count)++])
+/* Appends an item to an array that has only grown by this, or fails with SEGOPS_ERR_MEMORY. */
+#define PUSH(items, count, ...)                                                                    \
+    (array_grow((void *)&(items), (size_t)(count), sizeof(__typeof__(*(items))))                   \
+         ? SEGOPS_ERR_MEMORY                                                                       \
+         : ((items)[(count)++] = (__VA_ARGS__), SEGOPS_OK))
+int array_grow(void *address_of_items, size_t count, size_t size);
+
+/* "s", unless the count is 1. */
+static inline const char *plural(size_t count) { return count == 1 ? "" : "s"; }
 
 double now_seconds(void);
 void sleep_seconds(double seconds);

@@ -16,35 +16,24 @@ typedef struct {
     size_t position;
 } ShapeJob;
 
-const char *job_keep_text(Job *job, const char *text) {
-    return must(arena_string(&job->memory, text));
+void job_skip(Job *job, const char *note) {
+    job->state = JOB_SKIPPED;
+    job->outcome.note = outcome_keep(&job->outcome, note);
 }
 
-void job_end(Job *job, JobState state, const char *note) {
-    job->state = state;
-    job->note = job_keep_text(job, note);
-}
-
-void job_reject(Job *job, Verdict verdict, const char *params, const char *reason) {
-    *PUSH(job->rejections, job->rejection_count) =
-        (Rejection){verdict, job_keep_text(job, params), job_keep_text(job, reason)};
-}
-
-static void job_free(Job *job) {
-    arena_free(&job->memory);
-    free(job->rejections);
-}
-
-void jobs_open(const Gpu *gpu, const SpaceList *spaces, JobList *list) {
+int jobs_open(const Gpu *gpu, const SpaceList *spaces, JobList *list) {
     *list = (JobList){.gpu = *gpu, .spaces = spaces};
     Arena *memory = &list->memory;
-    list->buckets = must(arena_alloc(memory, (size_t)spaces->count, sizeof(Buckets *)));
-    list->projects = must(arena_alloc(memory, (size_t)spaces->count, sizeof(Project *)));
-    for (int i = 0; i < spaces->count; i++) {
-        const Space *space = spaces->all[i].space;
-        list->buckets[i] = must(arena_alloc(memory, (size_t)space->op_count, sizeof(Buckets)));
-        list->projects[i] = must(arena_alloc(memory, (size_t)space->op_count, sizeof(Project)));
+    list->buckets = arena_alloc(memory, (size_t)spaces->count, sizeof(Buckets *));
+    list->projects = arena_alloc(memory, (size_t)spaces->count, sizeof(Project *));
+    bool is_whole = list->buckets && list->projects;
+    for (int i = 0; i < spaces->count && is_whole; i++) {
+        size_t ops = (size_t)spaces->all[i].space->op_count;
+        list->buckets[i] = arena_alloc(memory, ops, sizeof(Buckets));
+        list->projects[i] = arena_alloc(memory, ops, sizeof(Project));
+        is_whole = list->buckets[i] && list->projects[i];
     }
+    return is_whole ? SEGOPS_OK : FAIL_MEMORY();
 }
 
 void jobs_find_projects(JobList *list, const Cache *cache, const char *cache_path) {
@@ -57,7 +46,7 @@ void jobs_find_projects(JobList *list, const Cache *cache, const char *cache_pat
 
 void jobs_free(JobList *list) {
     for (size_t i = 0; i < list->count; i++)
-        job_free(&list->jobs[i]);
+        outcome_free(&list->jobs[i].outcome);
     free(list->jobs);
     map_free(&list->shapes, NULL);
     arena_free(&list->memory);
@@ -71,20 +60,18 @@ static int find_buckets(JobList *list, int space, int op, const Buckets **found)
                : buckets_make(&list->spaces->all[space].space->ops[op], &list->gpu, buckets);
 }
 
-static Job *add_job(JobList *list, int space, int op, const Site *site) {
-    Job *job = PUSH(list->jobs, list->count);
-    job->site = *site;
-    job->buckets = &list->buckets[space][op];
-    job->list = list;
-    job->project = &list->projects[space][op];
-    job->space = space;
-    job->op = op;
-    job->note = "";
+static int add_job(JobList *list, int space, int op, const Site *site) {
+    Job job = {.site = *site,
+               .list = list,
+               .buckets = &list->buckets[space][op],
+               .project = &list->projects[space][op],
+               .space = space,
+               .op = op};
     Buffer key = {0};
     site_print(site, &key);
-    job->key = must(arena_string(&list->memory, buffer_text(&key)));
+    job.site.key = key.failed ? NULL : arena_string(&list->memory, buffer_text(&key));
     buffer_free(&key);
-    return job;
+    return job.site.key ? PUSH(list->jobs, list->count, job) : FAIL_MEMORY();
 }
 
 static int add_buckets_of(JobList *list, int space, int op) {
@@ -99,7 +86,7 @@ static int add_buckets_of(JobList *list, int space, int op) {
         else if (error)
             return error;
         else
-            add_job(list, space, op, &site);
+            TRY(add_job(list, space, op, &site));
     }
     if (list->count == before)
         return FAIL(SEGOPS_ERR_SPACE, "%s has no bucket that can be tuned; of the last, %s",
@@ -124,25 +111,31 @@ static int find_shape_job(JobList *list, int space, int op, const Env *env, Job 
     if (!known) {
         Site site;
         TRY(site_of_shape(buckets, env, &site));
-        known = must(arena_alloc(&list->memory, 1, sizeof *known));
+        known = arena_alloc(&list->memory, 1, sizeof *known);
+        if (!known)
+            return FAIL_MEMORY();
         known->position = list->count;
+        TRY(add_job(list, space, op, &site));
         map_insert(&list->shapes, &known->node, key);
-        add_job(list, space, op, &site);
     }
     *job = &list->jobs[known->position];
     return SEGOPS_OK;
 }
 
-int jobs_add_shape(JobList *list, int space, int op, const char *shape, int64_t calls) {
+int jobs_add_shape(JobList *list, int space, int op, const Env *env, int64_t calls) {
     const Buckets *buckets;
-    Env env = {.gpu = &list->gpu};
     Job *job;
     TRY(find_buckets(list, space, op, &buckets));
-    TRY(shape_parse(buckets->op, shape, &env));
-    TRY(find_shape_job(list, space, op, &env, &job));
+    TRY(find_shape_job(list, space, op, env, &job));
     if (__builtin_add_overflow(job->calls, calls, &job->calls))
         job->calls = INT64_MAX;
     return SEGOPS_OK;
+}
+
+int jobs_add_shape_text(JobList *list, int space, int op, const char *shape, int64_t calls) {
+    Env env = {.gpu = &list->gpu};
+    TRY(shape_parse(&list->spaces->all[space].space->ops[op], shape, &env));
+    return jobs_add_shape(list, space, op, &env, calls);
 }
 
 void jobs_keep(JobList *list, bool (*keep)(const Job *job, void *user), void *user) {
@@ -151,7 +144,7 @@ void jobs_keep(JobList *list, bool (*keep)(const Job *job, void *user), void *us
         if (keep(&list->jobs[i], user))
             memmove(&list->jobs[kept++], &list->jobs[i], sizeof(Job));
         else
-            job_free(&list->jobs[i]);
+            outcome_free(&list->jobs[i].outcome);
     list->count = kept;
 }
 
@@ -216,7 +209,9 @@ static int costliest_first(const void *left, const void *right) {
     double difference = (double)b->calls * ((double)b->site.bytes + LAUNCH_BYTES) -
                         (double)a->calls * ((double)a->site.bytes + LAUNCH_BYTES);
     int by_op = strcmp(a->site.op->name, b->site.op->name);
-    return difference != 0 ? (difference > 0 ? 1 : -1) : by_op ? by_op : strcmp(a->key, b->key);
+    return difference != 0 ? (difference > 0 ? 1 : -1)
+           : by_op         ? by_op
+                           : strcmp(a->site.key, b->site.key);
 }
 
 void jobs_sort_costliest(JobList *list) {

@@ -3,8 +3,8 @@
 #define TUNER_RUN_JOBS_H
 
 #include "base/map.h"
+#include "tuner/engine/outcome.h"
 #include "tuner/problem/site.h"
-#include "tuner/run/settings.h"
 #include "tuner/store/project.h"
 
 #include <stdatomic.h>
@@ -20,31 +20,18 @@ typedef enum {
 } JobState;
 
 typedef struct {
-    Verdict verdict;
-    const char *params, *reason;
-} Rejection;
-
-typedef struct {
     Site site;
     const struct job_list *list;
     const Buckets *buckets;
     const Project *project;
-    int space, op;   /* their positions in the run */
-    const char *key; /* site_print() */
-    int64_t calls;   /* in a workload */
+    int space, op; /* their positions in the run */
+
+    int64_t calls; /* in a workload */
     JobState state;
     _Atomic int64_t trials_run;
-    int64_t budget;
-    Arena memory;
-    /* The outcome. */
-    Record record;          /* without an op where there is nothing to store */
-    bool is_confirmed;      /* the stored winner passed its checks again, so there was no search */
-    const Record *replaced; /* a stored one that must go, and has another key than `record` */
-    Config winner;
-    const char *winner_text;
-    const char *note; /* why it was skipped or failed; with --refresh, how it has regressed */
-    Rejection *rejections;
-    size_t rejection_count;
+    Outcome outcome;
+    int error;              /* of one that has failed */
+    const Record *replaced; /* a stored one that must go, and has another key than the outcome's */
 } Job;
 
 /* The jobs for one GPU model. Must not move. */
@@ -63,14 +50,17 @@ typedef struct job_list {
 #define FOR_EACH_JOB(job, list)                                                                    \
     for (Job * (job) = (list)->jobs; (job) && (job) < (list)->jobs + (list)->count; (job)++)
 
-void jobs_open(const Gpu *gpu, const SpaceList *spaces, JobList *list);
+/* Call jobs_free() even after a failure. */
+int jobs_open(const Gpu *gpu, const SpaceList *spaces, JobList *list);
 /* For a list whose outcomes will be stored. `cache` may be NULL. */
 void jobs_find_projects(JobList *list, const Cache *cache, const char *cache_path);
 void jobs_free(JobList *list);
 /* Adds each bucket that its space wants tuned. */
 int jobs_add_buckets(JobList *list);
 /* Adds one exact shape, or `calls` to the job that has it. */
-int jobs_add_shape(JobList *list, int space, int op, const char *shape, int64_t calls);
+int jobs_add_shape(JobList *list, int space, int op, const Env *env, int64_t calls);
+/* The same from text, such as "n=1000,bins=7". */
+int jobs_add_shape_text(JobList *list, int space, int op, const char *shape, int64_t calls);
 /* Keeps the jobs for which --only's condition holds. */
 int jobs_filter(JobList *list, const char *condition);
 void jobs_keep(JobList *list, bool (*keep)(const Job *job, void *user), void *user);
@@ -81,8 +71,6 @@ size_t jobs_count(const JobList *list, JobState state);
 /* Orders them by calls times bytes, greatest first. */
 void jobs_sort_costliest(JobList *list);
 
-const char *job_keep_text(Job *job, const char *text);
-void job_end(Job *job, JobState state, const char *note);
-void job_reject(Job *job, Verdict verdict, const char *params, const char *reason);
+void job_skip(Job *job, const char *note);
 
 #endif

@@ -1,70 +1,48 @@
-/* Runs the jobs. Each GPU has several lanes: threads that take turns on it, each with a bucket of
- * its own, so that one's compiles and model updates hide behind another's measurements. The main
- * thread draws the progress, publishes winners and waits for signals. */
+/* Runs the jobs. Each GPU has several threads that take turns on it, each with a bucket of its own,
+ * so that one's compiles and model updates hide behind another's measurements. The calling thread
+ * reports the progress and publishes winners, and runs the jobs that no other thread may. */
 #include "tuner/run/run.h"
 
-#include "cache/cache.h"
-#include "tuner/cli/progress.h"
 #include "tuner/process/system.h"
 
 #include <math.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <unistd.h>
+#include <stdio.h>
+#include <string.h>
 
-enum { MOST_LANES = 8, CORES_FOR_A_LANE = 2, WAKE_SIGNAL = SIGUSR1, TICK_NANOSECONDS = 100000000 };
+enum { MOST_THREADS = 8, CORES_FOR_A_THREAD = 2, TICK_NANOSECONDS = 100000000 };
 static const double PUBLISH_EVERY_SECONDS = 0.5;
 
+/* Takes one job after another. */
 typedef struct {
-    struct track *track;
-    Model *model;
-    Venue venue;
+    struct scheduler *scheduler;
+    JobList *list;
+    const Evaluator *evaluator;
     pthread_t thread;
+    bool has_thread;
+    Job *job;
     size_t next; /* the job that it would like */
-} Lane;
+} Runner;
 
-typedef struct track {
+typedef struct scheduler {
     Run *run;
-    pthread_t main_thread;
+    Runner runners[MAX_DEVICES * MOST_THREADS];
+    int runner_count;
+    size_t job_count, reported_count, published_count;
+    double started, last_tick, last_published;
     pthread_mutex_t lock; /* for the jobs' states and all below */
-    Lane lanes[MAX_DEVICES * MOST_LANES];
-    int lane_count, running_count;
-    Progress progress;
-    const Job **unpublished;
-    size_t unpublished_count;
+    pthread_cond_t job_ended;
+    int running_count; /* of the threads */
+    Job **ended;       /* in that order */
+    size_t ended_count;
     int error; /* one that stops the whole run */
-    char *message;
-} Track;
+    char message[ERROR_MESSAGE_BYTES];
+} Scheduler;
 
-/* A lane goes on to the next bucket, whose neighbour it has just tuned. Where that is taken, it
- * starts in the middle of the longest stretch that is left. A workload goes strictly in order. */
-static Job *take_job(Lane *lane) {
-    JobList *list = &lane->model->list;
-    size_t chosen = lane->next;
-    if (chosen >= list->count || list->jobs[chosen].state != JOB_WAITING) {
-        size_t longest = 0;
-        chosen = list->count;
-        for (size_t i = 0, length = 0; i < list->count; i++) {
-            length = list->jobs[i].state == JOB_WAITING ? length + 1 : 0;
-            size_t start = i + 1 - length;
-            bool is_followed = start > 0 && list->jobs[start - 1].state == JOB_RUNNING;
-            if (length > longest && !(longest && lane->venue.settings->cli->workload)) {
-                longest = length;
-                chosen = is_followed ? start + length / 2 : start;
-            }
-        }
-    }
-    if (chosen == list->count || lane->track->error)
-        return NULL;
-    lane->next = lane->venue.settings->cli->workload ? SIZE_MAX : chosen + 1;
-    list->jobs[chosen].state = JOB_RUNNING;
-    return &list->jobs[chosen];
-}
-
-static void stop_run(Track *track, int error, const char *message) {
-    if (!track->error) {
-        track->error = error;
-        track->message = must_copy(message);
+static void stop_run(Scheduler *scheduler, int error, const char *message) {
+    if (!scheduler->error) {
+        scheduler->error = error;
+        snprintf(scheduler->message, sizeof scheduler->message, "%s", message);
     }
 }
 
@@ -75,29 +53,150 @@ static bool stops_run(int error) {
            error == SEGOPS_ERR_NOT_FOUND;
 }
 
-static void *run_lane(void *own) {
-    Lane *lane = own;
-    Track *track = lane->track;
-    pthread_mutex_lock(&track->lock);
-    for (Job *job; (job = take_job(lane));) {
-        pthread_mutex_unlock(&track->lock);
-        int error = tune_bucket(&lane->venue, job);
-        pthread_mutex_lock(&track->lock);
-        job->state = error ? JOB_FAILED : job->is_confirmed ? JOB_FRESH : JOB_TUNED;
-        track->unpublished =
-            must_grow((void *)track->unpublished, track->unpublished_count, sizeof(Job *));
-        track->unpublished[track->unpublished_count++] = job;
-        if (stops_run(error))
-            stop_run(track, error, job->note);
-        else
-            progress_job_ended(&track->progress, job);
+static segtune_progress measure_progress(Scheduler *scheduler) {
+    segtune_progress progress = {.size = sizeof progress,
+                                 .buckets = scheduler->job_count,
+                                 .seconds = now_seconds() - scheduler->started};
+    const Options *options = &scheduler->run->settings.options;
+    double done = (double)scheduler->ended_count;
+    FOR_EACH_MODEL (model, scheduler->run)
+        FOR_EACH_JOB (job, &model->list) {
+            progress.trials += job->trials_run;
+            if (job->state == JOB_RUNNING)
+                done += fmin(
+                    (double)job->trials_run / (double)options_budget(options, job->site.op), 0.9);
+        }
+    progress.done = done / (double)scheduler->job_count;
+    return progress;
+}
+
+static void report(Scheduler *scheduler, segtune_progress progress, const Job *ended) {
+    const segtune_options *given = &scheduler->run->settings.given;
+    segtune_bucket bucket;
+    if (ended) {
+        const Outcome *outcome = &ended->outcome;
+        bool has_winner = ended->state != JOB_FAILED;
+        bucket = (segtune_bucket){.size = sizeof bucket,
+                                  .op = ended->site.op->name,
+                                  .bucket = ended->site.key,
+                                  .status = !has_winner                 ? SEGTUNE_FAILED
+                                            : ended->state == JOB_FRESH ? SEGTUNE_FRESH
+                                                                        : SEGTUNE_TUNED,
+                                  .winner = has_winner ? outcome->winner_text : "",
+                                  .note = outcome_note(outcome),
+                                  .time_us = has_winner ? outcome->record.time_us : 0,
+                                  .default_us = has_winner ? outcome->record.default_us : 0,
+                                  .trials =
+                                      has_winner ? outcome->record.trials : (int)ended->trials_run};
+        progress.ended = &bucket;
     }
-    track->running_count--;
-    pthread_mutex_unlock(&track->lock);
-    pthread_kill(track->main_thread, WAKE_SIGNAL);
+    progress.ended_buckets = scheduler->reported_count;
+    if (given->progress && given->progress(given->user, &progress))
+        scheduler->run->workers.stopping = true;
+}
+
+/* The calling thread's work. */
+static void tick(Scheduler *scheduler, bool is_last) {
+    pthread_mutex_lock(&scheduler->lock);
+    segtune_progress progress = measure_progress(scheduler);
+    size_t ended = scheduler->ended_count, published = scheduler->published_count;
+    pthread_mutex_unlock(&scheduler->lock);
+    if (scheduler->reported_count == ended && !is_last)
+        report(scheduler, progress, NULL);
+    while (scheduler->reported_count < ended) {
+        const Job *job = scheduler->ended[scheduler->reported_count++];
+        if (!stops_run(job->error))
+            report(scheduler, progress, job);
+    }
+    scheduler->last_tick = now_seconds();
+    if (ended == published ||
+        (!is_last && scheduler->last_tick - scheduler->last_published < PUBLISH_EVERY_SECONDS))
+        return;
+    int error = jobs_publish(scheduler->run, scheduler->ended + published, ended - published);
+    scheduler->last_published = now_seconds();
+    pthread_mutex_lock(&scheduler->lock);
+    if (error)
+        stop_run(scheduler, error, segops_last_error());
+    else
+        scheduler->published_count = ended;
+    pthread_mutex_unlock(&scheduler->lock);
+}
+
+static int on_trial(void *user, const Trial *trial, bool is_first_run) {
+    Runner *runner = user;
+    Scheduler *scheduler = runner->scheduler;
+    TRY(trial_log_append(scheduler->run->settings.cache.data, trial));
+    runner->job->trials_run += is_first_run;
+    if (!runner->has_thread && now_seconds() - scheduler->last_tick >= 1e-9 * TICK_NANOSECONDS)
+        tick(scheduler, false);
+    return workers_check(&scheduler->run->workers);
+}
+
+/* A runner goes on to the next bucket, whose neighbour it has just tuned. Where that is taken, it
+ * starts in the middle of the longest stretch that is left. A workload goes strictly in order. */
+static Job *take_job(Runner *runner) {
+    const Run *run = runner->scheduler->run;
+    JobList *list = runner->list;
+    bool is_ordered = run->settings.given.workload;
+    size_t chosen = runner->next;
+    if (chosen >= list->count || list->jobs[chosen].state != JOB_WAITING) {
+        size_t longest = 0;
+        chosen = list->count;
+        for (size_t i = 0, length = 0; i < list->count; i++) {
+            length = list->jobs[i].state == JOB_WAITING ? length + 1 : 0;
+            size_t start = i + 1 - length;
+            bool is_followed = start > 0 && list->jobs[start - 1].state == JOB_RUNNING;
+            if (length > longest && !(longest && is_ordered)) {
+                longest = length;
+                chosen = is_followed ? start + length / 2 : start;
+            }
+        }
+    }
+    if (chosen == list->count || runner->scheduler->error || run->workers.stopping)
+        return NULL;
+    runner->next = is_ordered ? SIZE_MAX : chosen + 1;
+    list->jobs[chosen].state = JOB_RUNNING;
+    return &list->jobs[chosen];
+}
+
+/* A stop may have cut a winner's checks short, so the next run goes on from its trials. */
+static void end_job(Scheduler *scheduler, Job *job, int error) {
+    if (scheduler->run->workers.stopping) {
+        job->state = JOB_WAITING;
+        return;
+    }
+    job->error = error;
+    job->state = error ? JOB_FAILED : job->outcome.is_confirmed ? JOB_FRESH : JOB_TUNED;
+    scheduler->ended[scheduler->ended_count++] = job;
+    if (stops_run(error))
+        stop_run(scheduler, error, outcome_note(&job->outcome));
+    pthread_cond_signal(&scheduler->job_ended);
+}
+
+static void run_jobs(Runner *runner) {
+    Scheduler *scheduler = runner->scheduler;
+    pthread_mutex_lock(&scheduler->lock);
+    while ((runner->job = take_job(runner))) {
+        pthread_mutex_unlock(&scheduler->lock);
+        int error =
+            job_tune(scheduler->run, runner->job, runner->evaluator, &(Observer){on_trial, runner});
+        pthread_mutex_lock(&scheduler->lock);
+        end_job(scheduler, runner->job, error);
+    }
+    scheduler->running_count -= runner->has_thread;
+    pthread_cond_signal(&scheduler->job_ended);
+    pthread_mutex_unlock(&scheduler->lock);
+}
+
+static void *run_thread(void *runner) {
+    sigset_t all; /* signals are for the program's own threads */
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    run_jobs(runner);
     return NULL;
 }
 
+/* The bytes of all the cases of the largest bucket. */
 static int64_t largest_cases(const JobList *list) {
     int64_t largest = 1;
     FOR_EACH_JOB (job, list) {
@@ -109,151 +208,79 @@ static int64_t largest_cases(const JobList *list) {
 
 /* As many as keep the cores busy, while the inputs of all still fit in GPU memory together.
  * A time limit for each bucket means little if buckets share the GPU, and so does its power. */
-static int lanes_for_device(const Run *run, const Model *model) {
+static int runners_for_device(const Run *run, const Model *model) {
+    const Options *options = &run->settings.options;
+    const Evaluator *evaluator = model->evaluators[0];
     double waiting = (double)jobs_count(&model->list, JOB_WAITING);
-    if (!model->device_count || run->settings.seconds > 0 || run->settings.method.energy)
+    if (!evaluator->is_thread_safe || options->seconds > 0 || options->method.energy)
         return waiting > 0;
-    double lanes =
-        fmin((double)usable_cores() / CORES_FOR_A_LANE / run->device_count,
-             (double)model->devices[0]->hello.memory_budget / (double)largest_cases(&model->list));
-    return (int)fmin(fmax(fmin(lanes, MOST_LANES), 1), ceil(waiting / model->device_count));
+    double count = fmin((double)usable_cores() / CORES_FOR_A_THREAD / run->device_count,
+                        (double)evaluator->memory_budget / (double)largest_cases(&model->list));
+    return (int)fmin(fmax(fmin(count, MOST_THREADS), 1), ceil(waiting / model->evaluator_count));
 }
 
-static void add_lanes(Track *track, Model *model) {
-    Run *run = track->run;
-    int each = lanes_for_device(run, model),
-        devices = model->device_count ? model->device_count : 1;
-    for (int i = 0; i < each * devices; i++) {
-        int lookahead = run->pool ? 3 * usable_cores() / (each * run->device_count) + 1 : 1;
-        track->lanes[track->lane_count++] =
-            (Lane){.track = track,
-                   .model = model,
-                   .venue = {&run->settings, &run->past, run->pool, model->devices[i % devices],
-                             lookahead}};
+static void add_runners(Scheduler *scheduler, Model *model) {
+    int each = runners_for_device(scheduler->run, model);
+    scheduler->job_count += jobs_count(&model->list, JOB_WAITING);
+    for (int i = 0; i < each * model->evaluator_count; i++) {
+        Evaluator *evaluator = model->evaluators[i % model->evaluator_count];
+        if (evaluator->prepare)
+            evaluator->lookahead = 3 * usable_cores() / (each * scheduler->run->device_count) + 1;
+        scheduler->runners[scheduler->runner_count++] =
+            (Runner){.scheduler = scheduler, .list = &model->list, .evaluator = evaluator};
     }
 }
 
-typedef struct {
-    const Job **jobs;
-    size_t count;
-} Ended;
-
-static bool is_not_replaced(const Record *record, void *user) {
-    const Ended *ended = user;
-    for (size_t i = 0; i < ended->count; i++) {
-        const Record *replaced = ended->jobs[i]->replaced;
-        if (replaced && replaced->project == record->project &&
-            records_share_site(replaced, record))
-            return false;
+/* A runner that gets no thread is left to the calling one. */
+static void start_threads(Scheduler *scheduler) {
+    pthread_mutex_lock(&scheduler->lock);
+    for (int i = 0; i < scheduler->runner_count; i++) {
+        Runner *runner = &scheduler->runners[i];
+        runner->has_thread = runner->evaluator->is_thread_safe &&
+                             pthread_create(&runner->thread, NULL, run_thread, runner) == 0;
+        scheduler->running_count += runner->has_thread;
     }
-    return true;
+    pthread_mutex_unlock(&scheduler->lock);
 }
 
-static int publish(Track *track) {
-    pthread_mutex_lock(&track->lock);
-    Ended ended = {track->unpublished, track->unpublished_count};
-    track->unpublished = NULL;
-    track->unpublished_count = 0;
-    pthread_mutex_unlock(&track->lock);
-    Record *records = must_alloc(ended.count, sizeof *records);
-    CacheChange change = {.records = records, .user = &ended};
-    for (size_t i = 0; i < ended.count; i++) {
-        if (ended.jobs[i]->record.op)
-            records[change.record_count++] = ended.jobs[i]->record;
-        if (ended.jobs[i]->replaced)
-            change.keep_record = is_not_replaced;
-    }
-    int error = change.record_count || change.keep_record
-                    ? cache_update(track->run->settings.cache.data, &change)
-                    : SEGOPS_OK;
-    free(records);
-    free((void *)ended.jobs);
-    return error;
-}
-
-static void exit_interrupted(Track *track, int signal_number) {
-    children_abandon();
-    progress_clear(&track->progress);
-    if (publish(track))
-        fprintf(stderr, "segtune: %s\n", segops_last_error());
-    if (track->run->pool)
-        compiler_pool_remove_files(track->run->pool);
-    fprintf(stderr, "segtune: interrupted; the same command goes on from here\n");
-    _exit(128 + signal_number);
-}
-
-/* Returns whether any lane is still running. */
-static bool show_progress(Track *track) {
-    double running = 0;
-    int64_t trials = 0;
-    pthread_mutex_lock(&track->lock);
-    FOR_EACH_MODEL (model, track->run)
-        FOR_EACH_JOB (job, &model->list) {
-            trials += job->trials_run;
-            if (job->state == JOB_RUNNING)
-                running += fmin((double)job->trials_run / (double)job->budget, 0.9);
-        }
-    progress_draw(&track->progress, running, trials);
-    bool any = track->running_count > 0;
-    pthread_mutex_unlock(&track->lock);
+/* Returns whether any thread is still running. */
+static bool wait_for_tick(Scheduler *scheduler) {
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_nsec += TICK_NANOSECONDS;
+    until.tv_sec += until.tv_nsec / 1000000000;
+    until.tv_nsec %= 1000000000;
+    pthread_mutex_lock(&scheduler->lock);
+    if (scheduler->running_count && scheduler->reported_count == scheduler->ended_count)
+        pthread_cond_timedwait(&scheduler->job_ended, &scheduler->lock, &until);
+    bool any = scheduler->running_count > 0;
+    pthread_mutex_unlock(&scheduler->lock);
     return any;
 }
 
-static void supervise(Track *track, const sigset_t *signals) {
-    for (double published = 0; show_progress(track);) {
-        int received = sigtimedwait(signals, NULL, &(struct timespec){.tv_nsec = TICK_NANOSECONDS});
-        if (received > 0 && received != WAKE_SIGNAL)
-            exit_interrupted(track, received);
-        if (now_seconds() - published < PUBLISH_EVERY_SECONDS)
-            continue;
-        int error = publish(track);
-        published = now_seconds();
-        pthread_mutex_lock(&track->lock);
-        if (error)
-            stop_run(track, error, segops_last_error());
-        pthread_mutex_unlock(&track->lock);
+int scheduler_run(Run *run) {
+    Scheduler scheduler = {.run = run,
+                           .started = now_seconds(),
+                           .lock = PTHREAD_MUTEX_INITIALIZER,
+                           .job_ended = PTHREAD_COND_INITIALIZER};
+    FOR_EACH_MODEL (model, run) {
+        add_runners(&scheduler, model);
     }
-}
-
-static sigset_t run_signals(void) {
-    static const int stopping[] = {SIGINT, SIGTERM, SIGHUP};
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, WAKE_SIGNAL);
-    for (size_t i = 0; i < COUNT_OF(stopping); i++) {
-        struct sigaction action;
-        /* Under nohup, a hang-up is to be ignored. */
-        if (stopping[i] != SIGHUP ||
-            (sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler != SIG_IGN))
-            sigaddset(&signals, stopping[i]);
-    }
-    return signals;
-}
-
-int lanes_run(Run *run) {
-    Track *track = must_alloc(1, sizeof *track);
-    track->run = run;
-    track->main_thread = pthread_self();
-    pthread_mutex_init(&track->lock, NULL);
-    size_t waiting = 0;
-    for (int i = 0; i < run->model_count; i++) {
-        waiting += jobs_count(&run->models[i].list, JOB_WAITING);
-        add_lanes(track, &run->models[i]);
-    }
-    track->progress = progress_start(waiting);
-    track->running_count = track->lane_count;
-    sigset_t signals = run_signals();
-    pthread_sigmask(SIG_BLOCK, &signals, NULL);
-    for (Lane *lane = track->lanes; lane < track->lanes + track->lane_count; lane++)
-        must(pthread_create(&lane->thread, NULL, run_lane, lane) == 0 ? lane : NULL);
-    supervise(track, &signals);
-    for (int i = 0; i < track->lane_count; i++)
-        pthread_join(track->lanes[i].thread, NULL);
-    progress_clear(&track->progress);
-    int error = publish(track);
-    if (track->error)
-        error = FAIL(track->error, "%s", track->message);
-    free(track->message);
-    free(track);
-    return error;
+    if (!scheduler.job_count)
+        return SEGOPS_OK;
+    TRY(ALLOCATE(scheduler.ended, scheduler.job_count));
+    tick(&scheduler, false);
+    start_threads(&scheduler);
+    for (int i = 0; i < scheduler.runner_count; i++)
+        if (!scheduler.runners[i].has_thread)
+            run_jobs(&scheduler.runners[i]);
+    while (wait_for_tick(&scheduler))
+        tick(&scheduler, false);
+    for (int i = 0; i < scheduler.runner_count; i++)
+        if (scheduler.runners[i].has_thread)
+            pthread_join(scheduler.runners[i].thread, NULL);
+    tick(&scheduler, true);
+    free((void *)scheduler.ended);
+    return scheduler.error ? FAIL(scheduler.error, "%s", scheduler.message)
+                           : workers_check(&run->workers);
 }

@@ -1,38 +1,19 @@
 #include "tuner/run/settings.h"
 
+#include "base/sized.h"
 #include "base/text.h"
+#include "tuner/process/system.h"
+#include "tuner/store/listing.h"
 #include "tuner/store/shard_marks.h"
 
+#include <dlfcn.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { USUAL_TIMEOUT = 10, COMPILE_TIMEOUTS = 6 };
-
-/* "30s", "2m" or "1h"; where `bare_is_seconds`, also "30". */
-static bool parse_duration(const char *text, bool bare_is_seconds, double *seconds) {
-    char number[32];
-    size_t length = strspn(text, "0123456789.");
-    const char *unit = text + length;
-    double scale = !strcmp(unit, "s") || (bare_is_seconds && !*unit) ? 1
-                   : !strcmp(unit, "ms")                             ? 1e-3
-                   : !strcmp(unit, "m") || !strcmp(unit, "min")      ? 60
-                   : !strcmp(unit, "h")                              ? 3600
-                                                                     : 0;
-    snprintf(number, sizeof number, "%.*s", (int)length, text);
-    if (!text_to_real(number, seconds))
-        return false;
-    *seconds *= scale;
-    return *seconds > 0;
-}
-
-static int read_budget(const char *text, Settings *settings) {
-    if (text_to_int(text, &settings->trials) ? settings->trials > 0 && settings->trials <= INT32_MAX
-                                             : parse_duration(text, false, &settings->seconds))
-        return SEGOPS_OK;
-    return FAIL(SEGOPS_ERR_ARGUMENT,
-                "--budget takes a number of trials or a time such as 30s or 2m, not '%s'", text);
-}
 
 /* Sets `second` if the option's value is the second of its two words. */
 static int read_either(const char *option, const char *text, const char *first_word,
@@ -44,11 +25,11 @@ static int read_either(const char *option, const char *text, const char *first_w
                 text);
 }
 
-static int read_method(const Cli *cli, Method *method) {
-    TRY(read_either("--l2", cli->l2, "cold", "warm", &method->warm_l2));
-    TRY(read_either("--timer", cli->timer, "cupti", "events", &method->use_events));
-    TRY(read_either("--objective", cli->objective, "time", "energy", &method->energy));
-    if (method->energy && cli->l2 && !method->warm_l2)
+static int read_method(const segtune_options *given, Method *method) {
+    TRY(read_either("--l2", given->l2, "cold", "warm", &method->warm_l2));
+    TRY(read_either("--timer", given->timer, "cupti", "events", &method->use_events));
+    TRY(read_either("--objective", given->objective, "time", "energy", &method->energy));
+    if (method->energy && given->l2 && !method->warm_l2)
         return FAIL(SEGOPS_ERR_ARGUMENT, "energy is measured over launches back to back, so L2 "
                                          "cannot be cold");
     method->warm_l2 |= method->energy;
@@ -129,50 +110,65 @@ static int read_shard(const char *text, Shard *shard) {
     return SEGOPS_OK;
 }
 
-static int check_task(const Cli *cli) {
-    if (!cli->space && !cli->workload && !cli->refresh)
+static int check_numbers(const segtune_options *given) {
+    if (given->trials < 0 || given->trials > INT32_MAX || !(given->seconds >= 0) ||
+        (given->trials && given->seconds > 0))
+        return FAIL(SEGOPS_ERR_ARGUMENT,
+                    "a budget is a number of trials or of seconds, not both, and not negative");
+    if (!(given->timeout >= 0) || given->memory_bytes < 0)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "timeout and memory_bytes cannot be negative");
+    return SEGOPS_OK;
+}
+
+static int check_task(const segtune_options *given) {
+    if (given->space && given->space_text)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "set space or space_text, not both");
+    if (!given->space && !given->space_text && !given->workload && !given->refresh)
         return FAIL(SEGOPS_ERR_ARGUMENT, "name a space with --space; see segtune --help");
-    if (cli->refresh && (cli->workload || cli->replay || cli->force))
+    if (given->refresh && (given->workload || given->replay || given->force))
         return FAIL(SEGOPS_ERR_ARGUMENT,
                     "--refresh cannot go with --workload, --replay or --force");
-    if (cli->refresh && (cli->objective || cli->l2))
+    if (given->refresh && (given->objective || given->l2))
         return FAIL(
             SEGOPS_ERR_ARGUMENT,
             "--refresh measures each winner as it was tuned, so it takes no --objective or --l2");
     return SEGOPS_OK;
 }
 
-int settings_read(const Cli *cli, Settings *settings) {
+int settings_read(const segtune_options *options, Settings *settings) {
     *settings =
-        (Settings){.cli = cli, .timeout = USUAL_TIMEOUT, .shard = {0, 1, -1}, .device_count = 1};
-    TRY(check_task(cli));
-    int64_t number = 0;
-    if (cli->budget)
-        TRY(read_budget(cli->budget, settings));
-    if (cli->seed)
-        TRY(cli_integer("--seed", cli->seed, 0, INT64_MAX, &number));
-    settings->seed = (uint64_t)number;
-    if (cli->timeout && !parse_duration(cli->timeout, true, &settings->timeout))
-        return FAIL(SEGOPS_ERR_ARGUMENT, "--timeout takes seconds, not '%s'", cli->timeout);
-    if (cli->memory)
-        TRY(cli_integer("--memory", cli->memory, 1, INT32_MAX, &settings->memory_cap));
-    settings->memory_cap <<= 20;
-    if (cli->devices)
-        TRY(read_devices(cli->devices, settings));
-    if (cli->shard)
-        TRY(read_shard(cli->shard, &settings->shard));
-    return read_method(cli, &settings->method);
+        (Settings){.given.size = sizeof settings->given, .shard = {0, 1, -1}, .device_count = 1};
+    if (!options)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "options is a null pointer");
+    TRY(CHECK_SIZE(options, segtune_options));
+    COPY_SIZED(&settings->given, options);
+    const segtune_options *given = &settings->given;
+    TRY(check_task(given));
+    TRY(check_numbers(given));
+    settings->options = (Options){.strategy = given->strategy,
+                                  .trials = given->trials,
+                                  .seconds = given->seconds,
+                                  .seed = given->seed,
+                                  .timeout = given->timeout > 0 ? given->timeout : USUAL_TIMEOUT,
+                                  .memory_cap = given->memory_bytes,
+                                  .force = given->force,
+                                  .refresh = given->refresh};
+    if (given->devices)
+        TRY(read_devices(given->devices, settings));
+    if (given->shard)
+        TRY(read_shard(given->shard, &settings->shard));
+    return read_method(given, &settings->options.method);
 }
 
 int settings_find_cache(Settings *settings) {
-    const Cli *cli = settings->cli;
-    if (cli->replay && !cli->cache)
+    const segtune_options *given = &settings->given;
+    if (given->replay && !given->cache)
         return FAIL(SEGOPS_ERR_ARGUMENT,
                     "--replay with --space needs --cache, to keep replayed winners apart");
-    TRY(cli_cache_path(cli, &settings->home));
+    TRY(cache_path_or_default(given->cache, &settings->home));
     buffer_printf(&settings->cache, "%s", settings->home.data);
     /* Shards that cannot be told their own file each get one. */
-    if (cli->shard && (!cli->cache || strcmp(cli->shard, "auto") == 0))
+    if (given->shard && (!given->cache || strcmp(given->shard, "auto") == 0))
         buffer_printf(&settings->cache, ".%d-of-%d.shard", settings->shard.index,
                       settings->shard.count);
     return buffer_check(&settings->cache);
@@ -183,10 +179,29 @@ void settings_free(Settings *settings) {
     buffer_free(&settings->home);
 }
 
-int64_t settings_budget(const Settings *settings, const Op *op) {
-    return settings->seconds > 0 ? INT32_MAX : settings->trials ? settings->trials : op->budget;
+double settings_compile_deadline(const Settings *settings) {
+    return COMPILE_TIMEOUTS * settings->options.timeout;
 }
 
-double settings_compile_deadline(const Settings *settings) {
-    return COMPILE_TIMEOUTS * settings->timeout;
+const char *settings_worker(const Settings *settings, char path[PATH_MAX]) {
+    static const char *const places[] = {"segtune", "../bin/segtune"};
+    if (settings->given.worker)
+        return settings->given.worker;
+    Dl_info library;
+    for (size_t i = 0; i < COUNT_OF(places) && dladdr((const void *)places, &library); i++) {
+        path_beside(library.dli_fname, places[i], path);
+        if (strchr(library.dli_fname, '/') && access(path, X_OK) == 0)
+            return path;
+    }
+    return "segtune";
+}
+
+void settings_notify(const Settings *settings, const char *format, ...) {
+    char message[ERROR_MESSAGE_BYTES];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    if (settings->given.notice)
+        settings->given.notice(settings->given.user, message);
 }

@@ -1,9 +1,15 @@
-/* A tuning run's options, parsed. */
+/* A run's options, checked and parsed. */
 #ifndef TUNER_RUN_SETTINGS_H
 #define TUNER_RUN_SETTINGS_H
 
-#include "tuner/cli/cli.h"
-#include "tuner/eval/protocol.h"
+#include "tuner/engine/tune_bucket.h"
+#include "tuner/segtune.h"
+
+#include <limits.h>
+
+/* For base/sized.h. */
+#define FIRST_LAST_segtune_options user
+#define FIRST_LAST_segtune_callbacks stream
 
 enum { MAX_DEVICES = 64 };
 
@@ -13,25 +19,22 @@ typedef struct {
 } Shard;
 
 typedef struct {
-    const Cli *cli;
-    Buffer cache;   /* the file that is written */
-    Buffer home;    /* the same, or the cache that a shard's file is named after */
-    int64_t trials; /* for each bucket; 0 leaves it to the space */
-    double seconds; /* for each bucket, or 0 */
-    uint64_t seed;
-    double timeout;
-    int64_t memory_cap; /* for one bucket's arguments; 0 leaves it to the GPU's size */
-    Method method;
+    segtune_options given;
+    Options options; /* the engine's share */
+    Buffer cache;    /* the file that is written */
+    Buffer home;     /* the same, or the cache that a shard's file is named after */
     Shard shard;
     int devices[MAX_DEVICES], device_count; /* 0 for all */
 } Settings;
 
 /* Reads all but the cache's path. */
-int settings_read(const Cli *cli, Settings *settings);
+int settings_read(const segtune_options *given, Settings *settings);
 int settings_find_cache(Settings *settings);
 void settings_free(Settings *settings);
-/* The trials that a bucket of this op may take. */
-int64_t settings_budget(const Settings *settings, const Op *op);
 double settings_compile_deadline(const Settings *settings);
+/* The segtune executable that workers are started from. It may be put in `path`. */
+const char *settings_worker(const Settings *settings, char path[PATH_MAX]);
+/* Formats a notice for the caller's callback, if there is one. */
+void settings_notify(const Settings *settings, const char *format, ...) PRINTF_LIKE(2);
 
 #endif

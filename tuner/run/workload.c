@@ -60,7 +60,7 @@ static int read_shape(json_t *json, Buffer *shape) {
 }
 
 static const char *keep_text(Workload *workload, const char *text) {
-    return must(arena_string(&workload->memory, text ? text : ""));
+    return arena_string(&workload->memory, text ? text : "");
 }
 
 static int read_entry(json_t *json, Workload *workload, WorkloadEntry *entry) {
@@ -83,7 +83,7 @@ static int read_entry(json_t *json, Workload *workload, WorkloadEntry *entry) {
     entry->shape = keep_text(workload, shape.data);
     entry->space = keep_text(workload, json_string_value(space));
     buffer_free(&shape);
-    return error;
+    return error || (entry->op && entry->shape && entry->space) ? error : FAIL_MEMORY();
 }
 
 /* Reads the object at the start of `text`, and sets `length` to its own. */
@@ -102,9 +102,7 @@ static int read_object(const char *text, size_t *length, size_t line, Workload *
     WorkloadEntry entry = {.line = line};
     int error = read_entry(json, workload, &entry);
     json_decref(json);
-    if (!error)
-        *PUSH(workload->entries, workload->count) = entry;
-    return error;
+    return error ? error : PUSH(workload->entries, workload->count, entry);
 }
 
 /* Objects may span lines or stand in an array, as JSON tools leave them. */

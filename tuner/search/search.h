@@ -37,8 +37,8 @@ const char *search_strategy(const Search *search);
 
 /* Puts a promising configuration ahead of the strategy's own. Illegal or known ones are ignored. */
 void search_suggest(Search *search, const Config *config);
-/* A legal configuration that was neither asked for nor told before; false when none is left.
- * Many may be out at once, and are spread accordingly. */
+/* A legal configuration that was neither asked for nor told before; false when none is left, or
+ * with errno at ENOMEM. Many may be out at once, and are spread accordingly. */
 bool search_ask(Search *search, Config *config);
 /* Reports a positive cost, or INFINITY for a failure. It need not have been asked for. Telling a
  * configuration again replaces its cost, and is cheap. */

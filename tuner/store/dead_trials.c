@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "cache/publish.h"
-#include "tuner/process/system.h"
+
 #include "tuner/store/trial_log.h"
 
 enum { EXPECTED_FACTS = 1 << 16 };
@@ -20,15 +20,16 @@ typedef struct {
                    setup */
     Buffer kept;
     size_t dead_count;
+    bool lacks_memory;
 } Sweep;
 
-static Fact *add_fact(Sweep *sweep, Map *map, uint64_t key) {
+static void set_fact(Sweep *sweep, Map *map, uint64_t key, uint64_t value) {
     Fact *fact = map_find(map, key);
-    if (!fact) {
-        fact = must(arena_alloc(&sweep->memory, 1, sizeof *fact));
+    if (!fact && (fact = arena_alloc(&sweep->memory, 1, sizeof *fact)))
         map_insert(map, &fact->node, key);
-    }
-    return fact;
+    if (fact)
+        fact->value = value;
+    sweep->lacks_memory |= !fact;
 }
 
 #define SITE_KEY(item)                                                                             \
@@ -47,23 +48,23 @@ static int note_latest(const char *line, size_t length, const Trial *trial, void
     (void)line, (void)length;
     Sweep *sweep = user;
     if (trial)
-        add_fact(sweep, &sweep->latest, group_key(trial))->value = version_of(trial);
+        set_fact(sweep, &sweep->latest, group_key(trial), version_of(trial));
     return SEGOPS_OK;
 }
 
 static void note_present(Sweep *sweep, const Listing *listing, const Projects *projects) {
     for (size_t i = 0; i < projects->count; i++) {
         const Op *op = projects->all[i].op;
-        add_fact(sweep, &sweep->latest, hash_string(projects->all[i].id, op->name))->value =
-            op->fingerprint;
-        add_fact(sweep, &sweep->live, hash_string(op->fingerprint, op->name));
+        set_fact(sweep, &sweep->latest, hash_string(projects->all[i].id, op->name),
+                 op->fingerprint);
+        set_fact(sweep, &sweep->live, hash_string(op->fingerprint, op->name), 0);
     }
     for (size_t i = 0; i < listing->count; i++) {
         const Record *record = &listing->records[i];
         if (!freshness_is_outgrown(freshness_of(projects, record)))
-            add_fact(sweep, &sweep->live, hash_string(record->fingerprint, record->op));
+            set_fact(sweep, &sweep->live, hash_string(record->fingerprint, record->op), 0);
         else if (!record->project)
-            add_fact(sweep, &sweep->latest, SITE_KEY(record))->value = 0;
+            set_fact(sweep, &sweep->latest, SITE_KEY(record), 0);
     }
 }
 
@@ -85,7 +86,8 @@ static int sort_lines(Sweep *sweep, const char *cache_path, const Listing *listi
     TRY(map_init(&sweep->latest, EXPECTED_FACTS));
     TRY(trial_log_each_line(cache_path, &sweep->memory, note_latest, sweep));
     note_present(sweep, listing, projects);
-    return trial_log_each_line(cache_path, &sweep->memory, sort_line, sweep);
+    return sweep->lacks_memory ? FAIL_MEMORY()
+                               : trial_log_each_line(cache_path, &sweep->memory, sort_line, sweep);
 }
 
 int dead_trials_remove(const char *cache_path, const Listing *listing, const Projects *projects,

@@ -26,13 +26,16 @@ Freshness freshness_for(const Op *op, const Record *record) {
                                                              : FRESHNESS_FRESH;
 }
 
-void projects_find(const SpaceList *spaces, const Cache *cache, const char *cache_path,
-                   Projects *projects) {
+int projects_find(const SpaceList *spaces, const Cache *cache, const char *cache_path,
+                  Projects *projects) {
     *projects = (Projects){0};
     for (int i = 0; i < spaces->count; i++)
-        for (int op = 0; op < spaces->all[i].space->op_count; op++)
+        for (int op = 0; op < spaces->all[i].space->op_count; op++) {
+            TRY(PUSH(projects->all, projects->count, (Project){0}));
             project_find(&spaces->all[i], &spaces->all[i].space->ops[op], cache, cache_path,
-                         PUSH(projects->all, projects->count));
+                         &projects->all[projects->count - 1]);
+        }
+    return SEGOPS_OK;
 }
 
 void projects_free(Projects *projects) { free(projects->all); }

@@ -27,8 +27,9 @@ typedef struct {
     size_t count;
 } Projects;
 
-void projects_find(const SpaceList *spaces, const Cache *cache, const char *cache_path,
-                   Projects *projects);
+/* Call projects_free() even after a failure. */
+int projects_find(const SpaceList *spaces, const Cache *cache, const char *cache_path,
+                  Projects *projects);
 void projects_free(Projects *projects);
 /* Where several have an op of that name, the best verdict counts. */
 Freshness freshness_of(const Projects *projects, const Record *record);

@@ -1,7 +1,11 @@
 #include "tuner/store/listing.h"
 
-#include <stdlib.h>
-#include <string.h>
+int cache_path_or_default(const char *given, Buffer *path) {
+    if (!given)
+        return cache_default_path(path);
+    buffer_printf(path, "%s", given);
+    return buffer_check(path);
+}
 
 int listing_open(const char *path, Listing *listing) {
     *listing = (Listing){0};
@@ -14,13 +18,3 @@ void listing_close(Listing *listing) {
     cache_close(listing->cache);
     arena_free(&listing->memory);
 }
-
-void print_inert(const char *text) {
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        bool is_c1_control = at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0;
-        putchar(*at < ' ' || *at == 0x7f || is_c1_control ? '?' : *at);
-        at += is_c1_control;
-    }
-}
-
-const char *plural(size_t count) { return count == 1 ? "" : "s"; }

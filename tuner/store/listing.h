@@ -1,4 +1,4 @@
-/* A cache's records, decoded, and ways to print names that came from a file. */
+/* A cache's records, decoded. */
 #ifndef TUNER_STORE_LISTING_H
 #define TUNER_STORE_LISTING_H
 
@@ -12,13 +12,10 @@ typedef struct {
     size_t count;
 } Listing;
 
+/* Appends `given`, or if that is NULL the default cache's path. */
+int cache_path_or_default(const char *given, Buffer *path);
 /* Call listing_close() even after a failure. */
 int listing_open(const char *path, Listing *listing);
 void listing_close(Listing *listing);
-
-/* Prints on standard output, with '?' for whatever a terminal would take as a command. */
-void print_inert(const char *text);
-/* "s", unless the count is 1. */
-const char *plural(size_t count);
 
 #endif

@@ -1,9 +1,10 @@
 #include "tuner/store/origins.h"
 
 #include "runtime/serve/handle.h"
-#include "tuner/cli/cli.h"
+
 #include "tuner/process/system.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -19,14 +20,34 @@ bool space_name_is_shipped(const char *name) {
     return found;
 }
 
+int spaces_take(SpaceList *list, const char *name, Space *space) {
+    char *copy = strdup(name);
+    int error = copy ? PUSH(list->all, list->count, (NamedSpace){.name = copy, .space = space})
+                     : FAIL_MEMORY();
+    if (error) {
+        free(copy);
+        space_free(space);
+    }
+    return error;
+}
+
+int spaces_append(SpaceList *list, const char *name, const SpaceOptions *options) {
+    SpaceOptions own = *options;
+    char shipped[2 * MAX_NAME_BYTES];
+    snprintf(shipped, sizeof shipped, "spaces/%s.yaml", name);
+    own.bundle = space_name_is_shipped(name) ? &shipped_files : NULL;
+    Space *space;
+    TRY(space_read(own.bundle ? shipped : name, &own, &space));
+    TRY(spaces_take(list, name, space));
+    list->all[list->count - 1].text = options->text;
+    return SEGOPS_OK;
+}
+
 int spaces_add(SpaceList *list, const char *name) {
     for (int i = 0; i < list->count; i++)
         if (strcmp(list->all[i].name, name) == 0)
             return SEGOPS_OK;
-    Space *space;
-    TRY(cli_read_space(name, false, &space));
-    *PUSH(list->all, list->count) = (NamedSpace){must_copy(name), space};
-    return SEGOPS_OK;
+    return spaces_append(list, name, &(SpaceOptions){0});
 }
 
 int spaces_add_all_shipped(SpaceList *list) {

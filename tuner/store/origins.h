@@ -8,7 +8,8 @@
 #include <limits.h>
 
 typedef struct {
-    const char *name; /* as cli_read_space() takes it */
+    const char *name; /* a path, a shipped space's name, or a label for `text` */
+    const char *text; /* of a space that is in no file; it must outlive the list */
     Space *space;
 } NamedSpace;
 
@@ -19,7 +20,11 @@ typedef struct {
 } SpaceList;
 
 bool space_name_is_shipped(const char *name);
-/* Reads a path or a shipped space, unless the list has it. */
+/* Takes the space, also after a failure. */
+int spaces_take(SpaceList *list, const char *name, Space *space);
+/* Reads a path, a shipped space or the options' text. */
+int spaces_append(SpaceList *list, const char *name, const SpaceOptions *options);
+/* The same for a file, unless the list has it. */
 int spaces_add(SpaceList *list, const char *name);
 int spaces_add_all_shipped(SpaceList *list);
 bool spaces_find_op(const SpaceList *list, const char *name, int *space, int *op);

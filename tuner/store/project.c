@@ -4,7 +4,6 @@
 #include "runtime/plan/assumptions.h"
 #include "runtime/plan/shape.h"
 #include "runtime/serve/handle.h"
-#include "tuner/process/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,7 +58,10 @@ void project_find(const NamedSpace *space, const Op *op, const Cache *cache, con
                   Project *project) {
     *project = (Project){.op = op};
     bool is_shipped = space_name_is_shipped(space->name);
-    if (is_shipped || !realpath(space->name, project->origin))
+    char program[PATH_MAX];
+    if (space->text && realpath("/proc/self/exe", program)) /* it has no file to be known by */
+        snprintf(project->origin, sizeof project->origin, "text in %.4000s", program);
+    else if (is_shipped || !realpath(space->name, project->origin))
         snprintf(project->origin, sizeof project->origin, "%s", space->name);
     const char *noted = origin_noted(cache, op->name, 0);
     project->format_1 = !noted                                   ? NOTE_ABSENT
@@ -115,8 +117,11 @@ bool project_may_own(const Project *project, const Cache *cache, const Record *r
            resembles(project->op, record);
 }
 
-Blob project_note(const Project *project, Arena *arena) {
-    char *name = must(arena_alloc(arena, ORIGIN_NAME_BYTES, 1));
+int project_note(const Project *project, Arena *arena, Blob *blob) {
+    char *name = arena_alloc(arena, ORIGIN_NAME_BYTES, 1);
+    if (!name)
+        return FAIL_MEMORY();
     origin_note_name(project->op->name, project->id, name);
-    return (Blob){name, project->origin, strlen(project->origin)};
+    *blob = (Blob){name, project->origin, strlen(project->origin)};
+    return SEGOPS_OK;
 }

@@ -24,6 +24,6 @@ bool project_is_shipped(uint64_t id);
  * found. */
 bool project_may_own(const Project *project, const Cache *cache, const Record *record);
 /* The blob that notes where the project's space lies. Its name lives in `arena`. */
-Blob project_note(const Project *project, Arena *arena);
+int project_note(const Project *project, Arena *arena, Blob *blob);
 
 #endif

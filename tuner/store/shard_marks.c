@@ -1,7 +1,7 @@
 #include "tuner/store/shard_marks.h"
 
+#include "base/json.h"
 #include "base/text.h"
-#include "tuner/store/listing.h"
 
 #include <string.h>
 

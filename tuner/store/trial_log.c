@@ -1,7 +1,7 @@
 #include "tuner/store/trial_log.h"
 
 #include "base/file.h"
-#include "tuner/store/listing.h"
+#include "base/json.h"
 
 #include <errno.h>
 #include <fcntl.h>

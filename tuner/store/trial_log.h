@@ -19,6 +19,9 @@ typedef enum {
 
 /* "ok", "screened", "constraint", "compile error", "out of resources", "wrong result", ... */
 const char *verdict_name(Verdict verdict);
+static inline bool verdict_is_right(Verdict verdict) {
+    return verdict == VERDICT_OK || verdict == VERDICT_SCREENED;
+}
 static inline bool verdict_is_wrong(Verdict verdict) {
     return verdict == VERDICT_WRONG_RESULT || verdict == VERDICT_FAULT;
 }

@@ -18,8 +18,7 @@ typedef struct {
 
 static int name_log(Join *join, const char *cache) {
     buffer_clear(&join->path);
-    buffer_printf(&join->path, "%s.trials", cache);
-    return buffer_check(&join->path);
+    return trial_log_path(cache, &join->path);
 }
 
 static int note_line(Join *join, const char *line, bool adding) {

@@ -65,6 +65,15 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active) {
+    ENTER(NEEDS_INIT);
+    if (device < 0 || device >= device_count())
+        return CUDA_ERROR_INVALID_DEVICE;
+    *flags = 0;
+    *active = primaries[device] != NULL;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
     ENTER(NEEDS_INIT);
     bool retained = device >= 0 && device < device_count() && primaries[device];

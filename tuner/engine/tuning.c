@@ -1,0 +1,97 @@
+#include "tuner/engine/tuning.h"
+
+#include "tuner/process/system.h"
+
+#include <math.h>
+#include <stdio.h>
+
+Candidate *tuning_find(const Tuning *tuning, const Config *config) {
+    for (size_t i = 0; i < tuning->count; i++)
+        if (config_equal(&tuning->candidates[i]->config, config))
+            return tuning->candidates[i];
+    return NULL;
+}
+
+Candidate *tuning_find_default(const Tuning *tuning) {
+    const Problem *problem = tuning->problem;
+    return problem->has_default ? tuning_find(tuning, &problem->default_config) : NULL;
+}
+
+Candidate *tuning_find_stored(const Tuning *tuning, const Record *stored) {
+    Config config;
+    return problem_read_config(tuning->problem, stored->params, stored->param_count, &config)
+               ? tuning_find(tuning, &config)
+               : NULL;
+}
+
+int tuning_add(Tuning *tuning, const Config *config, Candidate **added) {
+    TRY(ALLOCATE(*added, 1));
+    (*added)->config = *config;
+    int error = PUSH(tuning->candidates, tuning->count, *added);
+    if (error) {
+        free(*added);
+        *added = NULL;
+    }
+    return error;
+}
+
+void tuning_free_candidates(Tuning *tuning) {
+    for (size_t i = 0; i < tuning->count; i++)
+        free(tuning->candidates[i]);
+    free((void *)tuning->candidates);
+}
+
+void tuning_rank(Tuning *tuning) {
+    bests_reset(&tuning->bests, tuning->problem->timed_count, tuning_find_default(tuning));
+    for (size_t i = 0; i < tuning->count; i++)
+        bests_offer(&tuning->bests, tuning->candidates[i]);
+    tuning->leader_score = INFINITY;
+    for (size_t i = 0; i < tuning->count; i++)
+        if (candidate_is_complete(tuning->candidates[i], &tuning->bests))
+            tuning->leader_score =
+                fmin(tuning->leader_score, candidate_score(tuning->candidates[i], &tuning->bests));
+}
+
+void tuning_reject(Tuning *tuning, Candidate *candidate, Verdict verdict, const char *reason) {
+    candidate->verdict = verdict;
+    candidate->reason = outcome_keep(tuning->outcome, reason);
+}
+
+void tuning_flag(Tuning *tuning, Candidate *candidate, const char *warning) {
+    snprintf(candidate->warning, sizeof candidate->warning, "%s", warning);
+    snprintf(tuning->warning, sizeof tuning->warning, "%s", warning);
+}
+
+void tuning_prepare_at(Tuning *tuning, const Shape *shape, const Config *config) {
+    const Evaluator *evaluator = tuning->evaluator;
+    if (evaluator->prepare)
+        evaluator->prepare(evaluator->self, tuning->problem, shape, config);
+}
+
+void tuning_prepare(Tuning *tuning, const Config *config) {
+    const Problem *problem = tuning->problem;
+    for (int i = 0; i < problem->timed_count; i++)
+        tuning_prepare_at(tuning, &problem->timed[i].shape, config);
+    if (problem->probes.odd >= 0)
+        tuning_prepare_at(tuning, &problem->probes.all[problem->probes.odd].shape, config);
+}
+
+int tuning_judge(Tuning *tuning, const Config *config, bool may_compile, Judgement *judgement) {
+    const Evaluator *evaluator = tuning->evaluator;
+    *judgement = (Judgement){.verdict = VERDICT_OK};
+    return evaluator->judge
+               ? evaluator->judge(evaluator->self, tuning->problem, config, may_compile, judgement)
+               : SEGOPS_OK;
+}
+
+int tuning_measure(Tuning *tuning, const Request *request, Reply *reply) {
+    const Evaluator *evaluator = tuning->evaluator;
+    *reply = (Reply){.declined = !evaluator->measure};
+    if (evaluator->measure)
+        TRY(evaluator->measure(evaluator->self, tuning->problem, request, reply));
+    if (reply->compiler_version)
+        tuning->compiler_version = reply->compiler_version;
+    for (int i = 0; reply->warning[0] && i < request->config_count; i++)
+        tuning_flag(tuning, tuning_find(tuning, &request->configs[i]), reply->warning);
+    return SEGOPS_OK;
+}

@@ -1,0 +1,180 @@
+#include "tuner/eval/in_worker.h"
+
+#include "tuner/eval/fitting.h"
+#include "tuner/segtune.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static int start(void *own, Buffer *notice) {
+    WorkerEvaluator *self = own;
+    const WorkerHello *hello = &self->device.hello;
+    TRY(device_start_timer(&self->device));
+    buffer_printf(notice, "%s", hello->message);
+    self->evaluator.timer = timer_name(hello->uses_events);
+    self->evaluator.memory_budget = hello->memory_budget;
+    return SEGOPS_OK;
+}
+
+static bool needs_no_compile(void *user, const Config *config) {
+    Problem *problem = user;
+    Plan *plan = &problem->plan;
+    if (problem_plan(problem, &problem->site->shape, config))
+        return true;
+    for (int i = 0; i < plan->step_count; i++) {
+        UnitKey key;
+        if (plan->steps[i].step->kind == STEP_KERNEL &&
+            !unit_key(plan, plan->steps[i].step, &key) &&
+            !compiler_pool_has(problem->evaluator_state, key.binary))
+            return false;
+    }
+    return true;
+}
+
+static CompilerPool *pool_of(void *self) { return ((WorkerEvaluator *)self)->device.pool; }
+
+static int begin(void *self, Problem *problem) {
+    problem->evaluator_state = pool_of(self);
+    problem->search_space.is_cheap = needs_no_compile;
+    return SEGOPS_OK;
+}
+
+static void prepare(void *self, Problem *problem, const Shape *shape, const Config *config) {
+    fitting_prepare(pool_of(self), problem, shape, config);
+}
+
+static bool is_machines_fault(int error) {
+    return error == SEGOPS_ERR_IO || error == SEGOPS_ERR_MEMORY;
+}
+
+static int judge(void *self, Problem *problem, const Config *config, bool may_compile,
+                 Judgement *judgement) {
+    int error = fitting_judge(may_compile ? pool_of(self) : NULL, problem, config, judgement);
+    if (!is_machines_fault(error))
+        return error;
+    judgement->verdict = VERDICT_MACHINE;
+    return SEGOPS_OK;
+}
+
+static int find_default(void *self, Problem *problem, Config *config) {
+    return fitting_find_default(pool_of(self), problem, &problem->site->shape, config, NULL);
+}
+
+typedef struct {
+    Device *device;
+    Problem *problem;
+    Request request;
+    BinaryList binaries;
+} Exchange;
+
+static int compile_config(Exchange *exchange, const Config *config) {
+    TRY(problem_plan(exchange->problem, &exchange->request.input.shape, config));
+    return fitting_check(exchange->device->pool, &exchange->problem->plan, &exchange->binaries);
+}
+
+static int compile_reference(Exchange *exchange) {
+    Case *input = &exchange->request.input;
+    Config given = input->reference;
+    TRY(fitting_check_case(exchange->device->pool, exchange->problem, input, &exchange->binaries));
+    if (!exchange->request.has_own_reference)
+        return SEGOPS_OK;
+    input->reference = given;
+    return compile_config(exchange, &given);
+}
+
+/* A reference that fails on changed inputs leaves the first verdict standing. */
+static int ask_calibrated(const Exchange *exchange, Reply *reply) {
+    Request request = exchange->request;
+    Reply second = {0};
+    request.calibrate = true;
+    int error = device_measure(exchange->device, &request, &exchange->binaries, &second);
+    if (error == SEGOPS_ERR_MEMORY)
+        second.verdict = VERDICT_MACHINE;
+    else if (error)
+        return error == SEGOPS_ERR_CUDA ? SEGOPS_OK : error;
+    *reply = second;
+    return SEGOPS_OK;
+}
+
+/* A read outside an input, by the reference or the candidate, says more than a difference does. */
+static int look_for_overread(const Exchange *exchange, Reply *reply) {
+    Request request = exchange->request;
+    Reply second;
+    request.calibrate = false;
+    request.find_overread = true;
+    int error = device_measure(exchange->device, &request, &exchange->binaries, &second);
+    if (!error && second.verdict == VERDICT_WRONG_RESULT)
+        *reply = second;
+    return error == SEGOPS_ERR_DATA || error == SEGTUNE_STOPPED ? error : SEGOPS_OK;
+}
+
+static int run_exchange(Exchange *exchange, Reply *reply) {
+    const Request *request = &exchange->request;
+    const BinaryList *binaries = &exchange->binaries;
+    TRY(compile_reference(exchange));
+    size_t first = binaries->count;
+    for (int i = 0; i < request->config_count; i++) {
+        int error = compile_config(exchange, &request->configs[i]);
+        if (!error)
+            continue;
+        reply->verdict = is_machines_fault(error) ? VERDICT_MACHINE : verdict_of_unfit(error);
+        snprintf(reply->reason, sizeof reply->reason, "%s", segops_last_error());
+        return reply->verdict == VERDICT_OK ? error : SEGOPS_OK;
+    }
+    TRY(device_measure(exchange->device, request, binaries, reply));
+    if (reply->verdict == VERDICT_WRONG_RESULT && reply->may_be_rounding)
+        TRY(ask_calibrated(exchange, reply));
+    if (reply->verdict == VERDICT_WRONG_RESULT && !reply->did_damage && !request->is_comparison)
+        TRY(look_for_overread(exchange, reply));
+    if (request->config_count && binaries->count)
+        reply->compiler_version =
+            binaries->items[first < binaries->count ? first : 0]->compiler_version;
+    return SEGOPS_OK;
+}
+
+static int blame_reference(Problem *problem, const Case *input, int error) {
+    Buffer text = {0};
+    buffer_printf(&text, "%s%s", fitting_blame(problem->site->op), segops_last_error());
+    if (error == SEGOPS_ERR_CUDA && input->unaligned)
+        buffer_printf(
+            &text, "; if the op needs aligned arrays or round sizes, declare align or multiple_of");
+    problem_print_case(problem, input, &text);
+    error_set("%s", buffer_text(&text));
+    buffer_free(&text);
+    return error;
+}
+
+static void name_case(Problem *problem, const Case *input, Reply *reply) {
+    Buffer text = {0};
+    buffer_printf(&text, "%s", reply->reason);
+    problem_print_case(problem, input, &text);
+    snprintf(reply->reason, sizeof reply->reason, "%s", buffer_text(&text));
+    buffer_free(&text);
+}
+
+static int measure(void *self, Problem *problem, const Request *request, Reply *reply) {
+    Exchange exchange = {&((WorkerEvaluator *)self)->device, problem, *request, {0}};
+    int error = run_exchange(&exchange, reply);
+    free((void *)exchange.binaries.items);
+    if (error == SEGOPS_ERR_CUDA || error == SEGOPS_ERR_DATA || error == SEGOPS_ERR_COMPILE ||
+        error == SEGOPS_ERR_RESOURCES)
+        return blame_reference(problem, &request->input, error);
+    if (!error && reply->verdict != VERDICT_OK)
+        name_case(problem, &request->input, reply);
+    return error;
+}
+
+void worker_evaluator_init(WorkerEvaluator *self, CompilerPool *pool) {
+    self->device.pool = pool;
+    self->evaluator = (Evaluator){.self = self,
+                                  .start = start,
+                                  .begin = begin,
+                                  .prepare = prepare,
+                                  .judge = judge,
+                                  .find_default = find_default,
+                                  .measure = measure,
+                                  .timer = timer_name(self->device.start.method.use_events),
+                                  .driver = self->device.hello.driver,
+                                  .verifies = true,
+                                  .is_thread_safe = true};
+}
