@@ -144,7 +144,10 @@ static inline __attribute__((always_inline)) const char *on_integers(Operation o
         return give(type_info[a].is_float, result);
     case DO_IS_SIGNED:
         return give(type_info[a].is_signed, result);
-    default: /* DO_INT */
+    case DO_INDEX:
+        *result = a < 0 ? a + b : a;
+        return *result < 0 || *result >= b ? "an index outside its list" : NULL;
+    default: /* those that round */
         return give(a, result);
     }
 }
@@ -178,6 +181,12 @@ static double real_result(Operation operation, double a, double b) {
         return floor_modulo(a, b);
     case DO_POWER:
         return pow(a, b);
+    case DO_SQRT:
+        return sqrt(a);
+    case DO_LOG:
+        return a > 0 ? log(a) : NAN;
+    case DO_REAL_LOG2:
+        return a > 0 ? log2(a) : NAN;
     default: /* DO_FLOAT */
         return a;
     }
@@ -195,7 +204,9 @@ static const char *on_reals(Operation operation, Value a, Value b, Value *result
         return on_integers(operation, (x > y) - (x < y), 0, &result->integer);
     if (operation == DO_NOT)
         return give(x == 0, &result->integer);
-    if (operation == DO_INT)
+    if (operation >= DO_FLOOR && operation <= DO_ROUND)
+        x = operation == DO_FLOOR ? floorl(x) : operation == DO_CEIL ? ceill(x) : nearbyintl(x);
+    if (operation_info[operation].gives == KIND_INT)
         return x < -0x1p63L || x >= 0x1p63L ? OVERFLOW : give((int64_t)x, &result->integer);
     if (operation == DO_MIN || operation == DO_MAX) {
         *result = (operation == DO_MIN ? y < x : y > x) ? b : a;

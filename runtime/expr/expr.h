@@ -61,6 +61,10 @@ typedef struct {
     bool gpu, batch;
 } Uses;
 
+static inline bool uses_anything(Uses uses) {
+    return uses.params || uses.axes || uses.gpu || uses.batch;
+}
+
 typedef struct {
     const struct expr_node *root;
     const char *text;

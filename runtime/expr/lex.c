@@ -12,6 +12,22 @@ size_t word_length(const char *text) {
     return length;
 }
 
+size_t dotted_word_length(const char *text) {
+    size_t length = word_length(text);
+    bool has_field = length && text[length] == '.' && starts_word(text[length + 1]);
+    return has_field ? length + 1 + word_length(text + length + 1) : length;
+}
+
+Token token_without_module(Token word) {
+    Token module = {.start = word.start, .length = (int)word_length(word.start)};
+    if (module.length < word.length &&
+        (token_is(&module, "math") || token_is(&module, "np") || token_is(&module, "numpy"))) {
+        word.start += module.length + 1;
+        word.length -= module.length + 1;
+    }
+    return word;
+}
+
 Place snippet_place(const Snippet *snippet, const char *at) {
     Place place = snippet->place;
     if (snippet->exact)
@@ -48,12 +64,15 @@ Value lex_symbol(Reading *reading, Place place, const char *text, size_t length)
     return (Value){.kind = VALUE_SYMBOL, .symbol = symbol};
 }
 
-static bool is_hexadecimal(const char *text) { return text[0] == '0' && (text[1] | 0x20) == 'x'; }
+static int base_of(const char *number) {
+    int prefix = number[0] == '0' ? number[1] | 0x20 : 0;
+    return prefix == 'x' ? 16 : prefix == 'o' ? 8 : prefix == 'b' ? 2 : 10;
+}
 
 static int number_length(const char *start) {
     const char *at = start + 1;
     while (continues_word(*at) || *at == '.' ||
-           ((*at == '+' || *at == '-') && (at[-1] | 0x20) == 'e' && !is_hexadecimal(start)))
+           ((*at == '+' || *at == '-') && (at[-1] | 0x20) == 'e' && base_of(start) == 10))
         at++;
     return (int)(at - start);
 }
@@ -62,11 +81,11 @@ static int number_length(const char *start) {
 static const char *parse_number(const char *digits, Value *value) {
     static const char too_large[] = "does not fit in 64 bits", other[] = "is not a number";
     *value = value_int(0);
-    if (is_hexadecimal(digits)) {
+    if (base_of(digits) != 10) {
         char *end;
         errno = 0;
-        value->integer = strtoll(digits, &end, 16);
-        return *end ? other : errno ? too_large : NULL;
+        value->integer = strtoll(digits + 2, &end, base_of(digits));
+        return *end || !digits[2] || (digits[3] | 0x20) == 'x' ? other : errno ? too_large : NULL;
     }
     if (digits[strspn(digits, "0123456789")]) {
         value->kind = VALUE_FLOAT;
@@ -101,10 +120,7 @@ static void lex_quoted(Reading *reading, Place place, Token *token) {
 }
 
 static void lex_word(Token *token) {
-    const char *end = token->start + word_length(token->start);
-    if (*end == '.' && starts_word(end[1]))
-        end += 1 + word_length(end + 1);
-    token->length = (int)(end - token->start);
+    token->length = (int)dotted_word_length(token->start);
     if (!lex_literal(token->start, (size_t)token->length, &token->value))
         token->kind = TOKEN_WORD;
 }

@@ -31,12 +31,16 @@ static inline bool starts_word(char c) {
 static inline bool continues_word(char c) { return starts_word(c) || is_digit(c); }
 /* Of the C identifier at `text`; 0 if there is none. */
 size_t word_length(const char *text);
+/* The same with its ".field", if it has one. */
+size_t dotted_word_length(const char *text);
 
 static inline bool token_is(const Token *token, const char *text) {
     return *token->start == *text && strncmp(token->start, text, (size_t)token->length) == 0 &&
            !text[token->length];
 }
 
+/* "ceil" for "math.ceil", "np.ceil" and "numpy.ceil". */
+Token token_without_module(Token word);
 Place snippet_place(const Snippet *snippet, const char *at);
 /* The first token at or after `at`. A word includes its ".field". */
 Token lex_token(Reading *reading, const Snippet *snippet, const char *at);

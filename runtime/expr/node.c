@@ -41,6 +41,13 @@ const OperationInfo operation_info[OPERATION_COUNT] = {
     [DO_SIZEOF] = {"sizeof", 1, KIND_TYPE, KIND_INT},
     [DO_IS_FLOAT] = {"is_float", 1, KIND_TYPE, KIND_INT},
     [DO_IS_SIGNED] = {"is_signed", 1, KIND_TYPE, KIND_INT},
+    [DO_FLOOR] = {"floor", 1, KIND_NUMBER, KIND_INT},
+    [DO_CEIL] = {"ceil", 1, KIND_NUMBER, KIND_INT},
+    [DO_ROUND] = {"round", 1, KIND_NUMBER, KIND_INT},
+    [DO_SQRT] = {"sqrt", 1, KIND_NUMBER, KIND_FLOAT},
+    [DO_LOG] = {"log", 1, KIND_NUMBER, KIND_FLOAT},
+    [DO_REAL_LOG2] = {"math.log2", 1, KIND_NUMBER, KIND_FLOAT},
+    [DO_INDEX] = {"[]", 2, KIND_INT, KIND_INT},
 };
 
 static uint64_t hash_value(Value value) {

@@ -69,6 +69,13 @@ typedef enum {
     DO_SIZEOF,
     DO_IS_FLOAT,
     DO_IS_SIGNED,
+    DO_FLOOR,
+    DO_CEIL,
+    DO_ROUND,
+    DO_SQRT,
+    DO_LOG,
+    DO_REAL_LOG2,
+    DO_INDEX, /* the position of an index in a list of some length */
     OPERATION_COUNT,
     FIRST_FUNCTION = DO_MIN
 } Operation;

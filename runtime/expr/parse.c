@@ -155,39 +155,30 @@ static const Node *resolve_name(Parser *parser, const Token *word, Place place) 
     reading_escape(reading, parser->mode == PARSE_FILTER ? SEGOPS_ERR_NOT_FOUND : error);
 }
 
-static Operation find_function(const Parser *parser, const Token *word, Place place) {
-    for (Operation function = FIRST_FUNCTION; function < OPERATION_COUNT; function++)
-        if (token_is(word, operation_info[function].spelling))
-            return function;
-    Suggestion suggestion = {.typed =
-                                 reading_copy(parser->reading, word->start, (size_t)word->length)};
-    for (Operation function = FIRST_FUNCTION; function < OPERATION_COUNT; function++)
-        suggestion_offer(&suggestion, operation_info[function].spelling);
-    reading_fail(parser->reading, place, "unknown function '%s'%s", suggestion.typed,
-                 reading_hint(parser->reading, &suggestion));
-}
-
-static const Node *parse_call(Parser *parser, Operation function, Place place) {
-    const OperationInfo *info = &operation_info[function];
-    bool variadic = function == DO_MIN || function == DO_MAX;
-    const Node *node = parse_expression(parser);
-    int count = 1;
-    for (; parser_accept(parser, ",") && !token_is(&parser->token, ")"); count++) {
-        const Node *next = parse_expression(parser);
-        if (count < info->arity || variadic)
-            node = apply(parser, place, function, node, next);
+/* [a, b, c][i] is a chain of conditions. */
+static const Node *parse_indexing(Parser *parser) {
+    Reading *reading = parser->reading;
+    List list = parse_list_atom(parser);
+    Place place = parser_place(parser);
+    if (!parser_accept(parser, "["))
+        reading_fail(reading, place, "a list needs an index, or a function such as sum(), here");
+    const Node *count = node_constant(reading, value_int(list.count));
+    const Node *index = apply(parser, place, DO_INDEX, parse_expression(parser), count);
+    parser_expect(parser, "]");
+    const Node *node = list.count ? list.items[0].node : index;
+    for (int i = list.count > 1; i < list.count; i++) {
+        const Node *is_this =
+            apply(parser, place, DO_EQUAL, index, node_constant(reading, value_int(i)));
+        node = node_apply(reading, place, DO_IF, is_this, list.items[i].node, node);
     }
-    parser_expect(parser, ")");
-    if (variadic ? count < 2 : count != info->arity)
-        reading_fail(parser->reading, place, "%s() takes %s%s, not %d", info->spelling,
-                     info->arity == 1 ? "1 argument" : "2 arguments", variadic ? " or more" : "",
-                     count);
-    return info->arity == 1 ? apply(parser, place, function, node, NULL) : node;
+    return node;
 }
 
 static const Node *parse_atom(Parser *parser) {
     Token token = parser->token;
     Place place = parser_place(parser);
+    if (*token.start != '{' && is_list_text(token.start))
+        return parse_indexing(parser);
     if (parser_accept(parser, "(")) {
         const Node *node = parse_expression(parser);
         parser_expect(parser, ")");
@@ -199,11 +190,11 @@ static const Node *parse_atom(Parser *parser) {
     if (token.kind == TOKEN_VALUE)
         return node_constant(parser->reading, token.value);
     if (parser_accept(parser, "("))
-        return parse_call(parser, find_function(parser, &token, place), place);
+        return parse_call(parser, token, place);
     return resolve_name(parser, &token, place);
 }
 
-static const Node *parse_unary(Parser *parser) {
+const Node *parse_unary(Parser *parser) {
     Place place = parser_place(parser);
     if (parser_accept(parser, "-"))
         return apply(parser, place, DO_NEGATE, parse_nested(parser, parse_unary), NULL);
@@ -266,19 +257,31 @@ static const Node *compare(Parser *parser, Place place, Operation operation, con
     return apply(parser, place, operation, a, b);
 }
 
+/* A range may be too long to list. */
+static const Node *in_range(Parser *parser, const Node *member, Range range) {
+    Place place = range.place;
+    bool rises = range.step > 0;
+    const Node *step = node_constant(parser->reading, value_int(range.step));
+    const Node *within =
+        apply(parser, place, DO_AND,
+              apply(parser, place, rises ? DO_LESS_EQUAL : DO_GREATER_EQUAL, range.start, member),
+              apply(parser, place, rises ? DO_LESS : DO_GREATER, member, range.stop));
+    const Node *rest = apply(parser, place, DO_MODULO,
+                             apply(parser, place, DO_SUBTRACT, member, range.start), step);
+    return apply(parser, place, DO_AND, within, apply(parser, place, DO_NOT, rest, NULL));
+}
+
 static const Node *parse_membership(Parser *parser, const Node *member) {
-    const char *closer = parser_accept(parser, "(") ? ")" : "]";
-    if (*closer == ']')
-        parser_expect(parser, "[");
+    Range range;
+    if (parse_range(parser, &range))
+        return in_range(parser, member, range);
+    List list = parse_list(parser);
     const Node *found = node_constant(parser->reading, value_int(0));
-    while (!token_is(&parser->token, closer)) {
-        Place place = parser_place(parser);
-        const Node *equal = compare(parser, place, DO_EQUAL, member, parse_expression(parser));
-        found = apply(parser, place, DO_OR, found, equal);
-        if (!parser_accept(parser, ","))
-            break;
+    for (int i = 0; i < list.count; i++) {
+        ListItem item = list.items[i];
+        found = apply(parser, item.place, DO_OR, found,
+                      compare(parser, item.place, DO_EQUAL, member, item.node));
     }
-    parser_expect(parser, closer);
     return found;
 }
 
@@ -288,9 +291,12 @@ static const Node *parse_comparison(Parser *parser) {
         Place place = parser_place(parser);
         Operation operation = next_operator(parser);
         const Node *link;
-        more = operation >= DO_EQUAL;
+        bool is_word = token_is(&parser->token, "is");
+        more = operation >= DO_EQUAL || is_word;
         if (more) {
             parser_advance(parser);
+            if (is_word)
+                operation = parser_accept(parser, "not") ? DO_NOT_EQUAL : DO_EQUAL;
             const Node *right = parse_arithmetic(parser, 1);
             link = compare(parser, place, operation, left, right);
             left = right;
@@ -355,8 +361,7 @@ const Expr *expr_parse(Reading *reading, const Scope *scope, Snippet snippet, Pa
     parser_seek(&parser, snippet.text);
     const Node *root = parse_expression(&parser);
     parser_expect(&parser, "");
-    Uses uses = root->uses;
-    if (root->operation != DO_CONSTANT && !uses.params && !uses.axes && !uses.gpu && !uses.batch) {
+    if (root->operation != DO_CONSTANT && !uses_anything(root->uses)) {
         Value value; /* it did not fold, so this reports why */
         int error = node_eval(root, NULL, &value);
         if (error)

@@ -38,7 +38,7 @@ bool is_list_text(const char *text);
 /* Appends a list of constants, or a single one. */
 void values_parse(Reading *reading, Snippet snippet, Values *values);
 
-/* The rest is for the grammar of lists. */
+/* The rest is for the grammar of lists and calls. */
 
 typedef struct {
     Reading *reading;
@@ -60,5 +60,34 @@ void parser_nest(Parser *parser);
 const Node *parse_expression(Parser *parser);
 /* Stops before an `if`. */
 const Node *parse_disjunction(Parser *parser);
+const Node *parse_unary(Parser *parser);
+/* What follows the function's name and its "(". */
+const Node *parse_call(Parser *parser, Token word, Place place);
+
+typedef struct {
+    const Node *node;
+    Place place;
+} ListItem;
+
+typedef struct {
+    ListItem *items;
+    int count;
+} List;
+
+typedef struct {
+    const Node *start, *stop;
+    int64_t step;
+    Place place;
+} Range;
+
+/* Returns false, and takes nothing, unless a range() comes next. */
+bool parse_range(Parser *parser, Range *range);
+List parse_list(Parser *parser);
+/* One list, without a `+` or `*` after it. */
+List parse_list_atom(Parser *parser);
+/* Whether a call's "(" is followed by one list, or by a comprehension without brackets. */
+bool is_list_argument(const Parser *parser);
+/* Takes that, and the ")". */
+List parse_list_argument(Parser *parser);
 
 #endif

@@ -42,7 +42,7 @@ __attribute__((cold)) static int refuse_value(Slot slot, const Expr *expr, Value
     buffer_printf(&name, "'%s'", expr->text);
     buffer_printf(&what, "the %s ", value.kind == VALUE_FLOAT ? "float" : "integer");
     value_print(value, &what);
-    bool varies = expr->uses.params || expr->uses.axes || expr->uses.gpu || expr->uses.batch;
+    bool varies = uses_anything(expr->uses);
     bool could_round = value.kind == VALUE_INT && type.kind == ELEMENT_FLOAT && type.bytes >= 4;
     int error = refuse(param_is_number(type) && varies ? SEGOPS_ERR_RESOURCES : SEGOPS_ERR_COMPILE,
                        slot, buffer_text(&name), &what,

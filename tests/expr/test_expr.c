@@ -150,6 +150,59 @@ static void functions_and_fields(void **state) {
     check(evaluate, cases, COUNT_OF(cases));
 }
 
+static void pythons_other_spellings(void **state) {
+    (void)state;
+    static const Case cases[] = {
+        {"0b101 + 0o17 + 0XF", "35"},
+        {"math.ceil(n / 2)", "4"},
+        {"floor(-n / 2)", "-4"},
+        {"round(n / 2) + round(2.5 + z) + round(n)", "13"},
+        {"np.sqrt(n + 9)", "4.0"},
+        {"math.log2(n + 1)", "3.0"},
+        {"math.log2(n) % 1 == 0", "0"},
+        {"math.log(n + 1, 2)", "3.0"},
+        {"pow(n, 2) + math.gcd(n, 14)", "56"},
+        {"bool(n) + bool(z)", "1"},
+        {"z is False and n is not 1", "1"},
+        {"math.sqrt(-n)", "f:1:1: no real result"},
+        {"math.log(z)", "f:1:1: no real result"},
+        {"0b2", "f:1:1: '0b2' is not a number"},
+        {"os.getpid()", "f:1:1: unknown function 'os.getpid'"},
+    };
+    check(evaluate, cases, COUNT_OF(cases));
+}
+
+static void calls_on_lists(void **state) {
+    (void)state;
+    static const Case cases[] = {
+        {"min([9, n, 8])", "7"},
+        {"max((z, n))", "7"},
+        {"max([n])", "7"},
+        {"max((z + 1) * 2, 1)", "2"},
+        {"max([1, n][1], 3)", "7"},
+        {"max(n % i for i in range(1, 6))", "3"},
+        {"sum([n, 1] + [2] * 3)", "14"},
+        {"math.prod([n, 2, 3])", "42"},
+        {"len(range(0, 9, 2)) + sum([]) + prod([])", "6"},
+        {"all(x > 0 for x in [n, z])", "0"},
+        {"all([n, 3]) + any([z, n]) + all([]) + any([])", "3"},
+        {"n in {1, 7}", "1"},
+        {"n in [2**i - 1 for i in range(4)]", "1"},
+        {"n in range(1, 10**9, 3)", "1"},
+        {"n in range(0, 10**9, 3)", "0"},
+        {"n in range(n)", "0"},
+        {"n in range(9, 0, -2)", "1"},
+        {"[4, 5, 6][z + 1] + (4, 5, 6)[z - 1] + [n][z]", "18"},
+        {"[4, 5][n]", "f:1:7: an index outside its list"},
+        {"[4][n]", "f:1:4: an index outside its list"},
+        {"min([])", "f:1:1: min() of an empty list"},
+        {"sum(range(n))", "f:1:1: a list's length and order must be constant"},
+        {"len([i for i in [1, 2] if i < n])", "f:1:1: a list's length and order must be constant"},
+        {"[1, 2] + 1", "f:1:8: a list needs an index"},
+    };
+    check(evaluate, cases, COUNT_OF(cases));
+}
+
 static void faults_have_a_place(void **state) {
     (void)state;
     static const Case cases[] = {
@@ -215,6 +268,12 @@ static void lists_of_values(void **state) {
         {"[min(i, 2) for i in [i + 1 for i in range(3)]]", "1 2 2"},
         {"[i for i in []]", ""},
         {"[smem, 'atomic', f32, true]", "smem atomic f32 1"},
+        {"(1, 2)", "1 2"},
+        {"(1 + 2)", "3"},
+        {"sorted(set([4, 1] + [2**i for i in range(3)]))", "1 2 4"},
+        {"list(reversed(np.arange(3)))", "2 1 0"},
+        {"tuple(2**i for i in range(int(math.log2(8))))", "1 2 4"},
+        {"[max([i, 1]) for i in {0, 2, 0}]", "1 2"},
         {"in", "in"},
         {"range", "range"},
         {"2**10", "1024"},
@@ -228,9 +287,10 @@ static void lists_of_values(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(arithmetic_is_pythons), cmocka_unit_test(logic_is_pythons),
-        cmocka_unit_test(functions_and_fields),  cmocka_unit_test(faults_have_a_place),
-        cmocka_unit_test(mistakes_are_named),    cmocka_unit_test(lists_of_values),
+        cmocka_unit_test(arithmetic_is_pythons),   cmocka_unit_test(logic_is_pythons),
+        cmocka_unit_test(functions_and_fields),    cmocka_unit_test(faults_have_a_place),
+        cmocka_unit_test(mistakes_are_named),      cmocka_unit_test(lists_of_values),
+        cmocka_unit_test(pythons_other_spellings), cmocka_unit_test(calls_on_lists),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
