@@ -15,7 +15,7 @@ static bool has_mark(const void *bytes, size_t length, const char *mark) {
     return length >= strlen(mark) && memcmp(bytes, mark, strlen(mark)) == 0;
 }
 
-static bool declares_utf16(const void *bytes, size_t length) {
+bool text_is_utf16(const void *bytes, size_t length) {
     return has_mark(bytes, length, "\xff\xfe") || has_mark(bytes, length, "\xfe\xff");
 }
 
@@ -45,7 +45,7 @@ static int tidy(const char *origin, Buffer *text, size_t start) {
 }
 
 int text_decode(const char *origin, const void *bytes, size_t length, Buffer *text) {
-    bool is_wide = declares_utf16(bytes, length);
+    bool is_wide = text_is_utf16(bytes, length);
     const char *charset = is_wide ? "UTF-16" : "UTF-8";
     size_t start = text->length, room = length + (is_wide ? length / 2 : 0);
     char *in = (char *)bytes, *out = buffer_extend(text, room);
@@ -64,7 +64,7 @@ int text_decode(const char *origin, const void *bytes, size_t length, Buffer *te
 }
 
 int text_of_source(const char *origin, const void *bytes, size_t length, Buffer *text) {
-    if (declares_utf16(bytes, length))
+    if (text_is_utf16(bytes, length))
         return text_decode(origin, bytes, length, text);
     size_t start = text->length;
     buffer_append(text, bytes, length);

@@ -6,6 +6,8 @@
 
 #define UTF8_MARK "\xef\xbb\xbf"
 
+/* Whether a byte order mark says so. */
+bool text_is_utf16(const void *bytes, size_t length);
 /* Reads the charset that a byte order mark declares, else UTF-8. Appends it as UTF-8, without the
  * mark and with "\n" line ends. SEGOPS_ERR_ARGUMENT for other bytes, or a NUL; the message starts
  * with `origin` and the line. */

@@ -173,16 +173,38 @@ static int read_kernel(const Elf *elf, size_t symbol, size_t code_section, Kerne
     return SEGOPS_OK;
 }
 
+static int read_symbols(const Elf *elf, Bytes *symbols, Bytes *names) {
+    size_t table = 0;
+    while (table < elf->header.e_shnum && section_at(elf, table).sh_type != SHT_SYMTAB)
+        table++;
+    TRY(section_contents(elf, table, symbols));
+    return section_contents(elf, section_at(elf, table).sh_link, names);
+}
+
+int cubin_each_variable(const void *cubin, size_t bytes,
+                        void (*visit)(const char *symbol, void *user), void *user) {
+    Elf elf;
+    Bytes symbols, names;
+    TRY(elf_open(cubin, bytes, &elf));
+    TRY(read_symbols(&elf, &symbols, &names));
+    for (size_t i = 0; i < symbols.length / sizeof(Elf64_Sym); i++) {
+        Elf64_Sym symbol;
+        const char *name;
+        memcpy(&symbol, symbols.start + i * sizeof symbol, sizeof symbol);
+        TRY(string_at(names, symbol.st_name, &name));
+        if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC &&
+            ELF64_ST_TYPE(symbol.st_info) != STT_SECTION)
+            visit(name, user);
+    }
+    return SEGOPS_OK;
+}
+
 int cubin_each_kernel(const void *cubin, size_t bytes, int (*visit)(const KernelInfo *, void *user),
                       void *user) {
     Elf elf;
-    TRY(elf_open(cubin, bytes, &elf));
-    size_t table = 0;
-    while (table < elf.header.e_shnum && section_at(&elf, table).sh_type != SHT_SYMTAB)
-        table++;
     Bytes symbols, names;
-    TRY(section_contents(&elf, table, &symbols));
-    TRY(section_contents(&elf, section_at(&elf, table).sh_link, &names));
+    TRY(elf_open(cubin, bytes, &elf));
+    TRY(read_symbols(&elf, &symbols, &names));
     for (size_t i = 0; i < symbols.length / sizeof(Elf64_Sym); i++) {
         Elf64_Sym symbol;
         memcpy(&symbol, symbols.start + i * sizeof symbol, sizeof symbol);

@@ -52,6 +52,11 @@ static inline bool cubin_runs_on(int compiled_cc, int gpu_cc) {
 /* Calls `visit` for each kernel until it returns an error. */
 int cubin_each_kernel(const void *cubin, size_t bytes, int (*visit)(const KernelInfo *, void *user),
                       void *user);
+int cubin_each_variable(const void *cubin, size_t bytes,
+                        void (*visit)(const char *symbol, void *user), void *user);
+/* The symbol of the variable beside `kernel` that is called `name`, such as "lib::taps". Outer
+ * namespaces may be left out. NULL if there is none, or more than one. */
+const char *cubin_find_variable(const KernelInfo *kernel, const char *name);
 /* Finds a kernel in a binary from compile_binary(): the instance if it has one, else the
  * extern "C" or plain C++ kernel called `name`. SEGOPS_ERR_COMPILE lists the kernels there are. */
 int binary_find_kernel(const void *binary, size_t bytes, const char *name, KernelInfo *kernel);

@@ -1,4 +1,4 @@
-/* Finds a kernel in a binary by the name that a space gives it. */
+/* Finds a kernel or a variable in a binary by the name that a space gives it. */
 #include "runtime/compile/cubin.h"
 #include "runtime/compile/signatures.h"
 
@@ -96,4 +96,32 @@ int binary_find_kernel(const void *binary, size_t bytes, const char *name, Kerne
     if (!error)
         kernel->param_types = signatures_find(symbol + bytes - types_bytes, types_bytes, kernel);
     return error;
+}
+
+typedef struct {
+    const char *wanted, *found;
+    int matches;
+    bool exact;
+} VariableSearch;
+
+static void consider_variable(const char *symbol, void *user) {
+    VariableSearch *search = user;
+    Buffer name = {0};
+    size_t length = strlen(search->wanted);
+    if (!search->exact && kernel_source_name(symbol, &name) && !name.failed &&
+        name.length >= length) {
+        const char *tail = buffer_text(&name) + name.length - length;
+        if (strcmp(tail, search->wanted) == 0 && (name.length == length || tail[-1] == ':')) {
+            search->found = symbol;
+            search->exact = name.length == length;
+            search->matches++;
+        }
+    }
+    buffer_free(&name);
+}
+
+const char *cubin_find_variable(const KernelInfo *kernel, const char *name) {
+    VariableSearch search = {.wanted = name};
+    cubin_each_variable(kernel->cubin, kernel->cubin_bytes, consider_variable, &search);
+    return search.exact || search.matches == 1 ? search.found : NULL;
 }

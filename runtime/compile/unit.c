@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define FILE_NAME "segops_file_%zu.h"
+#define UNROLL_MACRO "SEGOPS_UNROLL"
 #define INCLUDER_MACRO "SEGOPS_INCLUDER"
 
 /* Leads from a path, an includer and a spelling, or a spelling alone, to source_file_at(). */
@@ -64,17 +65,36 @@ static bool append_include(Maker *maker, const char *includer, const char *spell
     return true;
 }
 
+/* What follows `word` and blanks, if `text` starts with it; else NULL. `text` may be NULL. */
+static const char *after(const char *text, const char *word) {
+    if (!text || strncmp(text, word, strlen(word)) != 0)
+        return NULL;
+    return text + strlen(word) + strspn(text + strlen(word), " \t");
+}
+
+static const char *after_directive(const char *line, const char *name) {
+    return after(after(after(line, ""), "#"), name);
+}
+
 /* What follows the word in a line that is an #include or #include_next, else NULL. */
 static const char *included_name(const char *line) {
-    line += strspn(line, " \t");
-    if (*line++ != '#')
-        return NULL;
-    line += strspn(line, " \t");
-    if (strncmp(line, "include", strlen("include")) != 0)
-        return NULL;
-    line += strlen("include");
-    line += strncmp(line, "_next", strlen("_next")) == 0 ? strlen("_next") : 0;
-    return line + strspn(line, " \t");
+    const char *name = after_directive(line, "include_next");
+    return name ? name : after_directive(line, "include");
+}
+
+/* nvcc expands no macro in "#pragma unroll", so a factor goes through one. Returns the rest of the
+ * line. */
+static const char *append_unroll(const char *line, Buffer *text) {
+    const char *factor = after(after_directive(line, "pragma"), "unroll"), *end = factor;
+    if (!factor || !strchr(" \t(", factor[-1] == 'l' ? *factor : factor[-1]))
+        return line;
+    while (*end && !strchr("\n\\", *end) && !after(end, "//") && !after(end, "/*") &&
+           !after(end, "*/"))
+        end++;
+    if (end == factor || *end == '\\')
+        return line;
+    buffer_printf(text, UNROLL_MACRO "(%.*s)", (int)(end - factor), factor);
+    return end;
 }
 
 static void append_line_marker(size_t number, const char *path, Buffer *text) {
@@ -117,6 +137,8 @@ static void append_resolved(Maker *maker, size_t index, Buffer *text) {
             buffer_printf(text, "#undef " INCLUDER_MACRO "\n#define " INCLUDER_MACRO " %zu\n",
                           index + 1);
             append_line_marker(number, file->path, text);
+        } else if (maker->source->compiler == COMPILER_NVCC) {
+            line = append_unroll(line, text);
         }
         length = strcspn(line, "\n");
         buffer_append(text, line, length);
@@ -152,6 +174,10 @@ static int append_root(Maker *maker, Buffer *text) {
     if (request->instance && !fits_on_a_line(request->instance))
         return FAIL(SEGOPS_ERR_COMPILE, "'%s' is not a kernel's name", request->instance);
     Buffer own = {0};
+    if (maker->source->compiler == COMPILER_NVCC)
+        buffer_printf(text,
+                      "#define SEGOPS_PRAGMA(...) _Pragma(#__VA_ARGS__)\n#define " UNROLL_MACRO
+                      "(...) SEGOPS_PRAGMA(unroll __VA_ARGS__)\n");
     append_line_marker(1, "<pre-includes>", text);
     for (size_t i = 0; i < maker->source->pre_include_count; i++) {
         const char *spelling = maker->source->pre_includes[i];

@@ -97,7 +97,7 @@ static const char *parse_number(const char *digits, Value *value) {
 }
 
 static void lex_number(Reading *reading, Place place, Token *token) {
-    char digits[64];
+    char digits[64] = "";
     size_t count = 0;
     token->length = number_length(token->start);
     if (token->length >= (int)sizeof digits)

@@ -5,11 +5,14 @@
 #include <inttypes.h>
 
 static void locate_constants(const Op *op, CUlibrary library, Kernel *kernel) {
-    for (int i = 0; i < op->call_arg_count; i++)
-        if (op->args[i].role == ARG_CONSTANT &&
-            cu.LibraryGetGlobal(&kernel->constants[i], &kernel->constant_bytes[i], library,
-                                op->args[i].symbol) == CUDA_SUCCESS)
+    for (int i = 0; i < op->call_arg_count; i++) {
+        const char *symbol = op->args[i].role == ARG_CONSTANT
+                                 ? cubin_find_variable(&kernel->info, op->args[i].symbol)
+                                 : NULL;
+        if (symbol && cu.LibraryGetGlobal(&kernel->constants[i], &kernel->constant_bytes[i],
+                                          library, symbol) == CUDA_SUCCESS)
             kernel->has_constants = true;
+    }
 }
 
 int kernel_load(const Plan *plan, CUlibrary library, const KernelInfo *info, Kernel *kernel) {
@@ -108,7 +111,7 @@ int kernel_check_constants(const Plan *plan) {
             reached = kernel && kernel->constants[i];
         }
         if (any_kernel && !reached)
-            return FAIL(SEGOPS_ERR_COMPILE, "%s has no global __constant__ called %s, for %s",
+            return FAIL(SEGOPS_ERR_COMPILE, "%s has no __constant__ called %s, or several, for %s",
                         plan->program->source->file.path, arg->symbol, arg->name);
     }
     return SEGOPS_OK;

@@ -155,7 +155,8 @@ static bool suits(ParamType type, const Arg *declared, const PlannedArg *arg) {
         return is_struct(type);
     if (arg->role != ARG_SCALAR)
         return takes_array(type, declared, arg);
-    if (arg->type == SEGOPS_B128 || (arg->type == SEGOPS_U8 && is_struct(type)))
+    bool is_vector_bits = type.lanes > 1 && (arg->type == SEGOPS_U32 || arg->type == SEGOPS_U64);
+    if (arg->type == SEGOPS_B128 || is_vector_bits || (arg->type == SEGOPS_U8 && is_struct(type)))
         return !(type.flags & PARAM_POINTER);
     return param_is_number(type) && type.kind == param_type_of(arg->type).kind;
 }

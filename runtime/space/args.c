@@ -32,6 +32,17 @@ static void read_dims(OpReader *reader, const Item *item, Arg *arg) {
     arg->count = list->count == 1 ? dims[0] : expr_of_node(reading, product, text, item->place);
 }
 
+/* A name, perhaps with its namespaces. */
+static const char *read_symbol(Reading *reading, const Item *item) {
+    const char *symbol = item->text + (strncmp(item->text, "::", 2) ? 0 : 2);
+    Item last = *item;
+    last.text = symbol;
+    for (size_t length; (length = word_length(last.text)) && !strncmp(last.text + length, "::", 2);)
+        last.text += length + 2;
+    read_name(reading, &last, "a __constant__ array");
+    return symbol;
+}
+
 /* `key` holds the type. */
 static void read_array(OpReader *reader, const Item *map, const char *key, Arg *arg) {
     Reading *reading = reader->reading;
@@ -55,7 +66,7 @@ static void read_array(OpReader *reader, const Item *map, const char *key, Arg *
     }
     if (arg->role == ARG_CONSTANT) {
         const Item *symbol = item_get(map, "symbol");
-        arg->symbol = symbol ? read_name(reading, symbol, "a __constant__ array") : arg->name;
+        arg->symbol = symbol ? read_symbol(reading, symbol) : arg->name;
     }
 }
 
@@ -129,7 +140,7 @@ void read_args(OpReader *reader) {
         (passed ? read_arg : read_scratch)(reader, entry->value, &args[i]);
         has_output |= role_is_output(args[i].role);
     }
-    if (!has_output && !reader->output_optional)
+    if (!has_output && !op->is_t1)
         reading_fail(reading, call->count ? call->place : reader->keys->place,
                      "%s needs an 'out' or 'inout' argument, or no result could be checked",
                      op->name);

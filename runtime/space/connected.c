@@ -56,6 +56,16 @@ static uint64_t connected_params(const Op *op, CTokens tokens) {
     return used;
 }
 
+/* Published T1 files keep parameters that only steer others, or that their source fixes. */
+static uint64_t excused_params(const Op *op) {
+    uint64_t excused = 0;
+    for (int i = 0; op->is_t1 && i < op->constraint_count; i++)
+        excused |= params_of(op->constraints[i]);
+    for (int i = 0; op->is_t1 && i < op->param_count; i++)
+        excused |= (uint64_t)(op->params[i].value_count == 1) << i;
+    return excused;
+}
+
 static bool has_token(CTokens tokens, const char *word) {
     for (const char *token = tokens.first; *token; token = ctoken_next(token))
         if (strcmp(token, word) == 0)
@@ -125,6 +135,7 @@ static void check_space(void *context) {
         bool is_same = i > 0 && text == source_text(&space->ops[i - 1]);
         tokens[i] = is_same ? tokens[i - 1] : ctokens_split(&check->reading, text ? text : "");
         connected[i] = text ? connected_params(&space->ops[i], tokens[i]) : UINT64_MAX;
+        connected[i] |= excused_params(&space->ops[i]);
     }
     for (int op = 0; op < space->op_count; op++)
         for (int i = 0; i < space->ops[op].param_count; i++) {

@@ -30,6 +30,10 @@ const char *ctoken_after_directive(const char *token, const char *name);
 const char *ctoken_line_end(const char *token);
 const char *ctoken_closer(const char *open);
 uint64_t ctokens_hash(uint64_t seed, CTokens tokens);
+/* Fills an empty map with the names that the file declares as variables or parameters whatever is
+ * defined, and that no directive of it mentions. A macro of such a name could only break the file.
+ */
+void ctokens_own_names(Reading *reading, CTokens tokens, StringMap *names);
 /* Whether there are standard headers or host functions, which NVRTC refuses. */
 bool ctokens_need_nvcc(CTokens tokens);
 

@@ -107,9 +107,12 @@ static void scan_directive(HeaderSearch *search, ScannedFile *file, const char *
 }
 
 static void scan_file(HeaderSearch *search, ScannedFile *file) {
+    StringMap own = {0};
+    if (search->reader->op->bare_macros)
+        ctokens_own_names(search->reader->reading, file->tokens, &own);
     for (const char *token = file->tokens.first, *next; *token; token = next) {
         next = ctoken_next(token);
-        if (starts_word(*token))
+        if (starts_word(*token) && !string_map_find(&own, token))
             note_word(search->reader, token, (size_t)(next - token - 1), &search->scanned->words);
         if (*token == '\n')
             scan_directive(search, file, token);

@@ -19,7 +19,6 @@ typedef struct {
     Op *op;
     Axis *axes;
     Param *params;
-    bool output_optional;
 } OpReader;
 
 /* What an expression may depend on. */
@@ -59,6 +58,8 @@ void finish_axes(OpReader *reader);
 void read_requirements(OpReader *reader);
 void declare_params(OpReader *reader);
 void finish_params(OpReader *reader);
+/* After the launch is read, moves a T1 file's default to the nearest legal configuration. */
+void repair_default(OpReader *reader);
 
 void read_args(OpReader *reader);
 /* A position in Op.args, or -1. */

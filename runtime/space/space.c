@@ -63,6 +63,8 @@ static void read_op(OpReader *reader) {
     read_args(reader);
     const ScannedSource *source = read_source(reader, item_need(reading, keys, "source", op->name));
     read_launch(reader, source);
+    if (op->is_t1)
+        repair_default(reader);
     if (!reader->files->options.on_demand)
         read_data(reader, read_reference(reader, source));
 }
@@ -104,11 +106,11 @@ static const Item *ops_of(Reading *reading, const Item *top) {
 
 static void read_listed_op(struct space_memory *memory, int index) {
     Reading *reading = &memory->reading;
+    memory->ops[index].is_t1 = memory->is_t1;
     read_op(&(OpReader){.reading = reading,
                         .files = &memory->files,
                         .keys = keys_of_op(reading, &memory->listed->entries[index], memory->top),
-                        .op = &memory->ops[index],
-                        .output_optional = memory->is_t1});
+                        .op = &memory->ops[index]});
 }
 
 static void read_space(void *context) {

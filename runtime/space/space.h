@@ -180,6 +180,7 @@ typedef struct {
     int version, budget;
     bool always_right; /* the author vouches for every legal configuration, on any shape and GPU */
     bool bare_macros;
+    bool is_t1;
     const Axis *axes;
     int axis_count, call_axis_count; /* all, and those without `from` */
     const Requirement *requirements;

@@ -56,6 +56,19 @@ static void several_files_share_the_options_for_nvcc(void **state) {
     assert_contains(ran.out, "b.cu: 200 threads > the kernel's launch bounds of 128");
 }
 
+static void a_source_may_be_utf16(void **state) {
+    (void)state;
+    require_tool("nvcc");
+    temp_file("wide/name.h", "#define NAME in_utf16\n");
+    const char *plain =
+        temp_file("wide/plain.cu", "#include \"name.h\"\n__global__ void NAME() {}");
+    const char *wide = temp_path("wide/wide.cu");
+    Ran ran = run_shell("iconv -t UTF-16 '%s' >'%s' && segtune audit '%s' --block 256 --gpu h100",
+                        plain, wide, wide);
+    assert_int_equal(ran.status, 0);
+    assert_contains(ran.out, "in_utf16");
+}
+
 static void bad_input_is_named(void **state) {
     (void)state;
     const char *usual = "--block 32 --gpu a100";
@@ -88,6 +101,7 @@ int main(void) {
         cmocka_unit_test(figures_for_another_target_are_labelled),
         cmocka_unit_test(several_files_share_the_options_for_nvcc),
         cmocka_unit_test(bad_input_is_named),
+        cmocka_unit_test(a_source_may_be_utf16),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -26,6 +26,21 @@ static void bare_macros_leave_the_compilers_headers_alone(void **state) {
     assert_int_equal(compile_kernel(request, "k").static_shared, 40);
 }
 
+static size_t unrolled_bytes(void **state, const char *define) {
+    Source source = source_for(state, "extern \"C\" __global__ void k(float *x, int n) {\n"
+                                      "  #  pragma unroll (FACTOR * 2) // by a parameter\n"
+                                      "for (int i = 0; i < n; i++) x[0] += x[i + 1];\n"
+                                      "#pragma unroll /* fully */\n"
+                                      "for (int i = 0; i < 2; i++) x[i]++; }");
+    CompileRequest request = {.source = &source, .defines = &define, .define_count = 1};
+    return compile_kernel(request, "k").cubin_bytes;
+}
+
+static void an_unroll_factor_may_be_a_macro(void **state) {
+    assert_true(unrolled_bytes(state, "FACTOR=32") > unrolled_bytes(state, "FACTOR=1") + 1024);
+    assert_true(unrolled_bytes(state, "FACTOR=0") < unrolled_bytes(state, "FACTOR=32"));
+}
+
 /* Compiles src/my.cu of a space on the disk, and also from that space's bundle. */
 static void assert_space_gives(void **state, const char *folder, int bytes) {
     const char *path =
@@ -200,6 +215,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_BOTH(bare_macros_leave_the_compilers_headers_alone),
         WITH_BOTH(includes_resolve_as_on_disk),
+        WITH_BOTH(an_unroll_factor_may_be_a_macro),
         WITH_BOTH(computed_includes_are_carried_too),
         WITH_BOTH(errors_name_the_users_file_and_line),
         WITH_BOTH(options_override_the_dialect),

@@ -75,14 +75,7 @@ static int compile_for_gpu(Audit *audit, const Source *source, Buffer *binary) {
     return compile_binary(&request, binary);
 }
 
-/* nvcc reads the file where it lies, so its includes mean what they do in the user's build. */
-static int audit_source(Audit *audit) {
-    char path[PATH_MAX], text[PATH_MAX + 16];
-    if (!realpath(audit->path, path) || strpbrk(path, "\"\n"))
-        return FAIL(SEGOPS_ERR_ARGUMENT, "%s has no path that nvcc can read", audit->path);
-    snprintf(text, sizeof text, "#include \"%s\"\n", path);
-    Source source = audit->settings;
-    source.file = (MemoryFile){"<audit>", text, strlen(text)};
+static int audit_source(Audit *audit, Source source) {
     Buffer binary = {0};
     int error = compile_for_gpu(audit, &source, &binary);
     if (!error) /* with no instance, only padding comes before the cubin */
@@ -92,13 +85,55 @@ static int audit_source(Audit *audit) {
     return error;
 }
 
+/* nvcc reads the file where it lies, so its includes mean what they do in the user's build. */
+static int audit_in_place(Audit *audit, const char *path) {
+    char text[PATH_MAX + 16];
+    snprintf(text, sizeof text, "#include \"%s\"\n", path);
+    Source source = audit->settings;
+    source.file = (MemoryFile){"<audit>", text, strlen(text)};
+    return audit_source(audit, source);
+}
+
+/* nvcc cannot read UTF-16, so it gets a copy, and the original's folder for includes. */
+static int audit_copy(Audit *audit, const char *path, const Buffer *contents) {
+    Source source = audit->settings;
+    char folder[PATH_MAX + 32];
+    snprintf(folder, sizeof folder, HOST_OPTION "-iquote%.*s/", (int)(strrchr(path, '/') - path),
+             path);
+    const char **options =
+        arena_alloc(&audit->reading.arena, source.option_count + 1, sizeof *options);
+    if (!options)
+        return FAIL_MEMORY();
+    options[0] = folder;
+    for (size_t i = 0; i < source.option_count; i++)
+        options[i + 1] = source.options[i];
+    source.options = options;
+    source.option_count++;
+    Buffer text = {0};
+    int error = text_decode(audit->path, contents->data, contents->length, &text);
+    source.file = (MemoryFile){path, text.data, text.length};
+    if (!error)
+        error = audit_source(audit, source);
+    buffer_free(&text);
+    return error;
+}
+
+static int audit_text(Audit *audit, const Buffer *contents) {
+    char path[PATH_MAX];
+    if (!realpath(audit->path, path) || strpbrk(path, "\"\n"))
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s has no path that nvcc can read", audit->path);
+    return text_is_utf16(contents->data, contents->length) ? audit_copy(audit, path, contents)
+                                                           : audit_in_place(audit, path);
+}
+
 static int audit_file(Audit *audit, const char *path) {
     Buffer contents = {0};
     audit->path = path;
     audit->noted = false;
     int error = file_read(path, MAX_FILE_BYTES, &contents);
-    if (!error && !memchr(contents.data, '\0', contents.length)) {
-        error = audit_source(audit);
+    if (!error && (text_is_utf16(contents.data, contents.length) ||
+                   !memchr(contents.data, '\0', contents.length))) {
+        error = audit_text(audit, &contents);
     } else if (!error) {
         error = cubin_each_kernel(contents.data, contents.length, audit_kernel, audit);
         if (error)
