@@ -23,8 +23,10 @@ static bool parse_duration(const char *text, bool bare_is_seconds, double *secon
 }
 
 static int read_budget(const char *text, segtune_options *options) {
-    if (text_to_int(text, &options->trials) ? options->trials > 0 && options->trials <= INT32_MAX
-                                            : parse_duration(text, false, &options->seconds))
+    int64_t trials;
+    if (text_to_int(text, &trials) && trials > 0 && trials <= INT32_MAX)
+        options->trials = trials;
+    if (options->trials || parse_duration(text, false, &options->seconds))
         return SEGOPS_OK;
     return FAIL(SEGOPS_ERR_ARGUMENT,
                 "--budget takes a number of trials or a time such as 30s or 2m, not '%s'", text);

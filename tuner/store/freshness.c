@@ -38,7 +38,10 @@ int projects_find(const SpaceList *spaces, const Cache *cache, const char *cache
     return SEGOPS_OK;
 }
 
-void projects_free(Projects *projects) { free(projects->all); }
+void projects_free(Projects *projects) {
+    free(projects->all);
+    *projects = (Projects){0};
+}
 
 Freshness freshness_of(const Projects *projects, const Record *record) {
     Freshness best = FRESHNESS_UNKNOWN;
