@@ -37,6 +37,7 @@ ALL_CFLAGS = $(SOURCE_FLAGS) $(if $(filter 1,$(WERROR)),-Werror) -fPIC -fvisibil
 LIBRARIES := lmdb yaml jansson
 SYSTEM_LIBS := -ldl -lm -pthread
 LIBS = -L$(DEPS)/lib $(addprefix -l,$(LIBRARIES)) $(SYSTEM_LIBS)
+COMMAND_LIBS = $(LIBS) -lz
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 LIBRARY_OBJECTS = $(call objects,$(wildcard base/*.c cache/*.c runtime/*/*.c)) \
@@ -44,10 +45,10 @@ LIBRARY_OBJECTS = $(call objects,$(wildcard base/*.c cache/*.c runtime/*/*.c)) \
 TUNER_OBJECTS = $(call objects,$(filter-out tuner/cli/main.c,$(wildcard tuner/*/*.c))) \
 	$(BUILD)/obj/tuner_files.o
 # libsegtune has its own copy of the runtime, and none of the commands.
-COMMAND_FOLDERS := cli bake report init
+COMMAND_OBJECTS := cli/% bake/% report/% init/% replay/% eval/table_replay.o
 segops_objects = $(LIBRARY_OBJECTS)
 segtune_objects = $(LIBRARY_OBJECTS) \
-	$(filter-out $(foreach name,$(COMMAND_FOLDERS),$(BUILD)/obj/tuner/$(name)/%),$(TUNER_OBJECTS))
+	$(filter-out $(addprefix $(BUILD)/obj/tuner/,$(COMMAND_OBJECTS)),$(TUNER_OBJECTS))
 quoted = '$(subst ','\'',$(1))'
 get_libraries = CC=$(call quoted,$(CC)) CPPFLAGS=$(call quoted,$(CPPFLAGS)) \
 	LDFLAGS=$(call quoted,$(LDFLAGS)) STATIC_DEPS=$(STATIC_DEPS) \
@@ -58,7 +59,7 @@ all: $(BUILD)/segtune $(foreach name,segops segtune,$(addprefix $(BUILD)/lib$(na
 $(DEPS)/ready: scripts/dependencies.sh
 	@test -n '$(wildcard $(addsuffix /cuda.h,$(CUDA_INCLUDES) /usr/include))' || \
 		{ echo 'The CUDA Toolkit (12 or 13) was not found: set CUDA_HOME to its folder.' >&2; exit 1; }
-	@$(call get_libraries,$(LIBRARIES) xxhash)
+	@$(call get_libraries,$(LIBRARIES) xxhash z)
 
 # A file that changes only when its text does, so that what depends on a setting is made again.
 remember = mkdir -p $(@D); echo $(call quoted,$(1)) | cmp -s - $@ || echo $(call quoted,$(1)) >$@
@@ -89,7 +90,7 @@ $(BUILD)/internal.a: $(LIBRARY_OBJECTS) $(TUNER_OBJECTS)
 
 $(BUILD)/segtune: $(BUILD)/obj/tuner/cli/main.o $(BUILD)/internal.a
 	$(call say,link)
-	$(CC) $(CFLAGS) $^ $(LIBS) $(LDFLAGS) -o $@
+	$(CC) $(CFLAGS) $^ $(COMMAND_LIBS) $(LDFLAGS) -o $@
 
 $(BUILD)/libsegops.so $(BUILD)/libsegops.a: $(segops_objects)
 $(BUILD)/libsegtune.so $(BUILD)/libsegtune.a: $(segtune_objects)

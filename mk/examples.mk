@@ -26,7 +26,7 @@ $(BUILD)/examples/function: examples/function/row_sums.cu $(BUILD)/libsegtune.so
 $(BUILD)/bench/%: $(BUILD)/obj/bench/%.o $(BUILD)/internal.a
 	@mkdir -p $(@D)
 	$(call say,link)
-	$(CC) $(CFLAGS) $^ $(LIBS) $(LDFLAGS) -o $@
+	$(CC) $(CFLAGS) $^ $(COMMAND_LIBS) $(LDFLAGS) -o $@
 
 examples: $(C_EXAMPLES) $(BUILD)/examples/library $(BUILD)/examples/function
 TEST_TARGETS += $(BUILD)/bench/launch_cost $(BUILD)/bench/first_launch $(if $(SANITIZE),,examples)

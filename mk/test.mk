@@ -33,7 +33,7 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT_OBJECTS) $(BUILD)/internal.a
 	@mkdir -p $(@D)
 	$(call say,link)
 	$(CC) $(CFLAGS) $(if $(filter $@,$(FUZZERS)),-fsanitize=fuzzer) $(filter %.o,$^) \
-		$(filter %.a,$^) $(LIBS) -lcmocka $(LDFLAGS) -o $@
+		$(filter %.a,$^) $(COMMAND_LIBS) -lcmocka $(LDFLAGS) -o $@
 
 run_tests = DOUBLE_ENV=$(call quoted,$(DOUBLE_ENV)) PYTEST_COMMAND=$(call quoted,$(PYTEST_COMMAND)) \
 	sh scripts/run-tests.sh $(BUILD)/$@-logs $(1)

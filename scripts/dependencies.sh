@@ -1,5 +1,5 @@
 #!/bin/sh
-# usage: dependencies.sh FOLDER NAME...   NAME is lmdb, yaml, jansson, xxhash or cmocka.
+# usage: dependencies.sh FOLDER NAME...   NAME is lmdb, yaml, jansson, xxhash, z or cmocka.
 #
 # Builds each library that $CC cannot find (all of them with STATIC_DEPS=1) from source, into
 # FOLDER/include and FOLDER/lib, as a static library that a shared one can hold, with its licence
@@ -34,6 +34,11 @@ describe() {
         header=xxhash.h link='' package=xxhash
         url=https://github.com/Cyan4973/xxHash/archive/v0.8.1.tar.gz
         sha256=3bb6b7d6f30c591dd65aaaff1c8b7a5b94d81687998ca9400082c739a690436c
+        ;;
+    z)
+        header=zlib.h link=-lz package=zlib
+        url=https://github.com/madler/zlib/releases/download/v1.3.1/zlib-1.3.1.tar.gz
+        sha256=9a93b2b7dfdac77ceba5a558a580e74667dd6fede4585b91eefb60f03b72df23
         ;;
     cmocka)
         header=cmocka.h link=-lcmocka package=cmocka
@@ -75,7 +80,7 @@ prepare_apt() {
 fetch_by_apt() {
     command -v apt-get && prepare_apt &&
         private_apt source --download-only --only-source "$package" &&
-        mv "$package"_*.orig.tar.[gxb]z "$1"
+        rm -f ./*.asc && mv "$package"_*.orig.tar.* "$1"
 }
 
 fetch_from_makers() {
@@ -111,6 +116,10 @@ build_jansson() {
 
 build_xxhash() {
     cp xxhash.h "$folder/include"
+}
+
+build_z() {
+    cp zlib.h zconf.h "$folder/include" && compile adler32.c crc32.c inffast.c inflate.c inftrees.c zutil.c
 }
 
 build_cmocka() {

@@ -12,7 +12,7 @@ static void check_table(const TimeTable *table) {
         Config config = {{0}};
         memcpy(config.at, table->rows[i].at, (size_t)table->param_count * sizeof *config.at);
         if (time_table_find(table, &config, table->param_count) != &table->rows[i] ||
-            !(table->rows[i].ms > 0))
+            !(table->rows[i].cost > 0))
             abort();
     }
     Replay replay;
@@ -24,7 +24,7 @@ static void check_table(const TimeTable *table) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Arena arena = {0};
     TimeTable table;
-    if (time_table_parse("fuzz", data, size, &arena, &table) == SEGOPS_OK)
+    if (time_table_parse("fuzz", data, size, NULL, &arena, &table) == SEGOPS_OK)
         check_table(&table);
     arena_free(&arena);
     return 0;

@@ -45,6 +45,42 @@ static void bad_input_exits_with_2(void **state) {
     }
 }
 
+/* a=1 is the fastest, a=2 has the most of `objective`, and a=3 the least. */
+static const char *ranked_by(const char *objective, double least) {
+    const char *results = "";
+    for (int a = 1; a <= 3; a++)
+        results = format_text(
+            "%s%s{\"configuration\": {\"a\": %d}, \"invalidity\": \"correct\", \"objectives\": "
+            "[\"%s\"], \"measurements\": [{\"name\": \"time\", \"value\": %d}, {\"name\": \"%s\", "
+            "\"value\": %g}]}",
+            results, a > 1 ? "," : "", a, objective, a, objective, least + a % 3);
+    return temp_file("ranked.json", format_text("{\"results\": [%s]}", results));
+}
+
+static void a_file_is_ranked_by_its_own_objective(void **state) {
+    (void)state;
+    static const struct {
+        const char *objective, *options;
+        double least, best, value;
+    } cases[] = {{"GFLOP/s", "", 1, 2, 3},
+                 {"energy", "", 1, 3, 1},
+                 {"score", "", -5, 2, -3},
+                 {"energy", "--objective time", 5, 1, 1},
+                 {"f", "--objective min:f", 0, 3, 0},
+                 {"f", "--objective max:f", 0, 2, 2}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        json_t *result = run_json("segtune --replay '%s' %s --json",
+                                  ranked_by(cases[i].objective, cases[i].least), cases[i].options);
+        assert_true(number_at(json_object_get(result, "best"), "a") == cases[i].best);
+        assert_true(number_at(result, "best_ms") == cases[i].best);
+        assert_true(number_at(result, "best_value") == cases[i].value);
+    }
+    assert_contains(run_shell("segtune --replay '%s'", ranked_by("f", 0)).err,
+                    "--objective 'max:f'");
+    assert_contains(run_shell("segtune --replay '%s' --objective energy", ranked_by("f", 0)).err,
+                    "no result that gives 'energy'");
+}
+
 static void published_t4_is_read(void **state) {
     (void)state;
     const char *path = "../shared/formats/T4-example-convolution-a100.json";
@@ -65,12 +101,12 @@ static void fifty_trials_come_close_on_published_tables(void **state) {
     for (size_t i = 0; i < paths.gl_pathc; i++) {
         Arena arena = {0};
         TimeTable table;
-        assert_ok(time_table_read(paths.gl_pathv[i], &arena, &table));
+        assert_ok(time_table_read(paths.gl_pathv[i], NULL, &arena, &table));
         for (uint64_t seed = 0; seed < SEEDS; seed++) {
             Replay replay;
             assert_ok(replay_table(&table, &(SearchOptions){.budget = 50, .seed = seed}, &replay));
             assert_int_equal(replay.evaluations, 50);
-            mean += replay.optimum_ms / replay.best->ms / SEEDS / (double)paths.gl_pathc;
+            mean += replay.optimum->ms / replay.best->ms / SEEDS / (double)paths.gl_pathc;
         }
         arena_free(&arena);
     }
@@ -84,6 +120,7 @@ int main(void) {
         cmocka_unit_test(a_failed_row_costs_a_trial),
         cmocka_unit_test(bad_input_exits_with_2),
         cmocka_unit_test(published_t4_is_read),
+        cmocka_unit_test(a_file_is_ranked_by_its_own_objective),
         cmocka_unit_test(fifty_trials_come_close_on_published_tables),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -15,7 +15,7 @@ static const char *describe(const void *bytes, size_t length) {
     Arena arena = {0};
     Buffer text = {0};
     TimeTable table;
-    int error = time_table_parse("t", bytes, length, &arena, &table);
+    int error = time_table_parse("t", bytes, length, NULL, &arena, &table);
     if (error) {
         assert_int_equal(error, SEGOPS_ERR_ARGUMENT);
         buffer_printf(&text, "%s", segops_last_error());
@@ -27,7 +27,7 @@ static const char *describe(const void *bytes, size_t length) {
             buffer_printf(&text, "%s=%s ", table.names[param],
                           numbers ? format_text("%g", numbers[at]) : table.values[param][at]);
         }
-        buffer_printf(&text, "%g; ", table.rows[i].ms);
+        buffer_printf(&text, "%g; ", table.rows[i].cost);
     }
     const char *description = format_text("%s", buffer_text(&text));
     buffer_free(&text);
@@ -78,6 +78,62 @@ static void tables_as_people_save_them_read_alike(void **state) {
         assert_string_equal(describe_text(forms[i]), SMALL);
 }
 
+#define LINE(block, items, mode, rest)                                                             \
+    "\"" #block #items #mode "\": {\"block\": " #block ", \"items\": " #items                      \
+    ", \"mode\": \"" #mode "\", " rest "}"
+#define CACHE(failure)                                                                             \
+    "{\"tune_params_keys\": [\"block\", \"items\", \"mode\"], \"note\": \"NaN \\\" NaN\", "        \
+    "\"cache\": {\n" LINE(256, 1, plain, "\"time\": 2.5, \"GB/s\": -Infinity") "," LINE(           \
+        256, 2, plain,                                                                             \
+        "\"time\": 1.125") "," LINE(256, 2, tiled,                                                 \
+                                    failure) "," LINE(1024, 1, plain,                              \
+                                                      "\"time\": 1234.5") "," LINE(1024, 2, tiled, \
+                                                                                   "\"time\": "    \
+                                                                                   "0.75")
+
+static void other_tuners_files_read_alike(void **state) {
+    (void)state;
+    static const char *const caches[] = {
+        CACHE("\"time\": \"InvalidConfig\"") "}\n}", CACHE("\"time\": 1e20") "}}",
+        CACHE("\"__error__\": \"RuntimeFailedConfig\"") "}}",
+        CACHE("\"time\": NaN") ",\n" /* of a run that was interrupted */};
+    for (size_t i = 0; i < COUNT_OF(caches); i++)
+        assert_string_equal(describe_text(caches[i]), SMALL);
+    assert_string_equal(
+        describe_text(
+            "{\"Metadata\": {\"TimeUnit\": \"Microseconds\"}, \"Results\": ["
+            "{\"Configuration\": [{\"Name\": \"a\", \"Value\": 1}], \"Status\": \"Ok\", "
+            "\"TotalDuration\": 500}, {\"Configuration\": [{\"Name\": \"a\", \"Value\": "
+            "2}], \"Status\": \"ValidationFailed\", \"TotalDuration\": 1}, {\"Configuration\": "
+            "[{\"Name\": \"a\", \"Value\": 1}], \"Status\": \"Ok\", \"TotalDuration\": 400}]}"),
+        "a=1 0.4; a=2 inf; ");
+}
+
+static void gzip_is_unpacked_and_checked(void **state) {
+    (void)state;
+    const char *path = temp_path("two.gz");
+    run_shell("f=tests/replay/data/small.csv; { head -n 3 $f | gzip; tail -n +4 $f | gzip; } >'%s'",
+              path);
+    Buffer packed = {0};
+    assert_ok(file_read(path, MAX_TABLE_BYTES, &packed));
+    assert_string_equal(describe(packed.data, packed.length), SMALL);
+    assert_contains(describe(packed.data, packed.length - 1), "cut short");
+    packed.data[packed.length - 6] ^= 1;
+    assert_contains(describe(packed.data, packed.length), "damaged gzip: incorrect data check");
+    buffer_free(&packed);
+}
+
+static void a_columns_place_and_name_do_not_decide(void **state) {
+    (void)state;
+    static const char *const cases[][2] = {
+        {"a,time_ms,b,c\n1,5,10,x\n2,6,20,x\n", "a=1 b=10 c=x 5; a=2 b=20 c=x 6; "},
+        {"rate,a,time_ms\n0.2,1,5\n0.17,2,6\n0.14,3,7\n", "a=1 5; a=2 6; a=3 7; "},
+        {"time_ms,alpha\n5,0.1\n6,0.2\n7,0.3\n", "alpha=0.1 5; alpha=0.2 6; alpha=0.3 7; "},
+        {"time_ms,time_us,time_ms,trial.op\n1,2,5,k\n", "time_ms=1 time_us=2 5; "}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(describe_text(cases[i][0]), cases[i][1]);
+}
+
 #define RESULT(configuration, rest) "{\"configuration\":{" configuration "}," rest "}"
 #define FAILED "\"invalidity\":\"compile\""
 
@@ -101,7 +157,7 @@ static void what_is_unclear_is_refused_with_its_place(void **state) {
         {"a,time_ms\n1,1\n2,1\n1.0,3\n", "t:4: this configuration has another time at t:2"},
         {"a,time_ms\n1,1\n\"2,1\n3,1\n", "t:3: a quote is never closed"},
         {"a,time_ms,trial.bucket\n1,1,n=1\n2,1,n=2\n", "t:3: this trial is of another op"},
-        {"\x1f\x8b\x08", "t is compressed"},
+        {"\x1f\x8b\x08", "t is damaged gzip: it is cut short"},
         {"{\n\"results\": [,]}", "t:2:13: this is not JSON"},
         {"{\"General\": {}}", "t is not T4"},
         {"{\"results\":[3]}", "t: result 1: there is no \"configuration\""},
@@ -135,6 +191,9 @@ int main(void) {
         cmocka_unit_test(tables_as_people_save_them_read_alike),
         cmocka_unit_test(what_is_unclear_is_refused_with_its_place),
         cmocka_unit_test(limits_are_named),
+        cmocka_unit_test(other_tuners_files_read_alike),
+        cmocka_unit_test(gzip_is_unpacked_and_checked),
+        cmocka_unit_test(a_columns_place_and_name_do_not_decide),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -123,6 +123,27 @@ static void one_bucket_replays_and_several_do_not(void **state) {
     }
 }
 
+static void any_parameters_name_and_either_objective_read_back(void **state) {
+    (void)state;
+    const char *other = temp_path("names");
+    for (int i = 1; i <= 3; i++) {
+        const char *digit = format_text("%d", i), *real = format_text("0.%d", i);
+        Trial trial = {KEY, .bucket = "", .date = "", .param_count = 4, .timing_count = 1};
+        trial.params =
+            (Setting[]){{"time_ms", digit}, {"time", digit}, {"rate", real}, {"op", "x"}};
+        trial.timings = &(Timing){.data_set = "d", .us = i, .joules = i > 1 ? 9 - i : 0};
+        assert_ok(trial_log_append(other, &trial));
+    }
+    const char *command =
+        "segtune trials --cache %s --format %s | segtune --replay /dev/stdin --json";
+    json_t *by_time = run_json(command, other, "csv"), *by_energy = run_json(command, other, "t4");
+    assert_json(by_time, "best/time_ms", "1");
+    assert_json(by_time, "best/op", "\"x\"");
+    assert_true(json_real_value(at(by_time, "best/rate")) == 0.1);
+    assert_json(by_energy, "best/time", "3");
+    assert_json(by_energy, "best_value", "6.0");
+}
+
 static void bad_requests_name_their_cause_and_lose_nothing(void **state) {
     (void)state;
     const char *const cases[][2] = {{"trials scan n=0..", "for example: scan 't=f32,n=10..'"},
@@ -264,6 +285,7 @@ int main(void) {
         cmocka_unit_test(a_browser_draws_it_and_keeps_names_as_text),
         cmocka_unit_test(a_browser_draws_every_part_of_a_real_run),
         cmocka_unit_test(a_cache_needs_no_log),
+        cmocka_unit_test(any_parameters_name_and_either_objective_read_back),
         cmocka_unit_test(a_vast_cache_gives_a_small_page_that_says_so),
         cmocka_unit_test(an_effect_goes_to_its_cause),
     };

@@ -67,7 +67,8 @@ static const Command dry_run = {
     "", command_dry_run, 0, 0,
     "--space FILE --dry-run --gpu NAME [--only EXPR] [--budget N] [--seed N] [--json]"};
 static const Command replay = {"", command_replay, 0, 0,
-                               "--replay TABLE [--budget N] [--seed N] [--strategy NAME] [--json]"};
+                               "--replay TABLE [--budget N] [--seed N] [--strategy NAME]\n"
+                               "          [--objective NAME] [--json]"};
 static const Command named[] = {
     {"check", command_check, 1, 1, "check SPACE [--gpu NAME] [--json]"},
     {"init", command_init, 1, 1, "init KERNEL.cu [-o FILE] [--force] [--json]"},

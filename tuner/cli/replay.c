@@ -1,5 +1,5 @@
 /* segtune --replay TABLE: searches a recorded table. */
-#include "base/error.h"
+#include "base/json.h"
 #include "tuner/cli/commands.h"
 #include "tuner/eval/table_replay.h"
 
@@ -27,29 +27,44 @@ static json_t *value_json(const TimeTable *table, int param, int value) {
     return whole ? json_integer((json_int_t)numbers[value]) : json_real(numbers[value]);
 }
 
+/* NAN where ratios mean nothing. */
+static double fraction_of_optimum(const TimeTable *table, const Replay *replay) {
+    return replay->best && table->has_ratios ? replay->optimum->cost / replay->best->cost : NAN;
+}
+
+/* json_real() of NAN is NULL, which becomes null. */
 static void print_json(const TimeTable *table, const SearchOptions *options, const Replay *replay) {
     const TableRow *best = replay->best;
-    json_t *params = best ? json_object() : NULL;
+    json_t *params = best ? json_object() : NULL, *results = json_array();
     for (int i = 0; best && i < table->param_count; i++)
         json_object_set_new(params, table->names[i], value_json(table, i, best->at[i]));
+    for (int i = 0; i < table->result_count; i++)
+        json_array_append_new(results, json_string(table->result_names[i]));
     cli_print_json(json_pack(
-        "{so? sI so? so? so? so? sI sI ss sI sI}", "best_ms", best ? json_real(best->ms) : NULL,
-        "evaluations", (json_int_t)replay->evaluations, "best", params, "best_at",
-        best ? json_integer(replay->best_at) : NULL, "optimum_ms", json_real(replay->optimum_ms),
-        "fraction_of_optimum", best ? json_real(replay->optimum_ms / best->ms) : NULL, "failures",
-        (json_int_t)replay->failures, "configurations", (json_int_t)table->row_count, "strategy",
-        replay->strategy, "budget", (json_int_t)options->budget, "seed",
-        (json_int_t)options->seed));
+        "{so? sI so? so? so? so? so sb so? so? so sI sI ss sI sI}", "best_ms",
+        json_real(best ? best->ms : NAN), "evaluations", (json_int_t)replay->evaluations, "best",
+        params, "best_at", best ? json_integer(replay->best_at) : NULL, "optimum_ms",
+        json_real(replay->optimum->ms), "fraction_of_optimum",
+        json_real(fraction_of_optimum(table, replay)), "objective",
+        json_of_bytes(table->objective.name), "maximize", table->objective.maximize, "best_value",
+        json_real(best ? best->value : NAN), "optimum_value", json_real(replay->optimum->value),
+        "result_columns", results, "failures", (json_int_t)replay->failures, "configurations",
+        (json_int_t)table->row_count, "strategy", replay->strategy, "budget",
+        (json_int_t)options->budget, "seed", (json_int_t)options->seed));
 }
 
 static void print_text(const TimeTable *table, const Replay *replay) {
+    for (int i = 0; i < table->result_count; i++)
+        printf("'%s' looks like a result, so it is not searched\n", table->result_names[i]);
     printf("%s search: %" PRId64 " of %zu configurations tried, %" PRId64 " failed\n",
            replay->strategy, replay->evaluations, table->row_count, replay->failures);
     const TableRow *best = replay->best;
     if (!best)
         return;
-    printf("best: %.7g ms at trial %" PRId64 "; the optimum is %.7g ms (%.3f)\n", best->ms,
-           replay->best_at, replay->optimum_ms, replay->optimum_ms / best->ms);
+    const char *unit = objective_is_time(table->objective) ? "ms" : table->objective.name;
+    printf("best: %.7g %s at trial %" PRId64 "; the optimum is %.7g %s", best->value, unit,
+           replay->best_at, replay->optimum->value, unit);
+    printf(table->has_ratios ? " (%.3f)\n" : "\n", fraction_of_optimum(table, replay));
     for (int i = 0; i < table->param_count; i++)
         printf("  %s = %s\n", table->names[i], table->values[i][best->at[i]]);
 }
@@ -61,7 +76,7 @@ int command_replay(const Cli *cli) {
     Replay replay;
     int error = read_options(cli, &options);
     if (!error)
-        error = time_table_read(cli->replay, &arena, &table);
+        error = time_table_read(cli->replay, cli->objective, &arena, &table);
     if (!error)
         error = replay_table(&table, &options, &replay);
     if (!error && cli->json)

@@ -15,19 +15,20 @@ int replay_table(const TimeTable *table, const SearchOptions *options, Replay *r
                          .user = (void *)table};
     Search *search;
     TRY(search_create(&space, options, &search));
-    *replay = (Replay){.strategy = search_strategy(search), .optimum_ms = INFINITY};
+    *replay = (Replay){.strategy = search_strategy(search), .optimum = table->rows};
     for (Config config; replay->evaluations < options->budget && search_ask(search, &config);) {
         const TableRow *row = time_table_find(table, &config, table->param_count);
-        search_tell(search, &config, row->ms);
+        search_tell(search, &config, row->cost);
         replay->evaluations++;
-        replay->failures += isinf(row->ms) != 0;
-        if (row->ms < (replay->best ? replay->best->ms : INFINITY)) {
+        replay->failures += isinf(row->cost) != 0;
+        if (row->cost < (replay->best ? replay->best->cost : INFINITY)) {
             replay->best = row;
             replay->best_at = replay->evaluations;
         }
     }
     search_free(search);
     for (size_t i = 0; i < table->row_count; i++)
-        replay->optimum_ms = fmin(replay->optimum_ms, table->rows[i].ms);
+        if (table->rows[i].cost < replay->optimum->cost)
+            replay->optimum = &table->rows[i];
     return SEGOPS_OK;
 }

@@ -10,7 +10,7 @@ typedef struct {
     int64_t evaluations, failures; /* a failure is an evaluation too */
     const TableRow *best;          /* NULL if every evaluation failed */
     int64_t best_at;               /* the evaluation that found it, from 1 */
-    double optimum_ms;             /* of the whole table; the search never sees it */
+    const TableRow *optimum;       /* of the whole table; the search never sees it */
 } Replay;
 
 int replay_table(const TimeTable *table, const SearchOptions *options, Replay *replay);

@@ -7,7 +7,6 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -20,6 +19,7 @@ typedef struct {
     CsvScanner scanner;
     int column_count, time_column;
     const char *time_name;
+    bool is_export; /* ours, in which every column before the time is a parameter */
     ColumnRole roles[MAX_FIELDS];
     unsigned marks; /* each DecimalMark that some cell can only be read with */
     Buffer times;   /* the text of each row's time */
@@ -38,12 +38,18 @@ static double time_column_ms(const char *name) {
     return length ? time_unit_ms(unit) : 1;
 }
 
+static bool is_exported_time(const CsvScanner *scanner, int column) {
+    return strcmp(csv_field(scanner, column), "time_ms") == 0 &&
+           strcmp(csv_field(scanner, column + 1), NOTE_PREFIX "op") == 0;
+}
+
 /* A name with a unit goes before plain "time", which may then be a parameter. */
 static int find_time_column(const CsvScanner *scanner) {
     int found = -1;
     for (int i = 0; i < scanner->field_count; i++)
         if (time_column_ms(csv_field(scanner, i)) > 0 &&
-            (found < 0 || strcasecmp(csv_field(scanner, found), "time") == 0))
+            (found < 0 || strcasecmp(csv_field(scanner, found), "time") == 0 ||
+             is_exported_time(scanner, i)))
             found = i;
     return found;
 }
@@ -84,6 +90,7 @@ static int read_header(CsvReader *reader) {
     reader->time_name = arena_string(reader->sheet->arena, csv_field(scanner, reader->time_column));
     if (!reader->time_name)
         return FAIL_MEMORY();
+    reader->is_export = is_exported_time(scanner, reader->time_column);
     for (int i = 0; i < scanner->field_count; i++) {
         const char *name = csv_field(scanner, i);
         reader->roles[i] = i == reader->time_column ? COLUMN_TIME : role_of(name);
@@ -91,7 +98,7 @@ static int read_header(CsvReader *reader) {
             reader->column_count = i + 1;
         if (reader->roles[i] != COLUMN_PARAM)
             continue;
-        if (time_column_ms(name) > 0 && strcasecmp(name, "time") != 0)
+        if (!reader->is_export && time_column_ms(name) > 0 && strcasecmp(name, "time") != 0)
             return SHEET_FAIL(reader->sheet, scanner->line, "'%.32s' is a second time column",
                               name);
         TRY(sheet_add_param(reader->sheet, scanner->line, name));
@@ -198,37 +205,13 @@ static int read_number(const CsvReader *reader, size_t line, const char *text, d
     return SEGOPS_OK;
 }
 
-static bool means_failure(const char *text) {
-    static const char *const words[] = {"",
-                                        "-",
-                                        "\u2013",
-                                        "\u2014",
-                                        "na",
-                                        "n/a",
-                                        "#n/a",
-                                        "nan",
-                                        "null",
-                                        "none",
-                                        "inf",
-                                        "\\N",
-                                        "infinity",
-                                        "failed",
-                                        "InvalidConfig",
-                                        "CompilationFailedConfig",
-                                        "RuntimeFailedConfig"};
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (strcasecmp(text, words[i]) == 0)
-            return true;
-    return false;
-}
-
 static int settle_time(const CsvReader *reader, const char *text, SheetRow *row) {
-    TRY(read_number(reader, row->place, text, &row->ms));
-    row->ms *= time_column_ms(reader->time_name);
-    if (row->ms > 0 && isfinite(row->ms))
-        return SEGOPS_OK;
-    row->ms = INFINITY;
-    if (means_failure(text))
+    double ms;
+    TRY(read_number(reader, row->place, text, &ms));
+    ms *= time_column_ms(reader->time_name);
+    if (ms > 0 && isfinite(ms))
+        row->value = row->ms = ms;
+    if (!isnan(row->value) || text_means_failure(text))
         return SEGOPS_OK;
     return SHEET_FAIL(reader->sheet, row->place,
                       "the time '%.32s' is not a positive number; leave it empty for a failure",
@@ -250,43 +233,6 @@ static int settle_cell(const CsvReader *reader, size_t line, const char **cell) 
     return *cell ? SEGOPS_OK : FAIL_MEMORY();
 }
 
-typedef struct {
-    uint64_t leading;
-    double ms;
-} RowHash;
-
-static int by_leading_hash(const void *left, const void *right) {
-    const RowHash *a = left, *b = right;
-    return (a->leading > b->leading) - (a->leading < b->leading);
-}
-
-/* Columns after the time are remarks or other results, which would give the time away, unless it
- * takes them to tell the rows apart. */
-static int drop_trailing_results(const CsvReader *reader) {
-    Sheet *sheet = reader->sheet;
-    int leading = 0;
-    for (int i = 0; i < reader->time_column; i++)
-        leading += reader->roles[i] == COLUMN_PARAM;
-    if (leading == 0 || leading == sheet->param_count)
-        return SEGOPS_OK;
-    size_t count;
-    const SheetRow *rows = sheet_rows(sheet, &count);
-    RowHash *hashes = arena_alloc(sheet->arena, count, sizeof *hashes);
-    if (!hashes)
-        return FAIL_MEMORY();
-    for (size_t i = 0; i < count; i++) {
-        hashes[i].ms = rows[i].ms;
-        for (int param = 0; param < leading; param++)
-            hashes[i].leading = hash_string(hashes[i].leading, rows[i].cells[param]);
-    }
-    qsort(hashes, count, sizeof *hashes, by_leading_hash);
-    for (size_t i = 1; i < count; i++)
-        if (hashes[i].leading == hashes[i - 1].leading && hashes[i].ms != hashes[i - 1].ms)
-            return SEGOPS_OK;
-    sheet->param_count = leading;
-    return SEGOPS_OK;
-}
-
 static int read_table(CsvReader *reader, const char *text) {
     TRY(find_header(reader, text));
     TRY(read_header(reader));
@@ -296,16 +242,19 @@ static int read_table(CsvReader *reader, const char *text) {
     const char *const *times = (const char *const *)(const void *)reader->times.data;
     for (size_t i = 0; i < count; i++)
         TRY(settle_time(reader, times[i], &rows[i]));
-    TRY(drop_trailing_results(reader));
     for (size_t i = 0; i < count; i++) {
         for (int param = 0; param < reader->sheet->param_count; param++)
             TRY(settle_cell(reader, rows[i].place, &rows[i].cells[param]));
     }
-    return SEGOPS_OK;
+    return reader->is_export ? SEGOPS_OK : sheet_remove_results(reader->sheet);
 }
 
 int sheet_parse_csv(Sheet *sheet, const char *text) {
     sheet->place_prefix = ":";
+    TRY(sheet_set_objective(sheet, "time"));
+    if (!objective_is_time(sheet->objective))
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s is CSV, which is ranked by time; use T4 for '%.64s'",
+                    sheet->origin, sheet->objective.name);
     CsvReader reader = {.sheet = sheet};
     int error = read_table(&reader, text);
     buffer_free(&reader.scanner.fields);

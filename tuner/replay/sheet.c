@@ -3,6 +3,11 @@
 #include <string.h>
 #include <strings.h>
 
+int sheet_set_objective(Sheet *sheet, const char *own) {
+    const char *text = sheet->wanted ? sheet->wanted : arena_string(sheet->arena, own);
+    return text ? objective_parse(sheet->origin, text, &sheet->objective) : FAIL_MEMORY();
+}
+
 int sheet_add_param(Sheet *sheet, size_t place, const char *name) {
     if (sheet->param_count == MAX_PARAMS)
         return SHEET_FAIL(sheet, place, "more than %d parameters", MAX_PARAMS);
@@ -24,7 +29,7 @@ int sheet_add_row(Sheet *sheet, size_t place, uint64_t scope, SheetRow **row) {
     *row = (SheetRow *)(void *)buffer_extend(&sheet->rows, sizeof **row);
     if (!cells || !*row)
         return FAIL_MEMORY();
-    **row = (SheetRow){.cells = cells, .place = place};
+    **row = (SheetRow){.cells = cells, .value = NAN, .ms = NAN, .place = place};
     return SEGOPS_OK;
 }
 
@@ -50,4 +55,29 @@ double time_unit_ms(const char *unit) {
         if (strcasecmp(unit, units[i].name) == 0)
             return units[i].ms;
     return 0;
+}
+
+bool text_means_failure(const char *text) {
+    static const char *const words[] = {"",
+                                        "-",
+                                        "\u2013",
+                                        "\u2014",
+                                        "na",
+                                        "n/a",
+                                        "#n/a",
+                                        "nan",
+                                        "null",
+                                        "none",
+                                        "inf",
+                                        "\\N",
+                                        "infinity",
+                                        "failed",
+                                        "InvalidConfig",
+                                        "ErrorConfig",
+                                        "CompilationFailedConfig",
+                                        "RuntimeFailedConfig"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strcasecmp(text, words[i]) == 0)
+            return true;
+    return false;
 }

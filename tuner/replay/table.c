@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "tuner/replay/gzip.h"
 #include "tuner/replay/sheet.h"
 
 #include <stdlib.h>
@@ -124,7 +125,9 @@ static int sort_rows(const Sheet *sheet, TableRow *rows, size_t count, TimeTable
         const TableRow *last = &rows[kept - 1];
         if (compare_values(last->at, rows[i].at, MAX_PARAMS) != 0)
             rows[kept++] = rows[i];
-        else if (last->ms != rows[i].ms)
+        else if (sheet->may_repeat && rows[i].cost < last->cost)
+            rows[kept - 1] = rows[i];
+        else if (!sheet->may_repeat && !same_outcome(last->value, rows[i].value))
             return SHEET_FAIL(sheet, rows[i].place,
                               "this configuration has another time at %s%s%zu; keep one of them",
                               sheet->origin, sheet->place_prefix, last->place);
@@ -132,6 +135,32 @@ static int sort_rows(const Sheet *sheet, TableRow *rows, size_t count, TimeTable
     table->rows = rows;
     table->row_count = kept;
     return SEGOPS_OK;
+}
+
+static int set_costs(const Sheet *sheet, TableRow *rows, size_t count, TimeTable *table) {
+    double least = INFINITY, most = -INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        least = fmin(least, rows[i].value);
+        most = fmax(most, rows[i].value);
+    }
+    if (least > most && !objective_is_time(sheet->objective))
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s has no result that gives '%.64s'", sheet->origin,
+                    sheet->objective.name);
+    table->has_ratios = least > 0;
+    for (size_t i = 0; i < count; i++)
+        rows[i].cost = isnan(rows[i].value)
+                           ? INFINITY
+                           : objective_cost(sheet->objective, rows[i].value, least, most);
+    return SEGOPS_OK;
+}
+
+static int copy_names(const Sheet *sheet, Arena *arena, TimeTable *table) {
+    table->objective = sheet->objective;
+    bool copied = (table->objective.name = arena_string(arena, sheet->objective.name));
+    for (int i = 0; copied && i < sheet->result_count; i++)
+        copied = (table->result_names[table->result_count++] =
+                      arena_string(arena, sheet->result_names[i]));
+    return copied ? SEGOPS_OK : FAIL_MEMORY();
 }
 
 static int index_sheet(const Sheet *sheet, Arena *arena, TimeTable *table) {
@@ -149,8 +178,10 @@ static int index_sheet(const Sheet *sheet, Arena *arena, TimeTable *table) {
         TRY(index_column(sheet, column, known, arena, table, at));
     for (size_t i = 0; i < count; i++, at += stride) {
         at[sheet->param_count] = ROW_END;
-        rows[i] = (TableRow){at, given[i].ms, given[i].place};
+        rows[i] = (TableRow){at, 0, given[i].value, given[i].ms, given[i].place};
     }
+    TRY(set_costs(sheet, rows, count, table));
+    TRY(copy_names(sheet, arena, table));
     return sort_rows(sheet, rows, count, table);
 }
 
@@ -160,20 +191,29 @@ static int parse_sheet(Sheet *sheet, const char *text) {
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s is empty", sheet->origin);
     const char *extension = strrchr(sheet->origin, '.');
     bool is_json = first == '{' || (extension && strcmp(extension, ".json") == 0);
-    return is_json ? sheet_parse_t4(sheet, text) : sheet_parse_csv(sheet, text);
+    return is_json ? sheet_parse_json(sheet, text) : sheet_parse_csv(sheet, text);
 }
 
-int time_table_parse(const char *origin, const void *bytes, size_t length, Arena *arena,
-                     TimeTable *table) {
-    *table = (TimeTable){0};
-    if (length >= 2 && memcmp(bytes, "\x1f\x8b", 2) == 0)
-        return FAIL(SEGOPS_ERR_ARGUMENT, "%s is compressed; unpack it with gunzip", origin);
+static int decode(const char *origin, const void *bytes, size_t length, Buffer *text) {
     if (length >= 4 && memcmp(bytes, "PK\3\4", 4) == 0)
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s is a workbook or an archive; save it as CSV", origin);
+    if (!is_gzip(bytes, length))
+        return text_decode(origin, bytes, length, text);
+    Buffer unpacked = {0};
+    int error = gzip_unpack(origin, bytes, length, MAX_TABLE_BYTES, &unpacked);
+    if (!error)
+        error = text_decode(origin, buffer_text(&unpacked), unpacked.length, text);
+    buffer_free(&unpacked);
+    return error;
+}
+
+int time_table_parse(const char *origin, const void *bytes, size_t length, const char *objective,
+                     Arena *arena, TimeTable *table) {
+    *table = (TimeTable){0};
     Arena cells = {0};
     Buffer text = {0};
-    Sheet sheet = {.origin = origin, .arena = &cells};
-    int error = text_decode(origin, bytes, length, &text);
+    Sheet sheet = {.origin = origin, .arena = &cells, .wanted = objective};
+    int error = decode(origin, bytes, length, &text);
     if (!error)
         error = parse_sheet(&sheet, text.data);
     if (!error)
@@ -184,13 +224,13 @@ int time_table_parse(const char *origin, const void *bytes, size_t length, Arena
     return error;
 }
 
-int time_table_read(const char *path, Arena *arena, TimeTable *table) {
+int time_table_read(const char *path, const char *objective, Arena *arena, TimeTable *table) {
     Buffer bytes = {0};
     int error = file_read(path, MAX_TABLE_BYTES, &bytes);
     if (error == SEGOPS_ERR_IO)
         error = SEGOPS_ERR_ARGUMENT; /* a folder, or too large: the input is at fault */
     if (!error)
-        error = time_table_parse(path, bytes.data, bytes.length, arena, table);
+        error = time_table_parse(path, bytes.data, bytes.length, objective, arena, table);
     buffer_free(&bytes);
     return error;
 }
