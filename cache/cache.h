@@ -43,7 +43,8 @@ typedef struct {
     size_t record_count;
     const Blob *blobs;
     size_t blob_count;
-    /* If set, these decide which of the file's present entries stay. */
+    /* If set, these decide which of the file's present entries stay. They are asked again
+     * if a writer on another node comes first. */
     bool (*keep_record)(const Record *record, void *user);
     bool (*keep_blob)(const Blob *blob, void *user);
     void *user;

@@ -2,15 +2,21 @@
 
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_LINKS = 40, SIBLING_BYTES = PATH_MAX + sizeof ".lock" };
+#define TEMPORARY ".unpublished-"
+#define UNIQUE "XXXXXX"
+
+enum { MOST_LINKS = 40, SIBLING_BYTES = PATH_MAX + sizeof(TEMPORARY UNIQUE) };
+enum { CLAIM_POLL_US = 1000, CLAIM_POLLS = 5000 };
 
 static int fail_writing(const char *path) {
     return FAIL(SEGOPS_ERR_IO, "cannot write %s: %s", path, strerror(errno));
@@ -79,26 +85,29 @@ int publish_begin(const char *path, Publisher *publisher) {
     publisher->lock = open(lock, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
     if (publisher->lock < 0)
         return fail_writing(lock);
-    while (flock(publisher->lock, LOCK_EX) != 0)
-        if (errno != EINTR) {
-            error_set("cannot lock %s: %s; keep the cache on a file system with locks", lock,
-                      strerror(errno));
-            close(publisher->lock);
-            return SEGOPS_ERR_IO;
-        }
+    /* It only saves wasted work, so a file system without locks will do. */
+    while (flock(publisher->lock, LOCK_EX) != 0 && errno == EINTR)
+        continue;
     share_lock(publisher);
+    publisher->seen = open(publisher->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     return SEGOPS_OK;
 }
 
 void publish_end(Publisher *publisher) {
+    if (publisher->seen >= 0)
+        close(publisher->seen);
     flock(publisher->lock, LOCK_UN); /* closing is not enough while a forked child shares it */
     close(publisher->lock);
+}
+
+static void folder_of(const char *path, char folder[SIBLING_BYTES]) {
+    snprintf(folder, SIBLING_BYTES, "%.*s.", (int)folder_length(path), path);
 }
 
 /* Not every file system can, and the file is whole either way. */
 static void sync_folder(const char *path) {
     char folder[SIBLING_BYTES];
-    snprintf(folder, sizeof folder, "%.*s.", (int)folder_length(path), path);
+    folder_of(path, folder);
     int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd >= 0) {
         fsync(fd);
@@ -106,26 +115,99 @@ static void sync_folder(const char *path) {
     }
 }
 
-int publish(const Publisher *publisher, const void *bytes, size_t length) {
+static bool is_same_file(const struct stat *a, const struct stat *b) {
+    return a->st_ino == b->st_ino && a->st_ctim.tv_sec == b->st_ctim.tv_sec &&
+           a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
+}
+
+/* NFS answers stat() from its cache, but not open(). */
+static bool is_unchanged(const Publisher *publisher) {
+    int fd = open(publisher->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return publisher->seen < 0;
+    struct stat then, now;
+    bool same =
+        fstat(publisher->seen, &then) == 0 && fstat(fd, &now) == 0 && then.st_ino == now.st_ino;
+    close(fd);
+    return same;
+}
+
+/* Creating a file is atomic on every node. A claim lasts for one check and a rename, so one that
+ * stays for seconds is a dead writer's. */
+static int take_claim(const char *claim) {
+    struct stat last = {0}, now;
+    for (int polls = 0;; polls++) {
+        int fd = open(claim, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (fd >= 0) {
+            close(fd);
+            return SEGOPS_OK;
+        }
+        if (errno != EEXIST)
+            return fail_writing(claim);
+        if (lstat(claim, &now) == 0 && !is_same_file(&now, &last)) {
+            last = now;
+            polls = 0;
+        }
+        if (polls >= CLAIM_POLLS && unlink(claim) != 0 && errno != ENOENT)
+            return fail_writing(claim);
+        usleep(CLAIM_POLL_US);
+    }
+}
+
+static int commit(const Publisher *publisher, const char *temporary, bool *is_overtaken) {
+    char claim[SIBLING_BYTES];
+    snprintf(claim, sizeof claim, "%s.claim", publisher->path);
+    TRY(take_claim(claim));
+    int error = SEGOPS_OK;
+    *is_overtaken = !is_unchanged(publisher);
+    if (!*is_overtaken && rename(temporary, publisher->path) != 0) {
+        *is_overtaken = errno == ENOENT;
+        error = *is_overtaken ? SEGOPS_OK : fail_writing(publisher->path);
+    }
+    unlink(claim);
+    return error;
+}
+
+/* They are those of killed writers, or of living ones, which then count as overtaken. */
+static void remove_temporaries(const char *path) {
+    char folder[SIBLING_BYTES], prefix[SIBLING_BYTES];
+    folder_of(path, folder);
+    size_t length =
+        (size_t)snprintf(prefix, sizeof prefix, "%s" TEMPORARY, path + folder_length(path));
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return;
+    for (struct dirent *entry; (entry = readdir(entries));)
+        if (strncmp(entry->d_name, prefix, length) == 0 &&
+            strlen(entry->d_name) == length + strlen(UNIQUE))
+            unlinkat(dirfd(entries), entry->d_name, 0);
+    closedir(entries);
+}
+
+int publish(const Publisher *publisher, const void *bytes, size_t length, bool *is_overtaken) {
     const char *path = publisher->path;
     char temporary[SIBLING_BYTES];
-    snprintf(temporary, sizeof temporary, "%s.tmp", path);
-    unlink(temporary); /* what a killed writer left */
-    int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    *is_overtaken = false;
+    snprintf(temporary, sizeof temporary, "%s" TEMPORARY UNIQUE, path);
+    int fd = mkostemp(temporary, O_CLOEXEC);
     if (fd < 0)
-        return fail_writing(temporary);
+        return fail_writing(path);
     struct stat old;
     if (stat(path, &old) == 0)
         inherit_access(fd, &old, old.st_mode & ACCESSPERMS);
-    int error =
-        file_write_all(fd, bytes, length) && fsync(fd) == 0 ? SEGOPS_OK : fail_writing(path);
-    if (close(fd) != 0 && !error)
-        error = fail_writing(path);
-    if (!error && rename(temporary, path) != 0)
-        error = fail_writing(path);
-    if (error)
+    int cause = file_write_all(fd, bytes, length) && fsync(fd) == 0 ? 0 : errno;
+    if (close(fd) != 0 && !cause)
+        cause = errno;
+    *is_overtaken = cause == ESTALE; /* another node has removed it */
+    errno = cause;
+    int error = !cause          ? commit(publisher, temporary, is_overtaken)
+                : *is_overtaken ? SEGOPS_OK
+                                : fail_writing(path);
+    if (error || *is_overtaken) {
         unlink(temporary);
-    else
-        sync_folder(path);
-    return error;
+        return error;
+    }
+    remove_temporaries(path);
+    sync_folder(path);
+    return SEGOPS_OK;
 }

@@ -85,7 +85,7 @@ static int join(Update *update, const Entry *present, size_t count) {
     update->result = arena_alloc(&update->memory, count + update->addition_count, sizeof(Entry));
     if (!update->result)
         return FAIL_MEMORY();
-    size_t next = 0;
+    size_t next = update->result_count = 0;
     for (size_t i = 0; i < update->addition_count; i++) {
         const Entry *added = &update->additions[i].entry;
         while (next < count && bytes_compare(present[next].key, added->key) <= 0)
@@ -97,7 +97,7 @@ static int join(Update *update, const Entry *present, size_t count) {
     return SEGOPS_OK;
 }
 
-static int rewrite(Update *update, const Publisher *publisher) {
+static int rewrite(Update *update, const Publisher *publisher, bool *is_overtaken) {
     Cache *old;
     int error = cache_open(publisher->path, &old);
     if (error == SEGOPS_ERR_CACHE)
@@ -110,7 +110,7 @@ static int rewrite(Update *update, const Publisher *publisher) {
     if (!error)
         error = image_build(update->result, update->result_count, &image);
     if (!error)
-        error = publish(publisher, image.data, image.length);
+        error = publish(publisher, image.data, image.length, is_overtaken);
     buffer_free(&image);
     cache_close(old);
     return error;
@@ -120,11 +120,12 @@ int cache_update(const char *path, const CacheChange *change) {
     Update update = {.change = change, .path = path};
     Publisher publisher;
     int error = encode_additions(&update);
-    if (!error)
+    for (bool is_overtaken = true; !error && is_overtaken;) {
         error = publish_begin(path, &publisher);
-    if (!error) {
-        error = rewrite(&update, &publisher);
-        publish_end(&publisher);
+        if (!error) {
+            error = rewrite(&update, &publisher, &is_overtaken);
+            publish_end(&publisher);
+        }
     }
     arena_free(&update.memory);
     return error;

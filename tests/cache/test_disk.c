@@ -3,6 +3,7 @@
 #include "tests/support/cache_ordeals.h"
 #include "tests/support/cache_samples.h"
 
+#include <glob.h>
 #include <grp.h>
 #include <sched.h>
 #include <stdio.h>
@@ -105,19 +106,21 @@ static void links_are_followed_and_stay(void **state) {
     assert_int_equal(store_samples(temp_path("loop"), "op", 0, 1), SEGOPS_ERR_IO);
 }
 
-static void a_leftover_temporary_is_replaced_not_followed(void **state) {
+static void a_leftover_temporary_is_removed_not_followed(void **state) {
     (void)state;
     const char *other = temp_file("other", "kept");
-    assert_int_equal(symlink(other, temp_path("left.tmp")), 0);
+    assert_int_equal(symlink(other, temp_path("left.unpublished-abcdef")), 0);
     assert_ok(store_samples(temp_path("left"), "op", 0, 1));
     assert_string_equal(run_shell("cat '%s'", other).out, "kept");
+    assert_string_equal(run_shell("cd '%s' && echo left*", temp_path("")).out, "left left.lock\n");
 }
 
 static void check_write_refused(const char *path, const char *cause, size_t records) {
     assert_int_equal(store_samples(path, "more", 0, 2000), SEGOPS_ERR_IO);
     assert_contains(segops_last_error(), cause);
     assert_int_equal(count_records(path), records);
-    assert_int_not_equal(access(format_text("%s.tmp", path), F_OK), 0);
+    assert_int_equal(glob(format_text("%s.unpublished-*", path), 0, NULL, &(glob_t){0}),
+                     GLOB_NOMATCH);
 }
 
 /* Root may write anywhere. */
@@ -223,7 +226,7 @@ int main(void) {
         cmocka_unit_test(only_regular_files_are_replaced),
         cmocka_unit_test(new_files_are_private_and_old_ones_keep_their_mode),
         cmocka_unit_test(links_are_followed_and_stay),
-        cmocka_unit_test(a_leftover_temporary_is_replaced_not_followed),
+        cmocka_unit_test(a_leftover_temporary_is_removed_not_followed),
         cmocka_unit_test(read_only_places_are_read_and_never_changed),
         cmocka_unit_test(a_full_disk_leaves_the_old_cache),
         cmocka_unit_test(a_limit_on_file_size_is_an_error_not_a_signal),

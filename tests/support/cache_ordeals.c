@@ -201,13 +201,12 @@ static void check_one_generation(int announced) {
 
 void check_killed_writers(int kills) {
     shared_path = temp_path("kills/c");
-    const char *temporary = temp_path("kills/c.tmp");
     assert_ok(store_samples(shared_path, "standing", 0, STANDING_RECORDS));
     uint64_t seed = 2;
     int while_writing = 0;
     for (int i = 0; i < kills; i++) {
         check_one_generation(kill_a_writer(&seed));
-        while_writing += access(temporary, F_OK) == 0;
+        while_writing += run_shell("ls '%s'.unpublished-*", shared_path).status == 0;
     }
     print_message("%d of %d kills left a half-published file\n", while_writing, kills);
     assert_ok(store_samples(shared_path, "standing", 0, 1));

@@ -100,9 +100,10 @@ int dead_trials_remove(const char *cache_path, const Listing *listing, const Pro
         error = sort_lines(&sweep, cache_path, listing, projects);
     if (!error && !dry_run && sweep.dead_count) {
         Publisher publisher;
+        bool is_overtaken; /* by another prune, which leaves as good a log */
         error = publish_begin(path.data, &publisher);
         if (!error) {
-            error = publish(&publisher, buffer_text(&sweep.kept), sweep.kept.length);
+            error = publish(&publisher, buffer_text(&sweep.kept), sweep.kept.length, &is_overtaken);
             publish_end(&publisher);
         }
     }
