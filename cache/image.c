@@ -16,6 +16,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#if MDB_VERSION_MAJOR != 0
+#error                                                                                             \
+    "Caches are in the format of LMDB 0.9, which this LMDB cannot read: run make clean, then make."
+#endif
+
 /* Every format ends in this, so that any release can tell a newer file from a damaged one. */
 typedef struct {
     char magic[8];

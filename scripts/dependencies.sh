@@ -14,9 +14,10 @@ log=$folder/log
 shift
 
 describe() {
+    version='' # how the distribution's must start
     case $1 in
     lmdb)
-        header=lmdb.h link=-llmdb package=lmdb
+        header=lmdb.h link=-llmdb package=lmdb version=0.9.
         url=https://github.com/LMDB/lmdb/archive/LMDB_0.9.24.tar.gz
         sha256=44602436c52c29d4f301f55f6fd8115f945469b868348e3cddaf91ab2473ea26
         ;;
@@ -55,6 +56,8 @@ system_has_it() {
         printf '#include <%s>\n' setjmp.h stdarg.h stddef.h stdint.h "$header"
         # Stored hashes need XXH3 as it has been since 0.8.
         printf '#if defined XXH_VERSION_NUMBER && XXH_VERSION_NUMBER < 800\n#error\n#endif\n'
+        # Caches are in the format of LMDB 0.9, which 1.0 cannot read.
+        printf '#if defined MDB_VERSION_MAJOR && MDB_VERSION_MAJOR > 0\n#error\n#endif\n'
         echo 'int main(void) { return 0; }'
     } | $CC ${CPPFLAGS:-} -xc - ${LDFLAGS:-} $link -o "$folder/probe"
 }
@@ -80,7 +83,7 @@ prepare_apt() {
 fetch_by_apt() {
     command -v apt-get && prepare_apt &&
         private_apt source --download-only --only-source "$package" &&
-        rm -f ./*.asc && mv "$package"_*.orig.tar.* "$1"
+        rm -f ./*.asc && mv "${package}_$version"*.orig.tar.* "$1"
 }
 
 fetch_from_makers() {

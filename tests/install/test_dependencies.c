@@ -36,10 +36,23 @@ static void a_saved_archive_is_used_only_where_needed(void **state) {
     assert_string_equal(run_shell("cat '%s'", header).out, "made up\n");
 }
 
+static void lmdb_1_is_taken_neither_from_the_system_nor_from_apt(void **state) {
+    (void)state;
+    temp_file("new/lmdb.h", "#define MDB_VERSION_MAJOR 1\n");
+    temp_file("new/apt-get", "#!/bin/sh\ntouch lmdb_1.0.0.orig.tar.gz\n");
+    Ran ran =
+        run_shell("chmod +x '%1$s/new/apt-get' && PATH='%1$s/new:%1$s/bin':\"$PATH\" "
+                  "STATIC_DEPS= CPPFLAGS='-I%1$s/new' sh scripts/dependencies.sh '%1$s/l' lmdb",
+                  temp_path(""));
+    assert_contains(ran.out, "Building lmdb from source");
+    assert_contains(ran.err, "download: FAILED"); /* it went on to the makers' 0.9 */
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_download_with_the_wrong_hash_is_refused),
         cmocka_unit_test(a_saved_archive_is_used_only_where_needed),
+        cmocka_unit_test(lmdb_1_is_taken_neither_from_the_system_nor_from_apt),
     };
     return cmocka_run_group_tests(tests, make_tools, NULL);
 }
