@@ -52,7 +52,9 @@ int text_decode(const char *origin, const void *bytes, size_t length, Buffer *te
     TRY(buffer_check(text));
     iconv_t converter = iconv_open("UTF-8", charset);
     if ((intptr_t)converter == -1)
-        return FAIL(SEGOPS_ERR_IO, "%s: iconv cannot read %s: %m", origin, charset);
+        return errno == ENOMEM
+                   ? FAIL_MEMORY()
+                   : FAIL(SEGOPS_ERR_IO, "%s: iconv cannot read %s: %m", origin, charset);
     iconv(converter, &in, &length, &out, &room);
     iconv_close(converter);
     text->length -= room;

@@ -118,11 +118,32 @@ static void forms_that_people_write_read_alike(void **state) {
         "\"a\"\n}" SECOND,
         FIRST
         "{\"op\":\"b\",\"shape\":{},\"count\":1.0,\"format\":\"1\",\"space\":null,\"note\":1}",
+        FIRST "{\"op\":\"b\",\"shape\":\"\",\"batch\":8,\"amount\":2,\"shapes\":[],\"id\":1}",
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++)
         expect_sample(forms[i], strlen(forms[i]));
     static const uint16_t wide[] = u"\ufeff" FIRST "\r\n" SECOND;
     expect_sample(wide, sizeof wide - sizeof wide[0]);
+}
+
+static void a_torn_line_costs_only_itself(void **state) {
+    (void)state;
+#define TORN(text)                                                                                 \
+    { text, sizeof(text) - 1 }
+    static const struct {
+        const char *bytes;
+        size_t length;
+    } logs[] = {TORN(FIRST "\n{\"op\":\"c\",\"sha\n" SECOND "\n"),
+                TORN(FIRST "\n{\"op\":\"c\",\"shape\":" SECOND "\n"),
+                TORN("pe\":\"n=1\",\"count\":2}\n" FIRST "\n" SECOND "\n"),
+                TORN(FIRST "\n{\"op\":\"\xc3\0\0\0\0" SECOND "\n"),
+                TORN(FIRST "\n\0\0\0\0" SECOND "\n"),
+                TORN(FIRST "\n" SECOND "\n{\"op\":\"c\",\"shape\":\"\",\"count\":1")};
+    for (size_t i = 0; i < COUNT_OF(logs); i++)
+        expect_sample(logs[i].bytes, logs[i].length);
+    Ran ran = project_run(0, "printf '{\"op\":\"nap\",\"shape\":\"n=9\"}\\n{\"op\":\"na' >torn && "
+                             "segtune --cache c --space nap.yaml --workload torn");
+    assert_contains(ran.err, "skipped: 1. The first is at torn:2: ");
 }
 
 static void unclear_text_is_refused_with_its_line(void **state) {
@@ -165,6 +186,7 @@ int main(int argc, char **argv) {
         project_test(shape_over_the_memory_cap_is_skipped),
         project_test(bad_shape_is_refused_with_its_line_before_any_work),
         cmocka_unit_test(forms_that_people_write_read_alike),
+        project_test(a_torn_line_costs_only_itself),
         cmocka_unit_test(unclear_text_is_refused_with_its_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

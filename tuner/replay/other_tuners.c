@@ -38,7 +38,11 @@ static json_t *configuration_of(const json_t *result) {
     json_t *configuration = json_object();
     for (size_t i = 0; configuration && i < json_array_size(pairs); i++) {
         const json_t *pair = json_array_get(pairs, i);
-        json_object_set(configuration, string_at(pair, "Name"), json_object_get(pair, "Value"));
+        json_t *value = json_object_get(pair, "Value");
+        if (value && json_object_set(configuration, string_at(pair, "Name"), value) != 0) {
+            json_decref(configuration);
+            return NULL;
+        }
     }
     return configuration;
 }

@@ -1,12 +1,12 @@
 #include "tuner/run/workload.h"
 
 #include "base/file.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "runtime/serve/recorder.h"
 #include "tuner/process/system.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,16 +24,14 @@ static bool read_whole(const json_t *json, int64_t otherwise, int64_t *value) {
            (json_is_string(json) && text_to_int(json_string_value(json), value));
 }
 
-/* Other fields are passed over, but one that is nearly "count" would be a silent loss. */
+/* Other fields are passed over, but "cuont" in place of "count" would be a silent loss. */
 static int check_field_names(json_t *json) {
-    static const char *const known[] = {"format", "op", "shape", "space", "count", "match", "hit"};
     for (void *field = json_object_iter(json); field; field = json_object_iter_next(json, field)) {
         Suggestion suggestion = {.typed = json_object_iter_key(field)};
-        for (size_t i = 0; i < COUNT_OF(known); i++)
-            suggestion_offer(&suggestion, known[i]);
-        if (suggestion.best && strcmp(suggestion.best, suggestion.typed) != 0)
-            return FAIL(SEGOPS_ERR_ARGUMENT, "unknown field \"%s\"; did you mean \"%s\"?",
-                        suggestion.typed, suggestion.best);
+        suggestion_offer(&suggestion, "count");
+        if (suggestion.best && suggestion.distance <= 1 && !json_object_get(json, "count"))
+            return FAIL(SEGOPS_ERR_ARGUMENT, "unknown field \"%s\"; did you mean \"count\"?",
+                        suggestion.typed);
     }
     return SEGOPS_OK;
 }
@@ -86,50 +84,96 @@ static int read_entry(json_t *json, Workload *workload, WorkloadEntry *entry) {
     return error || (entry->op && entry->shape && entry->space) ? error : FAIL_MEMORY();
 }
 
-/* Reads the object at the start of `text`, and sets `length` to its own. */
-static int read_object(const char *text, size_t *length, size_t line, Workload *workload) {
+/* Parses the object at the start of `text`, and sets `length` to its own. */
+static int parse_object(const char *text, size_t *length, json_t **json) {
     if (*text != '{')
         return FAIL(SEGOPS_ERR_ARGUMENT,
                     "expected an object such as {\"op\": \"saxpy\", \"shape\": \"n=1000\"}");
     json_error_t problem;
-    json_t *json = json_loadb(text, *length < MAX_ENTRY_BYTES ? *length : MAX_ENTRY_BYTES,
-                              JSON_REJECT_DUPLICATES | JSON_DISABLE_EOF_CHECK, &problem);
-    if (!json && problem.position >= MAX_ENTRY_BYTES)
-        return FAIL(SEGOPS_ERR_ARGUMENT, "an entry is over the limit of %d bytes", MAX_ENTRY_BYTES);
-    if (!json)
-        return FAIL(SEGOPS_ERR_ARGUMENT, "this is not a whole JSON object: %s", problem.text);
+    int error = json_parse(text, *length < MAX_ENTRY_BYTES ? *length : MAX_ENTRY_BYTES,
+                           JSON_REJECT_DUPLICATES | JSON_DISABLE_EOF_CHECK, SEGOPS_ERR_ARGUMENT,
+                           &problem, json);
     *length = (size_t)problem.position;
-    WorkloadEntry entry = {.line = line};
-    int error = read_entry(json, workload, &entry);
+    if (error != SEGOPS_ERR_ARGUMENT)
+        return error;
+    return problem.position >= MAX_ENTRY_BYTES
+               ? FAIL(error, "an entry is over the limit of %d bytes", MAX_ENTRY_BYTES)
+               : FAIL(error, "this is not a whole JSON object: %s", problem.text);
+}
+
+/* A torn entry ends with its line, or where another process began its own. */
+static size_t torn_length(const char *text) {
+    const char *at = text + 1;
+    while (*(at += strcspn(at, "\n{")) == '{' && strncmp(at, "{\"format\"", 9) != 0 &&
+           strncmp(at, "{\"op\"", 5) != 0)
+        at++;
+    return (size_t)(at - text);
+}
+
+typedef struct {
+    const char *origin;
+    Workload *workload;
+    size_t line;
+    bool spans_lines; /* some entry does, so this is no log */
+} Reader;
+
+/* Sets `length`, which starts as that of all the text, to what was taken. */
+static int read_object(Reader *reader, const char *text, size_t *length) {
+    Workload *workload = reader->workload;
+    json_t *json = NULL;
+    int error = parse_object(text, length, &json);
+    if (error == SEGOPS_ERR_ARGUMENT) {
+        *length = torn_length(text);
+        if (workload->torn_count++ == 0)
+            buffer_printf(&workload->first_torn, "%s:%zu: %s", reader->origin, reader->line,
+                          segops_last_error());
+        return buffer_check(&workload->first_torn);
+    }
+    TRY(error);
+    reader->spans_lines |= memchr(text, '\n', *length) != NULL;
+    WorkloadEntry entry = {.line = reader->line};
+    error = read_entry(json, workload, &entry);
     json_decref(json);
+    if (error == SEGOPS_ERR_ARGUMENT && workload->torn_count && reader->spans_lines)
+        return FAIL(error, "%s", workload->first_torn.data);
+    if (error == SEGOPS_ERR_ARGUMENT)
+        return FAIL(error, "%s:%zu: %s", reader->origin, reader->line, segops_last_error());
     return error ? error : PUSH(workload->entries, workload->count, entry);
 }
 
 /* Objects may span lines or stand in an array, as JSON tools leave them. */
 static int read_objects(const char *origin, const Buffer *text, Workload *workload) {
-    size_t line = 1;
+    Reader reader = {origin, workload, 1, false};
     for (size_t at = 0, length; at < text->length; at += length) {
         const char *start = text->data + at;
         bool is_comment = *start == '#' || strncmp(start, "//", 2) == 0;
         length = is_comment ? strcspn(start, "\n") : strspn(start, " \t\n,[]");
         if (length == 0) {
             length = text->length - at;
-            int error = read_object(start, &length, line, workload);
-            if (error)
-                return FAIL(error, "%s:%zu: %s", origin, line, segops_last_error());
+            TRY(read_object(&reader, start, &length));
         }
         for (size_t i = 0; i < length; i++)
-            line += start[i] == '\n';
+            reader.line += start[i] == '\n';
     }
+    if (workload->torn_count && (reader.spans_lines || !workload->count))
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s", workload->first_torn.data);
     return workload->count ? SEGOPS_OK : FAIL(SEGOPS_ERR_ARGUMENT, "%s lists no launch", origin);
 }
 
+/* Appends that cross on NFS leave runs of NULs, and may cut a character in two. So Jansson checks
+ * the UTF-8 of each entry. */
 int workload_parse(const char *origin, const void *bytes, size_t length, Workload *workload) {
     *workload = (Workload){0};
-    Buffer text = {0};
-    int error = text_decode(origin, bytes, length, &text);
+    Buffer copy = {0}, text = {0};
+    buffer_append(&copy, bytes, length);
+    for (size_t i = 0; i < copy.length && !text_is_utf16(bytes, length); i++)
+        copy.data[i] = (char)(copy.data[i] ? copy.data[i] : '\1');
+    int error = buffer_check(&copy);
+    if (!error)
+        error = text_of_source(origin, buffer_text(&copy), length, &text);
     if (!error)
         error = read_objects(origin, &text, workload);
+    buffer_free(&copy);
     buffer_free(&text);
     return error;
 }
@@ -146,5 +190,6 @@ int workload_read(const char *path, Workload *workload) {
 
 void workload_free(Workload *workload) {
     arena_free(&workload->memory);
+    buffer_free(&workload->first_torn);
     free(workload->entries);
 }

@@ -3,7 +3,7 @@
 #define TUNER_RUN_WORKLOAD_H
 
 #include "base/arena.h"
-#include "base/error.h"
+#include "base/buffer.h"
 
 typedef struct {
     const char *op, *shape;
@@ -16,6 +16,9 @@ typedef struct {
     Arena memory;
     WorkloadEntry *entries;
     size_t count;
+    /* In a log of one entry to a line, text that is no whole entry is skipped. */
+    size_t torn_count;
+    Buffer first_torn; /* its place and cause */
 } Workload;
 
 /* Call workload_free() even after a failure. Errors name `origin` and the line. */
