@@ -137,7 +137,7 @@ SEGOPS_API int segops_choice_text(const segops_choice *choice, const char *param
                                   const char **text);
 
 /* Temporary device memory for one call. Where a call gets NULL, or neither `data` nor `allocate`,
- * it uses a private stream-ordered pool that keeps its memory. */
+ * it uses a private stream-ordered pool that keeps its memory (docs/c-api.md, for graphs). */
 typedef struct segops_scratch {
     size_t size;
     void *data; /* aligned to 256 bytes, and not used by other streams meanwhile */

@@ -27,7 +27,8 @@
     X(StreamIsCapturing, 10000) X(ThreadExchangeStreamCaptureMode, 10010) \
     X(StreamGetCaptureInfo, 11030) X(StreamWaitEvent, 3020) X(EventQuery, 2000) \
     X(UserObjectCreate, 11030) X(GraphRetainUserObject, 11030) \
-    X(EventCreate, 2000) X(EventRecord, 2000) X(EventElapsedTime, 2000) X(EventDestroy, 4000)
+    X(EventCreate, 2000) X(EventRecord, 2000) X(EventElapsedTime, 2000) X(EventDestroy, 4000) \
+    X(EventSynchronize, 2000)
 /* clang-format on */
 
 typedef struct {

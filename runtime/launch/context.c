@@ -1,6 +1,7 @@
 #include "runtime/launch/context.h"
 
 #include "base/hash.h"
+#include "runtime/launch/blocks.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -26,6 +27,23 @@ CUstreamCaptureMode capture_relax(void) {
 
 void capture_restore(CUstreamCaptureMode mode) { cu.ThreadExchangeStreamCaptureMode(&mode); }
 
+int capture_of(CUstream stream, uint64_t *capture, CUgraph *graph) {
+    CUstreamCaptureStatus status;
+    cuuint64_t id = 0;
+    TRY(CU(StreamGetCaptureInfo, stream, &status, &id, graph, NULL, NULL));
+    if (status == CU_STREAM_CAPTURE_STATUS_INVALIDATED)
+        return driver_fail(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "cuStreamGetCaptureInfo");
+    *capture = status == CU_STREAM_CAPTURE_STATUS_ACTIVE ? 1 + id : 0;
+    *graph = *capture ? *graph : NULL;
+    return SEGOPS_OK;
+}
+
+void graph_on_destroy(CUgraph graph, CUhostFn release, void *user) {
+    CUuserObject object;
+    if (!cu.UserObjectCreate(&object, user, release, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC))
+        cu.GraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
+}
+
 static int borrow_primary(void) {
     CUcontext primary = atomic_load(&first_primary);
     if (!primary) {
@@ -47,10 +65,13 @@ static int add_context(unsigned long long id, uint64_t key, const Context **foun
         return FAIL(SEGOPS_ERR_NO_GPU, "device %d is past the limit of %d", device, MAX_DEVICES);
     if (!devices[device].gpu.cc)
         TRY(gpu_query(device, &devices[device].gpu));
+    int has_pools = 0;
+    TRY(CU(DeviceGetAttribute, &has_pools, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, device));
     Context *context = malloc(sizeof *context);
     if (!context)
         return FAIL_MEMORY();
-    *context = (Context){.id = id, .gpu = &devices[device].gpu, .device = device};
+    *context =
+        (Context){.id = id, .gpu = &devices[device].gpu, .device = device, .has_pools = has_pools};
     map_insert(&contexts, &context->node, key);
     *found = context;
     return SEGOPS_OK;
@@ -96,7 +117,7 @@ void context_leave(const Entered *entered) {
 
 static int make_pool(int device) {
     CUmemPoolProps properties = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                 .location = {CU_MEM_LOCATION_TYPE_DEVICE, device}};
+                                 .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device}};
     CUmemoryPool pool;
     cuuint64_t keep_all = UINT64_MAX;
     int no = 0;
@@ -109,7 +130,7 @@ static int make_pool(int device) {
 }
 
 int context_prepare_pool(const Context *context) {
-    if (atomic_load(&devices[context->device].pool))
+    if (!context->has_pools || atomic_load(&devices[context->device].pool))
         return SEGOPS_OK;
     pthread_mutex_lock(&lock);
     CUstreamCaptureMode mode = capture_relax();
@@ -121,7 +142,14 @@ int context_prepare_pool(const Context *context) {
 }
 
 int context_allocate(const Context *context, size_t bytes, CUstream stream, CUdeviceptr *memory) {
+    if (!context->has_pools)
+        return blocks_allocate(context->id, bytes, stream, memory);
     TRY(context_prepare_pool(context));
     return CU(MemAllocFromPoolAsync, memory, bytes, atomic_load(&devices[context->device].pool),
               stream);
+}
+
+int context_free(const Context *context, CUdeviceptr memory, CUstream stream) {
+    return context->has_pools ? CU(MemFreeAsync, memory, stream)
+                              : blocks_free(context->id, memory, stream);
 }

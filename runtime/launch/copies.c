@@ -191,11 +191,8 @@ static int claim_spare(Copies *copies, uint64_t owner, CUgraph graph, Copy **cla
     }
     (*claimed)->owner = owner;
     (*claimed)->may_be_busy = false;
-    /* Where this is refused, the graph has the copy for good. */
-    CUuserObject object;
-    if (graph &&
-        !cu.UserObjectCreate(&object, *claimed, leave_graph, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC))
-        cu.GraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
+    if (graph)
+        graph_on_destroy(graph, leave_graph, *claimed);
     return SEGOPS_OK;
 }
 
@@ -209,17 +206,13 @@ static int claim_other(Copies *copies, uint64_t owner, CUgraph graph, Copy **cop
 }
 
 int copies_claim(Copies *copies, CUstream stream, Copy **copy) {
-    CUstreamCaptureStatus status;
-    cuuint64_t id = 0;
+    uint64_t capture = 0;
     CUgraph graph = NULL;
-    TRY(CU(StreamGetCaptureInfo, stream, &status, &id, &graph, NULL, NULL));
-    if (status == CU_STREAM_CAPTURE_STATUS_INVALIDATED)
-        return driver_fail(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "cuStreamGetCaptureInfo");
-    bool is_captured = status == CU_STREAM_CAPTURE_STATUS_ACTIVE;
-    uint64_t owner = is_captured ? FOR_FIRST_CAPTURE + id : FOR_STREAMS;
+    TRY(capture_of(stream, &capture, &graph));
+    uint64_t owner = capture ? FOR_FIRST_CAPTURE + capture - 1 : FOR_STREAMS;
     *copy = claim_own(copies, owner, stream);
     if (!*copy)
-        TRY(claim_other(copies, owner, is_captured ? graph : NULL, copy));
+        TRY(claim_other(copies, owner, graph, copy));
     int error =
         (*copy)->may_be_busy ? CU(StreamWaitEvent, stream, (*copy)->last_use, 0) : SEGOPS_OK;
     if (error)

@@ -23,7 +23,7 @@ int typed_begin(const segops_call *call, TypedCall *typed) {
 static int free_pooled(const TypedCall *typed) {
     Entered entered;
     TRY(context_enter(&entered));
-    int error = CU(MemFreeAsync, (CUdeviceptr)typed->pooled, typed->call.stream);
+    int error = context_free(entered.context, (CUdeviceptr)typed->pooled, typed->call.stream);
     context_leave(&entered);
     return error;
 }

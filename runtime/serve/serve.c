@@ -62,8 +62,13 @@ static int issue_with_scratch(const Context *context, Memo *memo, const void *co
     if (error)
         return error;
     error = issue_plan(&memo->plan, args, memory, stream);
-    CUresult freed = pooled ? cu.MemFreeAsync(memory, stream) : CUDA_SUCCESS;
-    return error ? error : driver_check(freed, "cuMemFreeAsync");
+    if (!error)
+        return pooled ? context_free(context, memory, stream) : SEGOPS_OK;
+    char cause[ERROR_MESSAGE_BYTES];
+    snprintf(cause, sizeof cause, "%s", segops_last_error());
+    if (pooled)
+        context_free(context, memory, stream);
+    return FAIL(error, "%s", cause);
 }
 
 static int launch_in(const Context *context, segops_op *op, const int64_t *shape, size_t axes,

@@ -5,7 +5,7 @@
 #include "runtime/launch/context.h"
 
 /* Takes `bytes` of scratch as segops_scratch describes. Sets `pooled` where the caller must pass
- * the memory to cu.MemFreeAsync(). */
+ * the memory to context_free(). */
 int scratch_take(const Context *context, const segops_scratch *scratch, size_t bytes,
                  CUstream stream, CUdeviceptr *memory, bool *pooled);
 

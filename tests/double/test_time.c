@@ -114,7 +114,7 @@ static void test_events_work_where_cupti_is_refused(void) {
     sleep_for(1000000, 1, 1);
     assert_ok(CU(EventRecord, end, NULL));
     assert_int_equal(cu.EventElapsedTime(&milliseconds, start, end), CUDA_ERROR_NOT_READY);
-    assert_cuda(cu_extra.EventSynchronize(end));
+    assert_cuda(cu.EventSynchronize(end));
     assert_ok(CU(EventElapsedTime, &milliseconds, start, end));
     assert_float_equal(milliseconds, 1.0065, 1e-6);
 }

@@ -11,8 +11,7 @@ typedef CUresult (*PFN_cuCtxCreate_v3020)(CUcontext *, unsigned, CUdevice); /* h
     X(CtxCreate, 3020) X(CtxDestroy, 4000) X(CtxPushCurrent, 4000) X(CtxPopCurrent, 4000) \
     X(DevicePrimaryCtxRelease, 11000) X(MemFreeHost, 2000) X(StreamQuery, 2000) \
     X(StreamBeginCapture, 10010) X(StreamEndCapture, 10000) X(GraphInstantiateWithFlags, 11040) \
-    X(GraphLaunch, 10000) X(GraphDestroy, 10000) X(GraphExecDestroy, 10000) \
-    X(EventSynchronize, 2000)
+    X(GraphLaunch, 10000) X(GraphDestroy, 10000) X(GraphExecDestroy, 10000)
 /* clang-format on */
 
 typedef struct {

@@ -162,7 +162,7 @@ int harness_allocate(Harness *harness, int64_t bytes, CUdeviceptr *memory) {
 
 void harness_free(Harness *harness, CUdeviceptr memory) {
     if (memory)
-        cu.MemFreeAsync(memory, harness->stream);
+        context_free(harness->context, memory, harness->stream);
 }
 
 int harness_wait(Harness *harness) { return CU(StreamSynchronize, harness->stream); }

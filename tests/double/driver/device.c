@@ -39,7 +39,7 @@ int device_attribute(int device, CUdevice_attribute attribute) {
         FACT(CLOCK_RATE, 1000000),
         FACT(MEMORY_CLOCK_RATE, 1000000),
         FACT(GLOBAL_MEMORY_BUS_WIDTH, 4096),
-        FACT(MEMORY_POOLS_SUPPORTED, 1),
+        FACT(MEMORY_POOLS_SUPPORTED, !settings.no_pools),
         FACT(UNIFIED_ADDRESSING, 1),
         FACT(CLUSTER_LAUNCH, settings.cc >= 90),
     };

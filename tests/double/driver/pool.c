@@ -45,6 +45,8 @@ static Piece *find_free_piece(const Pool *pool, size_t bytes, const Stream *stre
 CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties) {
     ENTER(NEEDS_INIT);
     TRY(capture_forbids(false));
+    if (settings.no_pools)
+        return CUDA_ERROR_NOT_SUPPORTED;
     if (properties->allocType != CU_MEM_ALLOCATION_TYPE_PINNED ||
         properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE || properties->location.id < 0 ||
         properties->location.id >= device_count())

@@ -24,6 +24,7 @@ typedef struct {
 
 static bool initialised;
 static char devices[MAX_DEVICES]; /* their addresses are the handles */
+static char parent;               /* of MIG slices */
 
 SEGOPS_API int nvmlInit_v2(void) {
     LOCK();
@@ -42,7 +43,7 @@ SEGOPS_API int nvmlSystemGetDriverVersion(char *version, unsigned bytes) {
 static void format_uuid(int device, char *text) {
     CUuuid uuid;
     device_uuid(device, &uuid);
-    text = stpcpy(text, "GPU");
+    text = stpcpy(text, settings.mig ? "MIG" : "GPU");
     for (int i = 0; i < 16; i++) {
         bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
         text += snprintf(text, 4, "%s%02x", starts_group ? "-" : "", (unsigned char)uuid.bytes[i]);
@@ -69,10 +70,18 @@ static int check_handle(const char *handle) {
                                                                 : NVML_ERROR_INVALID_ARGUMENT;
 }
 
+SEGOPS_API int nvmlDeviceGetDeviceHandleFromMigDeviceHandle(void *slice, void **handle) {
+    LOCK();
+    *handle = &parent;
+    return settings.mig ? check_handle(slice) : NVML_ERROR_INVALID_ARGUMENT;
+}
+
 SEGOPS_API int nvmlDeviceGetCurrentClocksThrottleReasons(void *handle,
                                                          unsigned long long *reasons) {
     LOCK();
-    TRY(check_handle(handle));
+    TRY(!settings.mig       ? check_handle(handle)
+        : handle == &parent ? NVML_SUCCESS
+                            : NVML_ERROR_NOT_SUPPORTED);
     *reasons = strikes(&settings.throttled) ? REASON_HARDWARE_THERMAL_SLOWDOWN : 0;
     return NVML_SUCCESS;
 }
@@ -95,7 +104,7 @@ SEGOPS_API int nvmlDeviceGetTotalEnergyConsumption(void *handle, unsigned long l
     static uint64_t last_asked_ns;
     LOCK();
     TRY(check_handle(handle));
-    if (settings.no_energy)
+    if (settings.no_energy || settings.mig)
         return NVML_ERROR_NOT_SUPPORTED;
     queue_drain();
     if (counters.clock_ns == last_asked_ns)
