@@ -76,6 +76,7 @@ static const Field fields[] = {
     SINCE(2, error, REAL),
     SINCE(2, domain_id, HASH),
     SINCE(2, untried, INT),
+    SINCE(3, limits, TEXT),
 };
 
 static const char *or_empty(const char *text) { return text ? text : ""; }

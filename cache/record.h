@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 
-enum { RECORD_FORMAT = 2 };
+enum { RECORD_FORMAT = 3 };
 
 typedef struct {
     const char *name;
@@ -52,6 +52,7 @@ typedef struct {
     const char *l2;        /* "cold" or "warm" */
     const char *checked;   /* "reference", "files", "default" or "replay" */
     const char *warning;   /* such as "throttled"; or empty */
+    const char *limits;    /* of the GPU (runtime/cuda/gpu.h); empty before format 3 */
     const char *driver, *compiler;
     const char *date; /* UTC: 2026-01-31T12:00:00Z */
 } Record;

@@ -3,7 +3,10 @@
 #include "base/buffer.h"
 #include "runtime/cuda/driver.h"
 
+#include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -12,9 +15,9 @@ typedef struct {
 } Architecture;
 
 static const Architecture architectures[] = {
-    {70, 96, 2048, 32},  {75, 64, 1024, 16},   {80, 164, 2048, 32},
-    {86, 100, 1536, 16}, {87, 164, 1536, 16},  {89, 100, 1536, 24},
-    {90, 228, 2048, 32}, {100, 228, 2048, 32}, {120, 100, 1536, 24},
+    {70, 96, 2048, 32},   {75, 64, 1024, 16},   {80, 164, 2048, 32},  {86, 100, 1536, 16},
+    {87, 164, 1536, 16},  {89, 100, 1536, 24},  {90, 228, 2048, 32},  {100, 228, 2048, 32},
+    {107, 228, 1024, 16}, {110, 228, 1536, 24}, {120, 100, 1536, 24},
 };
 
 typedef struct {
@@ -84,12 +87,58 @@ int gpu_by_identity(const char *name, int cc, int sms, Gpu *gpu) {
                  .registers_per_block = 65536,
                  .memory_bytes = INT64_C(16) << 30};
     snprintf(gpu->name, sizeof gpu->name, "%s", name);
+    gpu->is_guessed = true;
     for (size_t i = 0; i < COUNT_OF(models); i++)
-        if (strcmp(models[i].name, name) == 0) {
+        if (strcmp(models[i].name, name) == 0 && models[i].sms == sms) {
+            gpu->is_guessed = false;
             gpu->l2_bytes = models[i].l2_mib << 20;
             gpu->memory_bytes = (int64_t)models[i].memory_gib << 30;
         }
     return SEGOPS_OK;
+}
+
+#define LIMIT(name)                                                                                \
+    { #name, offsetof(Gpu, name) }
+static const struct {
+    const char *name;
+    size_t offset;
+} limits[] = {LIMIT(shared_per_block), LIMIT(shared_per_sm), LIMIT(threads_per_sm),
+              LIMIT(blocks_per_sm),    LIMIT(l2_bytes),      LIMIT(registers_per_block)};
+#define MEMORY_LIMIT "memory_bytes"
+
+void gpu_print_limits(const Gpu *gpu, Buffer *text) {
+    for (size_t i = 0; i < COUNT_OF(limits); i++)
+        buffer_printf(text, "%s=%d,", limits[i].name,
+                      *(const int *)((const char *)gpu + limits[i].offset));
+    buffer_printf(text, MEMORY_LIMIT "=%" PRId64, gpu->memory_bytes);
+}
+
+static int read_limit(const char *text, const char *name, int64_t least, int64_t most,
+                      int64_t *value) {
+    size_t length = strlen(name);
+    for (const char *at = text; *at; at += strcspn(at, ","), at += *at == ',') {
+        if (strncmp(at, name, length) != 0 || at[length] != '=')
+            continue;
+        char *end;
+        *value = strtoll(at + length + 1, &end, 10);
+        if (end > at + length + 1 && strchr(",", *end) && *value >= least && *value <= most)
+            return SEGOPS_OK;
+    }
+    return FAIL(SEGOPS_ERR_CACHE, "a record's 'limits' lack a valid %s: %s", name, text);
+}
+
+int gpu_by_record(const char *name, int cc, int sms, const char *text, Gpu *gpu) {
+    TRY(gpu_by_identity(name, cc, sms, gpu));
+    if (!*text)
+        return SEGOPS_OK;
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        int64_t value = 0;
+        TRY(read_limit(text, limits[i].name, limits[i].offset != offsetof(Gpu, l2_bytes), INT_MAX,
+                       &value));
+        *(int *)((char *)gpu + limits[i].offset) = (int)value;
+    }
+    gpu->is_guessed = false;
+    return read_limit(text, MEMORY_LIMIT, 1, INT64_MAX, &gpu->memory_bytes);
 }
 
 int gpu_by_name(const char *name, Gpu *gpu) {

@@ -2,6 +2,8 @@
 #ifndef RUNTIME_CUDA_GPU_H
 #define RUNTIME_CUDA_GPU_H
 
+#include "base/buffer.h"
+
 #include <stdint.h>
 
 enum { GPU_NAME_BYTES = 96 };
@@ -15,6 +17,7 @@ typedef struct {
     int shared_per_block; /* with opt-in */
     int shared_per_sm, threads_per_sm, blocks_per_sm, l2_bytes;
     int registers_per_block;
+    bool is_guessed; /* its L2 and memory, as neither a driver nor our table gave them */
     int64_t memory_bytes;
 } Gpu;
 
@@ -23,7 +26,11 @@ int gpu_query(int device, Gpu *gpu);
 /* A known model by its short name ("h100") or the driver's name for it, in any case. The error
  * lists the short names. Needs no driver. */
 int gpu_by_name(const char *name, Gpu *gpu);
-/* A model known only from a record: the limits are those of its compute capability. */
+/* A model known only by its identity: the limits are those of its compute capability. */
 int gpu_by_identity(const char *name, int cc, int sms, Gpu *gpu);
+/* Appends the limits as a record keeps them. */
+void gpu_print_limits(const Gpu *gpu, Buffer *text);
+/* gpu_by_identity(), with the limits in `text` unless that is empty. */
+int gpu_by_record(const char *name, int cc, int sms, const char *text, Gpu *gpu);
 
 #endif

@@ -69,7 +69,7 @@ static void bad_lines_name_their_cause(void **state) {
         {"{\"op\":null}", "'op' must be UTF-8 text, not null"},
         {"{\"op\":\"\xff\"}", "unable to decode byte 0xff"},
         {"{\"op\":\"\\u0000\"}", "\\u0000 is not allowed"},
-        {"{\"format\":3,\"novel\":1}", "newer format 3"},
+        {"{\"format\":4,\"novel\":1}", "newer format 4"},
         {"{" LEAST ",\"time_ms\":1}", "unknown field 'time_ms'; did you mean 'time_us'?"},
         {"{" LEAST ",\"cc\":80}", "duplicate object key near '\"cc\"'"},
         {"{\"params\":{\"x\":1,\"x\":2}}", "duplicate object key near '\"x\"'"},
@@ -143,6 +143,13 @@ static void format_2_opens_whole(void **state) {
     assert_json_int(run_json("segtune verify %s --json", stored), "files.0.records", 2);
 }
 
+static void format_3_opens_whole(void **state) {
+    (void)state;
+    const char *text = run_shell("cat tests/cache/data/format3.jsonl").out;
+    assert_string_equal(cache_lines("tests/cache/data/format3.lmdb"), text);
+    assert_contains(decode(text).limits, ",l2_bytes=52428800,");
+}
+
 static void a_record_keeps_the_oldest_format_that_holds_it(void **state) {
     (void)state;
     Record record = decode("{" LEAST "}");
@@ -162,6 +169,7 @@ int main(void) {
         cmocka_unit_test(what_could_not_be_read_back_is_not_written),
         cmocka_unit_test(format_1_opens_whole),
         cmocka_unit_test(format_2_opens_whole),
+        cmocka_unit_test(format_3_opens_whole),
         cmocka_unit_test(a_record_keeps_the_oldest_format_that_holds_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

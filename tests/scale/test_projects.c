@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define TUNE "segtune --cache c --timeout 120 --only 'n <= 256' --json --space "
-#define TO_FORMAT_1 "sed 's/\"format\":2/\"format\":1/; s/,\"project.*/}/'"
+#define TO_FORMAT_1 "sed 's/\"format\":3/\"format\":1/; s/,\"project.*/}/'"
 
 static int count_records(void) {
     return (int)strtol(project_run(0, "segtune export c | wc -l").out, NULL, 10);

@@ -211,7 +211,7 @@ static void winners_of_format_1_stay_fresh(void **state) {
     assert_json_int(run, "trials", 0);
     assert_served("n=1025", "way=1 bucket");
     assert_string_equal(project_run(0, "segtune export c | cut -c1-11").out,
-                        "{\"format\":2\n{\"format\":2\n");
+                        "{\"format\":3\n{\"format\":3\n");
 }
 
 int main(void) {

@@ -148,9 +148,9 @@ static void the_callers_context_is_no_stranger(void **state) {
     options.timeout = 120;
     char *json;
     assert_ok(segtune_space(&options, &json));
-    assert_null(strstr(json, "shared"));
+    assert_null(strstr(json, "\"shared\""));
     segtune_free(json);
-    assert_contains(try_tuning(options.space, "--json").out, "shared");
+    assert_contains(try_tuning(options.space, "--json").out, "\"shared\"");
 }
 
 int main(void) {

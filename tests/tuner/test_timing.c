@@ -140,7 +140,7 @@ static void test_energy_without_a_counter_is_refused(void **state) {
     use_double("no_energy");
     assert_fails(try_tuning(space, "--objective energy"), 1, "no energy counter");
     use_double("no_nvml");
-    assert_fails(try_tuning(space, "--objective energy"), 1, "NVML does not find GPU-");
+    assert_fails(try_tuning(space, "--objective energy"), 1, "NVML does not start");
 }
 
 int main(void) {

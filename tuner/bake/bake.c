@@ -95,10 +95,13 @@ static int find_spaces(Bake *bake) {
     return SEGOPS_OK;
 }
 
-static int add_gpu(Bake *bake, const Gpu *gpu) {
+static int add_gpu(Bake *bake, const Gpu *gpu, bool is_measured) {
     for (int i = 0; i < bake->gpu_count; i++)
-        if (bake->gpus[i].sms == gpu->sms && strcmp(bake->gpus[i].name, gpu->name) == 0)
+        if (bake->gpus[i].sms == gpu->sms && strcmp(bake->gpus[i].name, gpu->name) == 0) {
+            if (is_measured)
+                bake->gpus[i] = *gpu;
             return SEGOPS_OK;
+        }
     return PUSH(bake->gpus, bake->gpu_count, *gpu);
 }
 
@@ -130,8 +133,8 @@ static int survey_records(Bake *bake) {
         const Record *record = &bake->listing.records[i];
         int space, op;
         Gpu gpu;
-        TRY(gpu_by_identity(record->gpu, record->cc, record->sms, &gpu));
-        TRY(add_gpu(bake, &gpu));
+        TRY(gpu_by_record(record->gpu, record->cc, record->sms, record->limits, &gpu));
+        TRY(add_gpu(bake, &gpu, *record->limits));
         spaces_find_op(&bake->spaces, record->op, &space, &op);
         bake->stale_count +=
             freshness_for(&bake->spaces.all[space].space->ops[op], record) == FRESHNESS_STALE;
@@ -139,7 +142,7 @@ static int survey_records(Bake *bake) {
     if (!bake->gpu_count && !bake->extra_gpu)
         return FAIL(SEGOPS_ERR_ARGUMENT,
                     "%s has only other projects' records: tune first, or name a --gpu", bake->path);
-    return bake->extra_gpu ? add_gpu(bake, bake->extra_gpu) : SEGOPS_OK;
+    return bake->extra_gpu ? add_gpu(bake, bake->extra_gpu, false) : SEGOPS_OK;
 }
 
 static int queue_op(Bake *bake, segops *handle, const NamedSpace *named, const Op *declared) {
@@ -226,7 +229,20 @@ static int add_binaries(Bake *bake) {
     return SEGOPS_OK;
 }
 
+static void tell_of_guesses(const Bake *bake) {
+    char message[GPU_NAME_BYTES + 160];
+    for (int i = 0; i < bake->gpu_count; i++) {
+        snprintf(message, sizeof message,
+                 "the records of %s lack its limits, so gpu.l2_bytes is a guess: run segtune "
+                 "--refresh on that GPU, and bake again",
+                 bake->gpus[i].name);
+        if (bake->gpus[i].is_guessed)
+            bake->batch.notice(NULL, message);
+    }
+}
+
 static int compile_spaces(Bake *bake) {
+    tell_of_guesses(bake);
     TRY(batch_open(&bake->batch));
     for (int i = 0; i < bake->spaces.count; i++) {
         TRY(queue_space(bake, i));

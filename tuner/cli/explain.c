@@ -18,7 +18,8 @@ static bool find_recorded_gpu(const segops_op *op, const char *name, Gpu *gpu) {
             continue;
         for (size_t i = 0; i < count && !found; i++)
             found = (!name || strcasecmp(name, records[i].gpu) == 0) &&
-                    !gpu_by_identity(records[i].gpu, records[i].cc, records[i].sms, gpu);
+                    !gpu_by_record(records[i].gpu, records[i].cc, records[i].sms, records[i].limits,
+                                   gpu);
     }
     arena_free(&arena);
     return found;

@@ -98,7 +98,10 @@ static const char *find_verified(Tuning *tuning, const Config *winner) {
 /* Says whose record it is and what it rests on. */
 static void claim(Tuning *tuning, Record *record) {
     const Op *op = tuning->problem->site->op;
-    Buffer assumptions = {0};
+    Buffer assumptions = {0}, limits = {0};
+    if (tuning->evaluator->verifies)
+        gpu_print_limits(tuning->problem->site->gpu, &limits);
+    record->limits = outcome_take(tuning->outcome, &limits);
     if (!op->always_right)
         assumptions_print(op, &assumptions);
     record->project = tuning->prior->project;

@@ -10,6 +10,8 @@
 int nvml_open(int device);
 /* The driver's version; without NVML, that of its CUDA. */
 void nvml_driver_version(char *text, size_t size);
+/* The disturbances that cannot be seen on this GPU, as a phrase; or NULL. */
+const char *nvml_unwatched(void);
 /* "throttled", "shared" or NULL; also NULL without NVML. Running at the power limit counts as
  * throttled only with `mind_power_cap`. `own_processes` on the GPU are the tuner's. */
 const char *nvml_disturbance(bool mind_power_cap, unsigned own_processes);

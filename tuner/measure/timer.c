@@ -55,9 +55,14 @@ static int try_cupti(Timer *timer) {
 }
 
 /* Only the energy objective needs NVML. */
-static int open_nvml(Timer *timer) {
+static int open_nvml(Timer *timer, Buffer *notice) {
     int error = nvml_open(timer->harness->context->device);
     nvml_driver_version(timer->driver, sizeof timer->driver);
+    const char *unwatched = nvml_unwatched();
+    if (unwatched)
+        buffer_printf(notice,
+                      "this GPU cannot be checked for %s, which would disturb its times: %s",
+                      unwatched, error ? segops_last_error() : "NVML does not tell");
     double joules;
     return !timer->method.energy ? SEGOPS_OK : error ? error : nvml_joules(&joules);
 }
@@ -66,12 +71,13 @@ int timer_open(Harness *harness, Method method, Timer *timer, Buffer *notice) {
     int64_t bytes = 2 * (int64_t)harness->context->gpu->l2_bytes + 256;
     *timer = (Timer){
         .harness = harness, .method = method, .eviction_words = bytes / 16, .own_processes = 1};
-    TRY(open_nvml(timer));
+    TRY(open_nvml(timer, notice));
     TRY(CU(MemAlloc, &timer->eviction, (size_t)bytes));
     TRY(harness_set(harness, timer->eviction, bytes, 0));
     TRY(calibrate_host(timer));
     if (!method.use_events && try_cupti(timer)) {
-        buffer_printf(notice, "%s", segops_last_error());
+        buffer_printf(notice, "%stiming with events, which add several microseconds: %s",
+                      notice->length ? "; and " : "", segops_last_error());
         cupti_stop();
         timer->method.use_events = true;
     }

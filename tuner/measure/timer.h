@@ -33,8 +33,8 @@ typedef struct {
     double last_watched, patient_from;
 } Timer;
 
-/* Where CUPTI fails a trial run, sets method.use_events and appends the reason to `notice`.
- * Call timer_close() even after a failure. */
+/* Where CUPTI fails a trial run, sets method.use_events. `notice` tells the user of that, and of
+ * checks that cannot run. Call timer_close() even after a failure. */
 int timer_open(Harness *harness, Method method, Timer *timer, Buffer *notice);
 void timer_close(Timer *timer);
 static inline const char *timer_name(bool uses_events) { return uses_events ? "events" : "cupti"; }

@@ -51,6 +51,9 @@ int run_open(const segtune_options *options, const segtune_callbacks *callbacks,
         TRY(space_check_params(run->spaces.all[0].space));
     if (given->workload)
         TRY(workload_read(given->workload, &run->workload));
+    if (run->workload.torn_count)
+        settings_notify(&run->settings, "damaged entries were skipped: %zu. The first is at %s",
+                        run->workload.torn_count, run->workload.first_torn.data);
     TRY(settings_find_cache(&run->settings));
     TRY(read_history(run));
     TRY(select_spaces(run));
@@ -63,8 +66,7 @@ static int start_evaluator(Run *run, Evaluator *evaluator) {
     Buffer notice = {0};
     int error = evaluator->start ? evaluator->start(evaluator->self, &notice) : SEGOPS_OK;
     if (!error && notice.length)
-        settings_notify(&run->settings, "timing with events, which add several microseconds: %s",
-                        notice.data);
+        settings_notify(&run->settings, "%s", notice.data);
     buffer_free(&notice);
     return error;
 }
