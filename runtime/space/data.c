@@ -1,20 +1,82 @@
 /* The keys `reference`, `tolerance` and `data`: how candidates are fed and checked. */
 #include "runtime/space/reader.h"
 
-static const char *const *read_reference_files(OpReader *reader, const Item *item) {
+/* In the order of FillKind, after FILL_DEFAULT. */
+#define GENERATORS "uniform", "normal", "zipf", "ramp", "constant", "bits", "file", "raw", "formula"
+static const char *const generators[] = {GENERATORS, NULL};
+
+static const Expr *read_formula(OpReader *reader, const Item *item) {
+    int offset = offsetof(Batch, FORMULA_INDEX);
+    Scope index = {.name = "i",
+                   .node = node_variable(reader->reading, DO_BATCH, offset, "i", NULL, 0),
+                   .outer = reader->op->scope};
+    Uses allowed = USES_SHAPE;
+    allowed.batch = true;
+    reader->op->scope = &index;
+    const Expr *formula = read_expr(reader, item, "formula", KIND_NUMBER, allowed);
+    reader->op->scope = index.outer;
+    return formula;
+}
+
+static void read_generator(OpReader *reader, const Item *map, Fill *fill) {
+    Reading *reading = reader->reading;
+    const char *name = generators[fill->kind - 1];
+    const Item *item = item_get(map, name);
+    switch (fill->kind) {
+    case FILL_FORMULA:
+        fill->first = read_formula(reader, item);
+        break;
+    case FILL_FILE:
+    case FILL_RAW:
+        fill->path = read_path(reader, item, name);
+        break;
+    case FILL_BITS:
+        if (!item_flag(reading, item, name, true))
+            fill->kind = FILL_DEFAULT;
+        break;
+    case FILL_ZIPF:
+        fill->first =
+            at_least(reader, read_expr(reader, item, name, KIND_INT, USES_SHAPE), name, 1);
+        break;
+    case FILL_CONSTANT:
+        fill->first = read_expr(reader, item, name, KIND_NUMBER, USES_SHAPE);
+        break;
+    default:
+        if (item->kind != ITEM_LIST || item->count != 2)
+            reading_fail(reading, item->place, "'%s' takes a list of two numbers: %s", name,
+                         fill->kind == FILL_NORMAL ? "[mean, sd]" : "[lo, hi]");
+        fill->first = read_expr(reader, item->entries[0].value, name, KIND_NUMBER, USES_SHAPE);
+        fill->second = read_expr(reader, item->entries[1].value, name, KIND_NUMBER, USES_SHAPE);
+    }
+}
+
+/* A .npy file's path, or a generator that the host runs. */
+static Fill read_expected(OpReader *reader, const Entry *entry) {
+    if (entry->value->kind != ITEM_MAP)
+        return (Fill){.kind = FILL_FILE, .path = read_path(reader, entry->value, entry->key->text)};
+    const char *const *kinds = generators + FILL_FILE - 1;
+    const Item *map = item_fields(reader->reading, entry->value, "an expected output", kinds);
+    Fill fill = {.kind = (FillKind)(FILL_FILE + item_one_of(reader->reading, map, kinds))};
+    if (fill.kind < FILL_FILE)
+        reading_fail(reader->reading, map->place, "this needs 'file', 'raw' or 'formula'");
+    read_generator(reader, map, &fill);
+    return fill;
+}
+
+static const Fill *read_reference_files(OpReader *reader, const Item *item) {
     Reading *reading = reader->reading;
     const Op *op = reader->op;
     const Item *map = item_map(reading, item, "'files'");
-    const char **files = NEW_ARRAY(reading, const char *, op->arg_count);
+    Fill *files = NEW_ARRAY(reading, Fill, op->arg_count);
     for (int i = 0; i < map->count; i++) {
         const Entry *entry = &map->entries[i];
         int arg = read_arg_name(reader, entry->key, "files");
         if (!role_is_output(op->args[arg].role))
             reading_fail(reading, entry->key->place, "'%s' is not an output", entry->key->text);
-        files[arg] = read_path(reader, entry->value, entry->key->text);
+        files[arg] = read_expected(reader, entry);
     }
     for (int i = 0; i < op->arg_count; i++)
-        if (role_is_output(op->args[i].role) && !files[i])
+        if (role_is_output(op->args[i].role) && !files[i].kind)
             reading_fail(reading, map->place, "the output '%s' needs a file", op->args[i].name);
     return files;
 }
@@ -41,44 +103,12 @@ const ScannedSource *read_reference(OpReader *reader, const ScannedSource *own) 
         reference->program = read_plain_program(reader, source, item_get(map, "launch"), false);
     } else if (form == 1) {
         reference->kind = REFERENCE_FILES;
-        reference->files = read_reference_files(reader, item_get(map, "files"));
+        reference->expected = read_reference_files(reader, item_get(map, "files"));
     } else if (path) {
         reading_fail(reading, map->place, "'reference' needs 'launch' or 'files'");
     }
     read_tolerance(reader, reference);
     return source;
-}
-
-/* In the order of FillKind, after FILL_DEFAULT. */
-#define GENERATORS "uniform", "normal", "zipf", "ramp", "constant", "bits", "file"
-static const char *const generators[] = {GENERATORS, NULL};
-
-static void read_generator(OpReader *reader, const Item *map, Fill *fill) {
-    Reading *reading = reader->reading;
-    const char *name = generators[fill->kind - 1];
-    const Item *item = item_get(map, name);
-    switch (fill->kind) {
-    case FILL_FILE:
-        fill->path = read_path(reader, item, name);
-        break;
-    case FILL_BITS:
-        if (!item_flag(reading, item, name, true))
-            fill->kind = FILL_DEFAULT;
-        break;
-    case FILL_ZIPF:
-        fill->first =
-            at_least(reader, read_expr(reader, item, name, KIND_INT, USES_SHAPE), name, 1);
-        break;
-    case FILL_CONSTANT:
-        fill->first = read_expr(reader, item, name, KIND_NUMBER, USES_SHAPE);
-        break;
-    default:
-        if (item->kind != ITEM_LIST || item->count != 2)
-            reading_fail(reading, item->place, "'%s' takes a list of two numbers: %s", name,
-                         fill->kind == FILL_NORMAL ? "[mean, sd]" : "[lo, hi]");
-        fill->first = read_expr(reader, item->entries[0].value, name, KIND_NUMBER, USES_SHAPE);
-        fill->second = read_expr(reader, item->entries[1].value, name, KIND_NUMBER, USES_SHAPE);
-    }
 }
 
 static void refuse_key(Reading *reading, const Item *map, const char *key, const char *owner) {
@@ -103,6 +133,8 @@ static Fill read_fill(OpReader *reader, const Entry *entry, const Arg *arg) {
         refuse_key(reading, map, "power", "a ramp");
         refuse_key(reading, map, "jitter", "a ramp");
     }
+    for (int i = 0; fill.kind > FILL_FILE && i < 3; i++)
+        refuse_key(reading, map, WORDS("run", "scale", "special")[i], "a drawn generator");
     if (arg->role != ARG_LIST)
         refuse_key(reading, map, "lengths", "a list");
     if (fill.kind != FILL_DEFAULT)

@@ -122,8 +122,8 @@ static void read_space(void *context) {
     space->path = reading->file = reading_copy(reading, path, strlen(path));
     const Item *root = document_parse(reading, files_open(&memory->files, space->path));
     memory->is_t1 = is_t1(root);
-    memory->top =
-        memory->is_t1 ? t1_translate(&memory->files, root) : without_extensions(reading, root);
+    memory->top = memory->is_t1 ? t1_translate(&memory->files, root, &space->seconds)
+                                : without_extensions(reading, root);
     memory->listed = ops_of(reading, memory->top);
     space->op_count = memory->listed->count;
     space->ops = memory->ops = NEW_ARRAY(reading, Op, space->op_count);

@@ -137,8 +137,14 @@ typedef enum {
     FILL_RAMP,
     FILL_CONSTANT,
     FILL_BITS,
-    FILL_FILE
+    /* The host makes the rest. */
+    FILL_FILE,
+    FILL_RAW,
+    FILL_FORMULA
 } FillKind;
+
+/* The field of Env.batch in which a formula finds `i`. */
+#define FORMULA_INDEX first
 
 typedef enum { LENGTHS_RANDOM, LENGTHS_EQUAL, LENGTHS_SKEWED } Lengths;
 
@@ -170,8 +176,8 @@ typedef enum {
 
 typedef struct {
     ReferenceKind kind;
-    Program program;          /* uses no parameter */
-    const char *const *files; /* one for each of Op.args; set for every output */
+    Program program;      /* uses no parameter */
+    const Fill *expected; /* one for each of Op.args; the host makes that of every output */
     const Expr *relative, *absolute;
 } Reference;
 
@@ -211,6 +217,7 @@ typedef struct {
     const char *path;
     const Op *ops;
     int op_count;
+    double seconds; /* the time that a T1 file allows for the search, or 0 */
     /* The space's own file first, then each source, header and manifest. Reading the first
      * from this bundle gives an equal space. Paths are relative, and name no folder above those
      * that the files share. */

@@ -136,14 +136,18 @@ static const Item *translate_conditions(const Translator *t1, const Item *item) 
     return constraints;
 }
 
-static const Item *translate_budget(const Translator *t1, const Item *item) {
+static const Item *translate_budget(const Translator *t1, const Item *item, double *seconds) {
     const Item *list = item_list(t1->reading, item), *trials = NULL;
     for (int i = 0; i < list->count; i++) {
         const Item *budget = list->entries[i].value;
         const Item *type = item_need(t1->reading, budget, "Type", "a budget");
-        if (strcmp(type->text, "ConfigurationCount") != 0)
+        const Item *value = item_need(t1->reading, budget, "BudgetValue", "a budget");
+        if (strcmp(type->text, "ConfigurationCount") == 0)
+            trials = value;
+        else if (strcmp(type->text, "TuningDuration") != 0)
             t1_refuse(t1, type, "Budget Type", "remove it, and pass --budget in trials or seconds");
-        trials = item_need(t1->reading, budget, "BudgetValue", "a budget");
+        else if (!text_to_real(value->text, seconds) || *seconds <= 0 || *seconds > 1e9)
+            reading_fail(t1->reading, value->place, "this must be a number of seconds");
     }
     return trials ? text_at(t1, trials, t1_size(t1, trials, "BudgetValue")) : NULL;
 }
@@ -343,7 +347,7 @@ static void translate_launch(const Translator *t1, Item *space) {
     set(t1, space, "launch", step);
 }
 
-const Item *t1_translate(Files *files, const Item *root) {
+const Item *t1_translate(Files *files, const Item *root, double *seconds) {
     Reading *reading = files->reading;
     const Item *configurations =
         item_fields(reading, item_need(reading, root, "ConfigurationSpace", "a T1 file"),
@@ -357,10 +361,6 @@ const Item *t1_translate(Files *files, const Item *root) {
         t1_refuse(&t1, language, "Language", "kernels must be in CUDA");
     t1.problem = item_list(reading, optional(t1.kernel, "ProblemSize"));
     item_check_count(reading, t1.problem, 3, "dimensions");
-    const Item *expected = item_list(reading, optional(t1.kernel, "ReferenceArguments"));
-    if (expected->count)
-        t1_refuse(&t1, expected, "ReferenceArguments",
-                  "remove it to check against the default configuration");
     Item *space = collection_at(&t1, root, ITEM_MAP);
     set(&t1, space, "op", op_name(&t1, root));
     translate_parameters(&t1, configurations, space);
@@ -368,7 +368,7 @@ const Item *t1_translate(Files *files, const Item *root) {
     set(&t1, space, "constraints",
         translate_conditions(&t1,
                              optional(configurations, is_renamed ? "Constraints" : "Conditions")));
-    set(&t1, space, "budget", translate_budget(&t1, optional(root, "Budget")));
+    set(&t1, space, "budget", translate_budget(&t1, optional(root, "Budget"), seconds));
     translate_source(&t1, files, space);
     translate_launch(&t1, space);
     return space;

@@ -6,7 +6,8 @@
 #include "runtime/space/files.h"
 
 bool is_t1(const Item *root);
-/* The same problem as a space's keys. Their places are still those in the T1 file. */
-const Item *t1_translate(Files *files, const Item *root);
+/* The same problem as a space's keys. Their places are still those in the T1 file. Sets
+ * `seconds` where its budget is a time. */
+const Item *t1_translate(Files *files, const Item *root, double *seconds);
 
 #endif

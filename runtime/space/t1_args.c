@@ -37,14 +37,29 @@ static const Item *random_bound(const Translator *t1, const Item *argument) {
     return is_number && bound == 0 ? NULL : value;
 }
 
+/* A Generator or a BinaryRaw file, or NULL for another FillType. */
+static Item *translate_data_source(const Translator *t1, const Item *argument) {
+    const Item *type = optional(argument, "FillType");
+    int kind = type ? word_position(WORDS("Generator", "BinaryRaw"), type->text) : -1;
+    if (kind < 0)
+        return NULL;
+    Item *fill = collection_at(t1, argument, ITEM_MAP);
+    set(t1, fill, kind ? "raw" : "formula",
+        item_need(t1->reading, argument, "DataSource", "an argument"));
+    return fill;
+}
+
 static const Item *translate_fill(const Translator *t1, const Item *argument) {
     const Item *type = optional(argument, "FillType"), *value = optional(argument, "FillValue");
     const Item *zero = text_at(t1, argument, "0");
-    Item *fill = collection_at(t1, argument, ITEM_MAP);
+    Item *fill = translate_data_source(t1, argument);
+    if (fill)
+        return fill;
+    fill = collection_at(t1, argument, ITEM_MAP);
     if (!type || strcmp(type->text, "Constant") == 0) {
         set(t1, fill, "constant", value ? value : zero);
     } else if (strcmp(type->text, "Random") != 0) {
-        t1_refuse(t1, type, "FillType", "use Constant or Random, or a YAML space with .npy files");
+        t1_refuse(t1, type, "FillType", "use Constant, Random, Generator or BinaryRaw");
     } else if ((value = random_bound(t1, argument))) {
         Item *range = collection_at(t1, value, ITEM_LIST);
         item_add(t1->reading, range, NULL, zero);
@@ -52,6 +67,48 @@ static const Item *translate_fill(const Translator *t1, const Item *argument) {
         set(t1, fill, "uniform", range);
     }
     return fill;
+}
+
+static const Item *references_of(const Translator *t1) {
+    return item_list(t1->reading, optional(t1->kernel, "ReferenceArguments"));
+}
+
+/* Where there are references, a vector that has none and no AccessType is only read. */
+static bool is_unchecked(const Translator *t1, const Item *argument) {
+    const Item *references = references_of(t1), *name = optional(argument, "Name");
+    for (int i = 0; name && i < references->count; i++) {
+        const Item *target = optional(references->entries[i].value, "TargetName");
+        if (target && strcmp(target->text, name->text) == 0)
+            return false;
+    }
+    return references->count > 0;
+}
+
+/* One tolerance serves all outputs, so the first reference sets it. */
+static void translate_references(const Translator *t1, Item *space) {
+    Reading *reading = t1->reading;
+    const Item *list = references_of(t1);
+    if (!list->count)
+        return;
+    Item *reference = collection_at(t1, list, ITEM_MAP), *files = collection_at(t1, list, ITEM_MAP);
+    for (int i = 0; i < list->count; i++) {
+        const Item *given = item_map(reading, list->entries[i].value, "a reference");
+        const Item *type = item_need(reading, given, "FillType", "a reference");
+        Item *fill = translate_data_source(t1, given);
+        if (!fill && strcmp(type->text, "Constant") != 0)
+            t1_refuse(t1, type, "reference FillType", "use Constant, Generator or BinaryRaw");
+        if (!fill)
+            set(t1, fill = collection_at(t1, given, ITEM_MAP), "formula",
+                item_need(reading, given, "FillValue", "a reference"));
+        item_add(reading, files, item_need(reading, given, "TargetName", "a reference"), fill);
+    }
+    set(t1, reference, "files", files);
+    set(t1, space, "reference", reference);
+    const Item *method = optional(list->entries[0].value, "ValidationMethod");
+    Item *tolerance = collection_at(t1, list, ITEM_MAP);
+    set(t1, tolerance, method && strstr(method->text, "Relative") ? "rel" : "abs",
+        optional(list->entries[0].value, "ValidationThreshold"));
+    set(t1, space, "tolerance", tolerance->count ? tolerance : NULL);
 }
 
 /* T1 does not promise that every element of an output is written, so each is `inout`. */
@@ -64,6 +121,7 @@ static const char *array_role(const Translator *t1, const Item *argument, bool i
     bool read_only = item_choice(t1->reading, access, "AccessType",
                                  WORDS("ReadWrite", "WriteOnly", "ReadOnly")) == 2;
     bool output = item_flag(t1->reading, optional(argument, "Output"), "Output", false);
+    read_only |= !access && is_unchecked(t1, argument);
     return read_only && !output ? "in" : "inout";
 }
 
@@ -168,5 +226,6 @@ const Item *t1_translate_arguments(const Translator *t1, Item *space) {
     set(t1, data, "given", arguments.fills);
     set(t1, space, "args", arguments.declared);
     set(t1, space, "data", data);
+    translate_references(t1, space);
     return arguments.passed;
 }

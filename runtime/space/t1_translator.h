@@ -34,7 +34,7 @@ _Noreturn void t1_refuse(const Translator *t1, const Item *item, const char *key
                          const char *advice);
 /* The expression as an integer, since sizes may divide with '/'. "1" for a NULL item. */
 const char *t1_size(const Translator *t1, const Item *item, const char *key);
-/* Sets the space's `args` and `data`, and returns the step's `args`. */
+/* Sets the space's `args`, `data` and `reference`, and returns the step's `args`. */
 const Item *t1_translate_arguments(const Translator *t1, Item *space);
 
 #endif

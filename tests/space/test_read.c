@@ -110,7 +110,7 @@ static void a_second_op_with_a_list(void **state) {
     assert_true(op->args[0].role == ARG_LIST && op->args[0].repeat && op->args[0].equal);
     assert_true(op->launch.steps[0].batch && op->launch.steps[0].grid[0]->uses.batch);
     assert_int_equal(op->reference.kind, REFERENCE_FILES);
-    assert_contains(op->reference.files[1], "/data/y.npy");
+    assert_contains(op->reference.expected[1].path, "/data/y.npy");
     assert_true(op->data[0].fills[0].kind == FILL_BITS &&
                 op->data[0].fills[0].lengths == LENGTHS_SKEWED);
 }

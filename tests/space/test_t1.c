@@ -181,12 +181,12 @@ static void what_is_not_supported_is_named(void **state) {
     (void)state;
     static const Mistake mistakes[] = {
         {"\"CUDA\"", "\"OpenCL\"", "s.yaml:15:16: T1's Language OpenCL is not supported"},
-        {"ConfigurationCount", "TuningDuration", "Budget Type TuningDuration is not supported"},
+        {"ConfigurationCount", "ConfigurationFraction", "ConfigurationFraction is not supported"},
         {"\"Random\"", "\"Script\"", "FillType Script is not supported"},
         {"float2", "custom", "Type custom is not supported"},
         {"\"Symbol\"", "\"Local\"", "MemoryType Local is not supported"},
         {"\"Size\": 7", "\"MemType\": \"Texture\"", "MemType Texture is not supported"},
-        {"\"Stream\": null", "\"ReferenceArguments\": [{}]", "ReferenceArguments is not supported"},
+        {"\"Stream\": null", "\"ReferenceArguments\": [{}]", "a reference needs 'FillType'"},
         {"ProblemSize[1]", "ProblemSize[2]", "ProblemSize has no such dimension"},
         {"threads * tile", "threads * tiel",
          "s.yaml:12:79: unknown name 'tiel'; did you mean 'tile'?"},

@@ -48,6 +48,33 @@ static void random_truth_values_are_both(void **state) {
                          ""));
 }
 
+static const char *adding(const char *name, const char *expected) {
+    return t1_file(
+        name, KERNEL("const short *a, const unsigned char *b, float *y", "y[i] = a[i] + b[i];"),
+        VECTOR("a", "int16", "FillType: Generator, DataSource: '-2.5 * i'") "," VECTOR(
+            "b", "uint8", "FillType: BinaryRaw, DataSource: b.bin") "," OUTPUT,
+        format_text("ReferenceArguments: [{TargetName: y, FillType: Generator, DataSource: '%s', "
+                    "ValidationThreshold: 0.1}]",
+                    expected));
+}
+
+static void data_and_references_come_from_formulas_and_files(void **state) {
+    (void)state;
+    temp_file("b.bin", format_text("%064d", 1));
+    assert_tunes(adding("sum", "48.05 + (i == 63) - int(2.5 * i)"));
+    assert_fails(try_tuning(adding("off", "48.05 - int(2.5 * i)"), PATIENT), 1, "wrong result");
+    temp_file("b.bin", "short");
+    assert_fails(run_shell("segtune check '%s'", adding("cut", "i")), 2, "b.bin has 5 bytes");
+}
+
+static void a_budget_may_be_a_time(void **state) {
+    (void)state;
+    const char *space = t1_file("timed", KERNEL("float *y", "y[i] = i;"), OUTPUT,
+                                "}, Budget: [{Type: TuningDuration, BudgetValue: 90}], General: {");
+    assert_json_int(tune(space, PATIENT), "buckets.0.record.budget_ms", 90000);
+    assert_json_int(tune(space, "--budget 2 --force"), "buckets.0.record.budget_ms", 0);
+}
+
 static void a_constant_may_lie_in_a_namespace(void **state) {
     (void)state;
     temp_file("named.cu", "namespace a { namespace b { __constant__ float taps[4]; } }\n"
@@ -72,6 +99,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         double_test(a_vector_scalar_has_its_value_in_the_first_lane),
         double_test(random_truth_values_are_both),
+        double_test(data_and_references_come_from_formulas_and_files),
+        double_test(a_budget_may_be_a_time),
         double_test(a_constant_may_lie_in_a_namespace),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,7 @@
 /* segtune check: validates a space without a GPU, and counts its buckets and candidates. */
 #include "runtime/serve/explain.h"
 #include "tuner/cli/commands.h"
-#include "tuner/measure/npy.h"
+#include "tuner/measure/host_fill.h"
 #include "tuner/problem/problem.h"
 #include "tuner/process/system.h"
 #include "tuner/run/jobs.h"
@@ -36,11 +36,12 @@ static int check_plans(Problem *problem) {
     return problem->failure[0] ? FAIL(SEGOPS_ERR_SPACE, "%s", problem->failure) : SEGOPS_OK;
 }
 
-static int check_file(const char *path, const PlannedArg *arg) {
+static int check_file(const Fill *fill, const Plan *plan, int arg) {
     Buffer contents = {0};
     const char *elements;
-    int error = path && arg->present ? npy_read(path, arg->type, arg->count, &contents, &elements)
-                                     : SEGOPS_OK;
+    int error = fill->path && plan->args[arg].present
+                    ? host_fill(fill, &plan->args[arg], &plan->env, &contents, &elements)
+                    : SEGOPS_OK;
     buffer_free(&contents);
     return error;
 }
@@ -53,11 +54,9 @@ static int check_files(Problem *problem) {
             !problem_case(problem, &problem->site->shape, false, set, &input))
             continue;
         for (int i = 0; i < op->call_arg_count; i++) {
-            const Fill *fill = &op->data[set].fills[i];
-            if (fill->kind == FILL_FILE)
-                TRY(check_file(fill->path, &problem->plan.args[i]));
+            TRY(check_file(&op->data[set].fills[i], &problem->plan, i));
             if (op->reference.kind == REFERENCE_FILES)
-                TRY(check_file(op->reference.files[i], &problem->plan.args[i]));
+                TRY(check_file(&op->reference.expected[i], &problem->plan, i));
         }
     }
     return SEGOPS_OK;

@@ -153,7 +153,7 @@ static int compute_expected(Harness *harness, Buffers *buffers) {
     for (int i = 0; i < op->call_arg_count; i++) {
         const ArgBuffer *arg = &buffers->args[i];
         if (arg->is_output && reference->kind == REFERENCE_FILES)
-            TRY(upload_npy(harness, reference->files[i], &buffers->plan.args[i], arg->sealed));
+            TRY(upload_fill(harness, &reference->expected[i], &buffers->plan, i, arg->sealed));
         else if (arg->is_output)
             TRY(harness_copy(harness, arg->array, arg->sealed, arg->array.data));
     }

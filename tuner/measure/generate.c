@@ -2,12 +2,13 @@
 
 #include "base/hash.h"
 #include "base/types.h"
-#include "tuner/measure/npy.h"
+#include "tuner/measure/host_fill.h"
 
-int upload_npy(Harness *harness, const char *path, const PlannedArg *arg, CUdeviceptr to) {
+int upload_fill(Harness *harness, const Fill *fill, const Plan *plan, int index, CUdeviceptr to) {
+    const PlannedArg *arg = &plan->args[index];
     Buffer contents = {0};
     const char *elements;
-    int error = npy_read(path, arg->type, arg->count, &contents, &elements);
+    int error = host_fill(fill, arg, &plan->env, &contents, &elements);
     if (!error && arg->bytes)
         error = CU(MemcpyHtoDAsync, to, elements, (size_t)arg->bytes, harness->stream);
     if (!error)
@@ -58,8 +59,8 @@ int generate_array(Harness *harness, Buffers *buffers, int arg) {
     const Fill *fill = &buffers->data->fills[arg];
     const Array *array = &buffers->args[arg].array;
     Env *env = &buffers->plan.env;
-    if (fill->kind == FILL_FILE)
-        return upload_npy(harness, fill->path, &buffers->plan.args[arg], array->data);
+    if (fill->kind >= FILL_FILE)
+        return upload_fill(harness, fill, &buffers->plan, arg, array->data);
     uint64_t bits = 0;
     bool is_plain_constant = fill->kind == FILL_CONSTANT && !fill->scale && !fill->special;
     if (is_plain_constant)

@@ -8,6 +8,7 @@ int generate_array(Harness *harness, Buffers *buffers, int arg);
 int generate_scalar(Buffers *buffers, int arg);
 /* Lengths that add up to the list's total. */
 void generate_lengths(const PlannedList *list, Lengths kind, int64_t *lengths);
-int upload_npy(Harness *harness, const char *path, const PlannedArg *arg, CUdeviceptr to);
+/* For a fill that the host makes. `index` is a position in Op.args. */
+int upload_fill(Harness *harness, const Fill *fill, const Plan *plan, int index, CUdeviceptr to);
 
 #endif

@@ -67,7 +67,8 @@ uint64_t identity_of_checks(const Site *site) {
         hash = ADD_EXPRS(hash_word(hash, arg->role), arg->type, arg->count, arg->when, arg->align,
                          arg->value);
         if (reference->kind == REFERENCE_FILES)
-            hash = add_file(hash, reference->files[i]);
+            hash = reference->expected[i].first ? ADD_EXPRS(hash, reference->expected[i].first)
+                                                : add_file(hash, reference->expected[i].path);
     }
     for (int i = 0; i < op->data_count; i++)
         hash = add_data_set(hash, op, &op->data[i]);

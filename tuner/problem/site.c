@@ -129,7 +129,7 @@ void site_print(const Site *site, Buffer *text) {
 bool data_reads_files(const Op *op, const DataSet *data) {
     bool reads = op->reference.kind == REFERENCE_FILES;
     for (int i = 0; i < op->call_arg_count; i++)
-        reads |= data->fills[i].kind == FILL_FILE;
+        reads |= data->fills[i].path != NULL;
     return reads;
 }
 

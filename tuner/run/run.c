@@ -49,6 +49,9 @@ int run_open(const segtune_options *options, const segtune_callbacks *callbacks,
                           &(SpaceOptions){.text = given->space_text}));
     if (run->spaces.count && !given->refresh)
         TRY(space_check_params(run->spaces.all[0].space));
+    Options *search = &run->settings.options;
+    if (run->spaces.count && !search->trials && search->seconds == 0)
+        search->seconds = run->spaces.all[0].space->seconds;
     if (given->workload)
         TRY(workload_read(given->workload, &run->workload));
     if (run->workload.torn_count)
