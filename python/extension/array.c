@@ -1,8 +1,6 @@
 #include "python/extension/array.h"
 
-const TypeSet index_types = {INDEX_BITS, "int32 or int64"};
-
-static int view(Call *call, PyObject *object, DlTensor *tensor) {
+static int export_array(Call *call, PyObject *object, DlTensor *tensor) {
     if (call->framework->exchange)
         return call->framework->exchange->view(object, tensor);
     PyObject *capsule = PyObject_CallFunctionObjArgs(call->framework->export, object, NULL);
@@ -13,6 +11,18 @@ static int view(Call *call, PyObject *object, DlTensor *tensor) {
         return -1;
     *tensor = *exported;
     return 0;
+}
+
+/* Replaces the framework's exception, whose text is mostly a C++ stack trace. */
+static int view(Call *call, PyObject *object, const char *name, DlTensor *tensor) {
+    if (!export_array(call, object, tensor) &&
+        (tensor->data || !array_span(&(Array){.shape = tensor->shape}, 0, tensor->rank)))
+        return 0;
+    PyErr_Clear();
+    return RAISE(unreadable_exception,
+                 "%s cannot be read through DLPack: it must be dense, of a plain type, and on a "
+                 "CUDA device",
+                 name);
 }
 
 static void describe(PyObject *object, const DlTensor *tensor, Array *array) {
@@ -42,7 +52,7 @@ static int join_device(Call *call, PyObject *object, const char *name, const DlT
     if (!call->first) {
         call->first = object;
         call->device = tensor->device;
-        return framework_stream(framework, call->device, &call->options.stream);
+        return framework_stream(framework, call->device, &call->stream);
     }
     if (tensor->device != call->device)
         return RAISE(PyExc_ValueError,
@@ -51,25 +61,15 @@ static int join_device(Call *call, PyObject *object, const char *name, const DlT
     return 0;
 }
 
-/* Replaces the framework's exception, whose text is mostly a C++ stack trace. */
-static int refuse_unreadable(const char *name) {
-    PyErr_Clear();
-    return RAISE(PyExc_TypeError,
-                 "%s cannot be read through DLPack: it must be dense, of a plain type, and on a "
-                 "CUDA device",
-                 name);
-}
-
-int array_view(Call *call, PyObject *object, const char *name, Array *array, bool *direct) {
+/* Copies nothing. `direct` says whether a kernel can use the memory as it is. */
+static int array_view(Call *call, PyObject *object, const char *name, Array *array, bool *direct) {
     const Framework *framework = call->framework;
     if (!PyObject_TypeCheck(object, (PyTypeObject *)framework->array_type))
         return RAISE(PyExc_TypeError, "%s is of %R, but must be a %U, like the first array", name,
                      (PyObject *)Py_TYPE(object), framework->name);
     DlTensor tensor;
     bool lazy;
-    if (view(call, object, &tensor))
-        return framework->exchange ? refuse_unreadable(name) : -1;
-    if (join_device(call, object, name, &tensor) ||
+    if (view(call, object, name, &tensor) || join_device(call, object, name, &tensor) ||
         framework_is_lazy(framework, object, tensor.type, &lazy))
         return -1;
     if (tensor.rank > MAX_RANK)
@@ -82,7 +82,7 @@ int array_view(Call *call, PyObject *object, const char *name, Array *array, boo
 /* Takes over the reference to an array that the framework has just made. */
 static int adopt(Call *call, PyObject *object, Array *array) {
     DlTensor tensor;
-    if (call_keep(call, object) || view(call, object, &tensor))
+    if (call_keep(call, object) || view(call, object, "a new array", &tensor))
         return -1;
     describe(object, &tensor, array);
     return 0;
@@ -105,39 +105,10 @@ int array_read_in_place(Call *call, PyObject *object, const char *name, Array *a
     return direct ? 0 : RAISE(PyExc_ValueError, "%s is written, so it must be contiguous", name);
 }
 
-static int refuse_type(const Array *array, const char *name, const char *allowed) {
-    PyObject *dtype = PyObject_GetAttrString(array->object, "dtype");
-    if (dtype)
-        PyErr_Format(PyExc_TypeError, "%s is %S: convert it to %s", name, dtype, allowed);
-    Py_XDECREF(dtype);
-    return -1;
-}
-
-int array_read_typed(Call *call, PyObject *object, const char *name, TypeSet allowed, Array *array,
-                     segops_type *type) {
-    if (array_read(call, object, name, array))
-        return -1;
-    int found = array_type(array);
-    if (found == TYPE_OTHER || !(allowed.mask >> found & 1))
-        return refuse_type(array, name, allowed.names);
-    *type = (segops_type)found;
-    return 0;
-}
-
-static PyObject *shape_tuple(int rank, const int64_t *shape) {
-    PyObject *tuple = PyTuple_New(rank);
-    for (int i = 0; tuple && i < rank; i++) {
-        PyObject *size = PyLong_FromLongLong(shape[i]);
-        if (!size || PyTuple_SetItem(tuple, i, size))
-            Py_CLEAR(tuple);
-    }
-    return tuple;
-}
-
-int array_new(Call *call, int type, int rank, const int64_t *shape, Array *array) {
+int array_new(Call *call, segops_type type, int rank, const int64_t *shape, Array *array) {
     const Framework *framework = call->framework;
-    PyObject *dtype = type == TYPE_OF_FIRST ? Py_None : PyTuple_GetItem(framework->dtypes, type);
-    PyObject *sizes = dtype ? shape_tuple(rank, shape) : NULL;
+    PyObject *dtype = PyTuple_GetItem(framework->dtypes, type);
+    PyObject *sizes = dtype ? tuple_of_integers(rank, shape) : NULL;
     if (!sizes)
         return -1;
     PyObject *made =
@@ -164,10 +135,12 @@ int array_type(const Array *array) {
     return TYPE_OTHER;
 }
 
-int array_expect_rank(const Array *array, const char *name, int rank) {
-    if (array->rank != rank)
-        return RAISE(PyExc_ValueError, "%s must be %d-D, but is %d-D", name, rank, array->rank);
-    return 0;
+int array_refuse_type(const Array *array, const char *name, const char *allowed) {
+    PyObject *dtype = PyObject_GetAttrString(array->object, "dtype");
+    if (dtype)
+        PyErr_Format(PyExc_TypeError, "%s is %S: convert it to %s", name, dtype, allowed);
+    Py_XDECREF(dtype);
+    return -1;
 }
 
 int64_t array_span(const Array *array, int first, int end) {

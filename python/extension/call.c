@@ -10,8 +10,12 @@ int call_keep(Call *call, PyObject *object) {
     return failed;
 }
 
-/* The framework reuses freed memory in stream order, so the array may go once the work is queued.
- */
+void *call_memory(Call *call, size_t bytes) {
+    PyObject *memory = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)bytes);
+    return call_keep(call, memory) ? NULL : PyByteArray_AsString(memory);
+}
+
+/* The framework reuses freed memory in stream order, so it may go once the work is queued. */
 static void *allocate_bytes(Call *call, size_t bytes) {
     Array array;
     int64_t size = (int64_t)bytes;
@@ -27,70 +31,32 @@ static void *allocate_scratch(void *user, size_t bytes) {
 }
 
 static int make_own_status(Call *call) {
-    DeviceGuard guard;
-    call->options.status = allocate_bytes(call, sizeof *call->options.status);
-    if (!call->options.status || device_enter(call->device, &guard))
+    if (status_refuse_capture(call->stream, "check=True waits for the GPU, which a captured stream "
+                                            "cannot do: call segops.check() after the replay") ||
+        !(call->status = allocate_bytes(call, sizeof *call->status)))
         return -1;
-    int failed = status_clear(call->options.status, call->options.stream);
-    device_leave(&guard);
-    return failed;
+    return status_clear(call->status, call->stream);
 }
 
-int call_want_status(Call *call, FlaggingOp op, bool by_offsets) {
+int call_want_status(Call *call, PyObject *find_word) {
     if (call->mode == MODE_CHECK)
         return make_own_status(call);
-    DeviceGuard guard;
-    if (device_enter(call->device, &guard))
-        return -1;
-    int failed = status_of_site(call->device, op, by_offsets, &call->options.status);
-    device_leave(&guard);
-    return failed;
+    PyObject *number = PyObject_CallNoArgs(find_word);
+    long word = number ? PyLong_AsLong(number) : -1;
+    Py_XDECREF(number);
+    return word < 0 ? -1 : status_word(call->device, (int)word, &call->status);
 }
 
-int call_enter(Call *call) {
-    if (device_enter(call->device, &call->guard))
+int call_launch(Call *call, segops_op *op, const int64_t *shape, size_t axes,
+                const void *const *args, size_t arg_count) {
+    if (status_raise_earlier(call->stream) ||
+        (call->mode == MODE_CHECK && !call->status && make_own_status(call)))
         return -1;
-    if (status_raise_earlier(call->options.stream)) {
-        device_leave(&call->guard);
-        return -1;
-    }
+    segops_scratch scratch = {.size = sizeof scratch, .allocate = allocate_scratch, .user = call};
     call->thread = PyEval_SaveThread();
-    return 0;
-}
-
-int call_leave(Call *call, int error) {
+    int error = segops_launch(op, shape, axes, args, arg_count, &scratch, call->stream);
     PyEval_RestoreThread(call->thread);
-    device_leave(&call->guard);
-    /* The allocator's own exception says more than the library's. */
-    return error && PyErr_Occurred() ? -1 : raise_if(error);
-}
-
-static int wait_and_raise(Call *call) {
-    DeviceGuard guard;
-    if ((!call->options.status && make_own_status(call)) || device_enter(call->device, &guard))
-        return -1;
-    int failed = status_raise(call->options.status, call->options.stream);
-    device_leave(&guard);
-    return failed;
-}
-
-PyObject *call_run(Launcher *launcher, PyObject *const *args) {
-    Call call = {
-        .framework = framework_from(args[0]),
-        .mode = (Mode)PyLong_AsLong(args[1]),
-        .options = {.size = sizeof call.options, .scratch = &call.scratch},
-        .scratch = {.size = sizeof call.scratch, .allocate = allocate_scratch, .user = &call},
-    };
-    if (PyErr_Occurred())
-        return NULL;
-    if (call.mode == MODE_EXPLAIN)
-        call.options.explain = &call.explanation;
-    PyObject *result = NULL;
-    if (launcher(&call, args + 2, &result) || (call.mode == MODE_CHECK && wait_and_raise(&call)))
-        Py_CLEAR(result);
-    Py_XDECREF(call.kept);
-    if (!result || !call.explanation)
-        return result;
-    Py_DECREF(result);
-    return take_json(call.explanation);
+    if (error) /* the allocator's own exception says more than the library's */
+        return PyErr_Occurred() ? -1 : raise_if(error);
+    return call->mode == MODE_CHECK ? status_raise(call->status, call->stream) : 0;
 }

@@ -9,32 +9,32 @@
 typedef enum {
     MODE_RUN,
     MODE_CHECK,  /* waits, and raises for what this call flagged */
+    MODE_READ,   /* waits, and returns the bytes of the only output */
     MODE_EXPLAIN /* launches nothing, and returns JSON */
 } Mode;
 
-struct Call {
+typedef struct {
     const Framework *framework;
     Mode mode;
     PyObject *first; /* the first array read: it decides the device */
     int device;
     PyObject *kept; /* a list of what must outlive the launch, or NULL */
-    segops_call options;
-    segops_scratch scratch;
-    char *explanation;
-    DeviceGuard guard;
-    PyThreadState *thread;
-};
+    void *stream;
+    int32_t *status;
+    PyThreadState *thread; /* while the GIL is released */
+} Call;
 
-/* `args` start with a framework and a mode. */
-PyObject *call_run(Launcher *launcher, PyObject *const *args);
 /* Takes over the reference until the call ends. NULL fails. */
 int call_keep(Call *call, PyObject *object);
-/* Sets options.status, for an op that flags bad values. */
-int call_want_status(Call *call, FlaggingOp op, bool by_offsets);
+/* Host memory that lasts until the call ends, or NULL. */
+void *call_memory(Call *call, size_t bytes);
 
-/* Evaluates a call of segops.h on the call's device and stream, without the GIL. */
-#define CALL(call, expression) (call_enter(call) ? -1 : call_leave(call, (expression)))
-int call_enter(Call *call);
-int call_leave(Call *call, int error);
+/* The rest need the call's device entered. */
+
+/* Sets `status`, for an op that flags bad values. `find_word` gives the number of a site's word. */
+int call_want_status(Call *call, PyObject *find_word);
+/* Launches on the call's stream without the GIL, and in MODE_CHECK waits. */
+int call_launch(Call *call, segops_op *op, const int64_t *shape, size_t axes,
+                const void *const *args, size_t arg_count);
 
 #endif

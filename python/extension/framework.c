@@ -10,23 +10,10 @@ static const DlExchange *find_exchange(PyObject *array_type) {
     return api && api->major == 1 && api->view ? api : NULL;
 }
 
-static int read_shortcuts(PyObject *description, Shortcuts *shortcuts) {
-    PyObject *tuple = PyObject_GetAttrString(description, "shortcuts");
-    Py_ssize_t offset = 0;
-    unsigned long long is_neg = 0, is_conj = 0, requires_grad = 0;
-    bool failed = !tuple || (tuple != Py_None && !PyArg_ParseTuple(tuple, "nKKK", &offset, &is_neg,
-                                                                   &is_conj, &requires_grad));
-    Py_XDECREF(tuple);
-    *shortcuts =
-        (Shortcuts){offset, (Predicate)is_neg, (Predicate)is_conj, (Predicate)requires_grad};
-    return failed ? -1 : 0;
-}
-
 static int read_framework(PyObject *description, Framework *framework) {
 #define TAKE(field) (framework->field = PyObject_GetAttrString(description, #field))
     if (!TAKE(array_type) || !TAKE(name) || !TAKE(to_gpu) || !TAKE(dtypes) || !TAKE(empty) ||
-        !TAKE(contiguous) || !TAKE(promote) || !TAKE(export) || !TAKE(stream) || !TAKE(is_neg) ||
-        !TAKE(is_conj))
+        !TAKE(contiguous) || !TAKE(export) || !TAKE(stream) || !TAKE(is_neg) || !TAKE(is_conj))
         return -1;
     PyObject *device_type = PyObject_GetAttrString(description, "device_type");
     if (!device_type)
@@ -36,7 +23,7 @@ static int read_framework(PyObject *description, Framework *framework) {
     if (PyErr_Occurred())
         return -1;
     framework->exchange = find_exchange(framework->array_type);
-    return read_shortcuts(description, &framework->shortcuts);
+    return 0;
 }
 
 /* A framework lasts as long as the process. */
@@ -80,49 +67,47 @@ static int ask(PyObject *question, PyObject *array, bool *any) {
 }
 
 int framework_is_lazy(const Framework *framework, PyObject *array, DlType type, bool *lazy) {
-    const Shortcuts *shortcuts = &framework->shortcuts;
-    const char *tensor = (const char *)array + shortcuts->offset;
-    *lazy = shortcuts->offset && (shortcuts->is_neg(tensor) || shortcuts->is_conj(tensor));
-    if (shortcuts->offset)
-        return 0;
+    *lazy = false;
     if (type.code == DL_COMPLEX && ask(framework->is_conj, array, lazy))
         return -1;
     return ask(framework->is_neg, array, lazy);
 }
 
-/* 1, 0, or -1 for an exception. */
-static int requires_grad(const Shortcuts *shortcuts, PyObject *array) {
-    if (shortcuts->offset)
-        return shortcuts->requires_grad(*(void **)((char *)array + shortcuts->offset));
-    PyObject *answer = PyObject_GetAttrString(array, "requires_grad");
-    int truth = answer ? answer == Py_True : -1;
-    Py_XDECREF(answer);
-    return truth;
+typedef struct {
+    PyTypeObject *tensor, *parameter;
+    bool records_gradients;
+    int found;
+} Survey;
+
+static int survey_values(Survey *survey, PyObject *values, bool nested) {
+    PyObject *(*item)(PyObject *, Py_ssize_t) =
+        PyList_Check(values) ? PyList_GetItem : PyTuple_GetItem;
+    for (Py_ssize_t i = PyObject_Size(values) - 1; i >= 0; i--) {
+        PyObject *value = item(values, i);
+        if (!value)
+            return -1;
+        if (Py_TYPE(value) == survey->tensor || Py_TYPE(value) == survey->parameter) {
+            if (survey->found || !survey->records_gradients)
+                continue;
+            PyObject *answer = PyObject_GetAttr(value, requires_grad_name);
+            if (!answer)
+                return -1;
+            survey->found = answer == Py_True ? FOR_AUTOGRAD : 0;
+            Py_DECREF(answer);
+        } else if (PyObject_TypeCheck(value, survey->tensor))
+            survey->found = FOR_DISPATCHER;
+        else if (!nested && (PyList_Check(value) || PyTuple_Check(value)) &&
+                 survey_values(survey, value, true))
+            return -1;
+    }
+    return 0;
 }
 
-/* framework, a list or tuple, and the one subclass that changes nothing. Where something is no
- * tensor at all, this finds nothing, since the direct call has the better message. */
+/* A call's arguments, the type of a tensor, its one subclass that changes nothing, and whether
+ * gradients matter. */
 PyObject *native_survey(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
-    const Framework *framework = expect_arguments(count, 3) ? NULL : framework_from(args[0]);
-    if (!framework)
+    if (expect_arguments(count, 4))
         return NULL;
-    PyObject *arrays = args[1];
-    PyObject *(*item)(PyObject *, Py_ssize_t) =
-        PyList_Check(arrays) ? PyList_GetItem : PyTuple_GetItem;
-    int found = 0;
-    for (Py_ssize_t i = PyObject_Size(arrays) - 1; i >= 0 && found >= 0; i--) {
-        PyObject *array = item(arrays, i);
-        if (!array)
-            return NULL;
-        PyObject *type = (PyObject *)Py_TYPE(array);
-        if (array == Py_None)
-            continue;
-        if (!PyObject_TypeCheck(array, (PyTypeObject *)framework->array_type))
-            return PyLong_FromLong(0);
-        if (type != framework->array_type && type != args[2])
-            found = FOR_DISPATCHER;
-        else if (!found)
-            found = requires_grad(&framework->shortcuts, array) * FOR_AUTOGRAD;
-    }
-    return PyErr_Occurred() ? NULL : PyLong_FromLong(found);
+    Survey survey = {(PyTypeObject *)args[1], (PyTypeObject *)args[2], args[3] == Py_True, 0};
+    return survey_values(&survey, args[0], false) ? NULL : PyLong_FromLong(survey.found);
 }

@@ -6,20 +6,12 @@
 
 #include "python/extension/dlpack.h"
 
-/* See segops/_torch/shortcuts.py. */
-typedef bool (*Predicate)(const void *);
-typedef struct {
-    Py_ssize_t offset; /* 0 where there are no shortcuts */
-    Predicate is_neg, is_conj, requires_grad;
-} Shortcuts;
-
 /* What survey() finds among a call's tensors, if anything. */
 enum { FOR_AUTOGRAD = 1, FOR_DISPATCHER = 2 };
 
 typedef struct {
     PyObject *array_type, *name, *to_gpu, *dtypes;
-    PyObject *empty, *contiguous, *promote, *export, *stream, *is_neg, *is_conj;
-    Shortcuts shortcuts;
+    PyObject *empty, *contiguous, *export, *stream, *is_neg, *is_conj;
     int device_type;
     const DlExchange *exchange; /* replaces `export` and `stream`; may be NULL */
 } Framework;

@@ -14,7 +14,7 @@ typedef struct {
 enum { WORDS_BYTES = MAX_SITES * sizeof(int32_t) };
 
 static Words words_of[MAX_DEVICES];
-static int device_limit; /* past the last device that has words */
+static int device_limit, site_limit; /* past the last device that has words; the last site used */
 
 static int zero_now(const Words *words, CUdeviceptr first, size_t bytes) {
     if (CU(MemsetD8Async, first, 0, bytes, words->stream))
@@ -35,67 +35,39 @@ static int make_words(Words *words) {
     return 0;
 }
 
-/* Importing it arranges the report at exit. */
-static int import_exit(void) {
-    PyObject *module = PyImport_ImportModule("segops._exit");
-    Py_XDECREF(module);
-    return module ? 0 : -1;
-}
-
 static int prepare_device(int device) {
-    if (import_exit())
-        return -1;
     /* The first call may come while a graph is being captured. */
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     cu.ThreadExchangeStreamCaptureMode(&mode);
-    /* Other threads may have run during the import. */
-    int failed = words_of[device].on_device ? 0 : make_words(&words_of[device]);
+    int failed = make_words(&words_of[device]);
     cu.ThreadExchangeStreamCaptureMode(&mode);
     device_limit = device < device_limit ? device_limit : device + 1;
     return failed;
 }
 
-int status_of_site(int device, FlaggingOp op, bool by_offsets, int32_t **status) {
+int status_word(int device, int word, int32_t **status) {
     const Words *words = &words_of[device];
-    int site;
-    if ((!words->on_device && prepare_device(device)) || site_find(op, &site))
+    if (!words->on_device && prepare_device(device))
         return -1;
-    *status = (by_offsets ? (int32_t *)words->on_host : words->on_device) + site;
+    int site = word / 2;
+    site_limit = site < site_limit ? site_limit : site + 1;
+    *status = (word % 2 ? (int32_t *)words->on_host : words->on_device) + site;
     return 0;
 }
 
-/* ---- Messages ---- */
-
-static const char *describe_flags(int32_t flags) {
-    if (!(flags & SEGOPS_FLAG_UNSORTED))
-        return "a value, id or offset was out of range, and was dropped or clamped";
-    return flags & SEGOPS_FLAG_OUT_OF_RANGE
-               ? "offsets were out of range and not sorted, so there is no result"
-               : "offsets were not sorted, so there is no result";
+/* Calls a function of segops._flags, which words the messages. Takes over `argument`. */
+static int report(const char *function, PyObject *argument) {
+    PyObject *module = argument ? PyImport_ImportModule("segops._flags") : NULL;
+    PyObject *result = module ? PyObject_CallMethod(module, function, "(O)", argument) : NULL;
+    Py_XDECREF(module);
+    Py_XDECREF(argument);
+    Py_XDECREF(result);
+    return result ? 0 : -1;
 }
 
-/* A line for each site that has flags, but none for a gradient that only repeats a forward call. */
-static PyObject *describe_sites(const int32_t flags[MAX_SITES]) {
-    int32_t forward = 0;
-    for (int site = 0; site < MAX_SITES; site++)
-        if (flags[site] && site_op(site) == OP_SEGMENT_REDUCE)
-            forward |= flags[site];
-    PyObject *text = PyUnicode_FromString("");
-    for (int site = 0; text && site < MAX_SITES; site++) {
-        if (!flags[site] || (site_op(site) == OP_SEGMENT_BACKWARD && !(flags[site] & ~forward)))
-            continue;
-        PyObject *name = site_name(site), *earlier = text;
-        text = name ? PyUnicode_FromFormat("%U%sin %U, %s", earlier,
-                                           PyUnicode_GetLength(earlier) ? "\n" : "", name,
-                                           describe_flags(flags[site]))
-                    : NULL;
-        Py_XDECREF(name);
-        Py_DECREF(earlier);
-    }
-    return text;
+static PyObject *list_flags(const int32_t flags[MAX_SITES]) {
+    return PyBytes_FromStringAndSize((const char *)flags, site_limit * (Py_ssize_t)sizeof *flags);
 }
-
-/* ---- Reading ---- */
 
 static int is_capturing(CUstream stream, bool *capturing) {
     CUstreamCaptureStatus capture;
@@ -105,14 +77,18 @@ static int is_capturing(CUstream stream, bool *capturing) {
     return 0;
 }
 
-/* Waits for the stream, or with `whole_device` for all streams, and copies `count` words. */
-static int read_words(const int32_t *words, int count, CUstream stream, bool whole_device,
-                      int32_t *flags) {
+int status_refuse_capture(void *stream, const char *message) {
+    bool capturing;
+    if (is_capturing(stream, &capturing))
+        return -1;
+    return capturing ? RAISE(PyExc_ValueError, "%s", message) : 0;
+}
+
+int status_read(void *host, const void *device, size_t bytes, void *stream, bool whole_device) {
     PyThreadState *thread = PyEval_SaveThread();
     CUresult result = whole_device ? cu.CtxSynchronize() : CUDA_SUCCESS;
-    if (result == CUDA_SUCCESS && count)
-        result =
-            cu.MemcpyDtoHAsync(flags, (CUdeviceptr)words, (size_t)count * sizeof *flags, stream);
+    if (result == CUDA_SUCCESS && bytes)
+        result = cu.MemcpyDtoHAsync(host, (CUdeviceptr)device, bytes, stream);
     if (result == CUDA_SUCCESS)
         result = cu.StreamSynchronize(stream);
     PyEval_RestoreThread(thread);
@@ -121,7 +97,7 @@ static int read_words(const int32_t *words, int count, CUstream stream, bool who
 
 /* Adds the words on the host that have any `wanted` flag to `flags`, and clears them. */
 static void take_host_words(const Words *words, int32_t wanted, int32_t flags[MAX_SITES]) {
-    for (int site = 0; words->on_host && site < site_count(); site++)
+    for (int site = 0; words->on_host && site < site_limit; site++)
         if (words->on_host[site] & wanted) {
             flags[site] |= words->on_host[site];
             words->on_host[site] = 0;
@@ -130,9 +106,8 @@ static void take_host_words(const Words *words, int32_t wanted, int32_t flags[MA
 
 static bool any_offsets_decreased(void) {
     int32_t flags = 0;
-    int sites = site_count();
     for (const Words *words = words_of; words < words_of + device_limit; words++)
-        for (int site = 0; words->on_host && site < sites; site++)
+        for (int site = 0; words->on_host && site < site_limit; site++)
             flags |= words->on_host[site];
     return flags & SEGOPS_FLAG_UNSORTED;
 }
@@ -142,16 +117,12 @@ static int raise_decreased(CUstream stream) {
     if (is_capturing(stream, &capturing))
         return -1;
     /* The call that is at fault may still be running, and would flag itself again. */
-    if (!capturing && read_words(NULL, 0, stream, false, NULL))
+    if (!capturing && status_read(NULL, NULL, 0, stream, false))
         return -1;
     int32_t flags[MAX_SITES] = {0};
     for (int device = 0; device < device_limit; device++)
         take_host_words(&words_of[device], SEGOPS_FLAG_UNSORTED, flags);
-    PyObject *text = describe_sites(flags);
-    if (text && PyUnicode_GetLength(text)) /* else another thread has raised meanwhile */
-        PyErr_Format(data_exception, "earlier, %U", text);
-    Py_XDECREF(text);
-    return PyErr_Occurred() ? -1 : 0;
+    return report("raise_earlier", list_flags(flags));
 }
 
 int status_raise_earlier(void *stream) {
@@ -159,26 +130,20 @@ int status_raise_earlier(void *stream) {
 }
 
 int status_clear(int32_t *status, void *stream) {
-    bool capturing;
-    if (is_capturing(stream, &capturing))
-        return -1;
-    if (capturing)
-        return RAISE(PyExc_ValueError, "check=True waits for the GPU, which a captured stream "
-                                       "cannot do: call segops.check() after the replay");
     return CU(MemsetD8Async, (CUdeviceptr)status, 0, sizeof *status, stream);
 }
 
 int status_raise(const int32_t *status, void *stream) {
     int32_t flags = 0;
-    if (read_words(status, 1, stream, false, &flags))
+    if (status_read(&flags, status, sizeof flags, stream, false))
         return -1;
-    return flags ? RAISE(data_exception, "%s", describe_flags(flags)) : 0;
+    return flags ? report("raise_own", PyLong_FromLong(flags)) : 0;
 }
 
 static int take_all_words(const Words *words, int32_t flags[MAX_SITES]) {
     int32_t found[MAX_SITES] = {0};
-    int sites = site_count();
-    if (read_words(words->on_device, sites, words->stream, true, found))
+    int sites = site_limit;
+    if (status_read(found, words->on_device, (size_t)sites * sizeof *found, words->stream, true))
         return -1;
     for (int site = 0; site < sites; site++) {
         if (found[site] && zero_now(words, (CUdeviceptr)&words->on_device[site], sizeof *found))
@@ -191,7 +156,7 @@ static int take_all_words(const Words *words, int32_t flags[MAX_SITES]) {
 
 PyObject *native_take_flags(PyObject *Py_UNUSED(module), PyObject *const *Py_UNUSED(args),
                             Py_ssize_t Py_UNUSED(count)) {
-    int32_t flags[MAX_SITES] = {0}, all = 0;
+    int32_t flags[MAX_SITES] = {0};
     for (int device = 0; device < device_limit; device++) {
         DeviceGuard guard = {0};
         bool failed = words_of[device].on_device &&
@@ -200,7 +165,5 @@ PyObject *native_take_flags(PyObject *Py_UNUSED(module), PyObject *const *Py_UNU
         if (failed)
             return NULL;
     }
-    for (int site = 0; site < MAX_SITES; site++)
-        all |= flags[site];
-    return Py_BuildValue("NN", describe_sites(flags), PyBool_FromLong(all & SEGOPS_FLAG_UNSORTED));
+    return list_flags(flags);
 }

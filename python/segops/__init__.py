@@ -3,10 +3,18 @@
 Each call runs on the current stream of its arrays' library, and returns that library's arrays.
 """
 
-from ._calls import accuracy, bincount, cat, check, histc, segment_reduce
-from ._custom import Op, load
+import contextlib
+import importlib
+import sys
+
+from ._custom import Op, load, reload
 from ._explain import explain
+from ._flags import check
 from ._native import VERSION, DataError, Error
+from ._ops.accuracy import accuracy
+from ._ops.concat import cat
+from ._ops.histogram import bincount, histc
+from ._ops.segment import segment_reduce
 
 __version__ = VERSION
 __all__ = [
@@ -20,5 +28,10 @@ __all__ = [
     "explain",
     "histc",
     "load",
+    "reload",
     "segment_reduce",
 ]
+
+if sys.modules.get("torch"):
+    with contextlib.suppress(Error):  # too old a PyTorch must not stop a program that uses CuPy
+        importlib.import_module("segops.torch")

@@ -2,14 +2,32 @@
 
 import inspect
 import json
+import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
-from . import _calls, _native
+from . import _native
+from ._binding import Binding, Json
+from ._calls import CALLS, first_array
 from ._custom import Op
-from ._frameworks import framework_of
+from ._frameworks import Framework, framework_of
+from ._runner import Runner
 
-_SHIPPED = (_calls.bincount, _calls.histc, _calls.segment_reduce, _calls.cat, _calls.accuracy)
+
+class _Explained(Exception):
+    """Ends a call at its first launch, with the explanation."""
+
+
+class _Explainer(Runner):
+    def __init__(self, framework: Framework) -> None:
+        super().__init__(framework, _native.EXPLAIN)
+        self._explain, self.launch = self.launch, self._stop
+
+    def _stop(self, *args: Any, **named: Any) -> NoReturn:
+        raise _Explained(self._explain(*args, **named))
+
+    def checking(self) -> Runner:
+        return self
 
 
 def explain(op: Callable[..., Any] | str, /, *args: Any, **named: Any) -> dict[str, Any]:
@@ -19,25 +37,28 @@ def explain(op: Callable[..., Any] | str, /, *args: Any, **named: Any) -> dict[s
         segops.explain(my_op, x, y)
         segops.explain("bincount", dtype="i64", n=2**26, bins=500)
 
-    `op` is one of the five calls or an op from `load()`, followed by its arguments; or the name of
-    a shipped op, followed by its axes. In the result, "summary" is one line, "params" the
+    `op` is a shipped call or an op from `load()`, followed by its arguments; or the name of a
+    shipped op, followed by its axes. In the result, "summary" is one line, "params" the
     configuration, "match" how it was found, and "passed_over" what was not legal for this call.
     """
     if isinstance(op, Op):
         return op.explain(*args, **named)
-    for call in _SHIPPED:
-        if op is call or (op == call.__name__ and args):
-            return _explain_call(call, args, named)
+    for name in CALLS:
+        function = getattr(sys.modules["segops"], name, None)
+        if function and (op is function or (op == name and args)):
+            return _explain_call(function, args, named)
     if isinstance(op, str):
-        return Op(None, op).explain(*args, **named)
+        return Op(Binding(op)).explain(*args, **named)
     raise TypeError(f"op must be a call of segops, an op from segops.load() or a name, not {op!r}")
 
 
-def _explain_call(call: Any, args: tuple[Any, ...], named: dict[str, Any]) -> dict[str, Any]:
-    bound = inspect.signature(call).bind(*args, **named)
+def _explain_call(function: Callable[..., Any], args: tuple[Any, ...], named: Json) -> Json:
+    call, bound = CALLS[function.__name__], inspect.signature(function).bind(*args, **named)
     bound.apply_defaults()
-    values = {k: v for k, v in bound.arguments.items() if k not in ("check", "counts")}
-    name, first = next(iter(values.items()))
-    framework = framework_of(_calls.first_input(first) if call is _calls.cat else first, name)
-    function = getattr(_native, call.__name__)
-    return json.loads(function(framework.native, _native.EXPLAIN, *values.values()))
+    values = tuple(bound.arguments[name] for name in call.names)
+    framework = framework_of(first_array(call, values[0]), call.names[0])
+    try:
+        call.run(_Explainer(framework), values)
+    except _Explained as explained:
+        return json.loads(str(explained))
+    raise AssertionError(f"{call.name} launched nothing")

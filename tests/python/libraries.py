@@ -51,7 +51,7 @@ class PyTorch(Library):
             self._let_cpu_tensors_stand_in()
 
     def _let_cpu_tensors_stand_in(self):
-        from segops._torch.eager import TORCH
+        from segops._torch.framework import TORCH
 
         def empty(like, shape, dtype, original=TORCH.empty):
             if dtype != self.module.uint8:
@@ -60,7 +60,6 @@ class PyTorch(Library):
             return scratch[-scratch.data_ptr() % 256 :][: shape[0]]
 
         TORCH.empty, TORCH.device_type = empty, 1
-        vars(TORCH).pop("native", None)
 
     def upload(self, values):
         return self.module.tensor(values, device=self.device)

@@ -62,6 +62,15 @@ def test_fill(lib):
     assert_same(lib.numpy(segops.segment_reduce(x, "sum", ids=ids)), f32([0, -4, 0, -2]))
 
 
+def test_fill_is_rounded_once(lib):
+    def filled(dtype, fill):
+        out = segops.segment_reduce(lib.array([], dtype), offsets=lib.array([0, 0]), fill=fill)
+        return lib.numpy(out)[0]
+
+    assert filled(np.float16, 1 + 2**-11 + 2**-40) == 1 + 2**-10
+    assert filled(f32, 1e300) == np.inf
+
+
 def test_integers_do_not_pass_through_doubles(lib):
     big = 2**62
     x = lib.array([big, big + 1, big + 2, big + 3, big + 5])

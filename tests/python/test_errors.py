@@ -11,7 +11,7 @@ MISUSES = [
     ("bincount(f)", TypeError, "x is .*float32: convert it to uint8"),
     ("bincount(m)", ValueError, "x must be 1-D"),
     ("bincount(i, c)", TypeError, "weights is .*complex64"),
-    ("bincount(i, f[:2])", ValueError, "3 elements, but weights has 2"),
+    ("bincount(i, f[:2])", ValueError, "weights must have 3 elements, but has 2"),
     ("bincount(i, [1, 2, 3])", TypeError, "weights is of <class 'list'>"),
     ("bincount(i, minlength=-1)", ValueError, "minlength must be at least 0"),
     ("bincount(i, length=2.0)", TypeError, "length must be an integer"),
@@ -21,6 +21,9 @@ MISUSES = [
     ("histc(f, 0)", ValueError, "bins must be at least 1"),
     ("histc(f, 2, 1, 0)", ValueError, "above the upper bound"),
     ("histc(f, 2, 0, float('inf'))", ValueError, "not finite"),
+    ("histc(f, 2, 0, 1e300)", ValueError, "not finite in f32"),
+    ("histc(f, 2, 1, 1 + 1e-9)", ValueError, "round to one f32 value"),
+    ("histc(i, 2, 0, 2**63)", ValueError, "max is .*does not fit"),
     ("histc(f, 2, 'a')", TypeError, "min must be a real number"),
     ("histc(i, 2, 0, 2.5)", ValueError, "max is 2.5.*whole number"),
     ("histc(i, 2, 0, float('nan'))", ValueError, "max is nan"),
@@ -35,6 +38,8 @@ MISUSES = [
     ("segment_reduce(f, offsets=i[:0])", ValueError, "offsets is empty"),
     ("segment_reduce(f, offsets=i, num_segments=3)", ValueError, "one more offset"),
     ("segment_reduce(i, offsets=i, fill=0.5)", ValueError, "fill is 0.5"),
+    ("segment_reduce(f, offsets=i, fill='a')", TypeError, "fill must be a real number"),
+    ("segment_reduce(f, offsets=[0, 3])", TypeError, "offsets is of <class 'list'>"),
     ("cat([])", ValueError, "at least one"),
     ("cat(f)", TypeError, "list or tuple"),
     ("cat([f, None])", TypeError, "NoneType"),
@@ -88,9 +93,9 @@ def test_a_cpu_tensor_among_cuda_ones(torch, tensor):
 
 
 def test_tensors_without_plain_memory(torch, tensor):
-    for x in (tensor([1.0]).to_sparse(), torch.empty(1, device="meta")):
-        with pytest.raises(TypeError, match="x cannot be read through DLPack"):
-            segops.histc(x)
+    with pytest.raises(TypeError, match="x cannot be read through DLPack"):
+        segops.histc(tensor([1.0]).to_sparse())
+    assert segops.histc(torch.empty(1, device="meta"), 5).is_meta
 
 
 def test_the_allocator_reports_its_own_failure(lib):

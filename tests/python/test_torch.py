@@ -96,18 +96,23 @@ def test_tangents_are_not_dropped(torch, random):
         torch.func.grad(lambda x: segops.cat([x, x]).sum())(x)
 
 
-@pytest.fixture(params=["shortcuts", "none"])
-def either_way(request, torch, monkeypatch):
-    from segops._torch.eager import TORCH
-
-    if request.param == "none":
-        monkeypatch.setattr(TORCH, "shortcuts", None)
-        monkeypatch.setattr(TORCH, "native", segops._native.framework(TORCH))
-    elif torch.__version__.startswith("2.11."):
-        assert TORCH.shortcuts
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
+def test_the_tensors_of_torch_func(torch, tensor):
+    xs = tensor([[0, 1, 1], [0, 0, 0]])
+    assert torch.vmap(lambda x: segops.bincount(x, length=2))(xs).tolist() == [[1, 2], [3, 0]]
+    joined = torch.func.functionalize(lambda x: segops.cat([x[1], x[0][1:]]))(xs)
+    assert joined.tolist() == [0, 0, 0, 1, 1]
 
 
-def test_any_input_that_requires_grad_is_seen(torch, random, either_way):
+def test_a_tangent_of_any_input_is_seen(torch, random):
+    x, forward_ad = random(2).detach(), torch.autograd.forward_ad
+    with forward_ad.dual_level():
+        assert len(segops.cat([x, x])) == 4
+        with pytest.raises(NotImplementedError, match="forward-mode"):
+            segops.cat([x, forward_ad.make_dual(x, x)])
+
+
+def test_any_input_that_requires_grad_is_seen(torch, random):
     x, fixed = random(2), random(2).detach()
     assert not segops.cat([fixed, fixed]).requires_grad
     for xs in ([x, fixed], (fixed, x[1:]), [fixed, torch.nn.Parameter(fixed)]):
@@ -116,7 +121,7 @@ def test_any_input_that_requires_grad_is_seen(torch, random, either_way):
             assert not segops.cat(xs).requires_grad
 
 
-def test_lazy_views(torch, tensor, api, either_way):
+def test_lazy_views(torch, tensor, api):
     z = tensor([1 + 2j, 3 - 4j])
     for xs in ([z, z.conj()], [z.conj().imag, z.conj().imag[:1]], [torch._neg_view(z)]):
         assert torch.equal(api.cat(xs), torch.cat(xs))
@@ -140,6 +145,12 @@ def test_modes_and_subclasses(torch, tensor):
         assert segops.bincount(x).tolist() == [1, 2]
     graph = torch.fx.experimental.proxy_tensor.make_fx(lambda x: segops.bincount(x, length=2))(x)
     assert graph(x * 0).tolist() == [3, 0]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_jit_trace_records_the_op(torch, tensor):
+    traced = torch.jit.trace(lambda x: segops.bincount(x, length=2), tensor([0, 1, 1]))
+    assert traced(tensor([0, 0, 0])).tolist() == [3, 0]
 
 
 @needs_gpu

@@ -1,53 +1,25 @@
 """Chooses between the dispatcher, which tracing needs, and the quicker ways round it."""
 
-from collections.abc import Sequence
 from typing import Any
 
-import torch
 from torch import Tensor
 
-from .. import _native
-from .._native import AUTOGRAD, DISPATCHER
-from .eager import native_bincount, run
-from .gradients import apply_cat, apply_segment_reduce
+from .._calls import Arguments, Call
+from .._native import AUTOGRAD, DISPATCHER, Unreadable
+from .framework import TORCH
+from .gradients import DERIVATIVES, run_recorded
+from .ops import ops
 from .watchers import watcher
 
-ops = torch.ops.segops
 
-
-def bincount(x: Tensor, weights: Any, minlength: int, length: int | None, check: bool) -> Tensor:
-    if watcher((x, weights)):
-        return ops.bincount(x, weights, minlength, length, check=check)
-    return run(native_bincount, check, x, weights, minlength, length)
-
-
-def histc(x: Tensor, bins: int, min: float, max: float, check: bool) -> Tensor:
-    if watcher((x,)) == DISPATCHER:
-        return ops.histc(x, bins, min, max, check=check)
-    return run(_native.histc, check, x, bins, min, max)
-
-
-def segment_reduce(
-    x: Tensor, reduce: str, offsets: Any, ids: Any, segments: int | None, fill: float, check: bool
-) -> Tensor:
-    seen_by = watcher((x, offsets, ids))
-    if seen_by == DISPATCHER:
-        return ops.segment_reduce(x, reduce, offsets, ids, segments, fill, check=check)
-    if seen_by == AUTOGRAD:
-        return apply_segment_reduce(check, x, reduce, offsets, ids, segments, fill)
-    return run(_native.segment_reduce, check, x, reduce, offsets, ids, segments, fill)
-
-
-def cat(xs: Sequence[Tensor], dim: int, check: bool) -> Tensor:
-    seen_by = watcher(xs)
-    if seen_by == DISPATCHER:
-        return ops.cat(xs, dim, check=check)
-    if seen_by == AUTOGRAD:
-        return apply_cat(check, dim, *xs)
-    return run(_native.cat, check, xs, dim)
-
-
-def accuracy(top_indices: Tensor, labels: Any, check: bool) -> tuple[Tensor, Tensor]:
-    if watcher((top_indices, labels)) == DISPATCHER:
-        return ops.accuracy(top_indices, labels, check=check)
-    return run(_native.accuracy, check, top_indices, labels)
+def route(call: Call, check: bool, first: Tensor, args: Arguments) -> Any:
+    seen_by = watcher(first, args)
+    if seen_by != DISPATCHER:
+        runner = TORCH.checked if check else TORCH.plain
+        try:
+            if seen_by == AUTOGRAD and call.name in DERIVATIVES:
+                return run_recorded(call, runner, args)
+            return call.run(runner, args)
+        except Unreadable:
+            pass  # the dispatcher unwraps the tensors of torch.func, and refuses any others
+    return getattr(ops, call.name)(*args, check=check)

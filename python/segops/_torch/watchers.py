@@ -4,38 +4,33 @@ from collections.abc import Sequence
 from typing import Any
 
 from torch import Tensor, is_grad_enabled
-from torch._C import (
-    _are_functorch_transforms_active,
-    _get_tracing_state,
-    _len_torch_dispatch_stack,
-)
-from torch.autograd import forward_ad
+from torch.autograd.forward_ad import unpack_dual
 from torch.compiler import is_dynamo_compiling
+from torch.jit import is_tracing
 from torch.nn import Parameter
+from torch.overrides import has_torch_function
 
-from .._native import AUTOGRAD, DISPATCHER, survey
-from .eager import TORCH
-
-NOBODY = 0
+from .._native import DISPATCHER, survey
 
 
-def watcher(arrays: Sequence[Any]) -> int:
-    """Who must see a call on these arrays: NOBODY, AUTOGRAD or the DISPATCHER.
+def tensors_in(args: Sequence[Any]) -> list[Tensor]:
+    groups = (arg if isinstance(arg, (list, tuple)) else [arg] for arg in args)
+    return [x for group in groups for x in group if isinstance(x, Tensor)]
 
-    The last stands for a compiler, a tracer, a mode or a tensor subclass.
+
+def watcher(first: Tensor, args: Sequence[Any]) -> int:
+    """Who must see a call with these arguments: nobody (0), AUTOGRAD or the DISPATCHER.
+
+    The last stands for a compiler, a tracer, a mode or a tensor subclass. torch.func shows only
+    later, when its tensors prove Unreadable.
     """
     if is_dynamo_compiling():
         return DISPATCHER
-    if forward_ad._current_level >= 0:
-        _refuse_tangents(arrays)
-    if _len_torch_dispatch_stack() or _are_functorch_transforms_active() or _get_tracing_state():
-        return DISPATCHER
-    found = survey(TORCH.native, arrays, Parameter)
-    return NOBODY if found == AUTOGRAD and not is_grad_enabled() else found
-
-
-def _refuse_tangents(arrays: Sequence[Any]) -> None:
-    """A custom op would drop them in silence."""
-    tensors = (x for x in arrays if isinstance(x, Tensor))
-    if any(forward_ad.unpack_dual(x).tangent is not None for x in tensors):
+    # Outside forward mode, a tensor is its own primal.
+    if unpack_dual(first)[0] is not first and any(
+        unpack_dual(x).tangent is not None for x in tensors_in(args)
+    ):
         raise NotImplementedError("segops has no forward-mode derivatives: use reverse mode")
+    if has_torch_function((first,)) or is_tracing():
+        return DISPATCHER
+    return survey(args, Tensor, Parameter, is_grad_enabled())

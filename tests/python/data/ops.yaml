@@ -29,3 +29,17 @@ ops:
         batch: 2
         block: block_size
         grid: 1
+  pairs:
+    shape:
+      rows: {at: 8, min: 1}
+      width: 4
+    args:
+      x: {in: f32, shape: [rows, width]}
+      sums: {out: f32, shape: [rows - 1, width]}
+      last: {out: i64, shape: []}
+      calls: {inout: i32, count: 1, optional: true}
+    launch:
+      - kernel: pairs
+        args: [rows, width, x, sums, last, calls]
+        block: block_size
+        grid: "ceil_div(rows * width + 1, block_size)"

@@ -69,7 +69,7 @@ cuda = SimpleNamespace(
 class ndarray:
     def __init__(self, values, device):
         self._values, self._device = values, device
-        self.shape, self.dtype = values.shape, values.dtype
+        self.shape, self.dtype, self.itemsize = values.shape, values.dtype, values.itemsize
 
     @property
     def device(self):

@@ -1,0 +1,1 @@
+"""The shipped calls: a module for each space."""

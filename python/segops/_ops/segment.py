@@ -1,0 +1,152 @@
+"""segment_reduce and its gradient, over spaces/segment.yaml."""
+
+import array
+import math
+import struct
+from typing import Any, Literal
+
+from .._binding import Binding
+from .._calls import Arguments, Array, Call, dispatch
+from .._flags import GRADIENT_OF, word_finder
+from .._native import DataError
+from .._runner import Runner
+from .._types import as_real, as_size
+
+_MOST_PARTS, _LEAST_PART_ROWS = 256, 8192
+
+
+def _by_offsets_and_ids(op: str, call: str) -> list[Binding]:
+    """Offsets that decrease leave no result, so the next call must see their flag."""
+    return [
+        Binding(op, names={"indices": name}, find_word=word_finder(call, on_host=name == "offsets"))
+        for name in ("offsets", "ids")
+    ]
+
+
+_REDUCE = _by_offsets_and_ids("segment_reduce", "segops.segment_reduce")
+_SPREAD = _by_offsets_and_ids("segment_spread", GRADIENT_OF + "segops.segment_reduce")
+_ROUTE = _by_offsets_and_ids("segment_route", GRADIENT_OF + "segops.segment_reduce")
+_LARGEST = Binding("segment_largest")
+
+
+def _check_segments(
+    run: Runner, reduce: Any, offsets: Any, ids: Any, rows: int, count: Any
+) -> None:
+    if reduce not in ("sum", "mean", "min", "max"):
+        raise ValueError(f"reduce must be 'sum', 'mean', 'min' or 'max', not {reduce!r}")
+    if (offsets is None) == (ids is None):
+        raise ValueError("give either offsets or ids" + ", not both" * (ids is not None))
+    if ids is not None:
+        if (given := run.shape(ids, "ids", 1)[0]) != rows:
+            raise ValueError(f"x has {rows} rows, but there are {given} ids")
+    elif not (given := run.shape(offsets, "offsets", 1)[0]):
+        raise ValueError("offsets is empty: S segments need S + 1 offsets")
+    elif count is not None and count != given - 1:
+        raise ValueError(f"{count} segments need one more offset than that, not {given}")
+
+
+def _rows(x: Any, name: str) -> int:
+    if not (shape := x.shape):
+        raise ValueError(f"{name} is 0-D, so it has no rows")
+    return shape[0]
+
+
+def _round_fill(exact: float, itemsize: int) -> float:
+    """To the f32 that the kernel takes. For a 16-bit x it rounds to odd, so that rounding again is
+    the same as rounding once."""
+    near = array.array("f", [exact])[0]
+    (bits,) = struct.unpack("I", struct.pack("f", near))
+    if itemsize == 2 and math.isfinite(near) and near != exact and not bits & 1:
+        bits += 1 if abs(exact) > abs(near) else -1
+    return struct.unpack("f", struct.pack("I", bits))[0]
+
+
+def _prepare_reduce(
+    run: Runner, x: Any, reduce: Any, offsets: Any, ids: Any, count: Any, fill: Any
+) -> Arguments:
+    count = None if count is None else as_size("num_segments", count)
+    _check_segments(run, reduce, offsets, ids, _rows(x, "x"), count)
+    if run.framework.holds_integers(x):
+        if reduce == "mean":
+            raise TypeError("x holds integers: convert it to a float type for a mean")
+    elif fill != 0 and x.itemsize < 8:
+        fill = _round_fill(as_real("fill", fill), x.itemsize)
+    return x, reduce, offsets, ids, count, fill
+
+
+def _count_segments(run: Runner, ids: Any) -> int:
+    if not ids.shape[0]:
+        return 0
+    parts = min(ids.shape[0] // _LEAST_PART_ROWS + 1, _MOST_PARTS)
+    largest = max(array.array("q", run.read(_LARGEST, ids, parts=parts)))
+    if not 0 <= largest < 2**63 - 1:
+        fault = "negative" if largest < 0 else "too large"
+        raise DataError(f"segment_reduce: the largest id, {largest}, is {fault}")
+    return largest + 1
+
+
+def _reduce(run: Runner, x: Any, reduce: str, offsets: Any, ids: Any, count: Any, fill: Any) -> Any:
+    if ids is None:
+        count = offsets.shape[0] - 1
+        return run.launch(_REDUCE[0], x, offsets, fill, how=reduce, by_ids=0, segments=count)
+    if count is None:
+        count = run.size_from_data(_count_segments, ids)
+        run = run.checking()  # a call that waits anyway does not leave bad ids for later
+    return run.launch(_REDUCE[1], x, ids, fill, how=reduce, by_ids=1, segments=count)
+
+
+_REDUCE_CALL = Call(
+    'segment_reduce(Tensor x, str reduce="sum", Tensor? offsets=None, Tensor? ids=None, '
+    "SymInt? num_segments=None, Scalar fill=0) -> Tensor",
+    _prepare_reduce,
+    _reduce,
+)
+
+
+def segment_reduce(
+    x: Array,
+    reduce: Literal["sum", "mean", "min", "max"] = "sum",
+    offsets: Array | None = None,
+    ids: Array | None = None,
+    num_segments: int | None = None,
+    fill: float = 0,
+    *,
+    check: bool = False,
+) -> Array:
+    """Reduces segments of rows of `x` [N, ...] to one row each, giving [S, ...]. Differentiable.
+
+    Args:
+        offsets: S + 1 row numbers that never decrease; segment i is x[offsets[i]:offsets[i + 1]].
+        ids: in place of offsets, the segment of each row, in any order.
+        num_segments: S. With ids and without this, the call waits for the GPU to find the
+            largest id, and raises for a negative one.
+        fill: the result for an empty segment.
+        check: wait for the GPU, and raise DataError for ids or offsets that are out of range,
+            and for offsets that decrease. Otherwise they are flagged for `segops.check()`; offsets
+            that decrease also give NaN, and make a later call raise.
+    """
+    return dispatch(_REDUCE_CALL, check, x, reduce, offsets, ids, num_segments, fill)
+
+
+def _prepare_backward(
+    run: Runner, grad: Any, reduce: str, offsets: Any, ids: Any, rows: int, x: Any, out: Any
+) -> Arguments:
+    _check_segments(run, reduce, offsets, ids, as_size("rows", rows), _rows(grad, "grad"))
+    return grad, reduce, offsets, ids, rows, x, out
+
+
+def _backward(
+    run: Runner, grad: Any, reduce: str, offsets: Any, ids: Any, rows: int, x: Any, out: Any
+) -> Any:
+    by_ids, indices = (0, offsets) if ids is None else (1, ids)
+    if reduce in ("min", "max"):
+        return run.launch(_ROUTE[by_ids], grad, x, out, indices, by_ids=by_ids, rows=rows)
+    return run.launch(_SPREAD[by_ids], grad, indices, how=reduce, by_ids=by_ids, rows=rows)
+
+
+BACKWARD_CALL = Call(
+    "segment_reduce_backward(Tensor grad, str reduce, Tensor? offsets, Tensor? ids, SymInt rows, "
+    "Tensor? x, Tensor? out) -> Tensor",
+    _prepare_backward,
+    _backward,
+)
