@@ -44,11 +44,23 @@ static bool is_contiguous(const DlTensor *tensor) {
     return true;
 }
 
-static int join_device(Call *call, PyObject *object, const char *name, const DlTensor *tensor) {
+/* Older releases of CuPy export every managed array as device 0's. */
+static int ask_for_device(PyObject *object, DlTensor *tensor) {
+    PyObject *device = PyObject_GetAttrString(object, "device");
+    PyObject *id = device ? PyObject_GetAttrString(device, "id") : NULL;
+    tensor->device = id ? (int)PyLong_AsLong(id) : -1;
+    Py_XDECREF(id);
+    Py_XDECREF(device);
+    return PyErr_Occurred() ? -1 : 0;
+}
+
+static int join_device(Call *call, PyObject *object, const char *name, DlTensor *tensor) {
     const Framework *framework = call->framework;
     if (tensor->device_type != framework->device_type && tensor->device_type != DL_CUDA_MANAGED)
         return RAISE(PyExc_TypeError, "%s is not on a CUDA device: move it there with %U", name,
                      framework->to_gpu);
+    if (tensor->device_type == DL_CUDA_MANAGED && ask_for_device(object, tensor))
+        return -1;
     if (!call->first) {
         call->first = object;
         call->device = tensor->device;

@@ -63,6 +63,15 @@ def test_a_device_that_is_not_current(cupy):
         assert fresh.submit(lambda: (segops.bincount(x), last_launch(cupy))).result()[1].device == 1
 
 
+@needs_double
+def test_a_managed_array_runs_on_its_own_device(cupy):
+    with cupy.cuda.Device(1):
+        x, plain = cupy.asarray(np.arange(3)), cupy.asarray(np.arange(2))
+    x.managed = True
+    assert segops.cat([x, plain]).get().tolist() == [0, 1, 2, 0, 1]
+    assert last_launch(cupy).device == 1
+
+
 @needs_gpu
 def test_pytorch_stream_order(torch, tensor):
     x = tensor([0] * 1000)

@@ -67,6 +67,8 @@ cuda = SimpleNamespace(
 
 
 class ndarray:
+    managed = False  # then it names device 0 in DLPack, as older releases of CuPy do
+
     def __init__(self, values, device):
         self._values, self._device = values, device
         self.shape, self.dtype, self.itemsize = values.shape, values.dtype, values.itemsize
@@ -92,7 +94,7 @@ class ndarray:
         assert stream == -1
         capsule = self._values.__dlpack__()
         device = (ctypes.c_int32 * 2).from_address(_capsule_pointer(capsule, b"dltensor") + 8)
-        device[:] = 2, self._device
+        device[:] = (13, 0) if self.managed else (2, self._device)
         return capsule
 
 
