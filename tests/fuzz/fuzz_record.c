@@ -1,5 +1,6 @@
 /* A line that decodes must encode, and survive a second trip unchanged. */
 #include "cache/record.h"
+#include "runtime/cuda/gpu.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Buffer first = {0}, second = {0};
     Record record, again;
     if (record_decode((const char *)data, size, &arena, &record) == SEGOPS_OK) {
+        gpu_by_record(record.gpu, record.cc, record.sms, record.limits, &(Gpu){0});
         require(record_encode(&record, &first) == SEGOPS_OK);
         require(record_decode(first.data, first.length, &arena, &again) == SEGOPS_OK);
         require(record_encode(&again, &second) == SEGOPS_OK);
