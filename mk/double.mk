@@ -6,8 +6,11 @@ DOUBLE_SOURCES := $(wildcard tests/double/state.c tests/double/*/*.c) \
 	$(addprefix base/,arena.c buffer.c error.c file.c hash.c) runtime/compile/cubin.c
 DOUBLE_OBJECTS = $(patsubst %.c,$(DOUBLE)/obj/%.o,$(DOUBLE_SOURCES))
 DOUBLE_LINKS = $(addprefix $(DOUBLE)/,libnvrtc.so libcupti.so libnvidia-ml.so.1)
+# Its emulator runs on x86-64 only. Elsewhere, the tests that need it are skipped.
+ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
 DOUBLE_TARGETS = $(DOUBLE_LINKS) $(patsubst tests/double/%,$(DOUBLE)/%,$(DOUBLE_DEVICE_FILES))
 DOUBLE_ENV = BUILD=$(abspath $(BUILD)) tests/double/with
+endif
 
 .PHONY: double
 double: $(DOUBLE_TARGETS)

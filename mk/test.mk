@@ -17,6 +17,9 @@ TESTS += $(if $(DOUBLE_ENV),$(addprefix emulated:,$(call programs,tests/gpu/test
 TESTS := $(call chosen,$(filter-out $(if $(SANITIZE),pytest %/test_install %/test_tutorial),$(TESTS)))
 # The longest tests start first, so that no core waits for them at the end.
 TESTS := $(filter pytest,$(TESTS)) $(filter emulated:%,$(TESTS)) $(filter-out pytest emulated:%,$(TESTS))
+NEED_DOUBLE := $(if $(DOUBLE_ENV),,$(patsubst %.c,$(BUILD)/%, \
+	$(shell grep -l 'use_double\|double/with\|tuner/tuning.h' tests/*/test_*.c tests/*/stress_*.c)))
+runnable = $(foreach test,$(1),$(if $(filter $(test),$(NEED_DOUBLE)),no-double:)$(test))
 STRESS_TESTS := $(call chosen,$(call programs,tests/stress/stress_*.c))
 FUZZERS := $(call chosen,$(call programs,tests/fuzz/fuzz_*.c))
 SUPPORT_OBJECTS := $(call objects,$(wildcard tests/support/*.c))
@@ -41,10 +44,10 @@ run_tests = DOUBLE_ENV=$(call quoted,$(DOUBLE_ENV)) PYTEST_COMMAND=$(call quoted
 TEST_TARGETS += all $(DOUBLE_TARGETS)
 test: $(TEST_TARGETS) $(filter-out pytest,$(TESTS:emulated:%=%)) \
 	$(if $(filter pytest,$(TESTS)),$(PYTEST_TARGETS))
-	@$(call run_tests,$(or $(TEST_SECONDS),900) $(TESTS))
+	@$(call run_tests,$(or $(TEST_SECONDS),900) $(call runnable,$(TESTS)))
 
 stress: $(TEST_TARGETS) $(STRESS_TESTS)
-	@$(call run_tests,$(or $(TEST_SECONDS),3600) $(STRESS_TESTS))
+	@$(call run_tests,$(or $(TEST_SECONDS),3600) $(call runnable,$(STRESS_TESTS)))
 
 fuzz:
 	@$(MAKE) --no-print-directory run-fuzzers BUILD=$(BUILD)/fuzz CC='$(FUZZ_CC)' \

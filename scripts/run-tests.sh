@@ -2,8 +2,9 @@
 # usage: run-tests.sh LOG_FOLDER SECONDS TEST...
 #
 # Runs $JOBS tests at once, each for at most SECONDS, and ends with the totals. A TEST is a cmocka
-# program; "emulated:" and a program, which runs with the settings in $DOUBLE_ENV; or "pytest",
-# which runs $PYTEST_COMMAND. A test that crashes, hangs or reports nothing counts as a failure.
+# program; "emulated:" and a program, which runs with the settings in $DOUBLE_ENV; "no-double:"
+# and a program, which is skipped; or "pytest", which runs $PYTEST_COMMAND.
+# A test that crashes, hangs or reports nothing counts as a failure.
 # With STRICT=1, so does a skip, unless its reason has the word GPU.
 set -u
 
@@ -42,6 +43,10 @@ run_one() {
     case $1 in
     pytest) command=$PYTEST_COMMAND kind=pytest ;;
     emulated:*) command="exec env $DOUBLE_ENV ${1#emulated:}" kind=cmocka ;;
+    no-double:*)
+        command="printf '%s\\n' 'needs the test double, which runs on x86-64 only'"
+        command="$command '[  SKIPPED ] 1 test(s), listed below:'" kind=cmocka
+        ;;
     *) command="exec $1" kind=cmocka ;;
     esac
     started=$(date +%s)
