@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 from setuptools import Extension, setup
@@ -23,12 +24,12 @@ def make(target: object, static: bool) -> int:
 
 
 def links_statically() -> bool:
-    """Whether LMDB, libyaml and Jansson go inside. By default they do, if they can be fetched."""
+    """Whether LMDB and the other libraries go inside. They do if they can be fetched."""
     if setting := os.environ.get("STATIC_DEPS"):
         return setting == "1"
     if make(BUILD / "static-deps/ready", static=True) == 0:
         return True
-    print("warning: this wheel will need the system's LMDB, libyaml and Jansson", file=sys.stderr)
+    print("warning: this wheel will need the system's libraries, such as LMDB", file=sys.stderr)
     return False
 
 
@@ -47,6 +48,9 @@ class BuildWithMake(build_ext):
             (package / name).unlink(missing_ok=True)
             shutil.copy(built / name, package)
 
+
+if sysconfig.get_config_var("Py_GIL_DISABLED"):
+    raise SystemExit("segops does not run on free-threaded Python: use a build with the GIL")
 
 setup(
     version=re.findall(r'SEGOPS_VERSION "(.*)"', Path("runtime/segops.h").read_text())[0],

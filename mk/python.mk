@@ -1,5 +1,6 @@
 ## make python        the segops package in BUILD/python, for PYTHONPATH; PYTHON chooses the interpreter
-## make check-wheel   builds an sdist and a wheel in BUILD/dist, installs it and tries it
+## make wheel         an sdist and a manylinux_2_28 wheel in BUILD/dist; needs micromamba, mamba or conda
+## make check-wheel   also installs that wheel and tries it
 
 PYTHON ?= python3
 PACKAGE = $(BUILD)/python/segops
@@ -27,10 +28,14 @@ python: $(PACKAGE_FILES) $(addprefix $(PACKAGE)/,_native.abi3.so $(SONAME) segtu
 	@rm -rf $(PACKAGE)/pretuned && mkdir $(PACKAGE)/pretuned
 	@$(if $(PRETUNED_CACHES),cp $(PRETUNED_CACHES) $(PACKAGE)/pretuned)
 
-check-wheel:
+WHEEL_TOOLS ?= $(BUILD)/wheel-tools
+wheel:
+	sh scripts/build-wheel.sh $(BUILD)/dist $(WHEEL_TOOLS)
+
+check-wheel: wheel
 	sh tests/python/check_wheel.sh $(BUILD)/dist $(PYTHON)
 
-.PHONY: python check-wheel
+.PHONY: python wheel check-wheel
 
 HAS_PYTHON = $(shell $(PYTHON) -c 'import sys; print(sys.version_info >= (3, 10) or "")' 2>/dev/null)
 PYTEST_TARGETS = $(if $(and $(HAS_PYTHON),$(wildcard $(PYTHON_INCLUDE)/Python.h)),python)

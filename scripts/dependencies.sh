@@ -62,9 +62,10 @@ system_has_it() {
     } | $CC ${CPPFLAGS:-} -xc - ${LDFLAGS:-} $link -o "$folder/probe"
 }
 
-# apt with lists of its own, for the sources of the system's repositories.
+# apt-get or apt-cache with lists of its own, for the sources of the system's repositories.
 private_apt() {
-    apt-get -q -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts="$folder/apt/parts" \
+    tool=apt-$1 && shift
+    "$tool" -q -o Dir::Etc::SourceList=/dev/null -o Dir::Etc::SourceParts="$folder/apt/parts" \
         -o Dir::State::Lists="$folder/apt/lists" -o Dir::Cache="$folder/apt/cache" \
         -o Acquire::Retries=3 -o Debug::NoLocking=1 "$@"
 }
@@ -76,14 +77,20 @@ prepare_apt() {
         [ ! -r "$list" ] || sed -e '/^deb-src/d' -e 's/^deb\([[:space:]]\)/deb-src\1/' \
             -e 's/^Types:.*/Types: deb-src/' "$list" >"$folder/apt/parts/${list##*/}"
     done
-    private_apt update || true # some repositories have no sources
+    private_apt get update || true # some repositories have no sources
     touch "$folder/apt/ready"
 }
 
+# A mirror may lack a version that it lists, so each is tried, the newest first.
 fetch_by_apt() {
-    command -v apt-get && prepare_apt &&
-        private_apt source --download-only --only-source "$package" &&
-        rm -f ./*.asc && mv "${package}_$version"*.orig.tar.* "$1"
+    command -v apt-get && prepare_apt || return 1
+    for listed in $(private_apt cache showsrc --only-source "$package" |
+        sed -n "s/^Version: \(\([0-9]*:\)\?$version.*\)/\1/p" | sort -ruV); do
+        rm -f ./*
+        private_apt get source --download-only --only-source "$package=$listed" &&
+            rm -f ./*.asc && mv "$package"_*.orig.tar.* "$1" && return 0
+    done
+    return 1
 }
 
 fetch_from_makers() {

@@ -40,8 +40,9 @@ static void lmdb_1_is_taken_neither_from_the_system_nor_from_apt(void **state) {
     (void)state;
     temp_file("new/lmdb.h", "#define MDB_VERSION_MAJOR 1\n");
     temp_file("new/apt-get", "#!/bin/sh\ntouch lmdb_1.0.0.orig.tar.gz\n");
+    temp_file("new/apt-cache", "#!/bin/sh\necho Version: 1.0.0-1\n");
     Ran ran =
-        run_shell("chmod +x '%1$s/new/apt-get' && PATH='%1$s/new:%1$s/bin':\"$PATH\" "
+        run_shell("chmod +x '%1$s/new/'apt-* && PATH='%1$s/new:%1$s/bin':\"$PATH\" "
                   "STATIC_DEPS= CPPFLAGS='-I%1$s/new' sh scripts/dependencies.sh '%1$s/l' lmdb",
                   temp_path(""));
     assert_contains(ran.out, "Building lmdb from source");

@@ -1,16 +1,13 @@
 #!/bin/sh
 # usage: check_wheel.sh FOLDER PYTHON
 #
-# Builds an sdist and from that a wheel, in FOLDER. Installs the wheel and uses it from elsewhere.
+# Installs the wheel that is in FOLDER, and uses it from elsewhere.
 set -eu
-rm -rf "$1" && mkdir -p "$1"
 folder=$(cd "$1" && pwd) root=$PWD
 "$2" -m venv "$folder/env"
 PATH=$folder/env/bin:$PATH
 unset PYTHONPATH
-pip install -q --disable-pip-version-check build
-python -m build --outdir "$folder" . >"$folder/log" 2>&1 || { tail -n 30 "$folder/log" && exit 1; }
-pip install -q --disable-pip-version-check "$folder"/segops-*-cp310-abi3-linux_*.whl
+pip install -q --disable-pip-version-check "$folder"/segops-*-cp310-abi3-manylinux_2_28_*.whl
 
 cd /
 python -c "import segops; print(segops.load('$root/examples/saxpy.yaml'))"
@@ -19,8 +16,14 @@ package=$(python -c 'import segops; print(segops.__path__[0])')
 for text in "$root"/cache/pretuned/*.jsonl; do
     [ ! -e "$text" ] || segtune verify "$package/pretuned/$(basename "$text" .jsonl).lmdb"
 done
-ls "$package/py.typed" "$package/_native.pyi" "$package/licenses/lmdb.txt" >/dev/null
-if ldd "$package/_native.abi3.so" "$package/segtune" | grep -E 'lmdb|yaml|jansson|not found'; then
+ls "$package/py.typed" "$package/_native.pyi" >/dev/null
+for library in lmdb libyaml jansson xxhash zlib; do
+    [ -s "$package/licenses/$library.txt" ] || { echo "The licence of $library is missing." >&2 && exit 1; }
+done
+if ldd "$package/_native.abi3.so" "$package/segtune" | grep -E 'lmdb|yaml|jansson|libz|not found'; then
     echo "The wheel needs libraries that it does not hold." >&2 && exit 1
+fi
+if readelf -d "$package"/*.so* "$package/segtune" | grep -E 'PATH.*(\[|:)/'; then
+    echo "The wheel looks for libraries in a folder of the machine that built it." >&2 && exit 1
 fi
 echo "The wheel works: $(ls "$folder"/*.whl)"
