@@ -58,8 +58,8 @@ bool record_is_current(const Record *record, const Op *op, const char *current) 
 
 uint64_t op_reference_id(const Op *op) {
     const Reference *reference = &op->reference;
-    if (!op->data_count)
-        return 0;
+    if (!op->data_count || reference->id)
+        return reference->id;
     uint64_t hash = add_expr(add_expr(reference->kind, reference->relative), reference->absolute);
     for (int i = 0; i < reference->program.step_count; i++) {
         const Step *step = &reference->program.steps[i];

@@ -5,6 +5,7 @@
 #include "base/types.h"
 #include "runtime/expr/node.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 static json_t *axis_to_json(const Axis *axis) {
@@ -157,8 +158,9 @@ int segops_describe(segops_op *op, const int64_t *shape, size_t axes, char **jso
             add_sizes(&sizes[i], op->op->args[i].role, arg);
         json_array_append_new(arg_list, arg);
     }
-    return json_to_text(json_pack("{ss,so,so,so}", "op", op->op->name, "axes", axis_list, "args",
-                                  arg_list, "definitions", definitions),
+    return json_to_text(json_pack("{ss,so,so,so,so}", "op", op->op->name, "fingerprint",
+                                  json_sprintf("%016" PRIx64, op->op->fingerprint), "axes",
+                                  axis_list, "args", arg_list, "definitions", definitions),
                         json);
 }
 

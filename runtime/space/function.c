@@ -3,9 +3,9 @@
 #include "runtime/space/reader.h"
 
 void read_function(OpReader *reader) {
-    static const char *const kernel_keys[] = {"source", "compiler",  "options",  "include",
-                                              "macros", "args",      "scratch",  "launch",
-                                              "data",   "reference", "tolerance"};
+    static const char *const kernel_keys[] = {"source", "compiler", "options", "include",
+                                              "macros", "args",     "scratch", "launch",
+                                              "data",   "reference"};
     Reading *reading = reader->reading;
     for (size_t i = 0; i < COUNT_OF(kernel_keys); i++) {
         const Entry *entry = item_entry(reader->keys, kernel_keys[i]);
@@ -20,6 +20,7 @@ void read_function(OpReader *reader) {
     Op *op = reader->op;
     op->launch.source = source;
     op->fingerprint = op_fingerprint(op, 0);
+    read_reference(reader, NULL); /* for the tolerance */
     op->reference.kind = REFERENCE_CALLBACK;
     read_data(reader, NULL);
 }

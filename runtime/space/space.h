@@ -179,6 +179,7 @@ typedef struct {
     Program program;      /* uses no parameter */
     const Fill *expected; /* one for each of Op.args; the host makes that of every output */
     const Expr *relative, *absolute;
+    uint64_t id; /* that of the space's own, where a caller's outputs stand in for it; else 0 */
 } Reference;
 
 typedef struct {

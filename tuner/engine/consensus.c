@@ -127,7 +127,7 @@ static int try_case(Poll *poll, const Case *input, int wrong_count) {
 }
 
 int consensus_check(Tuning *tuning) {
-    if (tuning->problem->site->op->reference.kind != REFERENCE_DEFAULT)
+    if (!tuning->problem->trusts_default)
         return SEGOPS_OK;
     Poll poll = {.tuning = tuning};
     Cases cases = {0};

@@ -41,6 +41,7 @@ typedef struct {
 
     const char *timer, *driver; /* as records name them */
     bool verifies;              /* a winner of its own has run, and was checked */
+    bool is_in_process;         /* so a candidate can end the run */
     bool is_thread_safe;        /* else only the thread that began the run may use it */
     int64_t memory_budget;      /* the bytes of GPU memory for all cases together */
     int lookahead;              /* candidates that compile while another is measured */

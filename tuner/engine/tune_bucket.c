@@ -71,6 +71,10 @@ static int decide(Tuning *tuning, const Record *served) {
     TRY(problem_check_timed(problem));
     if (evaluator->begin)
         TRY(evaluator->begin(evaluator->self, problem));
+    if (problem->needs_first)
+        TRY(marks_find_first(tuning));
+    if (problem->needs_first && !problem->has_default)
+        return fail_without_winner(tuning);
     TRY(sanity_before(tuning));
     TRY(recheck(tuning));
     if (tuning->outcome->is_confirmed)

@@ -87,7 +87,9 @@ int tuning_judge(Tuning *tuning, const Config *config, bool may_compile, Judgeme
 int tuning_measure(Tuning *tuning, const Request *request, Reply *reply) {
     const Evaluator *evaluator = tuning->evaluator;
     *reply = (Reply){.declined = !evaluator->measure};
-    if (evaluator->measure)
+    if (evaluator->is_in_process)
+        TRY(marks_measure(tuning, request, reply));
+    else if (evaluator->measure)
         TRY(evaluator->measure(evaluator->self, tuning->problem, request, reply));
     if (reply->compiler_version)
         tuning->compiler_version = reply->compiler_version;

@@ -57,6 +57,12 @@ int trial_report(Tuning *tuning, const Candidate *candidate, bool is_first_run);
 /* Fills the candidate from a logged trial. */
 void trial_recall(Tuning *tuning, const Trial *trial, Candidate *candidate);
 
+/* marks.c: for candidates that can end the process */
+/* Logs a fault before a configuration's first run, and its trial replaces that. */
+int marks_measure(Tuning *tuning, const Request *request, Reply *reply);
+/* Makes the first configuration that runs the default, and has the checks made with it. */
+int marks_find_first(Tuning *tuning);
+
 /* search_loop.c */
 int search_loop_run(Tuning *tuning);
 

@@ -18,6 +18,7 @@ enum { MOST_CASES = 160 };
 static struct {
     int socket;
     SpaceList spaces;
+    CallOp call_op;
     Harness harness;
     Timer timer;
     Buffers *cases; /* the most recently used first */
@@ -230,6 +231,7 @@ static void start_timer(const WorkerStart *start, WorkerHello *hello) {
     if (!error)
         error = timer_open(&worker.harness, start->method, &worker.timer, &notice);
     worker.timer.own_processes += start->parent_devices >> worker.harness.context->device % 64 & 1;
+    worker.timer.own_processes += start->call.waiting;
     memcpy(hello->driver, worker.timer.driver, sizeof hello->driver);
     hello->uses_events = worker.timer.method.use_events;
     greet(hello, error, buffer_text(&notice));
@@ -242,6 +244,8 @@ static int serve(Buffer *message) {
     WorkerHello hello = {0};
     message_take(&reader, &start, sizeof start);
     int device = 0, error = read_spaces(&reader, start.space_count);
+    if (!error)
+        call_data_apply(&start.call, &worker.spaces, &worker.call_op);
     greet(&hello, error ? error : identify_device(&start, &hello, &device), "");
     error = hello.error ? SEGOPS_OK : open_device(device, &hello);
     if (error) /* this stands in for the second hello */

@@ -4,15 +4,11 @@
 #include "tuner/measure/sampling.h"
 #include "tuner/process/system.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
 /* The first launch of a configuration says how long the host may take to queue the others. */
 static const double QUEUEING_MARGIN = 1.5;
-
-/* CUPTI records the whole process, so one call times at once. */
-static pthread_mutex_t timer_lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 
 static int wait_for_gpu(void) { return driver_check(cu.CtxSynchronize(), "cuCtxSynchronize"); }
 
@@ -31,14 +27,63 @@ static int load_harness(ProcessEvaluator *self) {
 
 static int start(void *own, Buffer *notice) {
     ProcessEvaluator *self = own;
-    if (pthread_mutex_lock(&timer_lock))
-        return FAIL(SEGOPS_ERR_ARGUMENT, "a function that is being tuned cannot tune another");
     self->has_timer = true;
-    TRY(wait_for_gpu());
     TRY(load_harness(self));
+    self->harness.is_guest = true;
     TRY(timer_open(&self->harness, self->method, &self->timer, notice));
     self->evaluator.timer = timer_name(self->timer.method.use_events);
     return SEGOPS_OK;
+}
+
+static int compare_rows(const void *a, const void *b, void *params) {
+    return memcmp(a, b, *(const size_t *)params * sizeof(uint16_t));
+}
+
+static bool is_listed(void *own, const Config *config, int assigned) {
+    const ProcessEvaluator *self = own;
+    size_t width = self->callbacks.listed_params, low = 0, high = self->callbacks.listed_count;
+    size_t known = (size_t)assigned < width ? (size_t)assigned : width;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        int order = compare_rows(config->at, self->listed + middle * width, &known);
+        if (order == 0)
+            return true;
+        *(order < 0 ? &high : &low) = middle + (order > 0);
+    }
+    return false;
+}
+
+static int sort_listed(ProcessEvaluator *self, const Op *op) {
+    size_t width = self->callbacks.listed_params, count = self->callbacks.listed_count;
+    if (width == 0 || width > (size_t)op->param_count || count > INT32_MAX)
+        return FAIL(SEGOPS_ERR_ARGUMENT,
+                    "listed_params must be from 1 to %d, with fewer than 2^31 rows",
+                    op->param_count);
+    TRY(ALLOCATE(self->listed, count * width));
+    memcpy(self->listed, self->callbacks.listed, count * width * sizeof *self->listed);
+    qsort_r(self->listed, count, width * sizeof *self->listed, compare_rows, &width);
+    return SEGOPS_OK;
+}
+
+static int begin(void *own, Problem *problem) {
+    ProcessEvaluator *self = own;
+    if (self->callbacks.listed) {
+        TRY(sort_listed(self, problem->site->op));
+        problem->is_listed = is_listed;
+        problem->evaluator_state = self;
+        problem->has_default &= problem_admits(problem, &problem->default_config);
+    }
+    problem->needs_first = callbacks_have_arrays(&self->callbacks);
+    problem->trusts_default = problem->needs_first && !self->callbacks.reference;
+    return problem->needs_first
+               ? live_open(&self->harness, &self->callbacks, problem->site, &self->live)
+               : SEGOPS_OK;
+}
+
+static void prepare(void *own, Problem *problem, const Shape *shape, const Config *config) {
+    (void)shape;
+    const segtune_callbacks *callbacks = &((ProcessEvaluator *)own)->callbacks;
+    callbacks->prepare(callbacks->user, &(segtune_config){problem->site->op, *config});
 }
 
 /* The function, in one configuration. */
@@ -48,17 +93,19 @@ typedef struct {
 } Call;
 
 static int enqueue(void *user, CUstream stream) {
-    const Call *call = user;
-    const segtune_callbacks *callbacks = &call->self->callbacks;
-    int result = callbacks->enqueue(callbacks->user, &call->config, stream);
-    return result ? FAIL(SEGOPS_ERR_RESOURCES, "enqueue returned %d", result) : SEGOPS_OK;
+    (void)stream;
+    Call *call = user;
+    int error = callback_enqueue(&call->self->callbacks, &call->config);
+    call->self->is_candidates_error = error;
+    return error;
 }
 
 static int reset(void *user, CUstream stream) {
+    (void)stream;
     ProcessEvaluator *self = ((const Call *)user)->self;
     TRY(HARNESS_LAUNCH(&self->harness, KERNEL_NOTHING, 1, &(int){0})); /* ends the last sample */
-    int result = self->callbacks.reset(self->callbacks.user, stream);
-    return result ? FAIL(SEGOPS_ERR_ARGUMENT, "reset returned %d", result) : SEGOPS_OK;
+    TRY(callback_reset(&self->callbacks));
+    return self->live.harness ? live_reset(&self->live) : SEGOPS_OK;
 }
 
 /* Outputs that an earlier launch left right must not pass for a launch that does nothing. */
@@ -69,6 +116,22 @@ static int reset_and_check(ProcessEvaluator *self) {
         return SEGOPS_OK;
     return FAIL(SEGOPS_ERR_DATA, "a function that does nothing would pass, as check accepts the "
                                  "outputs straight after reset; make reset spoil them");
+}
+
+static int check(ProcessEvaluator *self, Reply *reply) {
+    const segtune_callbacks *callbacks = &self->callbacks;
+    const char *wrong = callbacks->check ? callbacks->check(callbacks->user) : NULL;
+    Result result = {.kind = RESULT_RIGHT};
+    if (wrong)
+        snprintf(reply->reason, sizeof reply->reason, "%s", wrong);
+    if (self->live.harness)
+        TRY(live_verify(&self->live, &result));
+    if (result.kind != RESULT_RIGHT)
+        snprintf(reply->reason, sizeof reply->reason, "%s", result.reason);
+    reply->verdict = wrong || result.kind != RESULT_RIGHT ? VERDICT_WRONG_RESULT : VERDICT_OK;
+    reply->did_damage = result.kind == RESULT_DAMAGED;
+    reply->largest_error = result.error;
+    return SEGOPS_OK;
 }
 
 /* Is not timed, as a first launch may load or compile code. */
@@ -82,12 +145,7 @@ static int run_once(Call *call, bool verify, Launchable *work, Reply *reply) {
                          .user = call,
                          .queueing_us = QUEUEING_MARGIN * 1e6 * (now_seconds() - start)};
     TRY(wait_for_gpu());
-    const char *wrong = verify ? self->callbacks.check(self->callbacks.user) : NULL;
-    if (wrong) {
-        reply->verdict = VERDICT_WRONG_RESULT;
-        snprintf(reply->reason, sizeof reply->reason, "%s", wrong);
-    }
-    return SEGOPS_OK;
+    return verify ? check(self, reply) : SEGOPS_OK;
 }
 
 /* Takes a first sample, from which CUPTI tells how many launches the host pays for. */
@@ -118,6 +176,54 @@ static int run_configs(ProcessEvaluator *self, const Op *op, const Request *requ
     return sampling_run(&self->timer, works, request, NULL, reply);
 }
 
+static int set_up(ProcessEvaluator *self, const segtune_config *first) {
+    int error = live_find_outputs(&self->live, first);
+    self->is_candidates_error = error;
+    TRY(error);
+    error = live_set_up(&self->live);
+    /* A fault in a program's reference must not be laid to the configuration. */
+    self->has_faulted = self->callbacks.reference && error && cu.CtxSynchronize();
+    return error;
+}
+
+static int serve(ProcessEvaluator *self, Problem *problem, const Request *request, Reply *reply) {
+    const Op *op = problem->site->op;
+    if (request->sets_up)
+        return set_up(self, &(segtune_config){op, request->configs[0]});
+    if (problem->trusts_default)
+        TRY(live_trust(&self->live, request->has_own_reference ? &request->input.reference
+                                                               : &problem->default_config));
+    if (!self->live.harness && (!request->config_count || (request->verify && !request->samples)))
+        TRY(reset_and_check(self));
+    self->timer.own_processes = 1 + self->count_waiting(self->turn);
+    return request->config_count ? run_configs(self, op, request, reply) : SEGOPS_OK;
+}
+
+static Verdict verdict_of_refusal(int error) {
+    return error == SEGOPS_ERR_CUDA       ? VERDICT_FAULT
+           : error == SEGOPS_ERR_DATA     ? VERDICT_WRONG_RESULT
+           : error == SEGOPS_ERR_ARGUMENT ? VERDICT_OK
+                                          : verdict_of_unfit(error);
+}
+
+static int judge_failure(ProcessEvaluator *self, int error, Reply *reply) {
+    if (self->has_faulted)
+        return error;
+    snprintf(reply->reason, sizeof reply->reason, "%s", segops_last_error());
+    /* A fault surfaces in some later call, the program's own included. */
+    self->has_faulted = wait_for_gpu();
+    if (self->has_faulted) {
+        reply->verdict = VERDICT_FAULT;
+        snprintf(reply->reason, sizeof reply->reason, "%s", strchr(segops_last_error(), ':') + 2);
+        return SEGOPS_OK;
+    }
+    timer_collect(&self->timer, (double[MAX_QUEUED]){0}); /* what was queued before the failure */
+    reply->verdict = self->is_candidates_error ? verdict_of_refusal(error) : VERDICT_OK;
+    if (reply->verdict == VERDICT_OK)
+        return FAIL(error, "%s", reply->reason);
+    return self->live.harness ? live_restore(&self->live) : SEGOPS_OK;
+}
+
 static int measure(void *own, Problem *problem, const Request *request, Reply *reply) {
     ProcessEvaluator *self = own;
     if (self->has_faulted)
@@ -128,25 +234,9 @@ static int measure(void *own, Problem *problem, const Request *request, Reply *r
                       memcmp(&request->input.shape, &problem->site->shape, sizeof(Shape)) != 0;
     if (reply->declined)
         return SEGOPS_OK;
-    if (!request->config_count || (request->verify && !request->samples))
-        TRY(reset_and_check(self));
-    int error =
-        request->config_count ? run_configs(self, problem->site->op, request, reply) : SEGOPS_OK;
-    if (!error)
-        return SEGOPS_OK;
-    snprintf(reply->reason, sizeof reply->reason, "%s", segops_last_error());
-    /* A fault surfaces in some later call, the program's own included. */
-    self->has_faulted = wait_for_gpu();
-    if (self->has_faulted) {
-        reply->verdict = VERDICT_FAULT;
-        snprintf(reply->reason, sizeof reply->reason, "%s", strchr(segops_last_error(), ':') + 2);
-        return SEGOPS_OK;
-    }
-    timer_collect(&self->timer, (double[MAX_QUEUED]){0}); /* what was queued before the failure */
-    if (error != SEGOPS_ERR_RESOURCES)
-        return FAIL(error, "%s", reply->reason);
-    reply->verdict = VERDICT_OUT_OF_RESOURCES;
-    return SEGOPS_OK;
+    self->is_candidates_error = false;
+    int error = serve(self, problem, request, reply);
+    return error ? judge_failure(self, error, reply) : SEGOPS_OK;
 }
 
 int process_evaluator_open(ProcessEvaluator *self, const segtune_callbacks *callbacks,
@@ -155,12 +245,15 @@ int process_evaluator_open(ProcessEvaluator *self, const segtune_callbacks *call
     self->method = method;
     self->evaluator = (Evaluator){.self = self,
                                   .start = start,
+                                  .begin = begin,
+                                  .prepare = callbacks->prepare ? prepare : NULL,
                                   .measure = measure,
                                   .timer = timer_name(method.use_events),
                                   .driver = self->timer.driver,
                                   .verifies = true,
                                   .memory_budget = INT64_MAX,
-                                  .lookahead = 1};
+                                  .is_in_process = true,
+                                  .lookahead = callbacks->prepare ? usable_cores() : 1};
     Entered entered;
     TRY(context_enter(&entered));
     self->entered = entered;
@@ -170,10 +263,11 @@ int process_evaluator_open(ProcessEvaluator *self, const segtune_callbacks *call
 void process_evaluator_close(ProcessEvaluator *self) {
     if (self->has_timer) {
         cu.CtxSynchronize();
+        live_close(&self->live);
         timer_close(&self->timer);
         harness_close(&self->harness);
-        pthread_mutex_unlock(&timer_lock);
     }
+    free(self->listed);
     if (self->entered.context)
         context_leave(&self->entered);
 }

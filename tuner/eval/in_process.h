@@ -4,13 +4,8 @@
 #define TUNER_EVAL_IN_PROCESS_H
 
 #include "tuner/engine/evaluator.h"
+#include "tuner/eval/live_arrays.h"
 #include "tuner/measure/timer.h"
-#include "tuner/segtune.h"
-
-struct segtune_config {
-    const Op *op;
-    Config config;
-};
 
 /* Must not move. */
 typedef struct {
@@ -20,7 +15,13 @@ typedef struct {
     Harness harness;
     Timer timer;
     bool has_timer;
-    bool has_faulted; /* so the context is of no more use */
+    bool has_faulted;         /* so the context is of no more use */
+    bool is_candidates_error; /* of the request at hand */
+    LiveArrays live;
+    uint16_t *listed; /* sorted */
+    /* The idle processes on this GPU. */
+    unsigned (*count_waiting)(const void *turn);
+    const void *turn;
     Evaluator evaluator;
 } ProcessEvaluator;
 

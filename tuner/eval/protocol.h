@@ -10,6 +10,7 @@
 #ifndef TUNER_EVAL_PROTOCOL_H
 #define TUNER_EVAL_PROTOCOL_H
 
+#include "tuner/eval/call_data.h"
 #include "tuner/measure/timer.h"
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     bool wrap_device;        /* take `device` modulo the number of devices */
     uint64_t parent_devices; /* those on which the tuner's own process has a context */
     Method method;
+    CallData call; /* for the first space */
 } WorkerStart;
 
 typedef struct {

@@ -116,6 +116,7 @@ static int make_argument(Harness *harness, Buffers *buffers, int arg) {
         TRY(allocate_guarded(harness, buffers, arg, buffers->plan.args[arg].bytes));
     if (role == ARG_OUT)
         return SEGOPS_OK;
+    made->is_read = true;
     TRY(generate_array(harness, buffers, arg));
     return margins_create(harness, buffers, arg);
 }
@@ -136,6 +137,8 @@ static int run_program(Harness *harness, Buffers *buffers, const Program *progra
 }
 
 int buffers_run_reference(Harness *harness, Buffers *buffers) {
+    if (buffers->run_reference)
+        return buffers->run_reference(buffers->user);
     const Op *op = buffers->plan.op;
     uint64_t unwritten = 0x0101010101010101U * UNWRITTEN_BYTE;
     for (const ArgBuffer *arg = buffers->args; arg < buffers->args + op->call_arg_count; arg++)

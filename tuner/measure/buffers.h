@@ -13,7 +13,7 @@ typedef struct {
      * output it is other memory, with the expected values and then the first values of an in-place
      * one. */
     CUdeviceptr sealed;
-    bool is_output;
+    bool is_output, is_read;
     int64_t sealed_bytes;
     uint64_t checksum; /* of `sealed` */
     Array array;       /* as kernels get it; for a list, one array over all its items */
@@ -40,6 +40,9 @@ typedef struct buffers {
     const void *pointers[MAX_ARGS]; /* as issue_plan() takes them */
     segops_list list;
     Plan plan; /* with its shape and arguments */
+    /* Where a program runs its own reference. */
+    int (*run_reference)(void *user);
+    void *user;
 } Buffers;
 
 /* Sizes the buffers. Allocates no GPU memory. */

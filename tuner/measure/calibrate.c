@@ -49,7 +49,7 @@ static int save_array(Calibration *calibration, int index) {
     /* A jitter must stand out from the rounding of every array. */
     calibration->jitter =
         fmax(calibration->jitter, fmax(2 * step, 1.5 * sqrt(fmin(step, 0x1p-23))));
-    if (arg->margins) {
+    if (arg->is_read) {
         calibration->has_float_input = true;
         calibration->rounding = fmax(calibration->rounding, step / 2);
         calibration->common_rounding =
@@ -109,7 +109,7 @@ static int run_nudged(Calibration *calibration, NudgeKind kind, double amount) {
         const ArgBuffer *arg = &buffers->args[i];
         Nudge nudge = nudge_of(calibration, i, kind, amount);
         CUdeviceptr from = arg->initial ? arg->initial : calibration->saved[i];
-        if (arg->margins && array_is_float(&arg->array))
+        if (arg->is_read && array_is_float(&arg->array))
             TRY(HARNESS_LAUNCH(harness, KERNEL_NUDGE, arg->array.count, &arg->array, &from,
                                &nudge));
     }

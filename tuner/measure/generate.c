@@ -4,6 +4,8 @@
 #include "base/types.h"
 #include "tuner/measure/host_fill.h"
 
+#include <string.h>
+
 int upload_fill(Harness *harness, const Fill *fill, const Plan *plan, int index, CUdeviceptr to) {
     const PlannedArg *arg = &plan->args[index];
     Buffer contents = {0};
@@ -74,8 +76,22 @@ int generate_array(Harness *harness, Buffers *buffers, int arg) {
     return HARNESS_LAUNCH(harness, KERNEL_GENERATE, array->count, array, &generator);
 }
 
+static int read_scalar(const Fill *fill, const Plan *plan, int index, void *value) {
+    Buffer contents = {0};
+    const char *element;
+    PlannedArg arg = plan->args[index];
+    arg.bytes = type_info[arg.type].bytes;
+    int error = host_fill(fill, &arg, &plan->env, &contents, &element);
+    if (!error)
+        memcpy(value, element, (size_t)arg.bytes);
+    buffer_free(&contents);
+    return error;
+}
+
 int generate_scalar(Buffers *buffers, int arg) {
     const Fill *fill = &buffers->data->fills[arg];
+    if (fill->kind == FILL_RAW)
+        return read_scalar(fill, &buffers->plan, arg, buffers->args[arg].scalar);
     const Expr *value =
         fill->kind == FILL_CONSTANT ? fill->first : buffers->plan.op->args[arg].value;
     Array array = array_of(0, buffers->plan.args[arg].type, 1);

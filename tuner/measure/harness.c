@@ -157,11 +157,16 @@ int harness_bind(Harness *harness, Plan *plan) {
 }
 
 int harness_allocate(Harness *harness, int64_t bytes, CUdeviceptr *memory) {
+    if (harness->is_guest)
+        return CU(MemAlloc, memory, (size_t)bytes);
     return context_allocate(harness->context, (size_t)bytes, harness->stream, memory);
 }
 
 void harness_free(Harness *harness, CUdeviceptr memory) {
-    if (memory)
+    if (memory && harness->is_guest) {
+        cu.StreamSynchronize(harness->stream);
+        cu.MemFree(memory);
+    } else if (memory)
         context_free(harness->context, memory, harness->stream);
 }
 

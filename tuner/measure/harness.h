@@ -34,6 +34,7 @@ typedef enum {
 typedef struct {
     const Context *context;
     CUstream stream;
+    bool is_guest; /* in a program, which gets all freed memory back at once */
     Map binaries, kernels;
     CUfunction functions[KERNEL_COUNT]; /* NULL until harness_load() */
     CUdeviceptr notes;                  /* where kernels leave what the host reads next */

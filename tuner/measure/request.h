@@ -26,6 +26,7 @@ typedef struct {
                          */
     bool is_comparison; /* the reason for a wrong result is the difference, and no more is sought */
     bool has_own_reference; /* input.reference stands in for the default */
+    bool sets_up;           /* only make the checks, with the help of the one configuration */
 } Request;
 
 typedef struct {

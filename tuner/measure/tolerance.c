@@ -22,7 +22,7 @@ double step_of(const Array *array) { return precision_of(array)->step; }
 int64_t largest_input(const Buffers *buffers) {
     int64_t largest = 0;
     for (int i = 0; i < buffers->plan.op->call_arg_count; i++)
-        if (buffers->args[i].margins && buffers->plan.args[i].count > largest)
+        if (buffers->args[i].is_read && buffers->plan.args[i].count > largest)
             largest = buffers->plan.args[i].count;
     return largest;
 }

@@ -50,6 +50,8 @@ static bool meets_constraints(Problem *problem, Env *env, Config *config, int as
 
 static bool is_legal(void *user, const Config *config, int assigned) {
     Problem *problem = user;
+    if (problem->is_listed && !problem->is_listed(problem->evaluator_state, config, assigned))
+        return false;
     size_t bytes = (size_t)assigned * sizeof config->at[0];
     Config bound = {0};
     memcpy(bound.at, config->at, bytes);
@@ -131,6 +133,7 @@ int problem_open(const Buckets *buckets, const Site *site, int space, int op_ind
     problem->space = space;
     problem->op = op_index;
     problem->identity = identity_of_op(op);
+    problem->trusts_default = op->reference.kind == REFERENCE_DEFAULT;
     for (int i = 0; i < op->param_count; i++)
         TRY(make_dimension(&op->params[i], &problem->dimensions[i]));
     problem->search_space =

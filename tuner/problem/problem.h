@@ -30,9 +30,13 @@ typedef struct {
     int binding_count;
     Config default_config, baseline; /* the default is what an untuned GPU is served */
     bool has_default, has_baseline;
+    bool trusts_default; /* which is then the reference */
     Dimension dimensions[MAX_PARAMS];
     SearchSpace search_space; /* whose `user` is the problem */
-    void *evaluator_state;    /* for the callbacks that an evaluator puts there */
+    /* An evaluator may set these two when it begins. */
+    bool (*is_listed)(void *evaluator_state, const Config *config, int assigned);
+    bool needs_first;      /* its checks are made with the first configuration that runs */
+    void *evaluator_state; /* for the callbacks that an evaluator puts there */
     /* The first expression that could not be evaluated, or empty. */
     char failure[ERROR_MESSAGE_BYTES];
     Plan plan; /* for any passing use */

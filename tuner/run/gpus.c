@@ -27,7 +27,10 @@ static int add_device(Run *run, int number, bool wrap) {
     Device *device = &run->devices[run->device_count++].device;
     *device = (Device){.workers = &run->workers,
                        .spaces = &run->spaces,
-                       .start = {.device = number, .wrap_device = wrap, .method = options->method},
+                       .start = {.device = number,
+                                 .wrap_device = wrap,
+                                 .method = options->method,
+                                 .call = run->call_data},
                        .timeout = options->timeout,
                        .lock = PTHREAD_MUTEX_INITIALIZER};
     return device_spawn(device);
@@ -70,6 +73,8 @@ static int open_log(Run *run) {
 
 static int open_own_process(Run *run) {
     TRY(process_evaluator_open(&run->process, run->callbacks, run->settings.options.method));
+    run->process.count_waiting = turn_count_waiting;
+    run->process.turn = &run->turn;
     return add_evaluator(run, run->process.entered.context->gpu, &run->process.evaluator);
 }
 

@@ -39,11 +39,12 @@ int run_open(const segtune_options *options, const segtune_callbacks *callbacks,
     run->callbacks = callbacks;
     run->warm_start = (WarmStart){.lock = PTHREAD_MUTEX_INITIALIZER};
     TRY(settings_read(options, &run->settings));
-    if (callbacks && (given->only || given->workload || given->replay || given->devices ||
-                      given->shard || given->refresh))
-        return FAIL(SEGOPS_ERR_ARGUMENT,
-                    "a function is tuned at one shape on the current device, so only, workload, "
-                    "replay, devices, shard and refresh do not apply");
+    if (run_is_for_one_call(run) && (given->only || given->workload || given->replay ||
+                                     given->devices || given->shard || given->refresh))
+        return FAIL(
+            SEGOPS_ERR_ARGUMENT,
+            "a function or a call is tuned at one shape on the current device, so only, workload, "
+            "replay, devices, shard and refresh do not apply");
     if (given->space || given->space_text)
         TRY(spaces_append(&run->spaces, given->space ? given->space : "space_text",
                           &(SpaceOptions){.text = given->space_text}));
@@ -58,6 +59,8 @@ int run_open(const segtune_options *options, const segtune_callbacks *callbacks,
         settings_notify(&run->settings, "damaged entries were skipped: %zu. The first is at %s",
                         run->workload.torn_count, run->workload.first_torn.data);
     TRY(settings_find_cache(&run->settings));
+    if (run_is_for_one_call(run))
+        TRY(one_call_open(run));
     TRY(read_history(run));
     TRY(select_spaces(run));
     TRY(gpus_open(run));
@@ -146,6 +149,7 @@ int run_tune(Run *run) {
 
 void run_close(Run *run) {
     gpus_close(run);
+    one_call_close(run);
     free(run->warm_start.hints);
     history_free(&run->history);
     workload_free(&run->workload);

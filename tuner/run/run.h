@@ -6,6 +6,7 @@
 #include "tuner/eval/in_process.h"
 #include "tuner/eval/in_worker.h"
 #include "tuner/run/shard.h"
+#include "tuner/run/turn.h"
 #include "tuner/run/warm_start.h"
 #include "tuner/run/workload.h"
 
@@ -21,6 +22,14 @@ typedef struct {
 typedef struct {
     Settings settings;
     const segtune_callbacks *callbacks; /* NULL where a space's own kernels are tuned */
+    /* Where there is a function or a call to tune. */
+    int op;
+    const int64_t *shape;
+    size_t axes;
+    Turn turn;
+    CallData call_data;
+    CallOp call_op;
+
     SpaceList spaces;
     Workload workload;
     History history;
@@ -52,6 +61,16 @@ bool run_has_waiting_jobs(Run *run);
 static inline const Record *run_record(const Run *run, const Job *job, bool any_layer) {
     return history_record(&run->history, &job->site, job->project, any_layer);
 }
+
+static inline bool run_is_for_one_call(const Run *run) {
+    return run->callbacks || run->settings.given.call;
+}
+
+/* one_call.c: a run for a program's function, or for its call of an op */
+/* Finds the op, waits for the run's turn, and copies the call's data. */
+int one_call_open(Run *run);
+int one_call_add_job(const Run *run, JobList *list);
+void one_call_close(Run *run);
 
 /* gpus.c */
 /* Opens the run's evaluators, and makes a model for each kind of GPU. */

@@ -36,12 +36,15 @@ int segtune_function(const segtune_options *options, const segtune_callbacks *ca
     TRY(CHECK_SIZE(callbacks, segtune_callbacks));
     segtune_callbacks own = SEGOPS_INIT(segtune_callbacks);
     COPY_SIZED(&own, callbacks);
-    const char *missing = !own.enqueue ? "enqueue"
-                          : !own.reset ? "reset"
-                          : !own.check ? "check"
-                                       : NULL;
+    const char *missing = !own.enqueue                  ? "enqueue"
+                          : callbacks_have_arrays(&own) ? NULL
+                          : !own.reset                  ? "reset"
+                          : !own.check                  ? "check"
+                                                        : NULL;
     if (missing)
         return FAIL(SEGOPS_ERR_ARGUMENT, "the %s callback is not set", missing);
+    if (own.reference && !callbacks_have_arrays(&own))
+        return FAIL(SEGOPS_ERR_ARGUMENT, "a reference needs arrays or results to compare");
     return tune(options, &own, json);
 }
 
@@ -60,3 +63,16 @@ int segtune_config_text(const segtune_config *config, const char *param, const c
         return FAIL(SEGOPS_ERR_ARGUMENT, "segtune_config_text: an argument is a null pointer");
     return config_get_text(config->op, &config->config, param, text);
 }
+
+int segtune_config_positions(const segtune_config *config, uint16_t *positions, size_t count) {
+    if (!config || (!positions && count))
+        return FAIL(SEGOPS_ERR_ARGUMENT, "segtune_config_positions: an argument is a null pointer");
+    if (count > (size_t)config->op->param_count)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s has %d parameters, not %zu", config->op->name,
+                    config->op->param_count, count);
+    for (size_t i = 0; i < count; i++)
+        positions[i] = config->config.at[i];
+    return SEGOPS_OK;
+}
+
+int segtune_fail(int error, const char *reason) { return callback_fail(error, reason); }

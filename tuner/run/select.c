@@ -186,29 +186,10 @@ static bool has_trials(const Job *job, void *user) {
     return history_trials(&((const Run *)user)->history, &job->site, &trials);
 }
 
-static int add_function_job(const Run *run, JobList *list) {
-    const segtune_callbacks *callbacks = run->callbacks;
-    const Space *space = run->spaces.all[0].space;
-    int position, index = 0;
-    if (callbacks->op && !spaces_find_op(&run->spaces, callbacks->op, &position, &index))
-        return FAIL(SEGOPS_ERR_NOT_FOUND, "%s has no op called '%s'", space->path, callbacks->op);
-    if (!callbacks->op && space->op_count > 1)
-        return FAIL(SEGOPS_ERR_ARGUMENT, "%s has several ops, so set op to one", space->path);
-    const Op *op = &space->ops[index];
-    if (!op_is_function(op))
-        return FAIL(SEGOPS_ERR_ARGUMENT,
-                    "%s launches its own kernels, so tune it with segtune_space(); a function's "
-                    "space has `code` in place of `source`",
-                    op->name);
-    Env env = {.gpu = &list->gpu};
-    TRY(shape_bind(op, callbacks->shape, callbacks->axes, &env));
-    return jobs_add_shape(list, 0, index, &env, 0);
-}
-
 static int list_jobs(Run *run, JobList *list) {
     const segtune_options *given = &run->settings.given;
-    if (run->callbacks)
-        return add_function_job(run, list);
+    if (run_is_for_one_call(run))
+        return one_call_add_job(run, list);
     TRY(given->workload  ? add_workload_jobs(run, list)
         : given->refresh ? add_stored_jobs(run, list)
                          : jobs_add_buckets(list));

@@ -10,6 +10,7 @@
 /* For base/sized.h. */
 #define FIRST_LAST_segtune_options user
 #define FIRST_LAST_segtune_callbacks stream
+#define FIRST_LAST_segtune_call reference_name
 
 enum { MAX_DEVICES = 64 };
 
