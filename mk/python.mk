@@ -21,10 +21,12 @@ $(PACKAGE_FILES): $(PACKAGE)/%: python/segops/%
 	$(copy_file)
 $(PACKAGE)/$(SONAME): $(BUILD)/libsegops.so
 	$(copy_file)
+$(PACKAGE)/libsegtune.so.$(ABI): $(BUILD)/libsegtune.so
+	$(copy_file)
 $(PACKAGE)/segtune: $(BUILD)/segtune
 	$(copy_file)
 
-python: $(PACKAGE_FILES) $(addprefix $(PACKAGE)/,_native.abi3.so $(SONAME) segtune) pretuned
+python: $(PACKAGE_FILES) $(addprefix $(PACKAGE)/,_native.abi3.so $(SONAME) libsegtune.so.$(ABI) segtune) pretuned
 	@rm -rf $(PACKAGE)/pretuned && mkdir $(PACKAGE)/pretuned
 	@$(if $(PRETUNED_CACHES),cp $(PRETUNED_CACHES) $(PACKAGE)/pretuned)
 

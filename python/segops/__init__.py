@@ -7,7 +7,7 @@ import contextlib
 import importlib
 import sys
 
-from ._custom import Op, load, reload
+from ._custom import Op, kernel, load, reload
 from ._explain import explain
 from ._flags import check
 from ._native import VERSION, DataError, Error
@@ -15,21 +15,29 @@ from ._ops.accuracy import accuracy
 from ._ops.concat import cat
 from ._ops.histogram import bincount, histc
 from ._ops.segment import segment_reduce
+from ._tune.function import Tuned, tune
+from ._tune.library import TuningError
+from ._tune.session import TuningWarning
 
 __version__ = VERSION
 __all__ = [
     "DataError",
     "Error",
     "Op",
+    "Tuned",
+    "TuningError",
+    "TuningWarning",
     "accuracy",
     "bincount",
     "cat",
     "check",
     "explain",
     "histc",
+    "kernel",
     "load",
     "reload",
     "segment_reduce",
+    "tune",
 ]
 
 if sys.modules.get("torch"):

@@ -5,20 +5,22 @@ import itertools
 import json
 import os
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
 from . import _native
 from ._binding import Binding, Json
 from ._frameworks import Framework, framework_of, is_tensor
+from ._tune.kernel import tune_call, write_space
+from ._tune.session import as_budget
 
 _loaded: "weakref.WeakValueDictionary[str, Op]" = weakref.WeakValueDictionary()
 _serial_numbers = itertools.count()
 
 
 class Op:
-    """An op of a space, made by `segops.load()`.
+    """An op of a space, made by `segops.load()` or `segops.kernel()`.
 
     Pass its arguments by name, or by position with the `out` arrays last. An `out` array that is
     left out is allocated, with the `shape` that the space gives it. An axis that is some array's
@@ -70,6 +72,31 @@ class Op:
         native = framework_of(first, name).native if name else None
         return json.loads(_native.launch(native, _native.EXPLAIN, self._binding, **values))
 
+    def tune(
+        self,
+        /,
+        *args: Any,
+        reference: Callable[..., Any] | None = None,
+        budget: int | None = None,
+        **named: Any,
+    ) -> "Op":
+        """Tunes the op for a call like this one, on copies of its arguments, and returns the op.
+
+        `reference` takes the inputs and returns the outputs, in place of the space's own.
+        """
+        values = self._bind(args, named)
+        name, first = self._first_array(values)
+        if name is None:
+            raise TypeError("pass at least one array, if only an output: it decides the device")
+        found = self.explain(**values)
+        tune_call(self._path, self._binding, values, first, found, reference, as_budget(budget))
+        self.reload()
+        return self
+
+    @property
+    def _fingerprint(self) -> str:
+        return self._binding.description["fingerprint"]
+
     def reload(self) -> None:
         """Reads the caches again, so that later calls get the winners that are there now."""
         _native.reload(self._binding.handle)
@@ -111,7 +138,8 @@ class Op:
 
 
 def _digest(binding: Binding) -> str:
-    return hashlib.sha256(json.dumps(binding.description).encode()).hexdigest()[:16]
+    interface = binding.description | {"fingerprint": None}
+    return hashlib.sha256(json.dumps(interface).encode()).hexdigest()[:16]
 
 
 def _load(path: str, op: str | None, deterministic: bool) -> Op:
@@ -132,6 +160,14 @@ def load(path: str | os.PathLike[str], op: str | None = None, *, deterministic: 
     same bits; without it, PyTorch's deterministic mode refuses the op.
     """
     return _load(os.fsdecode(path), op, deterministic)
+
+
+def kernel(source: str | os.PathLike[str], *, deterministic: bool = False, **keys: Any) -> Op:
+    """Makes an op from CUDA source, or from the path of a file. Needs no GPU.
+
+    The other arguments are the keys of a space. `op` defaults to the first kernel's name.
+    """
+    return _load(write_space(source, keys), None, deterministic)
 
 
 @cache

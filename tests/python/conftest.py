@@ -34,6 +34,12 @@ def cupy():
     return library("cupy").module
 
 
+@pytest.fixture
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("SEGOPS_CACHE", str(tmp_path / "cache.lmdb"))
+    return tmp_path / "cache.lmdb"
+
+
 @pytest.fixture(autouse=True)
 def no_flags_left_over():
     yield

@@ -59,7 +59,7 @@ class PyTorch(Library):
             scratch = original(like, (shape[0] + 256,), dtype)
             return scratch[-scratch.data_ptr() % 256 :][: shape[0]]
 
-        TORCH.empty, TORCH.device_type = empty, 1
+        TORCH.empty, TORCH.device_type, TORCH.stream = empty, 1, lambda device: 0
 
     def upload(self, values):
         return self.module.tensor(values, device=self.device)

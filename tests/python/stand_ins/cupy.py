@@ -59,10 +59,11 @@ class Stream:
         del _current.stream
 
 
+_DEFAULT_STREAM = SimpleNamespace(ptr=0, is_capturing=lambda: False)
 cuda = SimpleNamespace(
     Device=Device,
     Stream=Stream,
-    get_current_stream=lambda device: getattr(_current, "stream", SimpleNamespace(ptr=0)),
+    get_current_stream=lambda device: getattr(_current, "stream", _DEFAULT_STREAM),
 )
 
 
@@ -72,6 +73,7 @@ class ndarray:
     def __init__(self, values, device):
         self._values, self._device = values, device
         self.shape, self.dtype, self.itemsize = values.shape, values.dtype, values.itemsize
+        self.strides, self.data = values.strides, SimpleNamespace(ptr=values.ctypes.data)
 
     @property
     def device(self):
@@ -89,6 +91,9 @@ class ndarray:
 
     def get(self):
         return self._values.copy()
+
+    def __dlpack_device__(self):
+        return 2, self._device
 
     def __dlpack__(self, stream):
         assert stream == -1

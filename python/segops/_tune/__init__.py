@@ -1,0 +1,1 @@
+"""Tuning from Python. libsegtune does the searching, timing, checking and storing."""
