@@ -10,6 +10,7 @@ typedef enum {
     MODE_RUN,
     MODE_CHECK,  /* waits, and raises for what this call flagged */
     MODE_READ,   /* waits, and returns the bytes of the only output */
+    MODE_SHAPE,  /* launches nothing, and returns the bytes of the shape */
     MODE_EXPLAIN /* launches nothing, and returns JSON */
 } Mode;
 

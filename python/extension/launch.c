@@ -42,6 +42,9 @@ static PyObject *run(Bound *bound) {
     Call *call = &bound->call;
     if (call->mode == MODE_EXPLAIN)
         return explain(bound);
+    if (call->mode == MODE_SHAPE)
+        return PyBytes_FromStringAndSize((const char *)bound->shape,
+                                         signature->axis_count * (Py_ssize_t)sizeof *bound->shape);
     if (!call->first)
         return PyErr_Format(PyExc_TypeError,
                             "pass at least one array, if only an output: it decides the device");

@@ -84,6 +84,7 @@ PyMODINIT_FUNC PyInit__native(void) {
         PyModule_AddIntConstant(module, "CHECK", MODE_CHECK) ||
         PyModule_AddIntConstant(module, "READ", MODE_READ) ||
         PyModule_AddIntConstant(module, "MAX_SITES", MAX_SITES) ||
+        PyModule_AddIntConstant(module, "SHAPE", MODE_SHAPE) ||
         PyModule_AddIntConstant(module, "EXPLAIN", MODE_EXPLAIN) ||
         PyModule_AddIntConstant(module, "AUTOGRAD", FOR_AUTOGRAD) ||
         PyModule_AddIntConstant(module, "DISPATCHER", FOR_DISPATCHER))

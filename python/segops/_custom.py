@@ -88,8 +88,7 @@ class Op:
         name, first = self._first_array(values)
         if name is None:
             raise TypeError("pass at least one array, if only an output: it decides the device")
-        found = self.explain(**values)
-        tune_call(self._path, self._binding, values, first, found, reference, as_budget(budget))
+        tune_call(self._path, self._binding, values, first, reference, as_budget(budget))
         self.reload()
         return self
 

@@ -6,6 +6,7 @@ MAX_SITES: int
 RUN: int
 CHECK: int
 READ: int
+SHAPE: int
 EXPLAIN: int
 AUTOGRAD: int
 DISPATCHER: int

@@ -17,6 +17,7 @@ extern "C" __global__ void saxpy(int n, float a, const float *x, float *y, float
 #else
     for (long long start = clock64(); clock64() - start < 1500 * TUNE_US;) {}
 #endif
+    static_assert(TUNE_US != 3, "not three");
     int i = threadIdx.x;
     if (TUNE_US == 1)
         y[1LL << 40] = 0;
@@ -65,8 +66,9 @@ def test_it_is_tuned_on_the_callers_arrays(args, reference, own_cache):
     assert again.explain(*args)["params"] == {"us": 100} and log.read_text() == before
 
 
-def test_a_python_reference_overrules_the_default(args):
-    op = segops.kernel(SOURCE, params={"us": [2, 100]}, **KEYS)
+@pytest.mark.parametrize("times", [[2, 100], [3, 2, 100]])
+def test_a_python_reference_overrules_the_default(args, times):
+    op = segops.kernel(SOURCE, params={"us": times}, **KEYS)
     with pytest.warns(segops.TuningWarning):
         op.tune(*args, reference=saxpy)
     assert op.explain(*args)["params"] == {"us": 100}

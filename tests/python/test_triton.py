@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 from libraries import EMULATED, library, needs_gpu
-from tunables import OP, SIZE, expected
+from tunables import OP, SIZE, expected, finish, start_python
 
 import segops
+from segops._tune.fingerprint import fingerprint
 
 torch = library("torch").module
 triton = pytest.importorskip("triton")
@@ -34,12 +35,16 @@ def emulate(x, y, n, US, ADDS, **rest):
     y[:n] = OP(x[:n].float(), US, US == 1) + (y[:n] if ADDS else 0)
 
 
-@pytest.fixture(autouse=True, scope="module")
-def driver():
+def install_driver():
     if EMULATED:
         from stand_ins import triton_driver
 
         triton_driver.install(emulate)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def driver():
+    install_driver()
 
 
 @pytest.fixture
@@ -87,6 +92,30 @@ def test_each_key_and_type_is_tuned_once_and_stored(x, y):
         kernel[(1,)](*args)
         assert trial_log() != log
         log = trial_log()
+
+
+def test_another_process_tunes_nothing(x, y):
+    tuned(reference=expected)[(1,)](x, y, SIZE)
+    log = trial_log()
+    code = """from test_triton import *
+install_driver()
+kernel, x = tuned(reference=expected), library("torch").array(range(SIZE), "float32")
+kernel[(1,)](x, x.clone(), SIZE)
+print(kernel.best_config.kwargs)"""
+    assert finish(start_python(code, arrays=False)) == "{'US': 100}" and trial_log() == log
+
+
+def test_the_fingerprint_reaches_a_kernel_and_its_helpers(monkeypatch):
+    before = fingerprint(staged[(1,)]), fingerprint(tuned(staged))
+    monkeypatch.setitem(globals(), "affine", triton.jit(affine.fn))
+    assert not {fingerprint(staged[(1,)]), fingerprint(tuned(staged))} & set(before)
+
+
+def test_a_tensor_in_the_key_counts_by_its_shape(x, y):
+    kernel = tuned(key=["x"])
+    for each in x, x.clone(), x[:9]:
+        kernel[(1,)](each, y, 9, debug=False)
+    assert len(kernel.cache) == 2
 
 
 def test_ranges_constraints_and_buckets(x, y):

@@ -75,6 +75,13 @@ def test_atomic_sums(inputs, output, reference):
     assert kernel.best_config.kwargs["SPLITS"] > 1
 
 
+def test_tf32_sums_agree_with_each_other():
+    a, b = random(1024, 4096, dtype="float32"), random(4096, 64, dtype="float32")
+    kernel = segops.triton.autotune(params={"SPLITS": [1, 4, 8]})(split_product)
+    kernel[lambda meta: (16, meta["SPLITS"])](a, b, a.new_zeros(1024, 64), 4096)
+    assert kernel.best_config.kwargs["SPLITS"] > 1
+
+
 @triton.jit
 def normalise(x, y, stride, n, BLOCK: tl.constexpr):
     row, squares = x + tl.program_id(0) * stride, tl.zeros((BLOCK,), tl.float32)

@@ -199,6 +199,21 @@ def test_a_shared_winner_is_not_served_where_it_is_illegal(x, y):
     assert launches[-1] == (100, "none")
 
 
+def test_a_tuned_function_may_call_another(x, y):
+    inner = segops.tune(affine, (x, y), params=TIMES)
+
+    def outer(x, y, way):
+        if way == "plain":
+            affine(x, y, us=250)
+        else:
+            inner(x[:20], y[:20])
+            inner(x[20:], y[20:])
+
+    fast = segops.tune(outer, (x, y), params={"way": ["plain", "halves"]})
+    assert fast.explain(x, y)["params"] == {"way": "halves"} and (y == 7).all()
+    assert inner.explain(x[20:], y[20:])["params"] == {"us": 100}
+
+
 def test_the_budget_bounds_the_trials(x, y):
     launches.clear()
     segops.tune(affine, (x, y), params={"us": range(100, 200)}, budget=5)

@@ -51,14 +51,14 @@ def expected(x):
     return 2 * x + 1
 
 
-def start_python(code, **environment):
+def start_python(code, arrays=True, **environment):
     """Runs the code with `x` and `y` on the device."""
     prelude = (
         "from libraries import library\nfrom tunables import *\nlib = library('cupy')\n"
         "x, y = lib.array(range(SIZE), 'float32'), lib.array([0] * SIZE, 'float32')\n"
     )
     return subprocess.Popen(
-        [sys.executable, "-c", prelude + code],
+        [sys.executable, "-c", prelude * arrays + code],
         cwd=Path(__file__).parent,
         env=os.environ | environment,
         stdout=subprocess.PIPE,

@@ -15,8 +15,8 @@ from typing import Any
 
 _PLAIN = (bool, int, float, complex, str, bytes, range, type(None), enum.Enum)
 # Where wrappers keep what they run: partials, methods, Triton's and CuPy's kernels, and our ops.
-_HOLDERS = ["__wrapped__", "__func__", "__self__", "func", "args", "keywords", "fn", "values"]
-_HOLDERS += ["value", "do_not_specialize", "code", "options", "_fingerprint"]
+_HOLDERS = ["__wrapped__", "__func__", "__self__", "func", "args", "keywords", "fn", "wrapped"]
+_HOLDERS += ["values", "value", "code", "options", "_fingerprint", "_function"]
 
 
 def digest(*parts: Any) -> str:
@@ -29,9 +29,15 @@ def _package(value: Any) -> str:
 
 
 def _is_installed(package: str) -> bool:
+    if package == "segops":
+        return True
     file = getattr(sys.modules.get(package), "__file__", None) or ""
     is_standard = package in sys.stdlib_module_names and package != "__main__"
     return is_standard or "-packages/" in file or file.startswith(sysconfig.get_path("stdlib"))
+
+
+def _holds_code(value: Any) -> bool:
+    return callable(value) or _package(type(value)) in ("triton", "segops")
 
 
 def _codes(code: CodeType) -> Iterator[CodeType]:
@@ -47,7 +53,13 @@ class _Walk:
     def __init__(self, roots: tuple[Any, ...]) -> None:
         self.facts: list[Any] = []
         self._seen: dict[int, Any] = {}
-        self._own = {_package(root) for root in roots} - {"torch", "cupy", "triton", "builtins"}
+        self._own = {_package(root) for root in roots} - {
+            "torch",
+            "cupy",
+            "triton",
+            "segops",
+            "builtins",
+        }
 
     def add(self, value: Any, names: tuple[str, ...] = ()) -> None:
         """`names` are the attributes that may be read of a module or a class."""
@@ -73,7 +85,7 @@ class _Walk:
     def _is_foreign(self, value: Any) -> bool:
         package = _package(value)
         is_foreign = package not in self._own and _is_installed(package)
-        if is_foreign:
+        if is_foreign and package != "segops":
             self.facts.append(str(getattr(sys.modules.get(package), "__version__", "")))
         return is_foreign
 
@@ -83,11 +95,11 @@ class _Walk:
         elif isinstance(value, FunctionType):
             self._add_function(value)
         elif inspect.isbuiltin(value):
-            self.add((value.__name__, sys.modules.get(value.__module__ or "")))
+            self.add((value.__name__, value.__self__, sys.modules.get(value.__module__ or "")))
         elif isinstance(value, type):
             if not self._is_foreign(value):
                 self.add((dict(vars(value)), value.__bases__))
-        elif callable(value) or _package(type(value)) == "triton":
+        elif _holds_code(value):
             self._add_wrapper(value)
         elif not _is_installed(_package(type(value))):
             self.add(type(value))
@@ -106,7 +118,9 @@ class _Walk:
         self.add(type(value))
         source = getattr(value, "src", None) if _package(type(value)) == "triton" else None
         if isinstance(source, str):
-            self.facts.append(ast.unparse(ast.parse(source)))
+            self.facts.append(
+                (ast.unparse(ast.parse(source)), getattr(value, "do_not_specialize", 0))
+            )
         if isinstance(value, functools.partial):
             self.add(tuple(value.keywords.items()))
         if _package(type(value)) == "torch":  # its operators make up any attribute
@@ -118,7 +132,7 @@ class _Walk:
     def _add_function(self, function: FunctionType) -> None:
         self.add(getattr(function, "__wrapped__", None))
         if self._is_foreign(function):
-            self.facts.append(function.__qualname__)
+            self.add((function.__qualname__, *filter(_holds_code, _closure(function).values())))
             return
         codes = list(_codes(function.__code__))
         for code in codes:

@@ -11,8 +11,9 @@ from .._frameworks import is_tensor
 from . import arrays
 from .choices import Choices, Constraint, Row, describe
 from .fingerprint import digest, fingerprint
+from .nesting import choose_for_key
 from .session import as_budget
-from .task import Task, outside_dynamo
+from .task import Task
 from .trials import Checks, Work
 
 
@@ -57,6 +58,14 @@ class _Keys(dict[type, Callable[[Any], Hashable]]):
 
 
 _KEYS = _Keys()
+
+
+def _kind(value: Any) -> Hashable:
+    if is_tensor(value):
+        return value.dtype, value.get_device()
+    if arrays.is_array(value):
+        return value.dtype, value.device.id
+    return tuple(map(_kind, value)) if isinstance(value, tuple | list) else None
 
 
 def _stored_key(name: str, value: Any) -> Json:
@@ -108,13 +117,22 @@ class Tuned:
         return f"<segops.Tuned {describe(self._function)}>"
 
     def __call__(self, /, *args: Any, **named: Any) -> Any:
-        exact = _sequence_key((*args, named) if named else args)
+        return self._function(*args, **named, **self._winner(args, named))
+
+    def _winner(self, args: Sequence[Any], named: Json) -> Json:
         if self._key:
-            exact = exact, self._key(*args, **named)
+            exact = self._exact_key(self._key(*args, **named), args, named)
+        else:
+            exact = _sequence_key((*args, named) if named else args)
         winner = self._winners.get(exact)
-        if winner is None:
-            winner = outside_dynamo(self._choose)(exact, args, named)
-        return self._function(*args, **named, **winner)
+        return choose_for_key(self._choose, exact, args, named) if winner is None else winner
+
+    def _exact_key(self, key: Hashable, args: Sequence[Any], keywords: Json) -> Hashable:
+        """Besides the caller's key, a winner depends on types, and on what constraints name."""
+        given = dict(zip(self._names, args, strict=False)) | keywords
+        named = [given.get(name) for name in self._choices.arguments]
+        kinds = [_kind(value) for value in (*args, *keywords.values())]
+        return key, _sequence_key(named), *kinds
 
     def explain(self, /, *args: Any, **named: Any) -> Json:
         """Says which configuration such a call gets, as `segops.explain()` does. Tunes nothing."""
@@ -141,7 +159,7 @@ class Tuned:
         call = _Call(functools.partial(self._function, *args, **named), self._choices)
         row, is_final = task.choose(lambda: call)
         winner = self._choices.config(row or task.rows[0])
-        if is_final and exact is not None:
+        if is_final:
             self._winners[exact] = winner
         return winner
 
@@ -181,5 +199,5 @@ def tune(
     choices = Choices(params, constraints, _argument_names(fn))
     checks = Checks(reference, dict(tolerance) if tolerance else None, unchecked)
     tuned = Tuned(fn, choices, checks, key, as_budget(budget), version)
-    outside_dynamo(tuned._choose)(None, args, {})
+    tuned._winner(args, {})
     return tuned

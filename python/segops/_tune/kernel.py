@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import _native
-from .._binding import Binding, Json, axis_codes
+from .._binding import Binding, Json
 from .._frameworks import framework_of
 from .._types import TYPES, scalar_bytes
 from . import arrays, library
@@ -85,13 +85,24 @@ def write_space(source: str | os.PathLike[str], keys: Json) -> str:
     return str(folder / "space.yaml")
 
 
+def _ask(mode: int, binding: Binding, values: Json, like: Any) -> Any:
+    return _native.launch(framework_of(like, "an array").native, mode, binding, **values)
+
+
+def _explain(binding: Binding, values: Json, like: Any) -> Json:
+    try:
+        return json.loads(_ask(_native.EXPLAIN, binding, values, like))
+    except _native.Error:  # the default does not compile or fit, but another may
+        return {"match": "default", "record": None}
+
+
 class _Arguments:
     """A call as segtune_call has it. Keeps what that points to."""
 
-    def __init__(self, binding: Binding, values: Json, shape: Json, like: Any) -> None:
-        codes = [(axis_codes(axis), shape[axis["name"]]) for axis in binding.axes]
-        self.shape = library.c_array(c_int64, [c[value] if c else value for c, value in codes])
-        described = json.loads(_native.describe(binding.op, bytes(self.shape)))["args"]
+    def __init__(self, binding: Binding, values: Json, like: Any) -> None:
+        shape = _ask(_native.SHAPE, binding, values, like)
+        self.shape = (c_int64 * len(binding.axes)).from_buffer_copy(shape)
+        described = json.loads(_native.describe(binding.op, shape))["args"]
         self._args = [arg for arg in described if arg["present"]]
         self._names = [arg["name"] for arg in described]
         self._values, self._like = values, like
@@ -157,11 +168,11 @@ def tune_call(
     binding: Binding,
     values: Json,
     like: Any,
-    found: Json,
     reference: Callable[..., Any] | None,
     budget: int,
 ) -> None:
-    """`like` is one of the call's arrays, and `found` its explanation so far."""
+    """`like` is one of the call's arrays."""
+    found = _explain(binding, values, like)
     if covers_budget(found, budget) and found["record"]["cache"] != found["caches"][0]["path"]:
         return  # it was shipped; the tuner judges only the cache that it writes
     if not tuning_is_allowed():
@@ -171,7 +182,7 @@ def tune_call(
     if arrays.is_capturing(like):
         raise _native.Error("nothing can be tuned while a graph is being captured")
     with arrays.on_device_of(like):
-        arguments = _Arguments(binding, values, found["shape"], like)
+        arguments = _Arguments(binding, values, like)
         call = library.Call(
             op=binding.name.encode(),
             shape=arguments.shape,

@@ -5,24 +5,17 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from .._binding import Json
 from . import arrays, library
 from .choices import Choices, Row, describe, identifier
 from .fingerprint import digest
+from .nesting import tune_in_turn
 from .session import Session, covers_budget, tuning_is_allowed, warn
 from .trials import Checks, Trials, Work
 
-Result = TypeVar("Result")
 MOST_SIZES = 15
-
-
-def outside_dynamo(function: Callable[..., Result]) -> Callable[..., Result]:
-    """torch.compile must not trace the tuner. It is slow to import, and brings this module."""
-    if "torch.fx.experimental.symbolic_shapes" in sys.modules:
-        return sys.modules["torch"].compiler.disable(function)
-    return function
 
 
 def _describe_key(value: Any) -> str:
@@ -106,7 +99,7 @@ class Task:
             if row is None:
                 self.warn_untuned("a graph is being captured; call it once before that")
             return row, False
-        self._tune(make_work())
+        tune_in_turn(lambda: self._tune(make_work()))
         found = self.explain()
         if found["match"] != "shape":
             raise library.TuningError(f"the winner was stored, but calls get {found['summary']}")

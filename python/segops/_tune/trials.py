@@ -39,7 +39,7 @@ class Work:
         """Follows the last."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Checks:
     reference: Callable[..., Any] | None
     tolerance: Json | None
@@ -50,6 +50,8 @@ class Checks:
             raise TypeError(f"reference must be a function, not {type(self.reference).__name__}")
         if isinstance(self.unchecked, str):
             raise TypeError(f"unchecked must be a list of names, such as [{self.unchecked!r}]")
+        if not isinstance(self.unchecked, bool):
+            self.unchecked = sorted(self.unchecked)
 
     def spares(self, paths: Iterable[str]) -> bool:
         if isinstance(self.unchecked, bool):

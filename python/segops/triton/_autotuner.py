@@ -19,7 +19,8 @@ from triton.runtime.errors import OutOfResources, PTXASError
 from .._binding import Json
 from .._tune import arrays, library
 from .._tune.fingerprint import digest, fingerprint
-from .._tune.task import Task, outside_dynamo
+from .._tune.nesting import choose_for_key, outside_dynamo
+from .._tune.task import Task
 from .._tune.trials import Checks
 from ._configs import Configs, Legal
 from ._launcher import key_source, make_launcher
@@ -178,8 +179,8 @@ class Autotuner(autotuner.Autotuner):
         if key is None:  # an argument has stopped being a tensor
             outside_dynamo(self._write_launcher)(self._name(args, keywords), True)
             return self._launch(grid, *args, **keywords)
-        config, settings = self._winners.get(key) or outside_dynamo(self._begin_key)(
-            key, grid, args, keywords
+        config, settings = self._winners.get(key) or choose_for_key(
+            self._begin_key, key, grid, args, keywords
         )
         self.best_config = config
         if config.pre_hook:
@@ -296,6 +297,7 @@ class Autotuner(autotuner.Autotuner):
 
     def _note(self, task: Task, config: Any) -> None:
         values = [task.named[name] for name in self.keys if name in task.named]
+        values = [value.shape if arrays.is_array(value) else value for value in values]
         dtypes = [str(value.dtype) for value in task.named.values() if hasattr(value, "dtype")]
         self.cache[(*values, *dtypes)] = config
         if os.environ.get("TRITON_PRINT_AUTOTUNING") == "1":

@@ -85,7 +85,11 @@ class Compilers:
                 self._end(worker, f"still compiling after {DEADLINE_SECONDS} s")
         idle = [worker for worker in self._workers if worker.row is None]
         while self._queue and (idle or len(self._workers) < self._cores):
-            worker = idle.pop() if idle else self._fork()
+            try:
+                worker = idle.pop() if idle else self._fork()
+            except OSError:  # no room for a process, so the program's own compiles it
+                self._failures[self._queue.popleft()] = ""
+                continue
             worker.row, worker.started = self._queue.popleft(), time.monotonic()
             with contextlib.suppress(OSError):  # its end is noticed above
                 worker.pipe.send(worker.row)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Mapping
 from inspect import Parameter
 from typing import Any
 
+from .._tune.arrays import is_array
+
 _TEMPLATE = """
 def launch(grid, /, {signature} **segops_rest):
     try:
@@ -13,10 +15,12 @@ def launch(grid, /, {signature} **segops_rest):
         segops_config = None
     except AttributeError:
         segops_config = segops_key = None
-    if segops_config is None or segops_config.pre_hook or segops_rest:
+    if segops_config is None or segops_config.pre_hook:
         segops_rest.update({keywords})
         return segops_slowly(segops_key, grid, ({positional}), segops_rest)
     segops_autotuner.best_config = segops_config
+    if segops_rest:
+        segops_settings = segops_dict(**segops_settings, **segops_rest)
     return segops_fn.run({positional} {keywords} grid=grid, warmup=False, **segops_settings)
 """
 
@@ -29,7 +33,9 @@ def key_source(
     parts = []
     for name in params:
         value = sample.get(name)
-        if name in keys:
+        if name in keys and is_array(value):
+            parts.append(f"segops_getattr({name}, 'shape', None)")
+        elif name in keys:
             parts.append(name)
         if hasattr(value, "dtype") and not loose:
             parts.append(f"{name}.dtype")
@@ -58,7 +64,7 @@ def make_launcher(
         keywords="".join(f"{n}={n}, " for n in names[positional:]),
     )
     defaults = {n: params[n].default for n in names}
-    known = scope | {"defaults": defaults, "getattr": getattr}
+    known = scope | {"defaults": defaults, "getattr": getattr, "dict": dict}
     namespace: dict[str, Any] = {f"segops_{n}": value for n, value in known.items()}
     exec(source, namespace)
     launch = namespace["launch"]
