@@ -55,6 +55,36 @@ static void the_fastest_right_function_wins(void **state) {
     segops_close(handle);
 }
 
+static void the_library_checks_arrays_and_keeps_to_a_table(void **state) {
+    (void)state;
+    TunedFunction function;
+    function_open(FUNCTION_SPACE(", wrong, idle"), "arrays.lmdb", &function);
+    segtune_array arrays[] = {
+        {.size = sizeof *arrays,
+         .name = "x",
+         .data = function.x,
+         .count = function.n,
+         .type = SEGOPS_F32},
+        {.name = "y", .data = function.y, .count = function.n, .type = SEGOPS_F32}};
+    segtune_callbacks *callbacks = &function.callbacks;
+    assert_ok(callbacks->reset(&function, callbacks->stream));
+    callbacks->reset = NULL;
+    callbacks->check = NULL;
+    callbacks->arrays = arrays;
+    callbacks->array_count = COUNT_OF(arrays);
+    callbacks->listed = (const uint16_t[]){2, 0, 1, 2, 0, 0, 1, 1}; /* all but the fastest */
+    callbacks->listed_count = 4;
+    callbacks->listed_params = 2;
+    json_t *run = function_tune(&function);
+    assert_string_equal(winner_of(run), "us=200 flaw=none");
+    assert_contains(verdict_on(run, "us=100 flaw=wrong"), "y[0] is 2, not 1");
+    assert_contains(verdict_on(run, "us=100 flaw=idle"), "wrong result");
+    assert_true(!arrays[0].written && arrays[1].written);
+    int32_t first;
+    device_read(&first, function.y, sizeof first);
+    assert_int_equal(first, -1);
+}
+
 static void a_function_is_tuned_again_only_when_its_code_changes(void **state) {
     (void)state;
     TunedFunction function;
@@ -78,6 +108,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_space_is_tuned_and_an_open_handle_serves_it),
         cmocka_unit_test(the_fastest_right_function_wins),
+        cmocka_unit_test(the_library_checks_arrays_and_keeps_to_a_table),
         cmocka_unit_test(a_function_is_tuned_again_only_when_its_code_changes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -45,6 +45,14 @@ static void bad_input_is_named(void **state) {
     assert_refused(&bad, SEGOPS_ERR_ARGUMENT, "affine");
     bad = good, bad.callbacks.op = "other";
     assert_refused(&bad, SEGOPS_ERR_NOT_FOUND, "other");
+    bad = good, bad.callbacks.array_count = 1;
+    assert_refused(&bad, SEGOPS_ERR_ARGUMENT, "arrays is a null pointer");
+    bad.callbacks.arrays = &(segtune_array){.size = sizeof(segtune_array), .name = "x", .count = 5};
+    assert_refused(&bad, SEGOPS_ERR_ARGUMENT, "x has no valid type, count or address");
+    bad = good, bad.callbacks.listed = (const uint16_t[]){0};
+    assert_refused(&bad, SEGOPS_ERR_ARGUMENT, "listed_params");
+    bad = good, bad.options.call = &SEGOPS_INIT(segtune_call);
+    assert_refused(&bad, SEGOPS_ERR_ARGUMENT, "takes no call");
     bad = good, bad.options.trials = -1;
     assert_refused(&bad, SEGOPS_ERR_ARGUMENT, "budget");
     bad = good, bad.options.size = 0;
