@@ -67,6 +67,15 @@ static void data_and_references_come_from_formulas_and_files(void **state) {
     assert_fails(run_shell("segtune check '%s'", adding("cut", "i")), 2, "b.bin has 5 bytes");
 }
 
+static void a_rare_nan_is_a_result(void **state) {
+    (void)state;
+    assert_tunes(t1_file("rare", KERNEL("float *y", "y[i] = sqrtf(i - 1.0f);"), OUTPUT, ""));
+    assert_fails(
+        try_tuning(t1_file("many", KERNEL("float *y", "y[i] = sqrtf(i - 9.0f);"), OUTPUT, ""),
+                   PATIENT),
+        1, "NaN in 9 elements");
+}
+
 static void a_budget_may_be_a_time(void **state) {
     (void)state;
     const char *space = t1_file("timed", KERNEL("float *y", "y[i] = i;"), OUTPUT,
@@ -100,6 +109,7 @@ int main(void) {
         double_test(a_vector_scalar_has_its_value_in_the_first_lane),
         double_test(random_truth_values_are_both),
         double_test(data_and_references_come_from_formulas_and_files),
+        double_test(a_rare_nan_is_a_result),
         double_test(a_budget_may_be_a_time),
         double_test(a_constant_may_lie_in_a_namespace),
     };
