@@ -158,18 +158,20 @@ static double choice_distance(Value a, Value b) {
     return 0.25 + 0.25 * (x->is_float != y->is_float) + 2 * fabs(gap) + 0.125 * (gap > 0);
 }
 
+double bucket_axis_distance(const Op *op, int i, const Bucket *a, const Bucket *b) {
+    const Axis *axis = &op->axes[i];
+    if (!axis->keyed || (a->low[i] == b->low[i] && a->high[i] == b->high[i]))
+        return 0;
+    if (a->high[i] == UNKNOWN_BOUND || b->high[i] == UNKNOWN_BOUND)
+        return 1;
+    if (axis->values)
+        return choice_distance(axis->values[a->low[i]], axis->values[b->low[i]]);
+    return fabs(middle(a->low[i], a->high[i]) - middle(b->low[i], b->high[i]));
+}
+
 double bucket_distance(const Op *op, const Bucket *a, const Bucket *b) {
     double distance = 0;
-    for (int i = 0; i < op->axis_count; i++) {
-        const Axis *axis = &op->axes[i];
-        if (!axis->keyed || (a->low[i] == b->low[i] && a->high[i] == b->high[i]))
-            continue;
-        if (a->high[i] == UNKNOWN_BOUND || b->high[i] == UNKNOWN_BOUND)
-            distance += 1;
-        else if (axis->values)
-            distance += choice_distance(axis->values[a->low[i]], axis->values[b->low[i]]);
-        else
-            distance += fabs(middle(a->low[i], a->high[i]) - middle(b->low[i], b->high[i]));
-    }
+    for (int i = 0; i < op->axis_count; i++)
+        distance += bucket_axis_distance(op, i, a, b);
     return distance;
 }

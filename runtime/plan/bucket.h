@@ -35,5 +35,6 @@ bool bucket_parse(const Op *op, const char *text, Bucket *bucket);
 bool bucket_equal(const Op *op, const Bucket *a, const Bucket *b);
 /* Summed over the axes, in doublings. Types of one size are near each other. */
 double bucket_distance(const Op *op, const Bucket *a, const Bucket *b);
+double bucket_axis_distance(const Op *op, int i, const Bucket *a, const Bucket *b);
 
 #endif

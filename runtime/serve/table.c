@@ -4,12 +4,14 @@
 #include "cache/origin.h"
 #include "runtime/plan/assumptions.h"
 #include "runtime/plan/config.h"
+#include "runtime/serve/nearby.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { RANKED = MAX_ADVICE - 1 }; /* an exact record takes the last place */
+enum { SEEN_FOR_DISTINCT = 256 }; /* the nearest entries, where repeats take no place */
 
 typedef struct {
     Advice advice;
@@ -137,7 +139,7 @@ static int fill_table(const segops_op *op, const Snapshot *snapshot, Table *tabl
         for (size_t r = 0; r < layers[i].count; r++)
             if (layers[i].records[r].cc == table->gpu.cc)
                 add_entry(op, table, &snapshot->layers[i], &layers[i].records[r]);
-    return SEGOPS_OK;
+    return nearby_index(table);
 }
 
 void table_release(void *node) {
@@ -202,8 +204,8 @@ static bool is_ahead(const Ranked *a, const Ranked *b) {
 /* Where any configuration is right everywhere, a second entry with the same one adds nothing. */
 static bool repeats(const Op *op, const Ranked *a, const Ranked *b) {
     const Entry *first = a->advice.entry, *second = b->advice.entry;
-    return op->always_right && !first->stale && !first->withdrawn && !second->stale &&
-           !second->withdrawn && config_equal(&first->config, &second->config);
+    return op->always_right && entry_may_lend(first) && entry_may_lend(second) &&
+           config_equal(&first->config, &second->config);
 }
 
 /* Keeps the best entries. */
@@ -232,11 +234,11 @@ static const Ranking *add_ranking(Table *table, size_t index, uint64_t key) {
     if (!ranking)
         return NULL;
     Bucket bucket = buckets_get(&table->buckets, index);
-    for (const Entry *entry = table->entries; entry < table->entries + table->entry_count;
-         entry++) {
-        Ranked ranked = rank_entry(table, &bucket, entry);
-        bool may_lend = !entry->stale && !entry->withdrawn;
-        if (!entry->hidden && (may_lend || ranked.advice.match == SEGOPS_MATCH_BUCKET))
+    size_t count =
+        nearby_find(table, &bucket, table->buckets.op->always_right ? SEEN_FOR_DISTINCT : RANKED);
+    for (size_t i = 0; i < count; i++) {
+        Ranked ranked = rank_entry(table, &bucket, table->nearby[i]);
+        if (entry_may_lend(table->nearby[i]) || ranked.advice.match == SEGOPS_MATCH_BUCKET)
             offer(table->buckets.op, ranking, ranked);
     }
     map_insert(&table->rankings, &ranking->node, key);

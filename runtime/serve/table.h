@@ -17,6 +17,8 @@ typedef struct {
     Coverage coverage; /* empty where the space vouches for all its configurations */
 } Entry;
 
+static inline bool entry_may_lend(const Entry *entry) { return !entry->stale && !entry->withdrawn; }
+
 typedef struct {
     const Entry *entry;
     segops_match match;
@@ -31,6 +33,8 @@ typedef struct {
     Arena arena;
     Entry *entries;
     size_t entry_count;
+    const Entry **sorted, **nearby; /* for nearby.c */
+    size_t sorted_count;
     size_t unusable_count; /* records that the space has retired or cannot express... */
     const char *unusable;  /* ...and why the first is so */
     Buffer assumptions;

@@ -103,6 +103,24 @@ static void test_nearest_is_by_log_distance_and_element_size(void **state) {
     assert_string_equal(served_type(op, SEGOPS_U32, 500), "10 by nearest");
 }
 
+static void test_the_nearest_is_found_among_many(void **state) {
+    (void)state;
+    enum { COUNT = 900 };
+    static Record records[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        const char *type = i % 3 == 0 ? "u8" : "i32";
+        records[i] = exact(marked(format_text("dtype=%s,n=%d", type, 20000 + 997 * i), 20));
+        if (i % 3 == 1) /* nearer than all that may serve */
+            records[i] = stale(exact(marked(format_text("dtype=i32,n=%d", 1001 + i), 21)));
+    }
+    records[COUNT / 2] = exact(marked("dtype=i32,n=15000", 10));
+    records[COUNT / 3] = exact(marked("dtype=u8,n=5000000", 11));
+    segops_op *op = sample_open("stamp", sample_cache(records, COUNT), NULL);
+    assert_string_equal(served(op, 500), "10 by nearest");
+    assert_string_equal(served(op, 300000), "20 by nearest");
+    assert_string_equal(served_type(op, SEGOPS_U8, 9000000), "11 by nearest");
+}
+
 static void test_an_illegal_choice_is_passed_over(void **state) {
     (void)state;
     const char *cache =
@@ -237,6 +255,7 @@ int main(void) {
         sample_test(test_a_slice_of_this_model_is_another_gpu),
         sample_test(test_edges_belong_to_the_lower_bucket),
         sample_test(test_nearest_is_by_log_distance_and_element_size),
+        sample_test(test_the_nearest_is_found_among_many),
         sample_test(test_an_illegal_choice_is_passed_over),
         sample_test(test_a_winner_that_is_not_worth_trying_serves_only_its_own_bucket),
         sample_test(test_a_stale_record_is_never_served),
