@@ -67,6 +67,9 @@ bool kernel_source_name(const char *symbol, Buffer *name);
 
 /* The largest block that registers and launch bounds allow, by the driver's rounding. */
 int kernel_max_threads(const KernelInfo *kernel, const Gpu *gpu);
+/* How many blocks of this size an SM holds at once. */
+int kernel_resident_blocks(const KernelInfo *kernel, const Gpu *gpu, int threads,
+                           int dynamic_shared);
 /* SEGOPS_ERR_RESOURCES, with the numbers, if the driver would refuse this launch:
  * "66 registers (allocated as 72) x 1024 threads > 65536". */
 int kernel_check_fit(const KernelInfo *kernel, const Gpu *gpu, int threads, int dynamic_shared);

@@ -3,6 +3,8 @@
 
 enum {
     MAX_BLOCK_THREADS = 1024,
+    WARP = 32,
+    SHARED_UNIT = 128,
     REGISTER_UNIT = 8, /* a warp gets registers in units of 256 */
     THREAD_UNIT = 128  /* and a block is charged for a warp on each of an SM's four partitions */
 };
@@ -19,6 +21,19 @@ static int threads_by_registers(const KernelInfo *kernel, const Gpu *gpu) {
 int kernel_max_threads(const KernelInfo *kernel, const Gpu *gpu) {
     int threads = threads_by_registers(kernel, gpu);
     return kernel->max_threads && kernel->max_threads < threads ? kernel->max_threads : threads;
+}
+
+static int least(int a, int b) { return a < b ? a : b; }
+
+int kernel_resident_blocks(const KernelInfo *kernel, const Gpu *gpu, int threads,
+                           int dynamic_shared) {
+    int room = gpu->threads_per_sm, reserved = gpu->shared_per_sm - gpu->shared_per_block;
+    if (kernel->registers)
+        room = least(room, gpu->registers_per_block / round_up(kernel->registers, REGISTER_UNIT) /
+                               THREAD_UNIT * THREAD_UNIT);
+    int blocks = least(gpu->blocks_per_sm, room / round_up(threads, WARP));
+    int shared = round_up(kernel->static_shared + dynamic_shared + reserved, SHARED_UNIT);
+    return shared ? least(blocks, gpu->shared_per_sm / shared) : blocks;
 }
 
 static void append_amount(int amount, const char *what, int unit, Buffer *text) {

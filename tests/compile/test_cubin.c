@@ -141,6 +141,20 @@ static void largest_blocks_match_the_occupancy_calculator(void **state) {
     }
 }
 
+static void the_scarcest_resource_limits_the_resident_blocks(void **state) {
+    (void)state;
+    static const struct {
+        int registers, threads, shared, blocks;
+    } cases[] = {
+        {16, 32, 0, 32}, {32, 768, 0, 2}, {55, 128, 0, 9}, {69, 256, 0, 3}, {32, 64, 32768, 6}};
+    Gpu gpu;
+    assert_ok(gpu_by_name("h100", &gpu));
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_int_equal(kernel_resident_blocks(&(KernelInfo){.registers = cases[i].registers},
+                                                &gpu, cases[i].threads, cases[i].shared),
+                         cases[i].blocks);
+}
+
 static void refusals_give_the_numbers(void **state) {
     (void)state;
     static const struct {
@@ -172,6 +186,7 @@ int main(void) {
         cmocka_unit_test(a_cubin_from_cuda_12_is_read),
         cmocka_unit_test(damaged_cubins_are_safe_to_read),
         cmocka_unit_test(largest_blocks_match_the_occupancy_calculator),
+        cmocka_unit_test(the_scarcest_resource_limits_the_resident_blocks),
         cmocka_unit_test(refusals_give_the_numbers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

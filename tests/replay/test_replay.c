@@ -90,13 +90,11 @@ static void published_t4_is_read(void **state) {
     assert_true(number_at(result, "evaluations") == 5 && number_at(result, "failures") == 2);
 }
 
-/* The best of Kernel Tuner's strategies reaches 0.871 there. */
-static void fifty_trials_come_close_on_published_tables(void **state) {
-    (void)state;
+static double mean_share_of_optimum(const char *folder, int budget) {
     enum { SEEDS = 10 };
     glob_t paths;
-    require_data("../shared/replay");
-    assert_int_equal(glob("../shared/replay/*.csv", 0, NULL, &paths), 0);
+    require_data(folder);
+    assert_int_equal(glob(format_text("%s/*.csv", folder), 0, NULL, &paths), 0);
     double mean = 0;
     for (size_t i = 0; i < paths.gl_pathc; i++) {
         Arena arena = {0};
@@ -104,14 +102,22 @@ static void fifty_trials_come_close_on_published_tables(void **state) {
         assert_ok(time_table_read(paths.gl_pathv[i], NULL, &arena, &table));
         for (uint64_t seed = 0; seed < SEEDS; seed++) {
             Replay replay;
-            assert_ok(replay_table(&table, &(SearchOptions){.budget = 50, .seed = seed}, &replay));
-            assert_int_equal(replay.evaluations, 50);
+            assert_ok(
+                replay_table(&table, &(SearchOptions){.budget = budget, .seed = seed}, &replay));
+            assert_int_equal(replay.evaluations, budget);
             mean += replay.optimum->ms / replay.best->ms / SEEDS / (double)paths.gl_pathc;
         }
         arena_free(&arena);
     }
     globfree(&paths);
-    assert_true(mean >= 0.91);
+    return mean;
+}
+
+/* Random search reaches 0.83 on the first tables, and 0.85 on the second. */
+static void few_trials_come_close_on_published_tables(void **state) {
+    (void)state;
+    assert_true(mean_share_of_optimum("../shared/replay", 50) >= 0.93);
+    assert_true(mean_share_of_optimum("../shared/replay-more", 20) >= 0.9);
 }
 
 int main(void) {
@@ -121,7 +127,7 @@ int main(void) {
         cmocka_unit_test(bad_input_exits_with_2),
         cmocka_unit_test(published_t4_is_read),
         cmocka_unit_test(a_file_is_ranked_by_its_own_objective),
-        cmocka_unit_test(fifty_trials_come_close_on_published_tables),
+        cmocka_unit_test(few_trials_come_close_on_published_tables),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

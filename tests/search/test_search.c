@@ -291,6 +291,33 @@ static void near_ties_go_to_what_is_compiled(void **state) {
     assert_true(cheap[1] > cheap[0]);
 }
 
+/* The first parameter sets the block, from 32 threads to 1024; the second makes kernels spill. */
+static bool footprint_of(void *grid, const Config *config, Footprint *footprint) {
+    (void)grid;
+    int threads = 32 << config->at[0];
+    *footprint = (Footprint){.threads = threads,
+                             .blocks = 8192.0 / threads,
+                             .resident_blocks = 2048 / threads,
+                             .spills = config->at[1] % 2,
+                             .sms = 64,
+                             .threads_per_sm = 2048};
+    return true;
+}
+
+static void first_trials_fill_the_gpu_and_do_not_spill(void **state) {
+    (void)state;
+    int sound[2] = {0};
+    for (int known = 0; known < 2; known++)
+        for (int seed = 0; seed < 40; seed++) {
+            Grid grid;
+            const SearchSpace *space = make_grid(&grid, 3, 6, anything);
+            grid.space.find_footprint = known ? footprint_of : NULL;
+            Config first = drive(space, start(space, "model", 9, seed), 1, 1).last;
+            sound[known] += first.at[0] <= 2 && first.at[1] % 2 == 0;
+        }
+    assert_true(sound[1] > sound[0] + 8);
+}
+
 static void counts_are_exact_or_close(void **state) {
     (void)state;
     Grid grid;
@@ -319,6 +346,7 @@ int main(void) {
         cmocka_unit_test(a_cost_told_again_replaces_the_first),
         cmocka_unit_test(failures_are_steered_around),
         cmocka_unit_test(near_ties_go_to_what_is_compiled),
+        cmocka_unit_test(first_trials_fill_the_gpu_and_do_not_spill),
         cmocka_unit_test(counts_are_exact_or_close),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

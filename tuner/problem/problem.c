@@ -1,5 +1,6 @@
 #include "tuner/problem/problem.h"
 
+#include "tuner/problem/footprint.h"
 #include "tuner/problem/identity.h"
 #include "tuner/process/system.h"
 
@@ -136,8 +137,13 @@ int problem_open(const Buckets *buckets, const Site *site, int space, int op_ind
     problem->trusts_default = op->reference.kind == REFERENCE_DEFAULT;
     for (int i = 0; i < op->param_count; i++)
         TRY(make_dimension(&op->params[i], &problem->dimensions[i]));
-    problem->search_space =
-        (SearchSpace){problem->dimensions, op->param_count, is_legal, settle, NULL, problem};
+    problem->search_space = (SearchSpace){problem->dimensions,
+                                          op->param_count,
+                                          is_legal,
+                                          settle,
+                                          NULL,
+                                          problem,
+                                          op_is_function(op) ? NULL : footprint_find};
     TRY(add_binding(problem, &site->shape));
     Plan *plan = &problem->plan;
     problem->has_default =
@@ -172,6 +178,7 @@ int problem_check_timed(Problem *problem) {
 }
 
 void problem_close(Problem *problem) {
+    map_free(&problem->kernels, free);
     for (int i = 0; i < problem->site->op->param_count; i++)
         free((void *)problem->dimensions[i].numbers);
 }

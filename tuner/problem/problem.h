@@ -2,6 +2,7 @@
 #ifndef TUNER_PROBLEM_PROBLEM_H
 #define TUNER_PROBLEM_PROBLEM_H
 
+#include "base/map.h"
 #include "tuner/problem/probes.h"
 #include "tuner/search/search.h"
 
@@ -37,6 +38,7 @@ typedef struct {
     bool (*is_listed)(void *evaluator_state, const Config *config, int assigned);
     bool needs_first;      /* its checks are made with the first configuration that runs */
     void *evaluator_state; /* for the callbacks that an evaluator puts there */
+    Map kernels;           /* for footprint.c */
     /* The first expression that could not be evaluated, or empty. */
     char failure[ERROR_MESSAGE_BYTES];
     Plan plan; /* for any passing use */

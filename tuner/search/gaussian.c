@@ -3,19 +3,20 @@
 #include <math.h>
 #include <string.h>
 
-static const float USUAL_NOISE = 0.01F, LEAST_NOISE = 1e-3F, LEAST_VARIANCE = 1e-12F;
+static const float USUAL_NOISE = 0.005F, LEAST_NOISE = 1e-3F, LEAST_VARIANCE = 1e-12F;
 /* The standard deviation of a weight's logarithm around its usual value. */
-static const float WEIGHT_SPREAD = 1.6F;
+static const float WEIGHT_SPREAD = 1.1F;
 static const float FIRST_STEP = 0.3F, LONGEST_STEP = 1.0F;
 enum { LEARNING_STEPS = 6 };
 
 /* Counts `lane`. Such loops have a fixed length and no branches, so they vectorise at -O2. */
 #define EACH_LANE _Pragma("GCC unroll 8") for (int lane = 0; lane < LANES; lane++)
 
+/* The linear half lets speed change abruptly, as it does where a resource runs out. */
 static float difference(float a, float b) {
     float gap = fabsf(a - b);
     float capped = 0.5F * (gap + 1 - fabsf(gap - 1)); /* min(gap, 1) */
-    return capped * capped;
+    return 0.5F * capped * (capped + 1);
 }
 
 /* (1 + distance / 4) ^ -4 */

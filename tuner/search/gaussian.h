@@ -1,8 +1,9 @@
 /* A Gaussian process that grows one point at a time.
  *
- * The distance of two points is a weighted sum of their features' squared differences, capped at 1.
- * Their correlation falls with it as a rational quadratic, which needs no exp() and so vectorises.
- * A new point adds a row to the Cholesky factor, and a row to each block's solution against it. */
+ * The distance of two points is a weighted sum of their features' differences and of the squares
+ * of those, each capped at 1. Their correlation falls with it as a rational quadratic, which needs
+ * no exp() and so vectorises. A new point adds a row to the Cholesky factor, and a row to each
+ * block's solution against it. */
 #ifndef TUNER_SEARCH_GAUSSIAN_H
 #define TUNER_SEARCH_GAUSSIAN_H
 

@@ -6,26 +6,34 @@
 #include <stdlib.h>
 
 enum {
-    RANDOM_TRIALS = 3,
-    FIRST_LESSON = 12, /* results before the weights are first learned */
+    FIRST_DRAWS = 2, /* even after suggestions, unless there are many trials already */
+    MANY_TRIALS = 8,
+    DRAWN_FROM = 8,    /* samples, of which a draw is the most promising */
+    REVISIONS = 3,     /* of a shortlist, after footprints have changed */
+    FIRST_LESSON = 18, /* results before the weights are first learned */
     LEADERS = 3,       /* best trials whose neighbours are candidates */
     CLIMBS = 2,        /* steps from the best candidate to a better neighbour */
     SHORTLIST = 8,
     KEPT_BEST = MAX_POINTS / 4, /* when the process is full */
     KEPT_OTHERS = MAX_POINTS / 4,
 };
-static const double CLAMPED_SHARE = 0.2, LESSON_GROWTH = 1.4;
-static const float BOLDNESS = 1.2F; /* widens the predicted deviation */
-static const float NEAR_TIE = 0.7F; /* of the best expected improvement */
+static const double LESSON_GROWTH = 1.4;
+static const float BOLDNESS = 1.1F;  /* widens the predicted deviation */
+static const float AMBITION = 0.35F; /* the deviations by which an improvement must pass the best */
+static const float NEAR_TIE = 0.7F;  /* of the best expected improvement */
 
 typedef struct {
     Arena arena;
     Features features;
+    Promise promise;
     Pool pool;
+    int draws;
     size_t seen;               /* trials */
     size_t trials[MAX_POINTS]; /* the trial behind each point */
-    float targets[MAX_POINTS];
-    int results, next_lesson; /* in points that are not pending */
+    float promises[MAX_POINTS];
+    bool is_settled[MAX_POINTS]; /* its promise was taken after its result came */
+    float targets[MAX_POINTS];   /* results less promises */
+    int results, next_lesson;    /* in points that are not pending */
     Gaussian process;
 } Model;
 
@@ -55,6 +63,7 @@ static int by_key(const void *left, const void *right) {
 static void add_point(Model *model, const History *history, size_t trial) {
     Config config = config_set_get(&history->trials, trial);
     model->trials[model->process.count] = trial;
+    model->is_settled[model->process.count] = false;
     gaussian_add(&model->process, &config);
 }
 
@@ -95,22 +104,54 @@ static bool catch_up(Model *model, History *history) {
     return true;
 }
 
-/* A target is speed relative to the best. How slow the slowest are says nothing about where the
- * fastest is, so they and the failures all get one value. Leaves the results in `ranked`. */
-static void set_targets(Model *model, const History *history, Ranked *ranked) {
+/* Leaves the points that have a result in `ranked`, the best first. */
+static void rank_results(Model *model, const History *history, Ranked *ranked) {
     model->results = 0;
     for (int i = 0; i < model->process.count; i++) {
         double cost = history->costs[model->trials[i]];
         model->targets[i] = NAN;
-        if (!isnan(cost))
-            ranked[model->results++] = (Ranked){(size_t)i, cost};
+        if (isnan(cost))
+            continue;
+        ranked[model->results++] = (Ranked){(size_t)i, cost};
+        if (!model->is_settled[i]) {
+            Config config = config_set_get(&history->trials, model->trials[i]);
+            model->promises[i] = promise_of(&model->promise, &config);
+            model->is_settled[i] = true;
+        }
     }
     qsort(ranked, (size_t)model->results, sizeof *ranked, by_key);
-    int cut = (int)((1 - CLAMPED_SHARE) * model->results);
-    for (int i = 0; i < model->results; i++) {
-        double cost = ranked[i < cut ? i : cut].key;
-        model->targets[ranked[i].number] = isinf(cost) ? -1 : (float)(ranked[0].key / cost - 1);
+}
+
+/* Makes the first value 0, and their standard deviation 1. */
+static void standardise(double *values, int count) {
+    double first = values[0], sum = 0, squares = 0;
+    for (int i = 0; i < count; i++) {
+        values[i] -= first;
+        sum += values[i];
+        squares += values[i] * values[i];
     }
+    double deviation = sqrt(fmax(squares / count - (sum / count) * (sum / count), 1e-30));
+    for (int i = 0; i < count; i++)
+        values[i] /= deviation;
+}
+
+/* Nearly proportional to the value that a normal variable exceeds with this chance. */
+static double normal_score(double chance) { return pow(1 - chance, 0.14) - pow(chance, 0.14); }
+
+/* A result is half speed, in which the slow and the failed are much alike, and half rank, which
+ * tells the fastest apart however close they are. */
+static void set_targets(Model *model, const Ranked *ranked) {
+    double speeds[MAX_POINTS], ranks[MAX_POINTS];
+    for (int i = 0, place = 0; i < model->results; i++) {
+        place = ranked[i].key > ranked[place].key ? i : place;
+        speeds[i] = ranked[0].key / ranked[i].key;
+        ranks[i] = normal_score((place + 0.5) / model->results);
+    }
+    standardise(speeds, model->results);
+    standardise(ranks, model->results);
+    for (int i = 0; i < model->results; i++)
+        model->targets[ranked[i].number] =
+            (float)(speeds[i] + ranks[i]) / 2 - model->promises[ranked[i].number];
 }
 
 static float expected_improvement(float mean, float variance) {
@@ -142,7 +183,21 @@ static void survey(Model *model, size_t first, Shortlist *list) {
         if (i == first || i % LANES == 0)
             gaussian_predict(&model->process, pool->blocks[i / LANES], means, variances);
         if (!pool->tried[i])
-            consider(list, i, means[i % LANES], variances[i % LANES]);
+            consider(list, i, means[i % LANES] + pool->promises[i] - AMBITION,
+                     variances[i % LANES]);
+    }
+}
+
+/* A trial shows what all that share its kernel need, which may make them less promising. */
+static void revise(Model *model, Shortlist *list) {
+    for (int round = 0; round < REVISIONS; round++) {
+        bool changed = false;
+        for (int i = 0; i < list->count; i++)
+            changed |= pool_reconsider(&model->pool, list->prospects[i].member);
+        if (!changed)
+            return;
+        list->count = 0;
+        survey(model, 0, list);
     }
 }
 
@@ -156,6 +211,7 @@ static void draw_up(Model *model, History *history, Shortlist *list) {
             break;
         survey(model, surveyed, list);
     }
+    revise(model, list);
 }
 
 static Config choose(const Model *model, const SearchSpace *space, const Shortlist *list) {
@@ -168,14 +224,32 @@ static Config choose(const Model *model, const SearchSpace *space, const Shortli
     return config_set_get(&model->pool.members, list->prospects[0].member);
 }
 
+static bool draw(Model *model, History *history, Config *config) {
+    float most = -INFINITY;
+    model->draws++;
+    for (int i = 0; i < DRAWN_FROM; i++) {
+        Config sample;
+        if (!history_draw_untried(history, &sample))
+            return i > 0;
+        float promise = promise_of(&model->promise, &sample);
+        if (promise > most) {
+            most = promise;
+            *config = sample;
+        }
+    }
+    return true;
+}
+
 static bool propose(void *state, History *history, Config *config) {
     Model *model = state;
-    if (history->trials.count < RANDOM_TRIALS || !catch_up(model, history))
-        return history_draw_untried(history, config);
+    if ((model->draws < FIRST_DRAWS && history->trials.count < MANY_TRIALS) ||
+        !catch_up(model, history))
+        return draw(model, history, config);
     Ranked ranked[MAX_POINTS];
-    set_targets(model, history, ranked);
+    rank_results(model, history, ranked);
     if (model->results < 2 || ranked[0].key == ranked[model->results - 1].key)
-        return history_draw_untried(history, config);
+        return draw(model, history, config);
+    set_targets(model, ranked);
     if (model->results >= model->next_lesson) {
         gaussian_learn(&model->process, model->targets);
         pool_forget_predictions(&model->pool);
@@ -207,11 +281,13 @@ static void *create(History *history) {
     Model *model = calloc(1, sizeof *model);
     if (!model)
         return NULL;
-    if (!features_describe(history->space, &model->arena, &model->features)) {
+    if (!features_describe(history->space, &model->arena, &model->features) ||
+        !promise_describe(history->space, &model->arena, &model->promise)) {
         destroy(model);
         return NULL;
     }
     model->pool.features = &model->features;
+    model->pool.promise = &model->promise;
     model->pool.members.width = history->space->dimension_count;
     model->next_lesson = FIRST_LESSON;
     gaussian_start(&model->process, &model->features);

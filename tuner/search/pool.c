@@ -13,6 +13,7 @@ static void seat(Pool *pool, const History *history, size_t number, const Config
     Block *block = pool->blocks[number / LANES];
     features_of(pool->features, config, LANES, block->features + number % LANES);
     block->rows = 0;
+    pool->promises[number] = promise_of(pool->promise, config);
     pool->tried[number] = config_set_has(&history->trials, config);
     pool->expanded[number] = false;
 }
@@ -78,6 +79,13 @@ bool pool_expand(Pool *pool, History *history, const Config *center) {
         }
     }
     return true;
+}
+
+bool pool_reconsider(Pool *pool, size_t member) {
+    Config config = config_set_get(&pool->members, member);
+    float before = pool->promises[member];
+    pool->promises[member] = promise_of(pool->promise, &config);
+    return pool->promises[member] != before;
 }
 
 void pool_mark_tried(Pool *pool, const Config *config) {

@@ -1,13 +1,18 @@
-/* Chooses which configuration to try next. Knows nothing of GPUs or of space files. */
+/* Chooses which configuration to try next. Needs no GPU, and knows nothing of space files. */
 #ifndef TUNER_SEARCH_SEARCH_H
 #define TUNER_SEARCH_SEARCH_H
 
 #include "runtime/space/space.h"
+#include "tuner/search/dimension.h"
 
+/* How a configuration's main launch occupies its GPU. */
 typedef struct {
-    int value_count;
-    const double *numbers; /* each value, or NULL where values have no order */
-} Dimension;
+    int threads; /* in a block */
+    double blocks;
+    int resident_blocks; /* that fit on an SM at once */
+    bool spills;
+    int sms, threads_per_sm;
+} Footprint;
 
 typedef struct {
     const Dimension *dimensions;
@@ -20,6 +25,9 @@ typedef struct {
     /* Optional. Whether trying it needs no compile; breaks near-ties. */
     bool (*is_cheap)(void *user, const Config *config);
     void *user;
+    /* Optional. False where it has none. Its threads and blocks are positive and never change; the
+     * rest may, as more is known of the kernel. */
+    bool (*find_footprint)(void *user, const Config *config, Footprint *footprint);
 } SearchSpace;
 
 typedef struct {
