@@ -77,6 +77,10 @@ static const Field fields[] = {
     SINCE(2, domain_id, HASH),
     SINCE(2, untried, INT),
     SINCE(3, limits, TEXT),
+    SINCE(3, launch, TEXT),
+    SINCE(3, gpu_us, REAL),
+    SINCE(3, host_us, REAL),
+    SINCE(3, stopped, TEXT),
 };
 
 static const char *or_empty(const char *text) { return text ? text : ""; }
@@ -358,6 +362,10 @@ static int compare_field(const Field *field, const Record *a, const Record *b) {
         break;
     }
     return 0;
+}
+
+bool record_is_for_graphs(const Record *record) {
+    return strcmp(or_empty(record->launch), "graph") == 0;
 }
 
 bool records_share_site(const Record *a, const Record *b) {

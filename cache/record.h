@@ -38,18 +38,21 @@ typedef struct {
      */
     const char *tuned_at; /* a shape, written like an exact bucket */
     double time_us, default_us, baseline_us;
-    double noise;  /* the relative standard error of time_us */
-    double joules; /* for each launch, where the objective is energy */
-    int64_t bytes; /* of the arguments, at that shape */
+    double gpu_us, host_us; /* the winner's on the GPU, and what its launches cost the host */
+    double noise;           /* the relative standard error of time_us */
+    double joules;          /* for each launch, where the objective is energy */
+    int64_t bytes;          /* of the arguments, at that shape */
     int trials;
     uint64_t search_id;    /* of the parameters' values and constraints when it was searched */
     uint64_t domain_id;    /* of the calls that the space accepted then */
     int untried;           /* candidates that the machine failed to run */
     int budget;            /* the trials that the search was allowed */
     int64_t budget_ms;     /* the time that it was allowed, or 0 */
+    const char *stopped;   /* why a search that chose its own budget ended; else empty */
     const char *objective; /* "time" or "energy" */
     const char *timer;     /* "cupti", "events" or "replay" */
     const char *l2;        /* "cold" or "warm" */
+    const char *launch;    /* "eager" or "graph"; empty, which means eager, before format 3 */
     const char *checked;   /* "reference", "files", "default" or "replay" */
     const char *warning;   /* such as "throttled"; or empty */
     const char *limits;    /* of the GPU (runtime/cuda/gpu.h); empty before format 3 */
@@ -67,6 +70,8 @@ struct json_t;
 int record_to_json(const Record *record, struct json_t **object);
 /* SEGOPS_ERR_CACHE names the cause. No string in the result is NULL. */
 int record_decode(const char *line, size_t length, Arena *arena, Record *record);
+/* Whether it was ranked without the host's cost. */
+bool record_is_for_graphs(const Record *record);
 /* Whether both are for one op, GPU and bucket, whatever their projects. */
 bool records_share_site(const Record *a, const Record *b);
 /* A total order on decoded records, field by field; 0 only where all fields are equal. */

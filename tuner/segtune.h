@@ -73,7 +73,7 @@ typedef struct segtune_options {
     double seconds;
     const char *strategy;
     uint64_t seed;
-    const char *objective, *l2, *timer;
+    const char *objective, *l2, *timer, *launch;
     double timeout;
     int64_t memory_bytes;
     const char *devices, *shard;

@@ -51,7 +51,9 @@ static void read_op(OpReader *reader) {
     declare_params(reader);
     read_lets(reader);
     op->version = (int)read_integer(reader, keys, "version", 1, INT_MAX, 1);
-    op->budget = (int)read_integer(reader, keys, "budget", 1, INT_MAX, DEFAULT_BUDGET);
+    op->budget = (int)read_integer(reader, keys, "budget", 1, INT_MAX, 0);
+    op->has_budget = op->budget;
+    op->budget = op->has_budget ? op->budget : DEFAULT_BUDGET;
     op->always_right = item_flag(reading, item_get(keys, "always_right"), "always_right", false);
     finish_axes(reader);
     read_requirements(reader);

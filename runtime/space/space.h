@@ -185,6 +185,7 @@ typedef struct {
 typedef struct {
     const char *name;
     int version, budget;
+    bool has_budget;   /* else `budget` is the usual one */
     bool always_right; /* the author vouches for every legal configuration, on any shape and GPU */
     bool bare_macros;
     bool is_t1;

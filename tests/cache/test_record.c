@@ -148,6 +148,9 @@ static void format_3_opens_whole(void **state) {
     const char *text = run_shell("cat tests/cache/data/format3.jsonl").out;
     assert_string_equal(cache_lines("tests/cache/data/format3.lmdb"), text);
     assert_contains(decode(text).limits, ",l2_bytes=52428800,");
+    Record record = decode(text);
+    assert_true(record_is_for_graphs(&record) && record.gpu_us == 1.75 && record.host_us == 3.25);
+    assert_string_equal(record.stopped, "settled");
 }
 
 static void a_record_keeps_the_oldest_format_that_holds_it(void **state) {

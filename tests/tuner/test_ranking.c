@@ -21,6 +21,19 @@ static bool is_ahead(const Candidate *a, const Candidate *b) {
     return candidate_score(a, &bests) < candidate_score(b, &bests);
 }
 
+static void test_the_host_counts_only_outside_a_graph(void **state) {
+    (void)state;
+    for (int in_graph = 0; in_graph < 2; in_graph++) {
+        Candidate one_launch = timed(4, 4, 0), two_launches = timed(3, 3, 0);
+        for (int set = 0; set < 2; set++) {
+            one_launch.measures[set].host_us = 3.2;
+            two_launches.measures[set].host_us = 6.4;
+            one_launch.measures[set].in_graph = two_launches.measures[set].in_graph = in_graph;
+        }
+        assert_int_equal(is_ahead(&two_launches, &one_launch), in_graph);
+    }
+}
+
 static void test_the_worst_slowdown_decides(void **state) {
     (void)state;
     Candidate steady = timed(13, 1300, 0), lopsided = timed(10, 2000, 0);
@@ -162,6 +175,7 @@ static void test_joules_rank_where_they_were_measured(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_the_host_counts_only_outside_a_graph),
         cmocka_unit_test(test_the_worst_slowdown_decides),
         cmocka_unit_test(test_the_default_s_worst_case_is_a_ceiling),
         cmocka_unit_test(test_the_other_data_sets_break_a_tie),

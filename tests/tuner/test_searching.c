@@ -1,5 +1,6 @@
 /* Who wins, within which budget, and what is compiled or measured twice. */
 #include "tests/tuner/tuning.h"
+#include "tuner/measure/harness.h"
 
 /* 64 candidates, each of another speed; the best is a=5,b=2. */
 static const char *const BOWL = "params: {a: range(8), b: range(8)}\n"
@@ -142,7 +143,7 @@ static void test_each_binary_is_compiled_once_and_kept(void **state) {
                                                 "params: {us: [300, 100, 200], compile: [0, 3]}");
     const char *command = format_text("XDG_CACHE_HOME=%s %s", temp_path("own"),
                                       tune_command(space, PATIENT " --force --json"));
-    int distinct = 2 + 1; /* with the tuner's own kernels */
+    int distinct = 2 + HARNESS_PARTS; /* with the tuner's own kernels */
     json_t *run = run_json("%s", command);
     assert_int_equal(int_at(run, "trials"), 12);
     assert_int_equal(int_at(run, "compiles"), distinct);

@@ -1,6 +1,8 @@
 /* Timers that fail, a disturbed GPU, and energy. */
 #include "tests/tuner/tuning.h"
 
+#include <math.h>
+
 static json_t *record_under(const char *settings, const char *notice) {
     use_double(settings);
     const char *space = paced_space("timed", "");
@@ -20,6 +22,38 @@ static void test_the_usual_method_is_stated(void **state) {
     assert_string_equal(json_text_at(record, "l2"), "cold");
     assert_string_equal(json_text_at(record, "objective"), "time");
     assert_string_equal(json_text_at(record, "warning"), "");
+}
+
+static const char *const TWO_STEPS =
+    "params: {us: [0]}\n"
+    "launch: [{kernel: affine, args: [n, x, y, us], block: 64, grid: 1},\n"
+    "         {kernel: affine, args: [n, x, y, us], block: 64, grid: 1}]";
+
+static double real_at(json_t *run, const char *key) {
+    return json_number_value(json_at(run, format_text("buckets.0.record.%s", key)));
+}
+
+/* On the double, each step takes 2 us, and the gap between them 0.5. */
+static void test_a_graph_has_no_gaps_and_no_host(void **state) {
+    (void)state;
+    const char *space = paced_space("launches", TWO_STEPS);
+    json_t *run = tune(space, "");
+    assert_string_equal(json_text_at(run, "buckets.0.record.launch"), "eager");
+    assert_float_equal(real_at(run, "gpu_us"), 4.5, 0.05);
+    assert_true(real_at(run, "time_us") == fmax(real_at(run, "gpu_us"), real_at(run, "host_us")));
+    static const char *const as_graph[] = {"--launch graph", "--refresh"};
+    for (size_t i = 0; i < COUNT_OF(as_graph); i++) {
+        run = tune(space, as_graph[i]);
+        assert_int_equal(int_at(run, "trials"), 1);
+        assert_string_equal(json_text_at(run, "buckets.0.record.launch"), "graph");
+        assert_float_equal(real_at(run, "time_us"), 4, 0.05);
+        assert_true(real_at(run, "host_us") > 0);
+    }
+    assert_fails(try_tuning(space, "--launch graph"), 0, "us    GPU us   host us");
+    assert_int_equal(int_at(tune(space, "--launch graph"), "fresh"), 1);
+    assert_int_equal(int_at(tune(space, "--launch eager"), "fresh"), 0);
+    assert_fails(try_tuning(space, "--launch lazy"), 2, "--launch is eager or graph, not 'lazy'");
+    assert_fails(try_tuning(space, "--launch graph --refresh"), 2, "as it was tuned");
 }
 
 static void test_events_stand_in_for_a_cupti_that_cannot_be_trusted(void **state) {
@@ -146,6 +180,7 @@ static void test_energy_without_a_counter_is_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         double_test(test_the_usual_method_is_stated),
+        double_test(test_a_graph_has_no_gaps_and_no_host),
         double_test(test_events_stand_in_for_a_cupti_that_cannot_be_trusted),
         double_test(test_a_few_bad_records_are_taken_again),
         double_test(test_two_timers_are_never_mixed_in_a_run),

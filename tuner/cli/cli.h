@@ -14,7 +14,7 @@ typedef struct {
     char *const *operands; /* after the command's name */
     int operand_count;
     const char *space, *cache, *only, *budget, *seed, *strategy, *shard, *devices, *gpu;
-    const char *replay, *workload, *objective, *l2, *timer, *timeout, *memory;
+    const char *replay, *workload, *objective, *l2, *timer, *launch, *timeout, *memory;
     const char *output, *format, *block;
     bool json, dry_run, refresh, force, help, version;
 } Cli;

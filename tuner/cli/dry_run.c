@@ -137,7 +137,7 @@ static int visit_bucket(DryRun *run, Job *job, bool report) {
     for (size_t i = 0; !error && !report && i < sample.count; i++)
         for (int set = 0; set < run->problem.timed_count; set++)
             fitting_prepare(run->pool, &run->problem, &run->problem.timed[set].shape,
-                            &sample.configs[i]);
+                            &sample.configs[i], NULL);
     if (!error && report)
         error = report_bucket(run, job, &sample, all);
     free(sample.configs);

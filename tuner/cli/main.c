@@ -37,6 +37,7 @@ static const Option options[] = {
     VALUE("--workload", workload),
     VALUE("--l2", l2),
     VALUE("--timer", timer),
+    VALUE("--launch", launch),
     VALUE("--objective", objective),
     VALUE("--timeout", timeout),
     VALUE("--memory", memory),
@@ -62,7 +63,8 @@ static const Command tune = {
     "--space FILE [--cache FILE] [--only EXPR] [--budget N|30s] [--seed N] [--strategy NAME]\n"
     "          [--devices 0,1|all] [--shard I/N|auto] [--workload FILE] [--refresh] [--force]\n"
     "          [--objective time|energy] [--l2 cold|warm] [--timer cupti|events]\n"
-    "          [--timeout SECONDS] [--memory MIB] [--replay TRIALS] [--json]"};
+    "          [--launch eager|graph] [--timeout SECONDS] [--memory MIB] [--replay TRIALS] "
+    "[--json]"};
 static const Command dry_run = {
     "", command_dry_run, 0, 0,
     "--space FILE --dry-run --gpu NAME [--only EXPR] [--budget N] [--seed N] [--json]"};

@@ -23,6 +23,13 @@ static void print_ratio(double ratio) {
         printf(" %9s", "-");
 }
 
+static void print_time(double us) {
+    if (us > 0)
+        printf(" %9.1f", us);
+    else
+        printf(" %9s", "-");
+}
+
 static void print_row(const json_t *bucket, int width, bool energy) {
     const json_t *record = json_object_get(bucket, "record");
     const char *key = text_at(bucket, "bucket"), *status = text_at(bucket, "status"),
@@ -32,7 +39,10 @@ static void print_row(const json_t *bucket, int width, bool energy) {
         printf(" %s: %s\n", status, note);
         return;
     }
-    printf(" %9.1f %7.0f", number_at(bucket, "time_us"), number_at(bucket, "gb_per_s"));
+    printf(" %9.1f", number_at(bucket, "time_us"));
+    print_time(number_at(record, "gpu_us"));
+    print_time(number_at(record, "host_us"));
+    printf(" %7.0f", number_at(bucket, "gb_per_s"));
     if (energy)
         printf(" %9.3f", 1e3 * number_at(record, "joules"));
     print_ratio(number_at(bucket, "over_default"));
@@ -63,9 +73,9 @@ static void print_table(const json_t *buckets, const json_t *first) {
         if (json_is_number(json_object_get(bucket, "largest_error")))
             error = fmax(error, number_at(bucket, "largest_error"));
     }
-    printf("\n%s on %s\n%-*s %9s %7s%s %9s %9s  winner\n", text_at(first, "op"),
-           text_at(first, "gpu"), (int)width, "bucket", "us", "GB/s", energy ? "        mJ" : "",
-           "/default", "/baseline");
+    printf("\n%s on %s\n%-*s %9s %9s %9s %7s%s %9s %9s  winner\n", text_at(first, "op"),
+           text_at(first, "gpu"), (int)width, "bucket", "us", "GPU us", "host us", "GB/s",
+           energy ? "        mJ" : "", "/default", "/baseline");
     json_array_foreach(buckets, i, bucket) {
         if (share_table(bucket, first))
             print_row(bucket, (int)width, energy);
@@ -100,6 +110,7 @@ static void print_totals(const segtune_options *options, const json_t *result) {
         printf(" Regressions: %.0f.", number_at(result, "regressed"));
     printf(" %.0f trials in %.1f s", number_at(result, "trials"), number_at(result, "seconds"));
     bool is_energy = options->objective && strcmp(options->objective, "energy") == 0;
+    bool in_graph = options->launch && strcmp(options->launch, "graph") == 0;
     const char *l2 = options->refresh ? "as it was"
                      : options->l2    ? options->l2
                      : is_energy      ? "warm"
@@ -107,11 +118,11 @@ static void print_totals(const segtune_options *options, const json_t *result) {
     if (options->replay)
         printf(", replayed from a log");
     else if (number_at(result, "trials") > 0)
-        printf(", timed by %s with L2 %s.\nMeasuring took %.1f s, beside %.0f compiles of %.1f s "
+        printf(", timed by %s with L2 %s%s.\nMeasuring took %.1f s, beside %.0f compiles of %.1f s "
                "in all; %.0f binaries came from the disk",
-               text_at(result, "timer"), l2, number_at(result, "measuring_seconds"),
-               number_at(result, "compiles"), number_at(result, "compile_seconds"),
-               number_at(result, "binaries_reused"));
+               text_at(result, "timer"), l2, in_graph ? ", as in a graph" : "",
+               number_at(result, "measuring_seconds"), number_at(result, "compiles"),
+               number_at(result, "compile_seconds"), number_at(result, "binaries_reused"));
     printf(".\nCache: %s\n", text_at(result, "cache"));
 }
 

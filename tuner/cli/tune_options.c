@@ -43,6 +43,7 @@ int tune_options_read(const Cli *cli, segtune_options *options) {
                                  .objective = cli->objective,
                                  .l2 = cli->l2,
                                  .timer = cli->timer,
+                                 .launch = cli->launch,
                                  .devices = cli->devices,
                                  .shard = cli->shard,
                                  .refresh = cli->refresh,

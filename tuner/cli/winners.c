@@ -48,6 +48,7 @@ static void print_notes(const Record *record, Freshness freshness) {
     const char *const notes[][2] = {{record->timer, "cupti"},
                                     {record->objective, "time"},
                                     {record->l2, "cold"},
+                                    {record->launch, "eager"},
                                     {record->warning, ""}};
     for (size_t i = 0; i < COUNT_OF(notes); i++)
         if (*notes[i][0] && strcmp(notes[i][0], notes[i][1]) != 0) /* only what is unusual */

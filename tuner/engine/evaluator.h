@@ -5,6 +5,7 @@
 #define TUNER_ENGINE_EVALUATOR_H
 
 #include "tuner/measure/request.h"
+#include "tuner/process/compiler_pool.h"
 
 /* What is known of a configuration before it runs. */
 typedef struct {
@@ -29,8 +30,9 @@ typedef struct {
     int (*start)(void *self, Buffer *notice);
     /* Before each bucket. May narrow the problem to what this evaluator has. */
     int (*begin)(void *self, Problem *problem);
-    /* Starts compiling, and returns at once. */
-    void (*prepare)(void *self, Problem *problem, const Shape *shape, const Config *config);
+    /* Starts compiling in `pool`, and returns at once. Adds to `binaries` unless that is NULL. */
+    void (*prepare)(void *self, Problem *problem, const Shape *shape, const Config *config,
+                    BinaryList *binaries);
     /* Unless it `may_compile`, only as far as that takes no time. */
     int (*judge)(void *self, Problem *problem, const Config *config, bool may_compile,
                  Judgement *judgement);
@@ -44,6 +46,8 @@ typedef struct {
     bool is_in_process;         /* so a candidate can end the run */
     bool is_thread_safe;        /* else only the thread that began the run may use it */
     int64_t memory_budget;      /* the bytes of GPU memory for all cases together */
+    double peak_bytes_per_us;   /* of that memory, or 0 */
+    CompilerPool *pool;         /* or NULL */
     int lookahead;              /* candidates that compile while another is measured */
 } Evaluator;
 

@@ -45,8 +45,9 @@ int trial_report(Tuning *tuning, const Candidate *candidate, bool is_first_run) 
                    .partial = ran && count < (size_t)problem->timed_count,
                    .warning = candidate->warning,
                    .compile_ms = candidate->compile_ms,
-                   .timeout_s =
-                       candidate->verdict == VERDICT_TIMEOUT ? tuning->options->timeout : 0,
+                   .timeout_s = candidate->verdict == VERDICT_TIMEOUT && !candidate->was_given_up
+                                    ? tuning->options->timeout
+                                    : 0,
                    .date = date};
     return tuning->observer->on_trial(tuning->observer->user, &trial, is_first_run);
 }
@@ -67,5 +68,6 @@ void trial_recall(Tuning *tuning, const Trial *trial, Candidate *candidate) {
                     (Measure){.samples = timing->samples > 0 ? timing->samples : 1,
                               .gpu_us = timing->gpu_us,
                               .host_us = timing->us > timing->gpu_us ? timing->us : 0,
-                              .joules = timing->joules};
+                              .joules = timing->joules,
+                              .in_graph = tuning->options->method.in_graph};
 }

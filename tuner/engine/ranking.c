@@ -32,7 +32,9 @@ double median_of(double *values, int count, double *noise) {
     return median;
 }
 
-double measure_us(const Measure *measure) { return fmax(measure->gpu_us, measure->host_us); }
+double measure_us(const Measure *measure) {
+    return measure->in_graph ? measure->gpu_us : fmax(measure->gpu_us, measure->host_us);
+}
 
 double measure_cost(const Measure *measure) {
     if (measure->joules > 0)

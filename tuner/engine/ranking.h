@@ -7,14 +7,17 @@
 typedef struct {
     int samples; /* 0 where it has not run */
     double gpu_us, host_us, joules;
-    double noise; /* the relative standard error of its cost */
+    bool in_graph; /* then the host's time does not count */
+    double noise;  /* the relative standard error of its cost */
 } Measure;
 
 typedef struct {
     Config config;
     Verdict verdict;
     const char *reason;
-    bool is_recorded; /* its trial is from a log, and it cannot run again */
+    bool is_recorded;  /* its trial is from a log, and it cannot run again */
+    bool was_free;     /* refused before any compile, so it cost no trial */
+    bool was_given_up; /* its timeout was only that of a search with better things to do */
     double compile_ms;
     double error;        /* the largest in its checks, relative to the size of the outputs there */
     bool met_wide_check; /* one that zeros, or the unchanged input, would have passed too */
@@ -36,7 +39,7 @@ typedef struct {
 /* Sorts the values, and gives their median and its relative standard error. */
 double median_of(double *values, int count, double *noise);
 
-/* A launch takes the longer of its GPU time and its host time. */
+/* Outside a graph, a launch takes the longer of its GPU time and its host time. */
 double measure_us(const Measure *measure);
 /* What is minimised: joules where they were measured, else time. */
 double measure_cost(const Measure *measure);

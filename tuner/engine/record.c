@@ -19,12 +19,18 @@ static const char *l2_name(const Options *options) {
     return options->method.warm_l2 ? "warm" : "cold";
 }
 
+static const char *launch_name(const Options *options) {
+    return options->method.in_graph ? "graph" : "eager";
+}
+
 static int64_t budget_ms(const Options *options) {
     return (int64_t)fmin(ceil(1e3 * options->seconds), 0x1p53);
 }
 
 static bool searched_enough(const Options *options, const Op *op, const Record *record) {
     bool tried_all = record->trials < record->budget;
+    if (record->stopped[0] && options_leave_budget_open(options, op))
+        return true;
     return tried_all || (budget_ms(options) ? record->budget_ms >= budget_ms(options)
                                             : record->budget >= options_budget(options, op));
 }
@@ -40,7 +46,8 @@ bool record_answers(const Options *options, const Evaluator *evaluator, const Si
            record->search_id == identity_of_search(site) &&
            (!evaluator->verifies || strcmp(record->timer, evaluator->timer) == 0) &&
            strcmp(record->objective, objective_name(options)) == 0 &&
-           strcmp(record->l2, l2_name(options)) == 0;
+           strcmp(record->l2, l2_name(options)) == 0 &&
+           record_is_for_graphs(record) == options->method.in_graph;
 }
 
 bool record_is_settled(const Options *options, const Evaluator *evaluator, const Site *site,
@@ -53,7 +60,7 @@ uint64_t record_setup(const Options *options, const Evaluator *evaluator, const 
     uint64_t hash = hash_word(identity_of_checks(site), site->op->fingerprint);
     hash = hash_string(hash_word(hash, (uint64_t)site->op->version), evaluator->timer);
     hash = hash_string(hash_string(hash, objective_name(options)), l2_name(options));
-    return hash_string(hash, evaluator->driver);
+    return hash_string(hash_string(hash, launch_name(options)), evaluator->driver);
 }
 
 static double us_of(const Tuning *tuning, bool exists, const Config *config, int set) {
@@ -78,6 +85,7 @@ static void describe_method(const Tuning *tuning, Record *record) {
     record->objective = objective_name(tuning->options);
     record->timer = evaluator->timer;
     record->l2 = l2_name(tuning->options);
+    record->launch = launch_name(tuning->options);
     record->checked = evaluator->verifies ? checks[op->reference.kind] : "replay";
     record->warning = outcome_keep(tuning->outcome, tuning->warning);
     record->driver = outcome_keep(tuning->outcome, evaluator->driver);
@@ -139,28 +147,31 @@ int record_winner(Tuning *tuning, const Candidate *winner) {
     TRY(site_bind(site, &problem->timed[set].shape, &problem->plan));
     Buffer text = {0};
     shape_print(site->op, &problem->plan.env, &text);
-    outcome->record =
-        (Record){.op = site->op->name,
-                 .gpu = site->gpu->name,
-                 .cc = site->gpu->cc,
-                 .sms = site->gpu->sms,
-                 .bucket = site->key,
-                 .exact = site->exact,
-                 .params = params,
-                 .param_count = (size_t)site->op->param_count,
-                 .fingerprint = site->op->fingerprint,
-                 .space_version = site->op->version,
-                 .tuned_at = outcome_take(tuning->outcome, &text),
-                 .time_us = measure_us(measure),
-                 .default_us = us_of(tuning, problem->has_default, &problem->default_config, set),
-                 .baseline_us = us_of(tuning, problem->has_baseline, &problem->baseline, set),
-                 .noise = measure->noise,
-                 .joules = measure->joules,
-                 .bytes = plan_argument_bytes(&problem->plan),
-                 .trials = (int)tuning->count,
-                 .search_id = identity_of_search(site),
-                 .budget = tuning->out_of_time ? (int)tuning->count : (int)tuning->budget,
-                 .budget_ms = budget_ms(tuning->options)};
+    outcome->record = (Record){
+        .op = site->op->name,
+        .gpu = site->gpu->name,
+        .cc = site->gpu->cc,
+        .sms = site->gpu->sms,
+        .bucket = site->key,
+        .exact = site->exact,
+        .params = params,
+        .param_count = (size_t)site->op->param_count,
+        .fingerprint = site->op->fingerprint,
+        .space_version = site->op->version,
+        .tuned_at = outcome_take(tuning->outcome, &text),
+        .time_us = measure_us(measure),
+        .gpu_us = measure->gpu_us,
+        .host_us = measure->host_us,
+        .default_us = us_of(tuning, problem->has_default, &problem->default_config, set),
+        .baseline_us = us_of(tuning, problem->has_baseline, &problem->baseline, set),
+        .noise = measure->noise,
+        .joules = measure->joules,
+        .bytes = plan_argument_bytes(&problem->plan),
+        .trials = (int)tuning->count,
+        .search_id = identity_of_search(site),
+        .budget = tuning->out_of_time || tuning->stopped ? (int)tuning->count : (int)tuning->budget,
+        .stopped = tuning->stopped ? tuning->stopped : "",
+        .budget_ms = budget_ms(tuning->options)};
     describe_method(tuning, &outcome->record);
     describe_checks(tuning, winner, &outcome->record);
     for (size_t i = 0; i < tuning->count; i++)

@@ -22,7 +22,9 @@ static int prefer_incumbent(Tuning *tuning, Candidate *incumbent, Candidate **wi
 }
 
 static void describe_slowdown(const Record *stored, const Record *record, Buffer *note) {
-    if (strcmp(stored->timer, record->timer) != 0 ||
+    /* Before format 3, a cold L2 had nothing to write back, so those times are shorter. */
+    bool same_l2 = stored->launch[0] || strcmp(stored->l2, "cold") != 0;
+    if (!same_l2 || strcmp(stored->timer, record->timer) != 0 ||
         strcmp(stored->tuned_at, record->tuned_at) != 0)
         return;
     if (stored->joules > 0 && record->joules > REGRESSION_FACTOR * stored->joules)
@@ -57,6 +59,7 @@ int refresh_record(Tuning *tuning, Candidate *winner) {
     outcome->record.trials = stored->trials;
     outcome->record.budget = stored->budget;
     outcome->record.budget_ms = stored->budget_ms;
+    outcome->record.stopped = stored->stopped;
     outcome->record.untried = stored->untried;
     if (stored->domain_id)
         outcome->record.domain_id = stored->domain_id;

@@ -85,11 +85,12 @@ static void pool_samples(Finalist *finalist, int set, int round, const Samples *
     if (!pooled->samples)
         return;
     pooled->host_us = samples->host_us;
+    pooled->in_graph = finalist->candidate->measures[set].in_graph;
     pooled->gpu_us = median_of(finalist->values[set], pooled->samples, &pooled->noise);
     finalist->joules[set][round] = samples->joules;
     if (samples->joules > 0)
         pooled->joules = median_of(finalist->joules[set], round + 1, &pooled->noise);
-    else if (pooled->host_us > pooled->gpu_us)
+    else if (measure_us(pooled) > pooled->gpu_us)
         pooled->noise /= 10; /* the GPU's time then only breaks ties */
     finalist->candidate->measures[set] = *pooled;
 }

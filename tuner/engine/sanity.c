@@ -151,8 +151,6 @@ static int check_reference_reads(Tuning *tuning) {
 int sanity_before(Tuning *tuning) {
     Problem *problem = tuning->problem;
 
-    if (problem->has_default)
-        tuning_prepare(tuning, &problem->default_config);
     int error = check_reference_reads(tuning);
     error = error ? error : audit_checks(tuning, NULL);
     /* The search says more of a default that does not compile or fit. */

@@ -1,25 +1,27 @@
-/* The search: candidates compile ahead, and are tried in the order in which they were asked for. */
-#include "tuner/engine/tuning.h"
+/* The search: candidates compile ahead, and are tried as they become ready. */
+#include "tuner/engine/queue.h"
+#include "tuner/engine/spending.h"
 
 #include "base/hash.h"
 #include "tuner/problem/identity.h"
 #include "tuner/process/system.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_LOOKAHEAD = 256 };
 /* A candidate that is refused before any compile costs no trial, up to this many for each trial. */
 enum { FREE_REFUSALS = 4 };
 
 typedef struct {
     Tuning *tuning;
     Search *search;
-    Config queue[MOST_LOOKAHEAD];
-    int first, queued, lookahead;
-    int64_t trials_left, refusals_left;
+    bool is_model;
+    Queue queue;
+    int lookahead;
+    int64_t trials_left, refusals_left; /* those in the queue have not used theirs */
+    size_t old_count;                   /* candidates from before the space changed */
+    bool is_exhausted;
     double deadline;
 } Loop;
 
@@ -49,6 +51,7 @@ static int try_config(Loop *loop, const Config *config, bool in_full) {
     Candidate *candidate = tuning_find(loop->tuning, config);
     if (!candidate)
         TRY(tuning_add(loop->tuning, config, &candidate));
+    loop->is_exhausted = false; /* it may only have lacked memory */
     TRY(trial_run(loop->tuning, candidate, in_full));
     return conclude(loop, candidate, true);
 }
@@ -57,26 +60,93 @@ static int refuse(Loop *loop, const Config *config, const Judgement *judgement) 
     Candidate *candidate;
     TRY(tuning_add(loop->tuning, config, &candidate));
     tuning_reject(loop->tuning, candidate, judgement->verdict, judgement->reason);
-    loop->trials_left -= loop->refusals_left-- <= 0;
+    candidate->was_free = loop->refusals_left-- > 0;
+    loop->trials_left -= !candidate->was_free;
     return conclude(loop, candidate, false);
 }
 
-static int fill_queue(Loop *loop) {
+static int give_up(Loop *loop, const Config *config, double patience_seconds) {
+    Candidate *candidate;
+    char reason[128];
+    snprintf(reason, sizeof reason,
+             "its compile was given up after %.1f s, far longer than the leaders' took",
+             patience_seconds);
+    TRY(tuning_add(loop->tuning, config, &candidate));
+    tuning_reject(loop->tuning, candidate, VERDICT_TIMEOUT, reason);
+    candidate->was_given_up = true;
+    candidate->compile_ms = 1e3 * patience_seconds;
+    return conclude(loop, candidate, true);
+}
+
+static bool may_ask(const Loop *loop) {
+    return !loop->is_exhausted && loop->queue.count < loop->lookahead &&
+           now_seconds() < loop->deadline;
+}
+
+static int ask(Loop *loop) {
+    const SearchSpace *space = &loop->tuning->problem->search_space;
     Config config;
-    while (loop->queued < loop->lookahead && loop->trials_left > 0 &&
-           now_seconds() < loop->deadline) {
-        errno = 0;
-        if (!search_ask(loop->search, &config))
-            return errno == ENOMEM ? FAIL_MEMORY() : SEGOPS_OK;
-        Judgement judgement;
-        TRY(tuning_judge(loop->tuning, &config, false, &judgement));
-        if (judgement.verdict != VERDICT_OK) {
-            TRY(refuse(loop, &config, &judgement));
-            continue;
-        }
-        tuning_prepare(loop->tuning, &config);
-        loop->queue[(loop->first + loop->queued++) % MOST_LOOKAHEAD] = config;
-        loop->trials_left--;
+    Judgement judgement;
+    loop->is_exhausted = !search_ask(loop->search, &config);
+    if (loop->is_exhausted)
+        return SEGOPS_OK;
+    TRY(tuning_judge(loop->tuning, &config, false, &judgement));
+    if (judgement.verdict != VERDICT_OK)
+        return refuse(loop, &config, &judgement);
+    queue_add(&loop->queue, &config, space->is_cheap && space->is_cheap(space->user, &config));
+    return SEGOPS_OK;
+}
+
+/* A model chooses better with each result, so it asks no further while one is at hand. */
+static int fill_queue(Loop *loop) {
+    while (may_ask(loop) && loop->queue.count < loop->trials_left &&
+           !(loop->is_model && queue_has_cheap(&loop->queue)))
+        TRY(ask(loop));
+    return SEGOPS_OK;
+}
+
+/* While nothing is ready, an idle core may as well compile another. A model asks even for more than
+ * it has trials left: the last trials then go to those that are ready first. */
+static int wait_for_compiles(Loop *loop) {
+    if (may_ask(loop) && (loop->queue.count < loop->trials_left || loop->is_model) &&
+        compiler_pool_has_idle_core(loop->tuning->evaluator->pool))
+        return ask(loop);
+    queue_pause(&loop->queue);
+    return SEGOPS_OK;
+}
+
+static int try_next(Loop *loop) {
+    Config config;
+    double patience = loop->is_model ? spending_compile_patience(loop->tuning) : INFINITY;
+    Compiles compiles = queue_take(&loop->queue, loop->trials_left, patience, &config);
+    if (compiles == COMPILES_PENDING)
+        return wait_for_compiles(loop);
+    loop->trials_left--;
+    if (tuning_find(loop->tuning, &config))
+        return SEGOPS_OK;
+    return compiles == COMPILES_DONE ? try_config(loop, &config, false)
+                                     : give_up(loop, &config, patience);
+}
+
+static void review_budget(Loop *loop) {
+    Tuning *tuning = loop->tuning;
+    if (loop->is_model && !tuning->options->refresh &&
+        options_leave_budget_open(tuning->options, tuning->problem->site->op))
+        loop->trials_left = spending_trials_left(tuning, loop->old_count, &tuning->stopped);
+}
+
+static int try_all(Loop *loop) {
+    Tuning *tuning = loop->tuning;
+    while (now_seconds() < loop->deadline || isinf(tuning->leader_score)) {
+        review_budget(loop);
+        TRY(fill_queue(loop));
+        if (!loop->queue.count || loop->trials_left <= 0)
+            break;
+        TRY(try_next(loop));
+    }
+    if (tuning->stopped && loop->is_exhausted && !loop->queue.count) {
+        tuning->stopped = NULL;
+        tuning->budget = (int64_t)tuning->count + 1; /* which says that all were tried */
     }
     return SEGOPS_OK;
 }
@@ -105,9 +175,10 @@ static int resume(Loop *loop) {
             continue;
         TRY(tuning_add(tuning, &config, &candidate));
         trial_recall(tuning, trial, candidate);
-        bool was_free = trial->compile_ms == 0 && (trial->verdict == VERDICT_CONSTRAINT ||
-                                                   trial->verdict == VERDICT_OUT_OF_RESOURCES);
-        loop->trials_left -= !was_free;
+        candidate->was_free =
+            trial->compile_ms == 0 &&
+            (trial->verdict == VERDICT_CONSTRAINT || trial->verdict == VERDICT_OUT_OF_RESOURCES);
+        loop->trials_left -= !candidate->was_free;
     }
     return SEGOPS_OK;
 }
@@ -116,9 +187,11 @@ static int resume(Loop *loop) {
 static void grant_more_trials(Loop *loop, const Record *stored) {
     const Site *site = loop->tuning->problem->site;
     int64_t resumed = (int64_t)loop->tuning->count;
-    if (stored && stored->fingerprint == site->op->fingerprint &&
-        stored->search_id != identity_of_search(site))
-        loop->trials_left += stored->trials < resumed ? stored->trials : resumed;
+    if (!stored || stored->fingerprint != site->op->fingerprint ||
+        stored->search_id == identity_of_search(site))
+        return;
+    loop->old_count = (size_t)(stored->trials < resumed ? stored->trials : resumed);
+    loop->trials_left += (int64_t)loop->old_count;
 }
 
 /* A record that rests on a disturbed search stays flagged. */
@@ -196,42 +269,37 @@ static int run_search(Loop *loop, const Record *stored) {
         if (!tuning_find(tuning, &fixed[i])) {
             /* Until it has run, so that none asks for it. */
             search_tell(loop->search, &fixed[i], 2);
-            tuning_prepare(tuning, &fixed[i]);
+            tuning_prepare(tuning, &fixed[i], NULL);
             loop->trials_left -= i == 0 || !config_equal(&fixed[i], &fixed[0]);
         }
     if (tuning->options->refresh)
         loop->trials_left = 0;
     suggest_starts(loop);
     TRY(fill_queue(loop));
+    TRY(sanity_before(tuning));
     for (int i = 0; i < fixed_count; i++)
         if (lacks_full_trial(tuning, &fixed[i]))
             TRY(try_config(loop, &fixed[i], true));
     TRY(replace_unfit_default(loop));
     tell_all(loop);
-    while (loop->queued && (now_seconds() < loop->deadline || isinf(tuning->leader_score))) {
-        if (!tuning_find(tuning, &loop->queue[loop->first]))
-            TRY(try_config(loop, &loop->queue[loop->first], false));
-        loop->first = (loop->first + 1) % MOST_LOOKAHEAD;
-        loop->queued--;
-        TRY(fill_queue(loop));
-    }
-    return SEGOPS_OK;
+    return try_all(loop);
 }
 
 /* A model chooses better when few of its choices are still open; other strategies learn nothing. */
 static int choose_lookahead(const Loop *loop) {
-    int64_t lookahead = loop->tuning->evaluator->lookahead, fifth = loop->tuning->budget / 5 + 1;
-    if (strcmp(search_strategy(loop->search), "model") != 0)
+    int64_t lookahead = loop->tuning->evaluator->lookahead, quarter = loop->tuning->budget / 4 + 1;
+    if (!loop->is_model)
         lookahead *= 16;
-    else if (lookahead > fifth)
-        lookahead = fifth;
-    return lookahead < MOST_LOOKAHEAD ? (int)lookahead : MOST_LOOKAHEAD;
+    else if (lookahead > quarter)
+        lookahead = quarter;
+    return lookahead < QUEUE_CAPACITY ? (int)lookahead : QUEUE_CAPACITY;
 }
 
 int search_loop_run(Tuning *tuning) {
     const Options *options = tuning->options;
     const Record *stored = options->refresh ? tuning->prior->stored : tuning->prior->own;
     Loop loop = {.tuning = tuning,
+                 .queue.tuning = tuning,
                  .trials_left = tuning->budget,
                  .refusals_left = FREE_REFUSALS * tuning->budget,
                  .deadline = options->seconds > 0 ? now_seconds() + options->seconds : INFINITY};
@@ -244,9 +312,11 @@ int search_loop_run(Tuning *tuning) {
     SearchOptions search = {options->strategy, expected > 0 ? expected : 1,
                             hash_string(options->seed, tuning->problem->site->key)};
     TRY(search_create(&tuning->problem->search_space, &search, &loop.search));
+    loop.is_model = strcmp(search_strategy(loop.search), "model") == 0;
     loop.lookahead = choose_lookahead(&loop);
     int error = run_search(&loop, stored);
     tuning->out_of_time = now_seconds() >= loop.deadline;
+    queue_close(&loop.queue);
     search_free(loop.search);
     return error;
 }

@@ -36,7 +36,10 @@ static int run_case(Tuning *tuning, Candidate *candidate, Request request, bool 
     if (request.samples == 0)
         return SEGOPS_OK;
     Samples *taken = &reply.samples[0];
-    *measure = (Measure){.samples = 1, .host_us = taken->host_us, .joules = taken->joules};
+    *measure = (Measure){.samples = 1,
+                         .host_us = taken->host_us,
+                         .joules = taken->joules,
+                         .in_graph = tuning->options->method.in_graph};
     if (taken->sample_count) { /* a plan with no steps has none */
         measure->samples = taken->sample_count;
         measure->gpu_us = median_of(taken->gpu_us, taken->sample_count, &measure->noise);
@@ -141,7 +144,7 @@ int trial_probe(Tuning *tuning, Candidate *candidate) {
     Problem *problem = tuning->problem;
     const Probes *probes = &problem->probes;
     for (int i = 0; i < probes->count; i++)
-        tuning_prepare_at(tuning, &probes->all[i].shape, &candidate->config);
+        tuning_prepare_at(tuning, &probes->all[i].shape, &candidate->config, NULL);
     Cases cases;
     int error = cases_list(problem, &cases);
     for (int i = 0; i < cases.count && !error && candidate->verdict == VERDICT_OK; i++) {

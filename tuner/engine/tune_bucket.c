@@ -3,6 +3,10 @@
 #include "tuner/problem/identity.h"
 #include "tuner/process/system.h"
 
+bool options_leave_budget_open(const Options *options, const Op *op) {
+    return options->seconds == 0 && !options->trials && !op->has_budget;
+}
+
 int64_t options_budget(const Options *options, const Op *op) {
     return options->seconds > 0 ? INT32_MAX : options->trials ? options->trials : op->budget;
 }
@@ -55,9 +59,11 @@ static int try_stored(Tuning *tuning, const Record *stored, Candidate **tried) {
 static int recheck(Tuning *tuning) {
     const Record *own = tuning->prior->own;
     Candidate *winner = NULL;
-    if (own && !own->domain_id &&
-        record_answers(tuning->options, tuning->evaluator, tuning->problem->site, own))
-        TRY(try_stored(tuning, own, &winner));
+    if (!own || own->domain_id ||
+        !record_answers(tuning->options, tuning->evaluator, tuning->problem->site, own))
+        return SEGOPS_OK;
+    TRY(sanity_before(tuning));
+    TRY(try_stored(tuning, own, &winner));
     if (winner && winner->verdict == VERDICT_OK)
         record_confirmed(tuning, own, winner);
     return winner && winner->verdict != VERDICT_OK ? trial_report(tuning, winner, false)
@@ -75,7 +81,6 @@ static int decide(Tuning *tuning, const Record *served) {
         TRY(marks_find_first(tuning));
     if (problem->needs_first && !problem->has_default)
         return fail_without_winner(tuning);
-    TRY(sanity_before(tuning));
     TRY(recheck(tuning));
     if (tuning->outcome->is_confirmed)
         return SEGOPS_OK;

@@ -47,7 +47,9 @@ int tune_bucket(const Options *options, Problem *problem, const Prior *prior,
 /* Whether a stored record, which may be NULL, makes that needless. */
 bool record_is_settled(const Options *options, const Evaluator *evaluator, const Site *site,
                        const Record *record);
-/* The trials that a bucket of this op may take. */
+/* Whether neither the options nor the space set a budget, so that the search may choose its own. */
+bool options_leave_budget_open(const Options *options, const Op *op);
+/* The trials that a bucket of this op may take, or is expected to. */
 int64_t options_budget(const Options *options, const Op *op);
 /* The most bytes that the arguments of one case may take. */
 int64_t options_memory_cap(const Options *options, const Evaluator *evaluator);

@@ -62,18 +62,20 @@ void tuning_flag(Tuning *tuning, Candidate *candidate, const char *warning) {
     snprintf(tuning->warning, sizeof tuning->warning, "%s", warning);
 }
 
-void tuning_prepare_at(Tuning *tuning, const Shape *shape, const Config *config) {
+void tuning_prepare_at(Tuning *tuning, const Shape *shape, const Config *config,
+                       BinaryList *binaries) {
     const Evaluator *evaluator = tuning->evaluator;
     if (evaluator->prepare)
-        evaluator->prepare(evaluator->self, tuning->problem, shape, config);
+        evaluator->prepare(evaluator->self, tuning->problem, shape, config, binaries);
 }
 
-void tuning_prepare(Tuning *tuning, const Config *config) {
+void tuning_prepare(Tuning *tuning, const Config *config, BinaryList *binaries) {
     const Problem *problem = tuning->problem;
     for (int i = 0; i < problem->timed_count; i++)
-        tuning_prepare_at(tuning, &problem->timed[i].shape, config);
+        tuning_prepare_at(tuning, &problem->timed[i].shape, config, binaries);
     if (problem->probes.odd >= 0)
-        tuning_prepare_at(tuning, &problem->probes.all[problem->probes.odd].shape, config);
+        tuning_prepare_at(tuning, &problem->probes.all[problem->probes.odd].shape, config,
+                          binaries);
 }
 
 int tuning_judge(Tuning *tuning, const Config *config, bool may_compile, Judgement *judgement) {

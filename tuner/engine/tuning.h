@@ -22,7 +22,8 @@ typedef struct {
     double best_screen_us[MAX_DATA_SETS];
     int losses[MAX_DATA_SETS]; /* how many candidates each data set has dropped */
     int compiler_version;
-    bool out_of_time; /* a budget in time ended the search */
+    const char *stopped; /* why a search without a set budget ended early; or NULL */
+    bool out_of_time;    /* a budget in time ended the search */
     char warning[WARNING_BYTES];
 } Tuning;
 
@@ -39,9 +40,11 @@ void tuning_rank(Tuning *tuning);
 void tuning_reject(Tuning *tuning, Candidate *candidate, Verdict verdict, const char *reason);
 /* Marks the candidate as timed on a disturbed GPU, and with it the bucket's record. */
 void tuning_flag(Tuning *tuning, Candidate *candidate, const char *warning);
-void tuning_prepare_at(Tuning *tuning, const Shape *shape, const Config *config);
+/* These two add to `binaries` unless that is NULL. */
+void tuning_prepare_at(Tuning *tuning, const Shape *shape, const Config *config,
+                       BinaryList *binaries);
 /* At each shape that its trial has. */
-void tuning_prepare(Tuning *tuning, const Config *config);
+void tuning_prepare(Tuning *tuning, const Config *config, BinaryList *binaries);
 int tuning_judge(Tuning *tuning, const Config *config, bool may_compile, Judgement *judgement);
 int tuning_measure(Tuning *tuning, const Request *request, Reply *reply);
 
@@ -63,7 +66,7 @@ int marks_measure(Tuning *tuning, const Request *request, Reply *reply);
 /* Makes the first configuration that runs the default, and has the checks made with it. */
 int marks_find_first(Tuning *tuning);
 
-/* search_loop.c */
+/* search_loop.c: includes sanity_before(), while the first candidates compile */
 int search_loop_run(Tuning *tuning);
 
 /* rematch.c */

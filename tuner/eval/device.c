@@ -104,14 +104,23 @@ static int receive_hello(Device *device, WorkerHello *hello) {
 
 int device_greet(Device *device) { return receive_hello(device, &device->hello); }
 
+static int send_harness(Device *device) {
+    const Binary *parts[HARNESS_PARTS];
+    for (int i = 0; i < HARNESS_PARTS; i++) {
+        CompileRequest request;
+        uint64_t key;
+        harness_request(i, device->hello.gpu.cc, &request, &key);
+        TRY(compiler_pool_submit(device->pool, &request, key, &parts[i]));
+    }
+    for (int i = 0; i < HARNESS_PARTS; i++) {
+        TRY(compiler_pool_wait(device->pool, parts[i]));
+        TRY(send_binary(device, parts[i]));
+    }
+    return SEGOPS_OK;
+}
+
 static int start_timer(Device *device, WorkerHello *hello) {
-    CompileRequest request;
-    uint64_t key;
-    const Binary *harness;
-    harness_request(device->hello.gpu.cc, &request, &key);
-    TRY(compiler_pool_submit(device->pool, &request, key, &harness));
-    TRY(compiler_pool_wait(device->pool, harness));
-    TRY(send_binary(device, harness));
+    TRY(send_harness(device));
     TRY(send_order(device, ORDER_START_TIMER, NULL, 0, NULL, 0));
     TRY(receive_hello(device, hello));
     device->timer_started = true;

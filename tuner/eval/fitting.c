@@ -1,5 +1,6 @@
 #include "tuner/eval/fitting.h"
 
+#include "tuner/problem/footprint.h"
 #include "tuner/process/system.h"
 
 #include <stdio.h>
@@ -41,14 +42,18 @@ int fitting_check(CompilerPool *pool, Plan *plan, BinaryList *binaries) {
     return SEGOPS_OK;
 }
 
-static int check_program(CompilerPool *pool, Problem *problem, const Case *input,
-                         const Program *program, BinaryList *binaries) {
+static int plan_program(Problem *problem, const Case *input, const Program *program) {
     Plan *plan = &problem->plan;
     Config reference = input->reference;
     TRY(site_bind(problem->site, &input->shape, plan));
     TRY(config_bind(plan->op, &reference, &plan->env));
-    TRY(plan_steps(program, plan));
-    return fitting_check(pool, plan, binaries);
+    return plan_steps(program, plan);
+}
+
+static int check_program(CompilerPool *pool, Problem *problem, const Case *input,
+                         const Program *program, BinaryList *binaries) {
+    TRY(plan_program(problem, input, program));
+    return fitting_check(pool, &problem->plan, binaries);
 }
 
 int fitting_find_default(CompilerPool *pool, Problem *problem, const Shape *shape, Config *config,
@@ -89,10 +94,33 @@ const char *fitting_blame(const Op *op) {
                : "the reference failed: ";
 }
 
-void fitting_prepare(CompilerPool *pool, Problem *problem, const Shape *shape,
-                     const Config *config) {
+void fitting_prepare(CompilerPool *pool, Problem *problem, const Shape *shape, const Config *config,
+                     BinaryList *binaries) {
     if (!problem_plan(problem, shape, config))
+        fitting_submit(pool, &problem->plan, binaries);
+}
+
+void fitting_prepare_case(CompilerPool *pool, Problem *problem, const Case *input) {
+    const Op *op = problem->site->op;
+    const Program *setup = &op->data[input->data_set].setup;
+    if (op->reference.kind == REFERENCE_DEFAULT)
+        fitting_prepare(pool, problem, &input->shape, &input->reference, NULL);
+    if (op->reference.kind == REFERENCE_STEPS &&
+        !plan_program(problem, input, &op->reference.program))
         fitting_submit(pool, &problem->plan, NULL);
+    if (setup->step_count && !plan_program(problem, input, setup))
+        fitting_submit(pool, &problem->plan, NULL);
+}
+
+void fitting_note_footprint(CompilerPool *pool, Problem *problem, const Config *config) {
+    const PlannedStep *planned = footprint_step(problem, config);
+    const Binary *binary;
+    KernelInfo kernel;
+    if (planned && !compiler_pool_submit_step(pool, &problem->plan, planned->step, &binary) &&
+        !compiler_pool_wait(pool, binary) &&
+        !unit_find_kernel(&problem->plan, planned->step, binary->bytes.data, binary->bytes.length,
+                          &kernel))
+        footprint_note(problem, planned, &kernel);
 }
 
 static int check_shapes(CompilerPool *pool, Problem *problem, const Config *config,

@@ -20,9 +20,14 @@ int fitting_check_case(CompilerPool *pool, Problem *problem, Case *input, Binary
 /* What to put before the message when the reference has failed. */
 const char *fitting_blame(const Op *op);
 
-/* Queues what a configuration needs at a shape. Judging it shows any failure. */
-void fitting_prepare(CompilerPool *pool, Problem *problem, const Shape *shape,
-                     const Config *config);
+/* Queues what a configuration needs at a shape, as fitting_submit() does. Judging it shows any
+ * failure. */
+void fitting_prepare(CompilerPool *pool, Problem *problem, const Shape *shape, const Config *config,
+                     BinaryList *binaries);
+/* The same for the reference and the set-up steps of a case. */
+void fitting_prepare_case(CompilerPool *pool, Problem *problem, const Case *input);
+/* Tells the problem what the compiled kernel of a configuration needs, if it has one. */
+void fitting_note_footprint(CompilerPool *pool, Problem *problem, const Config *config);
 /* Judges it at each shape where a winner must be legal. With `pool` NULL, only as far as that needs
  * no compile. Returns an error only for what is no fault of the candidate. */
 int fitting_judge(CompilerPool *pool, Problem *problem, const Config *config, Judgement *judgement);

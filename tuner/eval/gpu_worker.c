@@ -195,6 +195,13 @@ static int identify_device(const WorkerStart *start, WorkerHello *hello, int *de
     return gpu_query(*device, &hello->gpu);
 }
 
+static double peak_bytes_per_us(CUdevice device) {
+    int kilohertz = 0, bits = 0;
+    cu.DeviceGetAttribute(&kilohertz, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, device);
+    cu.DeviceGetAttribute(&bits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, device);
+    return 2 * (kilohertz / 1e3) * (bits / 8.0); /* on both edges of the clock */
+}
+
 static int open_device(int device, WorkerHello *hello) {
     CUdevice handle;
     CUcontext context;
@@ -207,6 +214,7 @@ static int open_device(int device, WorkerHello *hello) {
     TRY(context_enter(&entered));
     TRY(CU(StreamCreate, &stream, CU_STREAM_NON_BLOCKING));
     TRY(CU(MemGetInfo, &free_bytes, &all_bytes));
+    hello->peak_bytes_per_us = peak_bytes_per_us(handle);
     hello->memory_budget = worker.memory_budget = (int64_t)free_bytes / 2;
     return harness_open(entered.context, stream, &worker.harness);
 }

@@ -12,17 +12,23 @@ static const double QUEUEING_MARGIN = 1.5;
 
 static int wait_for_gpu(void) { return driver_check(cu.CtxSynchronize(), "cuCtxSynchronize"); }
 
-static int load_harness(ProcessEvaluator *self) {
+static int add_harness_part(Harness *harness, int part) {
     CompileRequest request;
     uint64_t key;
     Buffer binary = {0};
-    TRY(harness_open(self->entered.context, self->callbacks.stream, &self->harness));
-    harness_request(self->entered.context->gpu->cc, &request, &key);
+    harness_request(part, harness->context->gpu->cc, &request, &key);
     int error = compile_cached(&request, key, &binary, NULL);
     if (!error)
-        error = harness_add_binary(&self->harness, key, binary.data, binary.length);
+        error = harness_add_binary(harness, key, binary.data, binary.length);
     buffer_free(&binary);
-    return error ? error : harness_load(&self->harness);
+    return error;
+}
+
+static int load_harness(ProcessEvaluator *self) {
+    TRY(harness_open(self->entered.context, self->callbacks.stream, &self->harness));
+    for (int part = 0; part < HARNESS_PARTS; part++)
+        TRY(add_harness_part(&self->harness, part));
+    return harness_load(&self->harness);
 }
 
 static int start(void *own, Buffer *notice) {
@@ -80,8 +86,9 @@ static int begin(void *own, Problem *problem) {
                : SEGOPS_OK;
 }
 
-static void prepare(void *own, Problem *problem, const Shape *shape, const Config *config) {
-    (void)shape;
+static void prepare(void *own, Problem *problem, const Shape *shape, const Config *config,
+                    BinaryList *binaries) {
+    (void)shape, (void)binaries;
     const segtune_callbacks *callbacks = &((ProcessEvaluator *)own)->callbacks;
     callbacks->prepare(callbacks->user, &(segtune_config){problem->site->op, *config});
 }
@@ -143,6 +150,7 @@ static int run_once(Call *call, bool verify, Launchable *work, Reply *reply) {
     *work = (Launchable){.enqueue = enqueue,
                          .reset = reset,
                          .user = call,
+                         .written_share = live_written_share(&self->live),
                          .queueing_us = QUEUEING_MARGIN * 1e6 * (now_seconds() - start)};
     TRY(wait_for_gpu());
     return verify ? check(self, reply) : SEGOPS_OK;

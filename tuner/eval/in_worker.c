@@ -12,6 +12,7 @@ static int start(void *own, Buffer *notice) {
     TRY(device_start_timer(&self->device));
     buffer_printf(notice, "%s", hello->message);
     self->evaluator.timer = timer_name(hello->uses_events);
+    self->evaluator.peak_bytes_per_us = hello->peak_bytes_per_us;
     self->evaluator.memory_budget = hello->memory_budget;
     return SEGOPS_OK;
 }
@@ -36,11 +37,14 @@ static CompilerPool *pool_of(void *self) { return ((WorkerEvaluator *)self)->dev
 static int begin(void *self, Problem *problem) {
     problem->evaluator_state = pool_of(self);
     problem->search_space.is_cheap = needs_no_compile;
+    for (int i = 0; i < problem->timed_count; i++)
+        fitting_prepare_case(pool_of(self), problem, &problem->timed[i]);
     return SEGOPS_OK;
 }
 
-static void prepare(void *self, Problem *problem, const Shape *shape, const Config *config) {
-    fitting_prepare(pool_of(self), problem, shape, config);
+static void prepare(void *self, Problem *problem, const Shape *shape, const Config *config,
+                    BinaryList *binaries) {
+    fitting_prepare(pool_of(self), problem, shape, config, binaries);
 }
 
 static bool is_machines_fault(int error) {
@@ -50,6 +54,8 @@ static bool is_machines_fault(int error) {
 static int judge(void *self, Problem *problem, const Config *config, bool may_compile,
                  Judgement *judgement) {
     int error = fitting_judge(may_compile ? pool_of(self) : NULL, problem, config, judgement);
+    if (may_compile && !error)
+        fitting_note_footprint(pool_of(self), problem, config);
     if (!is_machines_fault(error))
         return error;
     judgement->verdict = VERDICT_MACHINE;
@@ -175,6 +181,7 @@ void worker_evaluator_init(WorkerEvaluator *self, CompilerPool *pool) {
                                   .measure = measure,
                                   .timer = timer_name(self->device.start.method.use_events),
                                   .driver = self->device.hello.driver,
+                                  .pool = pool,
                                   .verifies = true,
                                   .is_thread_safe = true};
 }

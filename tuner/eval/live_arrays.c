@@ -137,6 +137,16 @@ int live_restore(LiveArrays *live) {
     return SEGOPS_OK;
 }
 
+double live_written_share(const LiveArrays *live) {
+    double all = 0, written = 0;
+    for (const ArgBuffer *arg = live->buffers.args;
+         arg < live->buffers.args + live->op.call_arg_count; arg++) {
+        all += (double)bytes_of(&arg->array);
+        written += arg->is_output ? (double)bytes_of(&arg->array) : 0;
+    }
+    return all > 0 ? written / all : 0;
+}
+
 int live_reset(LiveArrays *live) { return buffers_restore(live->harness, &live->buffers); }
 
 static int start_afresh(LiveArrays *live) {

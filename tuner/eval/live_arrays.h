@@ -33,6 +33,8 @@ int live_find_outputs(LiveArrays *live, const segtune_config *first);
 int live_set_up(LiveArrays *live);
 /* Makes another configuration the reference. */
 int live_trust(LiveArrays *live, const Config *config);
+/* The outputs' share of all the arrays' bytes; 0 while there are none. */
+double live_written_share(const LiveArrays *live);
 /* Queues what undoes a run. */
 int live_reset(LiveArrays *live);
 /* Judges the last run, and repairs any input that it changed. */

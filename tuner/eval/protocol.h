@@ -3,7 +3,7 @@
  *
  *   tuner: WorkerStart, then each space's name and text   worker: WorkerHello
  *   tuner: ORDER_BINARY, its key and its bytes
- *   tuner: ORDER_START_TIMER, after the harness's binary  worker: WorkerHello, with the timer
+ *   tuner: ORDER_START_TIMER, after the harness's parts   worker: WorkerHello, with the timer
  *   tuner: ORDER_MEASURE and a Request                    worker: an empty message once the inputs
  *                                                         and the reference are ready, and before
  *                                                         each retry; then a WorkerReply */
@@ -29,7 +29,8 @@ typedef struct {
     /* Only in the second hello. */
     char driver[DRIVER_NAME_BYTES];
     bool uses_events;
-    int64_t memory_budget; /* the bytes of inputs and outputs that it keeps ready */
+    double peak_bytes_per_us; /* of its memory, or 0 */
+    int64_t memory_budget;    /* the bytes of inputs and outputs that it keeps ready */
 } WorkerHello;
 
 typedef enum { ORDER_BINARY, ORDER_START_TIMER, ORDER_MEASURE } Order;

@@ -28,6 +28,7 @@ struct Scales {
 __device__ Scales pool_traits(const Array &output, const Tolerance &t, long long i, double size) {
     const Trait *traits = (const Trait *)t.traits;
     Scales own = {widen(traits[i].swing), widen(traits[i].noise)}, most = own;
+#pragma unroll 1
     for (long long j = i - POOLED_NEIGHBOURS; j <= i + POOLED_NEIGHBOURS; j++)
         if (j >= 0 && j < output.count)
             most = {fmax(most.swing, widen(traits[j].swing)),
@@ -46,6 +47,7 @@ __device__ bool changes_slightly(const Array &output, const Tolerance &t, long l
 // Whether a quarter of the elements round `i` pass the test.
 template <typename Test> __device__ bool is_common(const Array &output, long long i, Test test) {
     int all = 0, passed = 0;
+#pragma unroll 1
     for (long long j = i - WINDOW; j <= i + WINDOW; j++)
         if (j >= 0 && j < output.count && j != i) {
             all++;
@@ -72,6 +74,7 @@ __device__ bool is_clipped(const Array &output, const Tolerance &t, long long i,
 
 // Whether an element round `i` is right, yet off by nearly as much.
 __device__ bool is_usual_error(const Array &output, const Tolerance &t, long long i, double error) {
+#pragma unroll 1
     for (long long j = i - WINDOW; j <= i + WINDOW; j++) {
         if (j < 0 || j >= output.count)
             continue;
@@ -175,68 +178,4 @@ __device__ bool judge(const Array &output, const Tolerance &t, long long i, Bits
     found.most_relative.real = fmax(found.most_relative.real, error / fabs(want));
     found.far = found.far || (!right && !is_near_miss(output, t, i, error));
     return right;
-}
-
-KERNEL segtune_compare(Array output, Tolerance t, Findings *findings) {
-    Findings found = {};
-    FOR_EACH(i, output.count) {
-        Bits got = load(output, output.data, i);
-        if (judge(output, t, i, got, found))
-            continue;
-        if (found.wrong++ == 0)
-            found.last_wrong = output.count - i;
-        // The last bits of a float may differ from run to run.
-        found.digest += mix(mix(i + 1) + (is_float(output) ? got >> (4 * output.bytes - 8) : got));
-    }
-    raise_to(&findings->error, found.error.real);
-    raise_to(&findings->most_absolute, found.most_absolute.real);
-    raise_to(&findings->most_relative, found.most_relative.real);
-    if (found.hopeless)
-        findings->hopeless = 1;
-    if (found.far)
-        findings->far = 1;
-    if (found.wrong) {
-        atomicAdd(&findings->wrong, found.wrong);
-        atomicAdd(&findings->digest, found.digest);
-        atomicMax(&findings->last_wrong, found.last_wrong);
-    }
-}
-
-// Of a float output, before there is a tolerance.
-KERNEL segtune_survey(Array output, Bits expected, Survey *survey) {
-    Bits nans = 0;
-    double peak = 0;
-    FOR_EACH(i, output.count) {
-        double want = load_real(output, expected, i);
-        nans += want != want;
-        peak = is_finite(want) ? fmax(peak, fabs(want)) : peak;
-    }
-    raise_to(&survey->peak, peak);
-    if (nans)
-        atomicAdd(&survey->nans, nans);
-}
-
-// Whether zeros, and the first values of an in-place array, would pass.
-KERNEL segtune_audit(Array output, Tolerance t, Survey *survey) {
-    Bits unwritten = 0x0101010101010101ULL * UNWRITTEN_BYTE >> (64 - 8 * output.bytes);
-    Bits magnitude = is_float(output) ? ~0ULL >> (65 - 8 * output.bytes) : ~0ULL;
-    Findings unused = {};
-    unused.far = 1;
-    bool written = false, nonzero = false, changed = false, zeros_fail = false,
-         initial_fails = false;
-    FOR_EACH(i, output.count) {
-        Bits want = load(output, t.expected, i);
-        Bits initial = t.initial ? load(output, t.initial, i) : want;
-        written |= want != unwritten;
-        nonzero |= (want & magnitude) != 0;
-        changed |= want != initial;
-        zeros_fail = zeros_fail || !judge(output, t, i, 0, unused);
-        initial_fails = initial_fails || !judge(output, t, i, initial, unused);
-    }
-    bool flags[] = {written, nonzero, changed, zeros_fail, initial_fails};
-    volatile int *notes[] = {&survey->written, &survey->nonzero, &survey->changed,
-                             &survey->zeros_fail, &survey->initial_fails};
-    for (int i = 0; i < 5; i++)
-        if (flags[i] && !*notes[i])
-            *notes[i] = 1;
 }

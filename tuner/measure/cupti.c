@@ -144,7 +144,7 @@ void cupti_stop(void) {
     while (enabled_count)
         api.ActivityDisable(kinds[--enabled_count]);
     if (was_recording) /* or the next user of CUPTI would get these records */
-        cupti_collect(0, NULL);
+        cupti_collect(0, false, NULL);
     if (subscriber)
         api.Unsubscribe(subscriber);
     subscriber = NULL;
@@ -156,39 +156,40 @@ static int by_launch_order(const void *left, const void *right) {
     return later ? (later > 0 ? 1 : -1) : (a->start > b->start) - (a->start < b->start);
 }
 
-static bool time_sample(const Span *span, const Span *end, double *us) {
-    uint64_t first = UINT64_MAX, last = 0;
+static bool time_sample(const Span *span, const Span *end, bool without_gaps, double *us) {
+    uint64_t first = UINT64_MAX, last = 0, gaps = 0;
     for (last_launches = 0; span < end && span->kind == SPAN_TIMED; span++, last_launches++) {
         if (!span->start || span->end < span->start)
             return false;
+        gaps += without_gaps && last && span->start > last ? span->start - last : 0;
         first = span->start < first ? span->start : first;
         last = span->end > last ? span->end : last;
     }
-    *us = last ? (double)(last - first) / 1e3 : 0;
+    *us = last ? (double)(last - first - gaps) / 1e3 : 0;
     return last;
 }
 
-static int time_samples(int count, double *us) {
+static int time_samples(int count, bool without_gaps, double *us) {
     int found = 0;
     if (span_count)
         qsort(spans, span_count, sizeof *spans, by_launch_order);
     for (size_t i = 0; i < span_count; i++)
         if (spans[i].kind == SPAN_START && found++ < count &&
-            !time_sample(&spans[i + 1], spans + span_count, &us[found - 1]))
+            !time_sample(&spans[i + 1], spans + span_count, without_gaps, &us[found - 1]))
             return FAIL(SEGOPS_ERR_DATA, "CUPTI gave a launch no time, or an impossible one");
     if (found != count)
         return FAIL(SEGOPS_ERR_DATA, "CUPTI recorded %d of %d samples", found, count);
     return SEGOPS_OK;
 }
 
-int cupti_collect(int count, double *us) {
+int cupti_collect(int count, bool without_gaps, double *us) {
     size_t dropped = 0;
     api.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     api.ActivityGetNumDroppedRecords(NULL, 0, &dropped);
     pthread_mutex_lock(&lock);
     dropped += lost_count;
     int error = dropped ? FAIL(SEGOPS_ERR_DATA, "CUPTI dropped %zu records", dropped)
-                        : time_samples(count, us);
+                        : time_samples(count, without_gaps, us);
     span_count = lost_count = 0;
     pthread_mutex_unlock(&lock);
     return error;

@@ -46,8 +46,13 @@ __device__ double fraction(Bits random, int bits) {
     return (double)(random >> (64 - bits)) / (double)(1ULL << bits);
 }
 
+// Inlined at each use, this would double the harness's time to compile.
+__device__ __noinline__ double load_as_real(int bytes, NumberKind kind, Bits data, long long i) {
+    return number_to_real(load({0, 0, bytes, kind}, data, i), bytes, kind);
+}
+
 __device__ double load_real(const Array &array, Bits data, long long i) {
-    return number_to_real(load(array, data, i), array.bytes, array.kind);
+    return load_as_real(array.bytes, array.kind, data, i);
 }
 
 __device__ bool is_finite(double real) { return real - real == 0; }

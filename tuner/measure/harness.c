@@ -20,32 +20,62 @@ typedef struct {
     Kernel kernel;
 } LoadedKernel;
 
-static Header headers[] = {{.spelling = "compare.cuh"},
-                           {.spelling = "elements.cuh"},
-                           {.spelling = "harness.cuh"},
-                           {.spelling = "observe.cuh"}};
-static Source source = {.headers = headers, .header_count = COUNT_OF(headers)};
+enum { PART_HARNESS, PART_GENERATE, PART_COMPARE, PART_AUDIT, PART_OBSERVE };
 
-static void find_file(const char *name, MemoryFile *found) {
+static const struct {
+    const char *name;
+    int part;
+} kernels[KERNEL_COUNT] = {[KERNEL_GENERATE] = {"segtune_generate", PART_GENERATE},
+                           [KERNEL_SET] = {"segtune_set", PART_HARNESS},
+                           [KERNEL_COPY] = {"segtune_copy", PART_HARNESS},
+                           [KERNEL_POISON] = {"segtune_poison", PART_HARNESS},
+                           [KERNEL_COMPARE] = {"segtune_compare", PART_COMPARE},
+                           [KERNEL_SURVEY] = {"segtune_survey", PART_AUDIT},
+                           [KERNEL_AUDIT] = {"segtune_audit", PART_AUDIT},
+                           [KERNEL_NUDGE] = {"segtune_nudge", PART_OBSERVE},
+                           [KERNEL_OBSERVE] = {"segtune_observe", PART_OBSERVE},
+                           [KERNEL_PAINT] = {"segtune_paint", PART_HARNESS},
+                           [KERNEL_CHECKSUM] = {"segtune_checksum", PART_HARNESS},
+                           [KERNEL_SET_GUARDS] = {"segtune_set_guards", PART_HARNESS},
+                           [KERNEL_CHECK_GUARDS] = {"segtune_check_guards", PART_HARNESS},
+                           [KERNEL_WAIT] = {"segtune_wait", PART_HARNESS},
+                           [KERNEL_START] = {HARNESS_START_KERNEL, PART_HARNESS},
+                           [KERNEL_NOTHING] = {"segtune_nothing", PART_HARNESS},
+                           [KERNEL_NOTHING_LARGE] = {"segtune_nothing_large", PART_HARNESS}};
+
+static Header headers[] = {
+    {.spelling = "compare.cuh"}, {.spelling = "elements.cuh"}, {.spelling = "harness.cuh"}};
+static Source sources[HARNESS_PARTS];
+
+/* Returns the hash with the file's text added. */
+static uint64_t find_file(const char *name, uint64_t hash, MemoryFile *found) {
     for (const MemoryFile *file = tuner_files.files; file < tuner_files.files + tuner_files.count;
          file++)
-        if (strcmp(strrchr(file->path, '/') + 1, name) == 0) {
+        if (strcmp(strrchr(file->path, '/') + 1, name) == 0)
             *found = *file;
-            source.hash = hash_string(source.hash, file->text);
-        }
+    return hash_string(hash, found->text);
 }
 
-static void find_source(void) {
-    find_file("harness.cu", &source.file);
+static void find_sources(void) {
+    static const char *const names[HARNESS_PARTS] = {[PART_HARNESS] = "harness.cu",
+                                                     [PART_GENERATE] = "generate.cu",
+                                                     [PART_COMPARE] = "compare.cu",
+                                                     [PART_AUDIT] = "audit.cu",
+                                                     [PART_OBSERVE] = "observe.cu"};
+    uint64_t hash = 0;
     for (size_t i = 0; i < COUNT_OF(headers); i++)
-        find_file(headers[i].spelling, &headers[i].file);
+        hash = find_file(headers[i].spelling, hash, &headers[i].file);
+    for (int i = 0; i < HARNESS_PARTS; i++) {
+        sources[i] = (Source){.headers = headers, .header_count = COUNT_OF(headers)};
+        sources[i].hash = find_file(names[i], hash, &sources[i].file);
+    }
 }
 
-void harness_request(int cc, CompileRequest *request, uint64_t *key) {
+void harness_request(int part, int cc, CompileRequest *request, uint64_t *key) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_source);
-    *request = (CompileRequest){.source = &source, .cc = cc};
-    *key = hash_word(source.hash, (uint64_t)cc);
+    pthread_once(&once, find_sources);
+    *request = (CompileRequest){.source = &sources[part], .cc = cc};
+    *key = hash_word(sources[part].hash, (uint64_t)cc);
 }
 
 int harness_open(const Context *context, CUstream stream, Harness *harness) {
@@ -89,40 +119,24 @@ static int load_library(HeldBinary *binary, const KernelInfo *info) {
     return CU(LibraryLoadData, &binary->library, info->cubin, NULL, NULL, 0, NULL, NULL, 0);
 }
 
-int harness_load(Harness *harness) {
-    static const char *const names[KERNEL_COUNT] = {[KERNEL_GENERATE] = "segtune_generate",
-                                                    [KERNEL_SET] = "segtune_set",
-                                                    [KERNEL_COPY] = "segtune_copy",
-                                                    [KERNEL_POISON] = "segtune_poison",
-                                                    [KERNEL_COMPARE] = "segtune_compare",
-                                                    [KERNEL_SURVEY] = "segtune_survey",
-                                                    [KERNEL_AUDIT] = "segtune_audit",
-                                                    [KERNEL_NUDGE] = "segtune_nudge",
-                                                    [KERNEL_OBSERVE] = "segtune_observe",
-                                                    [KERNEL_PAINT] = "segtune_paint",
-                                                    [KERNEL_CHECKSUM] = "segtune_checksum",
-                                                    [KERNEL_SET_GUARDS] = "segtune_set_guards",
-                                                    [KERNEL_CHECK_GUARDS] = "segtune_check_guards",
-                                                    [KERNEL_WAIT] = "segtune_wait",
-                                                    [KERNEL_START] = HARNESS_START_KERNEL,
-                                                    [KERNEL_NOTHING] = "segtune_nothing",
-                                                    [KERNEL_NOTHING_LARGE] =
-                                                        "segtune_nothing_large"};
+static int load_own_kernel(Harness *harness, int number) {
     CompileRequest request;
     uint64_t key;
     HeldBinary *binary;
     KernelInfo info;
-    harness_request(harness->context->gpu->cc, &request, &key);
+    CUkernel kernel;
+    harness_request(kernels[number].part, harness->context->gpu->cc, &request, &key);
     TRY(find_binary(harness, key, &binary));
-    TRY(binary_find_kernel(binary->bytes.data, binary->bytes.length, names[0], &info));
+    TRY(binary_find_kernel(binary->bytes.data, binary->bytes.length, kernels[number].name, &info));
     TRY(load_library(binary, &info));
-    TRY(CU(MemAlloc, &harness->notes, HARNESS_NOTES_BYTES));
-    for (int i = 0; i < KERNEL_COUNT; i++) {
-        CUkernel kernel;
-        TRY(CU(LibraryGetKernel, &kernel, binary->library, names[i]));
-        TRY(CU(KernelGetFunction, &harness->functions[i], kernel));
-    }
-    return SEGOPS_OK;
+    TRY(CU(LibraryGetKernel, &kernel, binary->library, kernels[number].name));
+    return CU(KernelGetFunction, &harness->functions[number], kernel);
+}
+
+int harness_load(Harness *harness) {
+    for (int i = 0; i < KERNEL_COUNT; i++)
+        TRY(load_own_kernel(harness, i));
+    return CU(MemAlloc, &harness->notes, HARNESS_NOTES_BYTES);
 }
 
 static int find_kernel(Harness *harness, Plan *plan, const Step *step, LoadedKernel **loaded) {

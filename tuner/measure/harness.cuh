@@ -9,7 +9,7 @@
 #define SHARED_FUNCTION static inline
 #endif
 
-enum { HARNESS_BLOCK = 256, MAX_GUARDS = 100 };
+enum { HARNESS_BLOCK = 256, MAX_GUARDS = 100, WRITTEN_PARTS = 16 };
 enum { GUARD_BYTE = 0xa7, UNWRITTEN_BYTE = 0xfb };
 
 typedef enum { NUMBER_UNSIGNED, NUMBER_SIGNED, NUMBER_FLOAT, NUMBER_BFLOAT } NumberKind;

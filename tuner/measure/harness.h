@@ -42,8 +42,9 @@ typedef struct {
 
 enum { HARNESS_NOTES_BYTES = (MAX_ARGS + 1) * sizeof(Findings) };
 
-/* The binary that must be added before harness_load(). */
-void harness_request(int cc, CompileRequest *request, uint64_t *key);
+/* The harness is in parts, which can compile at once. Each must be added before harness_load(). */
+enum { HARNESS_PARTS = 5 };
+void harness_request(int part, int cc, CompileRequest *request, uint64_t *key);
 
 /* Call harness_close() even after a failure. */
 int harness_open(const Context *context, CUstream stream, Harness *harness);

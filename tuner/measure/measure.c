@@ -67,6 +67,7 @@ static Launchable launchable_of(const Timer *timer, PlanWork *work) {
     Launchable launchable = {.enqueue = enqueue_plan,
                              .reset = restore_buffers,
                              .user = work,
+                             .written_share = plan_traffic(plan).written_share,
                              .is_one_kernel = launches == 1 && plan->steps[0].kernel &&
                                               !plan->steps[0].kernel->has_constants};
     timer_estimate_host(timer, launches, list_bytes, &launchable);

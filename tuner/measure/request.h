@@ -9,6 +9,7 @@ enum { MAX_CONFIGS = 6, MAX_SAMPLES = 16, WARNING_BYTES = 32 };
 
 typedef struct {
     bool warm_l2, use_events, energy;
+    bool in_graph; /* so launches cost the host nothing, and follow each other without gaps */
 } Method;
 
 typedef struct {

@@ -9,6 +9,8 @@ enum { LAUNCHES_HIDDEN_BY_EVICTION = 2 };
 static const double QUEUEING_US = 12, QUEUEING_US_FOR_A_BYTE = 0.002, LONGEST_WAIT_US = 1000;
 /* A host that is busy for a moment must not decide the whole run's rankings. */
 static const double MOST_LAUNCH_US = 8;
+/* Written lines have this much more of L2 than their share of the traffic. */
+static const double WRITES_LINGER = 1.2;
 
 static int time_launches(Harness *harness, HarnessKernel kernel, double *us) {
     static const LargeParameter zeros;
@@ -34,10 +36,13 @@ static int calibrate_host(Timer *timer) {
     return SEGOPS_OK;
 }
 
-static int mark_start(Timer *timer) {
+/* In a program, a launch pays for writing back what earlier ones left in L2, and leaves its own
+ * writes to later ones. So L2 is left as a row of such launches on other buffers would leave it. */
+static int mark_start(Timer *timer, double written_share) {
     long long words = timer->method.warm_l2 ? 0 : timer->eviction_words;
+    int written = (int)lround(WRITTEN_PARTS * WRITES_LINGER * written_share);
     return HARNESS_LAUNCH(timer->harness, KERNEL_START, words / 4 + 1, &timer->eviction, &words,
-                          &timer->eviction);
+                          &written);
 }
 
 static int try_cupti(Timer *timer) {
@@ -46,10 +51,10 @@ static int try_cupti(Timer *timer) {
     int error = SEGOPS_ERR_DATA;
     for (int trial = 0; trial < TIMER_TRIALS && error == SEGOPS_ERR_DATA; trial++) {
         double us;
-        TRY(mark_start(timer));
+        TRY(mark_start(timer, 0));
         TRY(CU(MemsetD8Async, timer->eviction, 0, 16, harness->stream));
         TRY(harness_wait(harness));
-        error = cupti_collect(1, &us);
+        error = cupti_collect(1, false, &us);
     }
     return error;
 }
@@ -122,7 +127,7 @@ int timer_sample(Timer *timer, const Launchable *work) {
     CUstream stream = timer->harness->stream;
     TRY(work->reset(work->user, stream));
     TRY(let_host_get_ahead(timer, work));
-    TRY(mark_start(timer));
+    TRY(mark_start(timer, work->written_share));
     TRY(record_event(timer, 0));
     TRY(work->enqueue(work->user, stream));
     TRY(record_event(timer, 1));
@@ -135,7 +140,7 @@ int timer_collect(Timer *timer, double *us) {
     timer->queued = 0;
     TRY(harness_wait(timer->harness));
     if (!timer->method.use_events)
-        return cupti_collect(queued, us);
+        return cupti_collect(queued, timer->method.in_graph, us);
     for (int i = 0; i < queued; i++) {
         float ms;
         TRY(CU(EventElapsedTime, &ms, timer->events[i][0], timer->events[i][1]));

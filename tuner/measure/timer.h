@@ -13,8 +13,9 @@ typedef struct {
     /* Runs before each sample, and is not timed. Its first work must be a kernel of the harness. */
     int (*reset)(void *user, CUstream stream);
     void *user;
-    double host_us;     /* what a launch costs a program's host thread */
-    double queueing_us; /* the longest that `enqueue` may take while it is being timed */
+    double host_us;       /* what a launch costs a program's host thread */
+    double queueing_us;   /* the longest that `enqueue` may take while it is being timed */
+    double written_share; /* of the bytes that it moves; 0 where that is not known */
     bool is_one_kernel;
 } Launchable;
 

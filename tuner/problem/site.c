@@ -9,6 +9,15 @@ int64_t plan_argument_bytes(const Plan *plan) {
     return bytes;
 }
 
+Traffic plan_traffic(const Plan *plan) {
+    double bytes = (double)plan_argument_bytes(plan), written = 0;
+    for (const PlannedArg *arg = plan->args; arg < plan->args + plan->op->call_arg_count; arg++) {
+        bytes += arg->role == ARG_INOUT ? (double)arg->bytes : 0;
+        written += role_is_output(arg->role) ? (double)arg->bytes : 0;
+    }
+    return (Traffic){bytes, bytes > 0 ? written / bytes : 0};
+}
+
 int site_bind(const Site *site, const Shape *shape, Plan *plan) {
     plan->env.gpu = site->gpu;
     TRY(shape_bind(site->op, shape->at, (size_t)site->op->call_axis_count, &plan->env));

@@ -50,4 +50,11 @@ bool site_data_shape(const Buckets *buckets, const Site *site, const DataSet *da
 bool preset_first_legal(const Preset *presets, int count, Plan *plan, Config *config);
 int64_t plan_argument_bytes(const Plan *plan);
 
+typedef struct {
+    double bytes, written_share;
+} Traffic;
+
+/* What a launch moves if it reads each input once, and writes each output once. */
+Traffic plan_traffic(const Plan *plan);
+
 #endif

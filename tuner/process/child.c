@@ -152,8 +152,7 @@ static bool becomes_readable(const Child *child, double seconds) {
     return true;
 }
 
-/* How long the process has been ready to run and had no core, or 0 where Linux does not say. */
-static double seconds_starved(pid_t pid) {
+double seconds_starved(pid_t pid) {
     char path[48];
     snprintf(path, sizeof path, "/proc/%d/schedstat", (int)pid);
     Buffer text = {0};

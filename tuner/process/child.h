@@ -53,6 +53,9 @@ Received message_receive(int socket, Buffer *message);
  * not count, so load alone makes nothing time out. */
 Received child_receive(const Child *child, double seconds, Buffer *message);
 
+/* How long the process has been ready to run and had no core, or 0 where Linux does not say. */
+double seconds_starved(pid_t pid);
+
 /* Reads what buffer_append() and message_put_text() wrote. Both ends are of one version. */
 typedef struct {
     const char *at;

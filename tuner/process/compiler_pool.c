@@ -10,13 +10,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_WORKERS = 256 };
+enum { MAX_WORKERS = 256, PAUSE_NANOSECONDS = 50000000 };
 
 typedef struct {
     CompilerPool *pool;
     pthread_t thread;
     Child child;
-    pid_t compiling; /* the child, while it holds an order; under the pool's lock */
+    /* While the child holds an order; under the pool's lock. */
+    pid_t compiling;
+    const Binary *binary;
+    bool was_killed;         /* to give that binary up */
+    double started, starved; /* the clock, and the child's wait for a core until then */
 } Worker;
 
 struct compiler_pool {
@@ -41,10 +45,14 @@ static void set_failure(Binary *binary, int error) {
     message_put_text(&binary->bytes, segops_last_error());
 }
 
-/* Returns false if the pool is closing. */
-static bool set_compiling(Worker *worker, pid_t pid) {
+/* `binary` is NULL when the child is done with it. Returns false if the pool is closing. */
+static bool set_compiling(Worker *worker, const Binary *binary) {
+    double starved = binary ? seconds_starved(worker->child.pid) : 0;
     pthread_mutex_lock(&worker->pool->lock);
-    worker->compiling = pid;
+    worker->compiling = binary ? worker->child.pid : 0;
+    worker->binary = binary;
+    worker->started = now_seconds();
+    worker->starved = starved;
     bool open = !worker->pool->closing;
     pthread_mutex_unlock(&worker->pool->lock);
     return open;
@@ -53,7 +61,7 @@ static bool set_compiling(Worker *worker, pid_t pid) {
 static Received exchange(Worker *worker, Binary *binary, CompileReply *reply) {
     double deadline = worker->pool->deadline_seconds;
     Received result = RECEIVE_CLOSED;
-    if (set_compiling(worker, worker->child.pid)) {
+    if (set_compiling(worker, binary)) {
         message_send(worker->child.socket, binary->order.data, binary->order.length);
         result = child_receive(&worker->child, deadline, &binary->bytes);
     }
@@ -61,7 +69,7 @@ static Received exchange(Worker *worker, Binary *binary, CompileReply *reply) {
         memcpy(reply, binary->bytes.data, sizeof *reply);
         result = child_receive(&worker->child, deadline, &binary->bytes);
     }
-    set_compiling(worker, 0);
+    set_compiling(worker, NULL);
     return result;
 }
 
@@ -80,9 +88,11 @@ static bool compile_in_child(Worker *worker, Binary *binary) {
     binary->seconds = reply.reused ? 0 : now_seconds() - start;
     binary->error = reply.error;
     binary->compiler_version = reply.compiler_version;
-    if (result == RECEIVED)
+    if (result == RECEIVED && !worker->was_killed)
         return false;
     int signal_number = child_stop(&worker->child);
+    if (worker->was_killed)
+        return false;
     error = child_excuse(&worker->child, result);
     if (error) {
         set_failure(binary, error);
@@ -108,16 +118,49 @@ static void compile(Worker *worker, Binary *binary) {
         compile_in_child(worker, binary);
 }
 
+static void unqueue(CompilerPool *pool, Binary *binary) {
+    Binary **link = &pool->first_queued;
+    while (*link != binary)
+        link = &(*link)->next_queued;
+    *link = binary->next_queued;
+    if (!*link)
+        pool->queue_end = link;
+    pool->queue_length--;
+}
+
+/* `link` is the queue's head or its end. */
+static void queue_at(CompilerPool *pool, Binary **link, Binary *binary) {
+    binary->state = BINARY_QUEUED;
+    binary->next_queued = *link;
+    *link = binary;
+    if (!binary->next_queued)
+        pool->queue_end = &binary->next_queued;
+    pool->queue_length++;
+    pthread_cond_signal(&pool->queued);
+}
+
 static Binary *take_queued(CompilerPool *pool) {
     while (!pool->first_queued && !pool->closing)
         pthread_cond_wait(&pool->queued, &pool->lock);
     if (pool->closing)
         return NULL;
     Binary *binary = pool->first_queued;
-    pool->first_queued = binary->next_queued;
-    if (--pool->queue_length == 0)
-        pool->queue_end = &pool->first_queued;
+    unqueue(pool, binary);
+    binary->state = BINARY_COMPILING;
     return binary;
+}
+
+static void end_compile(Worker *worker, Binary *binary) {
+    CompilerPool *pool = worker->pool;
+    pool->totals.seconds += binary->seconds;
+    ++*(binary->seconds > 0 ? &pool->totals.compiled : &pool->totals.reused);
+    binary->state = worker->was_killed ? BINARY_GIVEN_UP : BINARY_DONE;
+    if (!worker->was_killed)
+        buffer_free(&binary->order);
+    else if (binary->is_needed)
+        queue_at(pool, &pool->first_queued, binary);
+    worker->was_killed = false;
+    pthread_cond_broadcast(&pool->finished);
 }
 
 static void *run_worker(void *own) {
@@ -131,13 +174,9 @@ static void *run_worker(void *own) {
         pool->idle_count--;
         pthread_mutex_unlock(&pool->lock);
         compile(worker, binary);
-        buffer_free(&binary->order);
         pthread_mutex_lock(&pool->lock);
         pool->idle_count++;
-        binary->done = true;
-        pool->totals.seconds += binary->seconds;
-        ++*(binary->seconds > 0 ? &pool->totals.compiled : &pool->totals.reused);
-        pthread_cond_broadcast(&pool->finished);
+        end_compile(worker, binary);
     }
     pthread_mutex_unlock(&pool->lock);
     child_stop(&worker->child);
@@ -226,10 +265,8 @@ static int enqueue(CompilerPool *pool, const CompileRequest *request, uint64_t k
         return FAIL_MEMORY();
     }
     map_insert(&pool->binaries, &binary->node, key);
-    *queued = *pool->queue_end = binary;
-    pool->queue_end = &binary->next_queued;
-    pool->queue_length++;
-    pthread_cond_signal(&pool->queued);
+    queue_at(pool, pool->queue_end, binary);
+    *queued = binary;
     return SEGOPS_OK;
 }
 
@@ -258,13 +295,78 @@ int compiler_pool_submit_step(CompilerPool *pool, Plan *plan, const Step *step,
     return error;
 }
 
+bool compiler_pool_has_idle_core(CompilerPool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    int wanted = pool->worker_count - pool->idle_count + pool->queue_length;
+    pthread_mutex_unlock(&pool->lock);
+    return wanted < pool->most_workers;
+}
+
 bool compiler_pool_has(const CompilerPool *pool, uint64_t key) {
     return map_find(&pool->binaries, key);
 }
 
+static void demand(CompilerPool *pool, Binary *binary) {
+    binary->is_needed = true;
+    if (binary->state == BINARY_QUEUED)
+        unqueue(pool, binary);
+    if (binary->state == BINARY_QUEUED || binary->state == BINARY_GIVEN_UP)
+        queue_at(pool, &pool->first_queued, binary);
+}
+
+/* Returns whether it is too slow. */
+static bool give_up_if_slow(CompilerPool *pool, Binary *binary, double patience_seconds) {
+    Worker *worker = pool->workers, *end = pool->workers + pool->worker_count;
+    while (worker < end && worker->binary != binary)
+        worker++;
+    if (worker == end || now_seconds() - worker->started <= patience_seconds)
+        return false;
+    double seconds =
+        now_seconds() - worker->started - (seconds_starved(worker->compiling) - worker->starved);
+    if (seconds > patience_seconds && !binary->is_needed) {
+        kill(-worker->compiling, SIGKILL);
+        worker->was_killed = true;
+        binary->given_up_after = seconds;
+    }
+    return seconds > patience_seconds;
+}
+
+static Compiles poll_binary(CompilerPool *pool, Binary *binary, double patience_seconds) {
+    if (binary->state == BINARY_DONE)
+        return COMPILES_DONE;
+    if (binary->given_up_after > patience_seconds)
+        return COMPILES_TOO_SLOW;
+    if (binary->given_up_after > 0 && !binary->is_needed)
+        demand(pool, binary);
+    return binary->state == BINARY_COMPILING && give_up_if_slow(pool, binary, patience_seconds)
+               ? COMPILES_TOO_SLOW
+               : COMPILES_PENDING;
+}
+
+Compiles compiler_pool_poll(CompilerPool *pool, const BinaryList *binaries,
+                            double patience_seconds) {
+    Compiles worst = COMPILES_DONE;
+    pthread_mutex_lock(&pool->lock);
+    for (size_t i = 0; i < binaries->count; i++) {
+        Compiles own = poll_binary(pool, (Binary *)binaries->items[i], patience_seconds);
+        worst = own > worst ? own : worst;
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return worst;
+}
+
+void compiler_pool_pause(CompilerPool *pool, int *ended) {
+    pthread_mutex_lock(&pool->lock);
+    if (*ended == pool->totals.compiled + pool->totals.reused)
+        wait_briefly(&pool->finished, &pool->lock, PAUSE_NANOSECONDS);
+    *ended = pool->totals.compiled + pool->totals.reused;
+    pthread_mutex_unlock(&pool->lock);
+}
+
 int compiler_pool_wait(CompilerPool *pool, const Binary *binary) {
     pthread_mutex_lock(&pool->lock);
-    while (!binary->done)
+    demand(pool, (Binary *)binary);
+    while (binary->state != BINARY_DONE)
         pthread_cond_wait(&pool->finished, &pool->lock);
     pthread_mutex_unlock(&pool->lock);
     return binary->error ? FAIL(binary->error, "%s", buffer_text(&binary->bytes)) : SEGOPS_OK;

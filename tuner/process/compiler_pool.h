@@ -6,6 +6,8 @@
 #include "runtime/plan/unit.h"
 #include "tuner/process/child.h"
 
+typedef enum { BINARY_QUEUED, BINARY_COMPILING, BINARY_GIVEN_UP, BINARY_DONE } BinaryState;
+
 /* Valid after compiler_pool_wait(), and then until the pool is freed. */
 typedef struct binary {
     MapNode node; /* its key is the unit's */
@@ -15,9 +17,12 @@ typedef struct binary {
     int compiler_version;
     double seconds; /* 0 if it came from the disk */
 
+    /* The rest is the pool's own. */
     Buffer order;
     struct binary *next_queued;
-    bool done;
+    BinaryState state;
+    bool is_needed;        /* someone waits for it, so it is not given up */
+    double given_up_after; /* in seconds, or 0 */
 } Binary;
 
 typedef struct {
@@ -42,8 +47,18 @@ int compiler_pool_submit(CompilerPool *pool, const CompileRequest *request, uint
                          const Binary **binary);
 int compiler_pool_submit_step(CompilerPool *pool, Plan *plan, const Step *step,
                               const Binary **binary);
+bool compiler_pool_has_idle_core(CompilerPool *pool);
 bool compiler_pool_has(const CompilerPool *pool, uint64_t key);
-/* Returns the binary's error, with its message. */
+
+typedef enum { COMPILES_DONE, COMPILES_PENDING, COMPILES_TOO_SLOW } Compiles;
+
+/* Returns at once. A compile that has had a core for over `patience_seconds` is too slow, and is
+ * ended unless another caller needs it. It starts again for a caller with more patience. */
+Compiles compiler_pool_poll(CompilerPool *pool, const BinaryList *binaries,
+                            double patience_seconds);
+/* Waits a moment for the pool to end more compiles than `*ended`, and updates that. */
+void compiler_pool_pause(CompilerPool *pool, int *ended);
+/* Moves the binary to the head of the queue. Returns its error, with its message. */
 int compiler_pool_wait(CompilerPool *pool, const Binary *binary);
 CompileTotals compiler_pool_totals(CompilerPool *pool);
 

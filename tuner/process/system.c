@@ -29,6 +29,15 @@ double now_seconds(void) {
 
 void sleep_seconds(double seconds) { usleep((useconds_t)(seconds * 1e6)); }
 
+void wait_briefly(pthread_cond_t *condition, pthread_mutex_t *lock, long nanoseconds) {
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_nsec += nanoseconds;
+    until.tv_sec += until.tv_nsec / 1000000000;
+    until.tv_nsec %= 1000000000;
+    pthread_cond_timedwait(condition, lock, &until);
+}
+
 void utc_date(char date[DATE_BYTES]) {
     time_t now = time(NULL);
     struct tm parts;

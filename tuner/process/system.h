@@ -5,6 +5,7 @@
 #include "base/error.h"
 
 #include <limits.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 /* Points `pointer` at zeroed memory for `count` items, or fails with SEGOPS_ERR_MEMORY. */
@@ -25,6 +26,8 @@ static inline const char *plural(size_t count) { return count == 1 ? "" : "s"; }
 
 double now_seconds(void);
 void sleep_seconds(double seconds);
+/* As pthread_cond_wait(), for less than a second. */
+void wait_briefly(pthread_cond_t *condition, pthread_mutex_t *lock, long nanoseconds);
 
 enum { DATE_BYTES = 24 };
 void utc_date(char date[DATE_BYTES]);

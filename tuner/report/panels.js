@@ -77,12 +77,13 @@ function leaderTable(section, bucket) {
 }
 
 function describeMethod({ method, noise, tunedAt }) {
-  const [objective, timer, l2, checked, compiler, date] = method;
+  const [objective, timer, l2, launch, checked, compiler, date] = method;
   const facts = [
     tunedAt && `tuned at ${tunedAt.replaceAll(",", ", ")}`,
     objective && `ranked by ${objective}`,
     timer && `timer: ${timer}`,
     l2 && `${l2} L2`,
+    launch === "graph" && "as in a graph",
     noise > 0 && `noise ${(noise * 100).toFixed(1)}%`,
     checked && `checked against: ${checked}`,
     compiler,

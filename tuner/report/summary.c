@@ -18,13 +18,14 @@ static json_t *values_json(const Setting *settings, size_t count, const NameList
 }
 
 static json_t *winner_json(const Record *record, const NameList *params) {
-    return json_pack("{so sf sf sf sf sf sI si ss s[ssssss] ss}", "values",
+    return json_pack("{so sf sf sf sf sf sI si ss s[sssssss] ss}", "values",
                      values_json(record->params, record->param_count, params), "us",
                      record->time_us, "defaultUs", record->default_us, "baselineUs",
                      record->baseline_us, "noise", record->noise, "joules", record->joules, "bytes",
                      (json_int_t)record->bytes, "trials", record->trials, "tunedAt",
                      record->tuned_at, "method", record->objective, record->timer, record->l2,
-                     record->checked, record->compiler, record->date, "warning", record->warning);
+                     record_is_for_graphs(record) ? "graph" : "eager", record->checked,
+                     record->compiler, record->date, "warning", record->warning);
 }
 
 static int by_slowdown(const void *left, const void *right) {

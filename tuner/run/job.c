@@ -15,7 +15,7 @@ static void gather_prior(Run *run, const Job *job, Prior *prior) {
                      .user = job};
     if (!run->settings.given.replay) /* whose log is the evaluator's */
         prior->trial_count = history_trials(&run->history, &job->site, &prior->trials);
-    prior->hint_count = warm_start_nearest(&run->warm_start, &job->site, prior->hints, MOST_HINTS);
+    prior->hint_count = warm_start_nearest(&run->warm_start, &job->site, prior->hints);
 }
 
 /* Where removing a wrong winner would leave a copy in service, a withdrawn record must hide it. */
@@ -34,6 +34,15 @@ static void find_replaced(const Run *run, Job *job, const Prior *prior) {
     } else if (record->op && prior->own && !prior->own->project &&
                project_owns(job->project, prior->own))
         job->replaced = prior->own; /* one of format 1 has another key */
+}
+
+void job_prepare(const Job *job, const Evaluator *evaluator) {
+    Problem problem;
+    if (!problem_open(job->buckets, &job->site, job->space, job->op, &problem) &&
+        !evaluator->begin(evaluator->self, &problem) && problem.has_default)
+        evaluator->prepare(evaluator->self, &problem, &job->site.shape, &problem.default_config,
+                           NULL);
+    problem_close(&problem);
 }
 
 int job_tune(Run *run, Job *job, const Evaluator *evaluator, const Observer *observer) {

@@ -49,6 +49,7 @@ void jobs_free(JobList *list) {
         outcome_free(&list->jobs[i].outcome);
     free(list->jobs);
     map_free(&list->shapes, NULL);
+    map_free(&list->tuned_buckets, NULL);
     arena_free(&list->memory);
 }
 
@@ -148,12 +149,24 @@ void jobs_keep(JobList *list, bool (*keep)(const Job *job, void *user), void *us
     list->count = kept;
 }
 
-bool jobs_have_bucket(const Job *job, size_t index) {
-    FOR_EACH_JOB (other, job->list) {
-        if (other->site.index == index && other->buckets == job->buckets && !other->site.exact)
-            return true;
+static uint64_t bucket_key(const Job *job, size_t index) {
+    return hash_word((uintptr_t)job->buckets, index);
+}
+
+int jobs_note_buckets(JobList *list) {
+    MapNode *nodes = arena_alloc(&list->memory, list->count + 1, sizeof *nodes);
+    if (!nodes)
+        return FAIL_MEMORY();
+    TRY(map_init(&list->tuned_buckets, list->count));
+    FOR_EACH_JOB (job, list) {
+        if (!job->site.exact)
+            map_insert(&list->tuned_buckets, nodes++, bucket_key(job, job->site.index));
     }
-    return false;
+    return SEGOPS_OK;
+}
+
+bool jobs_have_bucket(const Job *job, size_t index) {
+    return map_find(&job->list->tuned_buckets, bucket_key(job, index));
 }
 
 static bool is_waiting(const Job *job, void *unused) {

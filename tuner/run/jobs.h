@@ -44,6 +44,7 @@ typedef struct job_list {
     size_t count;
     size_t untuned_count; /* buckets that their spaces leave to their neighbours */
     Map shapes;           /* the positions of exact jobs, until the list is filtered or sorted */
+    Map tuned_buckets;    /* see jobs_note_buckets() */
     Arena memory;
 } JobList;
 
@@ -64,6 +65,8 @@ int jobs_add_shape_text(JobList *list, int space, int op, const char *shape, int
 /* Keeps the jobs for which --only's condition holds. */
 int jobs_filter(JobList *list, const char *condition);
 void jobs_keep(JobList *list, bool (*keep)(const Job *job, void *user), void *user);
+/* Once the list is final, and before jobs_have_bucket(). */
+int jobs_note_buckets(JobList *list);
 /* Whether a job tunes this bucket of the job's op. */
 bool jobs_have_bucket(const Job *job, size_t index);
 void jobs_keep_waiting(JobList *list);

@@ -77,8 +77,18 @@ static int start_evaluator(Run *run, Evaluator *evaluator) {
     return error;
 }
 
+/* These compiles hide behind the GPU's start. */
+static void prepare_first_job(Model *model) {
+    FOR_EACH_JOB (job, &model->list)
+        if (job->state == JOB_WAITING && model->evaluators[0]->pool) {
+            job_prepare(job, model->evaluators[0]);
+            return;
+        }
+}
+
 /* An evaluator knows its timer and its free memory once it has started. */
 static int start_model(Run *run, Model *model) {
+    prepare_first_job(model);
     for (int i = 0; i < model->evaluator_count; i++)
         TRY(start_evaluator(run, model->evaluators[i]));
     select_keep_fresh(run, model);
@@ -113,8 +123,9 @@ static void choose_round(Run *run, Method method) {
             const Record *record = run_record(run, job, true);
             bool energy = strcmp(record->objective, "energy") == 0;
             bool warm_l2 = energy || strcmp(record->l2, "warm") == 0;
-            job->state =
-                energy == method.energy && warm_l2 == method.warm_l2 ? JOB_WAITING : JOB_DEFERRED;
+            bool is_same = energy == method.energy && warm_l2 == method.warm_l2 &&
+                           record_is_for_graphs(record) == method.in_graph;
+            job->state = is_same ? JOB_WAITING : JOB_DEFERRED;
         }
     }
 }
@@ -124,12 +135,14 @@ static void choose_round(Run *run, Method method) {
 static int refresh(Run *run) {
     static const Method methods[] = {
         {.warm_l2 = false}, {.warm_l2 = true}, {.warm_l2 = true, .energy = true}};
-    for (size_t i = 0; i < COUNT_OF(methods); i++) {
-        choose_round(run, methods[i]);
+    for (size_t i = 0; i < 2 * COUNT_OF(methods); i++) {
+        Method method = methods[i / 2];
+        method.in_graph = i % 2;
+        method.use_events = run->settings.options.method.use_events;
+        choose_round(run, method);
         if (!run_has_waiting_jobs(run))
             continue;
-        run->settings.options.method.warm_l2 = methods[i].warm_l2;
-        run->settings.options.method.energy = methods[i].energy;
+        run->settings.options.method = method;
         if (i > 0)
             TRY(gpus_restart(run));
         TRY(run_waiting_jobs(run));

@@ -95,6 +95,8 @@ int notes_mark_shard_done(Run *run);
 /* job.c */
 /* Fills the job's outcome, and leaves its state. */
 int job_tune(Run *run, Job *job, const Evaluator *evaluator, const Observer *observer);
+/* Starts compiling its reference and its default, for an evaluator that has a pool. */
+void job_prepare(const Job *job, const Evaluator *evaluator);
 /* Stores what these jobs have found, in one change of the cache. */
 int jobs_publish(const Run *run, Job *const *jobs, size_t count);
 

@@ -11,7 +11,8 @@
 #include <string.h>
 
 enum { MOST_THREADS = 8, CORES_FOR_A_THREAD = 2, TICK_NANOSECONDS = 100000000 };
-static const double PUBLISH_EVERY_SECONDS = 0.5;
+/* Publishing writes the whole cache, so a large one is published less often. */
+static const double PUBLISH_EVERY_SECONDS = 0.5, WORK_FOR_A_PUBLISHING = 10;
 
 /* Takes one job after another. */
 typedef struct {
@@ -29,12 +30,13 @@ typedef struct scheduler {
     Runner runners[MAX_DEVICES * MOST_THREADS];
     int runner_count;
     size_t job_count, reported_count, published_count;
-    double started, last_tick, last_published;
+    double started, last_tick, next_publishing;
     pthread_mutex_t lock; /* for the jobs' states and all below */
     pthread_cond_t job_ended;
     int running_count; /* of the threads */
     Job **ended;       /* in that order */
     size_t ended_count;
+    int64_t ended_trials;
     int error; /* one that stops the whole run */
     char message[ERROR_MESSAGE_BYTES];
 } Scheduler;
@@ -59,13 +61,14 @@ static segtune_progress measure_progress(Scheduler *scheduler) {
                                  .seconds = now_seconds() - scheduler->started};
     const Options *options = &scheduler->run->settings.options;
     double done = (double)scheduler->ended_count;
-    FOR_EACH_MODEL (model, scheduler->run)
-        FOR_EACH_JOB (job, &model->list) {
-            progress.trials += job->trials_run;
-            if (job->state == JOB_RUNNING)
-                done += fmin(
-                    (double)job->trials_run / (double)options_budget(options, job->site.op), 0.9);
-        }
+    progress.trials = scheduler->ended_trials;
+    for (int i = 0; i < scheduler->runner_count; i++) {
+        const Job *job = scheduler->runners[i].job;
+        if (!job)
+            continue;
+        progress.trials += job->trials_run;
+        done += fmin((double)job->trials_run / (double)options_budget(options, job->site.op), 0.9);
+    }
     progress.done = done / (double)scheduler->job_count;
     return progress;
 }
@@ -109,11 +112,12 @@ static void tick(Scheduler *scheduler, bool is_last) {
             report(scheduler, progress, job);
     }
     scheduler->last_tick = now_seconds();
-    if (ended == published ||
-        (!is_last && scheduler->last_tick - scheduler->last_published < PUBLISH_EVERY_SECONDS))
+    if (ended == published || (!is_last && scheduler->last_tick < scheduler->next_publishing))
         return;
     int error = jobs_publish(scheduler->run, scheduler->ended + published, ended - published);
-    scheduler->last_published = now_seconds();
+    double now = now_seconds();
+    scheduler->next_publishing =
+        now + fmax(PUBLISH_EVERY_SECONDS, WORK_FOR_A_PUBLISHING * (now - scheduler->last_tick));
     pthread_mutex_lock(&scheduler->lock);
     if (error)
         stop_run(scheduler, error, segops_last_error());
@@ -132,29 +136,41 @@ static int on_trial(void *user, const Trial *trial, bool is_first_run) {
     return workers_check(&scheduler->run->workers);
 }
 
-/* A runner goes on to the next bucket, whose neighbour it has just tuned. Where that is taken, it
- * starts in the middle of the longest stretch that is left. A workload goes strictly in order. */
+/* The start of the longest stretch of waiting jobs, or its middle if a runner is about to start it.
+ */
+static size_t find_stretch(const JobList *list) {
+    size_t chosen = list->count, longest = 0;
+    for (size_t i = 0, length = 0; i < list->count; i++) {
+        length = list->jobs[i].state == JOB_WAITING ? length + 1 : 0;
+        if (length <= longest)
+            continue;
+        size_t start = i + 1 - length;
+        bool is_followed = start > 0 && list->jobs[start - 1].state == JOB_RUNNING;
+        longest = length;
+        chosen = is_followed ? start + length / 2 : start;
+    }
+    return chosen;
+}
+
+static bool needs_no_runner(JobState state) {
+    return state == JOB_FRESH || state == JOB_SKIPPED || state == JOB_DEFERRED;
+}
+
+/* A runner goes on to the next bucket, whose neighbour it has just tuned. Where another has taken
+ * that, it starts anew elsewhere. A workload goes strictly in order. */
 static Job *take_job(Runner *runner) {
     const Run *run = runner->scheduler->run;
     JobList *list = runner->list;
     bool is_ordered = run->settings.given.workload;
     size_t chosen = runner->next;
-    if (chosen >= list->count || list->jobs[chosen].state != JOB_WAITING) {
-        size_t longest = 0;
-        chosen = list->count;
-        for (size_t i = 0, length = 0; i < list->count; i++) {
-            length = list->jobs[i].state == JOB_WAITING ? length + 1 : 0;
-            size_t start = i + 1 - length;
-            bool is_followed = start > 0 && list->jobs[start - 1].state == JOB_RUNNING;
-            if (length > longest && !(longest && is_ordered)) {
-                longest = length;
-                chosen = is_followed ? start + length / 2 : start;
-            }
-        }
-    }
+    while (chosen < list->count && list->jobs[chosen].state != JOB_WAITING &&
+           (is_ordered || needs_no_runner(list->jobs[chosen].state)))
+        chosen++;
+    if (chosen == list->count || list->jobs[chosen].state != JOB_WAITING)
+        chosen = find_stretch(list);
     if (chosen == list->count || runner->scheduler->error || run->workers.stopping)
         return NULL;
-    runner->next = is_ordered ? SIZE_MAX : chosen + 1;
+    runner->next = chosen + 1;
     list->jobs[chosen].state = JOB_RUNNING;
     return &list->jobs[chosen];
 }
@@ -165,6 +181,7 @@ static void end_job(Scheduler *scheduler, Job *job, int error) {
         job->state = JOB_WAITING;
         return;
     }
+    scheduler->ended_trials += job->trials_run;
     job->error = error;
     job->state = error ? JOB_FAILED : job->outcome.is_confirmed ? JOB_FRESH : JOB_TUNED;
     scheduler->ended[scheduler->ended_count++] = job;
@@ -225,7 +242,7 @@ static void add_runners(Scheduler *scheduler, Model *model) {
     for (int i = 0; i < each * model->evaluator_count; i++) {
         Evaluator *evaluator = model->evaluators[i % model->evaluator_count];
         if (evaluator->prepare && !evaluator->is_in_process)
-            evaluator->lookahead = 3 * usable_cores() / (each * scheduler->run->device_count) + 1;
+            evaluator->lookahead = usable_cores() / (each * scheduler->run->device_count) + 2;
         scheduler->runners[scheduler->runner_count++] =
             (Runner){.scheduler = scheduler, .list = &model->list, .evaluator = evaluator};
     }
@@ -245,14 +262,9 @@ static void start_threads(Scheduler *scheduler) {
 
 /* Returns whether any thread is still running. */
 static bool wait_for_tick(Scheduler *scheduler) {
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_nsec += TICK_NANOSECONDS;
-    until.tv_sec += until.tv_nsec / 1000000000;
-    until.tv_nsec %= 1000000000;
     pthread_mutex_lock(&scheduler->lock);
     if (scheduler->running_count && scheduler->reported_count == scheduler->ended_count)
-        pthread_cond_timedwait(&scheduler->job_ended, &scheduler->lock, &until);
+        wait_briefly(&scheduler->job_ended, &scheduler->lock, TICK_NANOSECONDS);
     bool any = scheduler->running_count > 0;
     pthread_mutex_unlock(&scheduler->lock);
     return any;

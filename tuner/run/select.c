@@ -242,6 +242,7 @@ int select_jobs(Run *run) {
             if (op_is_function(job->site.op) && !run->callbacks)
                 job_skip(job, "it is a program's own function, which that program tunes");
         }
+        TRY(jobs_note_buckets(&model->list));
         TRY(warm_start_learn(&run->warm_start, &run->history, &run->spaces, &model->list.gpu));
         select_keep_fresh(run, model);
     }

@@ -28,6 +28,7 @@ static int read_either(const char *option, const char *text, const char *first_w
 static int read_method(const segtune_options *given, Method *method) {
     TRY(read_either("--l2", given->l2, "cold", "warm", &method->warm_l2));
     TRY(read_either("--timer", given->timer, "cupti", "events", &method->use_events));
+    TRY(read_either("--launch", given->launch, "eager", "graph", &method->in_graph));
     TRY(read_either("--objective", given->objective, "time", "energy", &method->energy));
     if (method->energy && given->l2 && !method->warm_l2)
         return FAIL(SEGOPS_ERR_ARGUMENT, "energy is measured over launches back to back, so L2 "
@@ -128,10 +129,9 @@ static int check_task(const segtune_options *given) {
     if (given->refresh && (given->workload || given->replay || given->force))
         return FAIL(SEGOPS_ERR_ARGUMENT,
                     "--refresh cannot go with --workload, --replay or --force");
-    if (given->refresh && (given->objective || given->l2))
-        return FAIL(
-            SEGOPS_ERR_ARGUMENT,
-            "--refresh measures each winner as it was tuned, so it takes no --objective or --l2");
+    if (given->refresh && (given->objective || given->l2 || given->launch))
+        return FAIL(SEGOPS_ERR_ARGUMENT, "--refresh measures each winner as it was tuned, so it "
+                                         "takes no --objective, --l2 or --launch");
     return SEGOPS_OK;
 }
 

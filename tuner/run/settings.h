@@ -29,7 +29,7 @@ typedef struct {
 } Settings;
 
 /* Reads all but the cache's path. */
-int settings_read(const segtune_options *given, Settings *settings);
+int settings_read(const segtune_options *options, Settings *settings);
 int settings_find_cache(Settings *settings);
 void settings_free(Settings *settings);
 double settings_compile_deadline(const Settings *settings);

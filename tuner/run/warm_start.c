@@ -8,6 +8,9 @@
 /* Another model's winner for a bucket is as good a hint as this model's for the next bucket. */
 static const double OTHER_MODEL_DISTANCE = 1;
 
+/* Buckets are tuned after their neighbours, so in a long run the latest winners are enough. */
+enum { LATEST_WINNERS = 512 };
+
 static bool read_bounds(const Op *op, const Gpu *gpu, const Record *record, Bucket *bucket) {
     Env env = {.gpu = gpu};
     if (!record->exact)
@@ -41,40 +44,46 @@ int warm_start_add(WarmStart *start, const Site *site, const Config *winner) {
     pthread_mutex_lock(&start->lock);
     int error =
         PUSH(start->hints, start->count, (Hint){site->op, site->gpu, site->bucket, *winner});
+    start->added_count += !error;
     pthread_mutex_unlock(&start->lock);
     return error;
 }
 
-static bool is_among(const Config *config, const Config *configs, int count) {
-    for (int i = 0; i < count; i++)
-        if (config_equal(config, &configs[i]))
-            return true;
-    return false;
-}
+typedef struct {
+    Config *configs; /* distinct, the nearest first */
+    double distances[MOST_HINTS];
+    int count;
+} Nearest;
 
-static const Hint *find_nearest(const WarmStart *start, const Site *site, const Config *taken,
-                                int taken_count) {
-    const Hint *nearest = NULL;
-    double least = INFINITY;
-    for (size_t i = 0; i < start->count; i++) {
-        const Hint *hint = &start->hints[i];
-        if (hint->op != site->op || is_among(&hint->config, taken, taken_count))
-            continue;
-        double distance = bucket_distance(site->op, &site->bucket, &hint->bucket) +
-                          (hint->gpu == site->gpu ? 0 : OTHER_MODEL_DISTANCE);
-        if (distance < least) {
-            least = distance;
-            nearest = hint;
-        }
+static void offer(Nearest *nearest, const Config *config, double distance) {
+    if (nearest->count == MOST_HINTS && distance >= nearest->distances[MOST_HINTS - 1])
+        return;
+    int at = 0;
+    while (at < nearest->count && !config_equal(config, &nearest->configs[at]))
+        at++;
+    if (at < nearest->count && distance >= nearest->distances[at])
+        return;
+    if (at == nearest->count)
+        at = nearest->count < MOST_HINTS ? nearest->count++ : MOST_HINTS - 1;
+    for (; at > 0 && nearest->distances[at - 1] > distance; at--) {
+        nearest->configs[at] = nearest->configs[at - 1];
+        nearest->distances[at] = nearest->distances[at - 1];
     }
-    return nearest;
+    nearest->configs[at] = *config;
+    nearest->distances[at] = distance;
 }
 
-int warm_start_nearest(WarmStart *start, const Site *site, Config *configs, int most) {
-    int count = 0;
+int warm_start_nearest(WarmStart *start, const Site *site, Config configs[MOST_HINTS]) {
+    Nearest nearest = {.configs = configs};
     pthread_mutex_lock(&start->lock);
-    for (const Hint *hint; count < most && (hint = find_nearest(start, site, configs, count));)
-        configs[count++] = hint->config;
+    size_t first = start->added_count < LATEST_WINNERS ? 0 : start->count - LATEST_WINNERS;
+    for (size_t i = first; i < start->count; i++) {
+        const Hint *hint = &start->hints[i];
+        if (hint->op == site->op)
+            offer(&nearest, &hint->config,
+                  bucket_distance(site->op, &site->bucket, &hint->bucket) +
+                      (hint->gpu == site->gpu ? 0 : OTHER_MODEL_DISTANCE));
+    }
     pthread_mutex_unlock(&start->lock);
-    return count;
+    return nearest.count;
 }

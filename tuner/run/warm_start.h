@@ -2,6 +2,7 @@
 #ifndef TUNER_RUN_WARM_START_H
 #define TUNER_RUN_WARM_START_H
 
+#include "tuner/engine/tune_bucket.h"
 #include "tuner/store/history.h"
 
 #include <pthread.h>
@@ -17,7 +18,7 @@ typedef struct {
 typedef struct {
     pthread_mutex_t lock;
     Hint *hints;
-    size_t count;
+    size_t count, added_count; /* of all, and of those from this run */
 } WarmStart;
 
 /* Adds the stored winners of the spaces' ops. */
@@ -26,6 +27,6 @@ int warm_start_learn(WarmStart *start, const History *history, const SpaceList *
 /* These two are safe from any thread. */
 int warm_start_add(WarmStart *start, const Site *site, const Config *winner);
 /* Returns how many distinct winners it gives, the nearest first. */
-int warm_start_nearest(WarmStart *start, const Site *site, Config *configs, int most);
+int warm_start_nearest(WarmStart *start, const Site *site, Config configs[MOST_HINTS]);
 
 #endif

@@ -33,6 +33,7 @@ static int compare_methods(const Record *a, const Record *b) {
     int order = strcmp(a->timer, b->timer);
     order = order ? order : strcmp(a->objective, b->objective);
     order = order ? order : strcmp(a->l2, b->l2);
+    order = order ? order : record_is_for_graphs(a) - record_is_for_graphs(b);
     return order ? order : strcmp(a->tuned_at, b->tuned_at);
 }
 

@@ -64,7 +64,7 @@ class Options(Sized):
         (c_double, "seconds"),
         (c_char_p, "strategy"),
         (c_uint64, "seed"),
-        (c_char_p, "objective l2 timer"),
+        (c_char_p, "objective l2 timer launch"),
         (c_double, "timeout"),
         (c_int64, "memory_bytes"),
         (c_char_p, "devices shard"),

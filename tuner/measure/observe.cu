@@ -1,6 +1,4 @@
 // Changes inputs, and learns the traits of each output element from the results. See calibrate.c.
-#pragma once
-
 #include "compare.cuh"
 
 __device__ double nudge_factor(const Nudge &nudge, long long i, long long count, double value) {
@@ -40,6 +38,7 @@ __device__ void raise_trait(unsigned short &trait, double real) {
 
 __device__ double power(double base, int exponent) {
     double result = 1;
+#pragma unroll 1
     for (int i = 0; i < exponent || i < -exponent; i++)
         result *= base;
     return exponent < 0 ? 1 / result : result;
@@ -47,6 +46,7 @@ __device__ double power(double base, int exponent) {
 
 // Halving is exact, so an output that scales with its inputs keeps every digit.
 __device__ short find_degree(double was, double halved, double noise) {
+#pragma unroll 1
     for (int k = -4; k <= 6 && was != 0; k++)
         if (fabs(halved * power(2, k) - was) <= 8 * noise)
             return k + DEGREE_BIAS;
