@@ -1,6 +1,7 @@
 """segops.triton.autotune. On the test double, Triton compiles and a Python function runs."""
 
 import os
+import time
 from pathlib import Path
 
 import pytest
@@ -220,6 +221,21 @@ def test_candidates_compile_in_other_processes_and_a_crash_there_costs_one_trial
     kernel = tuned(triton.heuristics({"ADDS": crash})(affine))
     kernel[(1,)](x, y, SIZE)
     assert kernel.best_config.kwargs == {"US": 200} and "the compiler crashed" in trial_log()
+
+
+def test_a_slow_compile_holds_no_other_up(x, y, monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda process: {0, 1})
+    own, order = os.getpid(), []
+
+    def dawdle(args):
+        if os.getpid() == own:
+            order.append(args["US"])
+        while args["US"] == 100 and os.getpid() != own and '"US":"200"' not in trial_log():
+            time.sleep(0.05)
+        return False
+
+    tuned(triton.heuristics({"ADDS": dawdle})(affine))[(1,)](x, y, SIZE)
+    assert order.index(200) < order.index(100)
 
 
 def test_mistakes_are_named(x, y):

@@ -33,6 +33,8 @@ typedef struct {
     /* Starts compiling in `pool`, and returns at once. Adds to `binaries` unless that is NULL. */
     void (*prepare)(void *self, Problem *problem, const Shape *shape, const Config *config,
                     BinaryList *binaries);
+    /* In place of that, where a program compiles for itself: the first call starts it. */
+    bool (*is_compiling)(void *self, Problem *problem, const Config *config);
     /* Unless it `may_compile`, only as far as that takes no time. */
     int (*judge)(void *self, Problem *problem, const Config *config, bool may_compile,
                  Judgement *judgement);

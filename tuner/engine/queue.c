@@ -1,7 +1,11 @@
 #include "tuner/engine/queue.h"
 
+#include "tuner/process/system.h"
+
 #include <stdlib.h>
 #include <string.h>
+
+static const double POLL_SECONDS = 0.005;
 
 void queue_add(Queue *queue, const Config *config, bool is_cheap) {
     Queued *item = &queue->items[queue->count++];
@@ -17,9 +21,13 @@ bool queue_has_cheap(const Queue *queue) {
 }
 
 static Compiles poll(const Queue *queue, const Queued *item, double patience_seconds) {
+    const Evaluator *evaluator = queue->tuning->evaluator;
+    if (evaluator->is_compiling &&
+        evaluator->is_compiling(evaluator->self, queue->tuning->problem, &item->config))
+        return COMPILES_PENDING;
     if (!item->binaries.count)
         return COMPILES_DONE;
-    return compiler_pool_poll(queue->tuning->evaluator->pool, &item->binaries, patience_seconds);
+    return compiler_pool_poll(evaluator->pool, &item->binaries, patience_seconds);
 }
 
 Compiles queue_take(Queue *queue, int64_t wanted, double patience_seconds, Config *config) {
@@ -38,7 +46,11 @@ Compiles queue_take(Queue *queue, int64_t wanted, double patience_seconds, Confi
 }
 
 void queue_pause(Queue *queue) {
-    compiler_pool_pause(queue->tuning->evaluator->pool, &queue->compiles_ended);
+    CompilerPool *pool = queue->tuning->evaluator->pool;
+    if (pool)
+        compiler_pool_pause(pool, &queue->compiles_ended);
+    else
+        sleep_seconds(POLL_SECONDS);
 }
 
 void queue_close(Queue *queue) {

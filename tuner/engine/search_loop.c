@@ -108,8 +108,9 @@ static int fill_queue(Loop *loop) {
 /* While nothing is ready, an idle core may as well compile another. A model asks even for more than
  * it has trials left: the last trials then go to those that are ready first. */
 static int wait_for_compiles(Loop *loop) {
+    CompilerPool *pool = loop->tuning->evaluator->pool;
     if (may_ask(loop) && (loop->queue.count < loop->trials_left || loop->is_model) &&
-        compiler_pool_has_idle_core(loop->tuning->evaluator->pool))
+        (!pool || compiler_pool_has_idle_core(pool)))
         return ask(loop);
     queue_pause(&loop->queue);
     return SEGOPS_OK;

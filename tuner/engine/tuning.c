@@ -65,6 +65,8 @@ void tuning_flag(Tuning *tuning, Candidate *candidate, const char *warning) {
 void tuning_prepare_at(Tuning *tuning, const Shape *shape, const Config *config,
                        BinaryList *binaries) {
     const Evaluator *evaluator = tuning->evaluator;
+    if (evaluator->is_compiling)
+        evaluator->is_compiling(evaluator->self, tuning->problem, config);
     if (evaluator->prepare)
         evaluator->prepare(evaluator->self, tuning->problem, shape, config, binaries);
 }

@@ -86,11 +86,9 @@ static int begin(void *own, Problem *problem) {
                : SEGOPS_OK;
 }
 
-static void prepare(void *own, Problem *problem, const Shape *shape, const Config *config,
-                    BinaryList *binaries) {
-    (void)shape, (void)binaries;
+static bool is_compiling(void *own, Problem *problem, const Config *config) {
     const segtune_callbacks *callbacks = &((ProcessEvaluator *)own)->callbacks;
-    callbacks->prepare(callbacks->user, &(segtune_config){problem->site->op, *config});
+    return callbacks->prepare(callbacks->user, &(segtune_config){problem->site->op, *config});
 }
 
 /* The function, in one configuration. */
@@ -254,7 +252,7 @@ int process_evaluator_open(ProcessEvaluator *self, const segtune_callbacks *call
     self->evaluator = (Evaluator){.self = self,
                                   .start = start,
                                   .begin = begin,
-                                  .prepare = callbacks->prepare ? prepare : NULL,
+                                  .is_compiling = callbacks->prepare ? is_compiling : NULL,
                                   .measure = measure,
                                   .timer = timer_name(method.use_events),
                                   .driver = self->timer.driver,

@@ -241,7 +241,7 @@ static void add_runners(Scheduler *scheduler, Model *model) {
     scheduler->job_count += jobs_count(&model->list, JOB_WAITING);
     for (int i = 0; i < each * model->evaluator_count; i++) {
         Evaluator *evaluator = model->evaluators[i % model->evaluator_count];
-        if (evaluator->prepare && !evaluator->is_in_process)
+        if (evaluator->prepare)
             evaluator->lookahead = usable_cores() / (each * scheduler->run->device_count) + 2;
         scheduler->runners[scheduler->runner_count++] =
             (Runner){.scheduler = scheduler, .list = &model->list, .evaluator = evaluator};

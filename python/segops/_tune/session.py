@@ -56,6 +56,10 @@ class Session:
         is_watched = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
         self._has_bar = _setting("SEGOPS_PROGRESS", is_watched)
 
+    @property
+    def is_stopping(self) -> bool:
+        return self._is_interrupted or self.exception is not None
+
     def run(self, callbacks: library.Callbacks | None, **options: Any) -> Json:
         on_notice = library.OnNotice(lambda _, text: self._notices.append(text.decode()))
         own = library.Options(progress=library.OnProgress(self._tick), notice=on_notice, **options)
@@ -101,11 +105,11 @@ class Session:
             )
         except BaseException as exception:
             self.exception = exception
-        return self._is_interrupted or self.exception is not None
+        return self.is_stopping
 
     @contextlib.contextmanager
     def _deferring_interrupts(self) -> Iterator[None]:
-        """The first Ctrl-C waits for the trial to end, as ctypes would lose its exception."""
+        """The first Ctrl-C only stops the tuner, as ctypes could lose its exception."""
         handler = signal.getsignal(signal.SIGINT)
         if not callable(handler) or threading.current_thread() is not threading.main_thread():
             yield

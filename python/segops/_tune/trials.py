@@ -113,7 +113,7 @@ class Trials:
         if self._checks.reference is not None:
             callbacks.reference = library.TakesPointer(self._guard(lambda _: self._run_reference()))
         if self._work.compiles_ahead:
-            prepare = self._guard(lambda config: self._work.prepare(row(config)), stops=False)
+            prepare = self._guard(lambda config: self._prepare(row(config)), stops=False)
             callbacks.prepare = library.TakesPointer(prepare)
         return callbacks
 
@@ -127,7 +127,12 @@ class Trials:
 
         return guarded
 
+    def _prepare(self, row: Row) -> bool:
+        return not self._session.is_stopping and self._work.prepare(row)
+
     def _enqueue(self, row: Row) -> int:
+        if self._session.is_stopping:
+            return library.fail(library.STOPPED, "stopped")
         try:
             returned = self._work.launch(row)
         except SystemExit as exception:

@@ -22,7 +22,7 @@ from triton.runtime import driver
 from .._tune.choices import Row
 from .._tune.trials import CompileFailure
 
-DEADLINE_SECONDS = 120
+DEADLINE_SECONDS, POLL_SECONDS = 120, 0.002
 
 
 @dataclass
@@ -51,6 +51,7 @@ class Compilers:
         self._workers: list[_Worker] = []
         self._queue: deque[Row] = deque()
         self._failures: dict[Row, str | None] = {}  # None until it ends; empty if it compiled
+        self._advanced = 0.0
         self._cores = len(os.sched_getaffinity(0))
 
     def is_pending(self, row: Row) -> bool:
@@ -58,7 +59,9 @@ class Compilers:
         if row not in self._failures:
             self._failures[row] = None
             self._queue.append(row)
-        self._advance(0)
+            self._advance(0)
+        elif time.monotonic() - self._advanced > POLL_SECONDS:
+            self._advance(0)
         return self._failures[row] is None
 
     def wait(self, row: Row) -> None:
@@ -83,6 +86,7 @@ class Compilers:
                 self._collect(worker)
             elif time.monotonic() - worker.started > DEADLINE_SECONDS:
                 self._end(worker, f"still compiling after {DEADLINE_SECONDS} s")
+        self._advanced = time.monotonic()
         idle = [worker for worker in self._workers if worker.row is None]
         while self._queue and (idle or len(self._workers) < self._cores):
             try:
