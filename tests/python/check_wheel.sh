@@ -11,6 +11,7 @@ pip install -q --disable-pip-version-check "$folder"/segops-*-cp310-abi3-manylin
 
 cd /
 python -c "import segops; print(segops.load('$root/examples/saxpy.yaml'))"
+python -c 'from segops._tune import library; assert library.fail(6, "x") == 6' # loads libsegtune
 segtune check histogram >/dev/null
 package=$(python -c 'import segops; print(segops.__path__[0])')
 for text in "$root"/cache/pretuned/*.jsonl; do
@@ -20,7 +21,7 @@ ls "$package/py.typed" "$package/_native.pyi" >/dev/null
 for library in lmdb libyaml jansson xxhash zlib; do
     [ -s "$package/licenses/$library.txt" ] || { echo "The licence of $library is missing." >&2 && exit 1; }
 done
-if ldd "$package/_native.abi3.so" "$package/segtune" | grep -E 'lmdb|yaml|jansson|libz|not found'; then
+if ldd "$package"/*.so* "$package/segtune" | grep -E 'lmdb|yaml|jansson|libz|not found'; then
     echo "The wheel needs libraries that it does not hold." >&2 && exit 1
 fi
 if readelf -d "$package"/*.so* "$package/segtune" | grep -E 'PATH.*(\[|:)/'; then
