@@ -41,11 +41,11 @@ COMMAND_LIBS = $(LIBS) -lz
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 LIBRARY_OBJECTS = $(call objects,$(wildcard base/*.c cache/*.c runtime/*/*.c)) \
-	$(BUILD)/obj/shipped_files.o
+	$(BUILD)/obj/shipped_files.o $(BUILD)/obj/call_files.o
 TUNER_OBJECTS = $(call objects,$(filter-out tuner/cli/main.c,$(wildcard tuner/*/*.c))) \
 	$(BUILD)/obj/tuner_files.o
 # libsegtune has its own copy of the runtime, and none of the commands.
-COMMAND_OBJECTS := cli/% bake/% report/% init/% replay/% eval/table_replay.o
+COMMAND_OBJECTS := cli/% header/% bake/% report/% init/% replay/% eval/table_replay.o
 segops_objects = $(LIBRARY_OBJECTS)
 segtune_objects = $(LIBRARY_OBJECTS) \
 	$(filter-out $(addprefix $(BUILD)/obj/tuner/,$(COMMAND_OBJECTS)),$(TUNER_OBJECTS))
@@ -73,10 +73,12 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/flags | $(DEPS)/ready
 
 # Files that the binaries carry inside them.
 shipped_files := $(sort $(wildcard spaces/*.* kernels/*.* kernels/*/*.*))
+call_files := runtime/compile/call_frame.h runtime/compile/call_support.cuh
 tuner_files := $(sort $(wildcard $(addprefix tuner/*/*.,cu cuh css js)))
 $(BUILD)/obj/shipped_files.o: $(shipped_files)
+$(BUILD)/obj/call_files.o: $(call_files)
 $(BUILD)/obj/tuner_files.o: $(tuner_files)
-EMBEDDED := $(BUILD)/obj/shipped_files.o $(BUILD)/obj/tuner_files.o
+EMBEDDED := $(foreach name,shipped call tuner,$(BUILD)/obj/$(name)_files.o)
 $(EMBEDDED:.o=.list): $(BUILD)/obj/%.list: FORCE
 	@$(call remember,$($*))
 $(EMBEDDED): $(BUILD)/obj/%.o: $(BUILD)/obj/%.list $(BUILD)/flags scripts/embed.sh

@@ -18,5 +18,7 @@ int file_make_parents(const char *path);
 int file_user_cache_path(const char *name, Buffer *path);
 /* Appends the folder of the executable or shared library that holds this code. */
 int file_own_folder(Buffer *folder);
+/* With all that is in it. */
+void file_remove_folder(const char *path);
 
 #endif

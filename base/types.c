@@ -16,6 +16,9 @@ const TypeInfo type_info[TYPE_COUNT] = {
     [SEGOPS_F32] = {"f32", "float", 4, true, true},
     [SEGOPS_F64] = {"f64", "double", 8, true, true},
     [SEGOPS_B128] = {"b128", "uint4", 16, false, false},
+    [SEGOPS_BOOL] = {"bool", "bool", 1, false, false},
+    [SEGOPS_F8E4M3] = {"f8e4m3", "__nv_fp8_e4m3", 1, true, true},
+    [SEGOPS_F8E5M2] = {"f8e5m2", "__nv_fp8_e5m2", 1, true, true},
 };
 
 int type_by_name(const char *name) {

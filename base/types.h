@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-enum { TYPE_COUNT = SEGOPS_B128 + 1 };
+enum { TYPE_COUNT = SEGOPS_F8E5M2 + 1 };
 
 typedef struct {
     const char *name;   /* in a space */

@@ -81,6 +81,12 @@ static const Field fields[] = {
     SINCE(3, gpu_us, REAL),
     SINCE(3, host_us, REAL),
     SINCE(3, stopped, TEXT),
+    SINCE(3, flops, REAL),
+    SINCE(3, registers, INT),
+    SINCE(3, local_bytes, INT),
+    SINCE(3, shared_bytes, INT),
+    SINCE(3, occupancy, REAL),
+    SINCE(3, compiler_trials, INT),
 };
 
 static const char *or_empty(const char *text) { return text ? text : ""; }

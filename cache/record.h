@@ -41,7 +41,12 @@ typedef struct {
     double gpu_us, host_us; /* the winner's on the GPU, and what its launches cost the host */
     double noise;           /* the relative standard error of time_us */
     double joules;          /* for each launch, where the objective is energy */
-    int64_t bytes;          /* of the arguments, at that shape */
+    int64_t bytes;          /* that it reads and writes of its arguments, at that shape */
+    double flops;           /* where the space gives them */
+    int registers, local_bytes, shared_bytes; /* of its launch with the most threads */
+    double occupancy;
+    int compiler_trials; /* the binaries that were compared in tuning the compiler; 0 without that
+                          */
     int trials;
     uint64_t search_id;    /* of the parameters' values and constraints when it was searched */
     uint64_t domain_id;    /* of the calls that the space accepted then */

@@ -68,7 +68,10 @@ typedef enum segops_type {
     SEGOPS_BF16 = 9,
     SEGOPS_F32 = 10,
     SEGOPS_F64 = 11,
-    SEGOPS_B128 = 12 /* 16 opaque bytes */
+    SEGOPS_B128 = 12, /* 16 opaque bytes */
+    SEGOPS_BOOL = 13,
+    SEGOPS_F8E4M3 = 14,
+    SEGOPS_F8E5M2 = 15
 } segops_type;
 
 /* The library's version, which may be newer than this header's. */

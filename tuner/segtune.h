@@ -77,7 +77,7 @@ typedef struct segtune_options {
     double timeout;
     int64_t memory_bytes;
     const char *devices, *shard;
-    int refresh, force;
+    int refresh, force, tune_compiler;
     /* The segtune executable, which compiles and runs a space's kernels in processes of their own.
      * By default it is looked for beside this library, in ../bin from there, and on PATH. */
     const char *worker;

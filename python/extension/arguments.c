@@ -5,7 +5,7 @@
 #include <math.h>
 
 static int check_type(const Bound *bound, const Arg *arg, const Array *array, segops_type type) {
-    if (array_type(array) == (int)type)
+    if (array_type_among(array, UINT64_C(1) << type) != TYPE_OTHER)
         return 0;
     PyObject *name = PyTuple_GetItem(bound->signature->type_names, type);
     return array_refuse_type(array, arg->name, PyUnicode_AsUTF8AndSize(name, NULL));

@@ -129,6 +129,12 @@ int array_new(Call *call, segops_type type, int rank, const int64_t *shape, Arra
     return adopt(call, made, array);
 }
 
+int array_type_among(const Array *array, uint64_t mask) {
+    bool is_bool = array->element.code == DL_BOOL && mask >> SEGOPS_BOOL & 1;
+    int type = is_bool ? SEGOPS_BOOL : array_type(array);
+    return type != TYPE_OTHER && mask >> type & 1 ? type : TYPE_OTHER;
+}
+
 int array_type(const Array *array) {
     static const struct {
         uint8_t code, bits;
@@ -138,7 +144,8 @@ int array_type(const Array *array) {
         {DL_BFLOAT, 16, SEGOPS_BF16},   {DL_FLOAT, 16, SEGOPS_F16}, {DL_FLOAT, 64, SEGOPS_F64},
         {DL_UINT, 8, SEGOPS_U8},        {DL_BOOL, 8, SEGOPS_U8},    {DL_INT, 8, SEGOPS_I8},
         {DL_INT, 16, SEGOPS_I16},       {DL_UINT, 16, SEGOPS_U16},  {DL_UINT, 32, SEGOPS_U32},
-        {DL_COMPLEX, 128, SEGOPS_B128}, {DL_UINT, 64, SEGOPS_U64},
+        {DL_COMPLEX, 128, SEGOPS_B128}, {DL_UINT, 64, SEGOPS_U64},  {DL_E4M3FN, 8, SEGOPS_F8E4M3},
+        {DL_E5M2, 8, SEGOPS_F8E5M2},
     };
     DlType element = array->element;
     for (size_t i = 0; element.lanes == 1 && i < sizeof types / sizeof *types; i++)

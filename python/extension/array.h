@@ -24,6 +24,8 @@ int array_new(Call *call, segops_type type, int rank, const int64_t *shape, Arra
 
 /* A segops_type or TYPE_OTHER. */
 int array_type(const Array *array);
+/* The same, of the types that have a bit in the mask. Booleans are u8 unless bool is one. */
+int array_type_among(const Array *array, uint64_t mask);
 static inline int array_element_bytes(const Array *array) {
     return (array->element.bits * array->element.lanes + 7) / 8;
 }

@@ -45,8 +45,8 @@ static int offer_type(Bound *bound, const Arg *arg, const Array *array) {
     if (!is_open(bound, arg->type_axis))
         return 0;
     const Axis *axis = &bound->signature->axes[arg->type_axis];
-    int type = array_type(array);
-    if (type == TYPE_OTHER || !(axis->mask >> type & 1))
+    int type = array_type_among(array, axis->mask);
+    if (type == TYPE_OTHER)
         return array_refuse_type(array, arg->name, axis->array_types);
     offer(bound, arg->type_axis, type);
     return 0;

@@ -1,5 +1,6 @@
 """The types of a space, and their scalars."""
 
+import math
 import operator
 import struct
 from typing import Any, NamedTuple
@@ -26,6 +27,9 @@ TYPES = {
     "f32": Type("float32", 4, "<f"),
     "f64": Type("float64", 8, "<d"),
     "b128": Type("complex128", 16, "<dd"),
+    "bool": Type("bool", 1, "<B"),
+    "f8e4m3": Type("float8_e4m3fn", 1, ""),
+    "f8e5m2": Type("float8_e5m2", 1, ""),
 }
 
 
@@ -62,11 +66,30 @@ def as_size(name: str, value: Any, least: int = 0) -> int:
     return size
 
 
+def _fp8_bytes(name: str, type_name: str, number: float) -> bytes:
+    """The nearest value, and of two the even one."""
+    fraction_bits, bias, largest = (3, 7, 0x7E) if type_name == "f8e4m3" else (2, 15, 0x7B)
+
+    def size_of(bits: int) -> float:
+        exponent, fraction = divmod(bits, 1 << fraction_bits)
+        whole = fraction + (bool(exponent) << fraction_bits)
+        return math.ldexp(whole, max(exponent, 1) - bias - fraction_bits)
+
+    if not abs(number) <= size_of(largest):
+        raise ValueError(f"{name} is {number!r}, which does not fit in {TYPES[type_name].name}")
+    bits = min(range(largest + 1), key=lambda bits: (abs(size_of(bits) - abs(number)), bits % 2))
+    return bytes([bits | (number < 0) << 7])
+
+
 def scalar_bytes(name: str, type_name: str, value: Any) -> bytes:
     kind = TYPES[type_name]
     if type_name == "b128":
         return struct.pack(kind.format, complex(value).real, complex(value).imag)
     number = as_real(name, value) if is_float(type_name) else as_whole(name, value)
+    if not kind.format:
+        return _fp8_bytes(name, type_name, number)
+    if type_name == "bool" and number not in (0, 1):
+        raise ValueError(f"{name} is {value!r}, but must be True or False")
     try:
         packed = struct.pack(kind.format, number)
     except (struct.error, OverflowError):

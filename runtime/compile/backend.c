@@ -34,22 +34,24 @@ void words_add(Words *words, const char *format, ...) {
     words->items[words->count++] = word;
 }
 
-/* `name` has no dashes in front. */
-static bool has_option(const Source *source, const char *name) {
-    size_t length = strlen(name);
-    for (size_t i = 0; i < source->option_count; i++) {
-        const char *option = source->options[i] + strspn(source->options[i], "-");
-        if (strncmp(option, name, length) == 0 && strchr("= ", option[length]))
+static bool sets_dialect(const CompileRequest *request) {
+    for (size_t i = 0; i < request_option_count(request); i++) {
+        const char *option = request_option(request, i);
+        option += strspn(option, "-");
+        if (strncmp(option, "std", strlen("std")) == 0 && strchr("= ", option[strlen("std")]))
             return true;
     }
     return false;
 }
 
+/* With -arch, nvcc would also put PTX in a library, and for the target without its suffix. */
 void words_add_defaults(Words *words, const Compilation *job) {
-    const Source *source = job->request->source;
-    if (!has_option(source, "arch") && !has_option(source, "gpu-architecture"))
-        words_add(words, "-arch=sm_%d", job->target);
-    if (!has_option(source, "std"))
+    if (job->request->call_types)
+        words_add(words, "-gencode=arch=compute_%d%s,code=sm_%d%s", job->target, job->target_suffix,
+                  job->target, job->target_suffix);
+    else
+        words_add(words, TARGET_OPTION "%d%s", job->target, job->target_suffix);
+    if (!sets_dialect(job->request))
         words_add(words, "-std=c++17");
     words_add(words, "-w"); /* a log is only shown for its errors */
 }

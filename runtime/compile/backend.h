@@ -6,6 +6,7 @@
 #include "runtime/compile/compile.h"
 
 #include <limits.h>
+#include <string.h>
 
 enum { MAX_TARGETS = 64 };
 
@@ -23,14 +24,27 @@ typedef struct {
     const CompileRequest *request;
     const CompilerInfo *compiler;
     int target;
-    const char *probed; /* the kernels whose types are asked for, as probe.h has them */
+    char target_suffix[2]; /* "a" for code that runs only on that very architecture */
+    const char *probed;    /* the kernels whose types are asked for, as probe.h has them */
     bool drops_c_linkage;
     Arena arena;
     /* The results. */
     Buffer symbol, cubin; /* the instance's lowered name, and the code */
-    Buffer reports;       /* text that holds the lowered name of each probe */
-    Buffer notes;         /* of the installed headers that were read, where the compiler tells */
+    Buffer layout;  /* a LayoutEntry for each of a call's parameters, then each of the request's */
+    Buffer reports; /* text that holds the lowered name of each probe */
+    Buffer notes;   /* of the installed headers that were read, where the compiler tells */
 } Compilation;
+
+static inline bool option_is_target(const char *option) {
+    return strncmp(option, TARGET_OPTION, strlen(TARGET_OPTION)) == 0;
+}
+
+/* target.c */
+/* For the request's GPU, and among those that its options name. */
+int target_choose(Compilation *job);
+/* After a failed compile: whether to try again, with the target changed to a specific one. */
+bool target_retry(Compilation *job);
+int target_oldest(const CompilerInfo *compiler);
 
 /* Compiles once, after choosing the compiler and the target. */
 int compilation_run(Compilation *job);
@@ -57,7 +71,8 @@ typedef struct {
 } Words;
 
 void words_add(Words *words, const char *format, ...) PRINTF_LIKE(2);
-/* Adds the target and the dialect, unless the source's options set those. */
+/* Adds the target, and the dialect unless the options set it. A backend passes over TARGET_OPTION.
+ */
 void words_add_defaults(Words *words, const Compilation *job);
 
 #endif

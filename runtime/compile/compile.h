@@ -15,12 +15,30 @@ typedef struct {
     /* One of the plain kernels, or the instance. Where this is set, the binary also tells the types
      * of its kernels' parameters. */
     const char *kernel;
+    const char *const *options; /* after the source's own, and in the same form */
+    size_t option_count;
+    /* The structs and fields whose layout the binary is to tell, or NULL. A line has a type, a tab,
+     * and a field's path or nothing. */
+    const char *layout;
+    /* Where this is set, `kernel` is a host function and the binary a shared library that calls it.
+     * A line has the type that an argument gets if the function does not declare one. */
+    const char *call_types;
+    bool spills_to_shared;
 } CompileRequest;
 
+static inline size_t request_option_count(const CompileRequest *request) {
+    return request->source->option_count + request->option_count;
+}
+static inline const char *request_option(const CompileRequest *request, size_t i) {
+    size_t own = request->source->option_count;
+    return i < own ? request->source->options[i] : request->options[i - own];
+}
+
 /* Appends a binary: the instance's lowered name (or nothing), a NUL, padding to a multiple of 8
- * bytes, the cubin, then perhaps its kernels' types. SEGOPS_ERR_COMPILE has the log's first errors,
- * and means that the request is at fault. A failure of the machine, which a later call may not
- * meet, is SEGOPS_ERR_IO, SEGOPS_ERR_MEMORY or SEGOPS_ERR_NO_COMPILER. Thread-safe. */
+ * bytes, the cubin, then perhaps a layout and its kernels' types. SEGOPS_ERR_COMPILE has the log's
+ * first errors, and like SEGOPS_ERR_RESOURCES means that the request is at fault. A failure of the
+ * machine, which a later call may not meet, is SEGOPS_ERR_IO, SEGOPS_ERR_MEMORY or
+ * SEGOPS_ERR_NO_COMPILER. Thread-safe. */
 int compile_binary(const CompileRequest *request, Buffer *binary);
 /* As 1000 * major + 10 * minor. Loads the compiler, or fails with SEGOPS_ERR_NO_COMPILER. */
 int compiler_version(Compiler compiler, int *version);

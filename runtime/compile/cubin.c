@@ -2,6 +2,8 @@
  * at its code section, and the file's own .nv.info holds attributes by symbol. */
 #include "runtime/compile/cubin.h"
 
+#include "base/hash.h"
+
 #include <elf.h>
 #include <limits.h>
 #include <string.h>
@@ -169,7 +171,13 @@ static int read_kernel(const Elf *elf, size_t symbol, size_t code_section, Kerne
             TRY(read_attributes(elf, i, own, symbol, kernel));
         else if (own)
             TRY(read_shared(elf, &section, kernel));
+        Bytes code;
+        if ((own || i == code_section) && section.sh_type == SHT_PROGBITS &&
+            !section_contents(elf, i, &code))
+            kernel->code_hash = hash_bytes(kernel->code_hash, code.start, code.length);
     }
+    kernel->code_hash = hash_word(hash_word(kernel->code_hash, (uint64_t)kernel->registers),
+                                  (uint64_t)kernel->static_shared);
     return SEGOPS_OK;
 }
 

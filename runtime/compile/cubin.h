@@ -29,6 +29,22 @@ typedef struct {
 
 enum { PARAM_POINTER = 1, PARAM_CONST = 2, PARAM_ENUM = 4 };
 
+/* What the compiler says of a call's parameter, a struct or a field. For an array, `type` is that
+ * of an element. Binaries store these bytes. */
+typedef struct __attribute__((packed)) {
+    ParamType type;
+    uint32_t bytes, offset;
+} LayoutEntry;
+
+/* What a launch takes of an SM. All are 0 where that is not known. */
+typedef struct {
+    int registers;
+    int local_bytes;  /* of a thread: spills, and arrays that are not in registers */
+    int shared_bytes; /* static and dynamic */
+    int threads, blocks_per_sm;
+    double occupancy; /* the share of its warps, from 0 to 1 */
+} Resources;
+
 /* Pointers lead into the bytes that were passed. */
 typedef struct {
     const void *cubin;
@@ -42,6 +58,10 @@ typedef struct {
     int param_count;
     int param_bytes[CUBIN_MAX_PARAMS]; /* of the first parameters */
     const ParamType *param_types;      /* NULL where the binary does not tell them */
+    const LayoutEntry *layout;
+    int layout_count;
+    uint64_t code_hash; /* equal for two kernels that run alike */
+    bool is_call; /* then `cubin` is a shared library, and only `layout` tells its parameters */
 } KernelInfo;
 
 /* Code for one compute capability also runs on later minor versions of it. */
@@ -67,8 +87,14 @@ bool kernel_source_name(const char *symbol, Buffer *name);
 
 /* The largest block that registers and launch bounds allow, by the driver's rounding. */
 int kernel_max_threads(const KernelInfo *kernel, const Gpu *gpu);
+static inline double occupancy_of(const Gpu *gpu, int threads, int blocks_per_sm) {
+    int warps = (threads + 31) / 32;
+    return 32.0 * warps * blocks_per_sm / gpu->threads_per_sm;
+}
 /* How many blocks of this size an SM holds at once. */
 int kernel_resident_blocks(const KernelInfo *kernel, const Gpu *gpu, int threads,
+                           int dynamic_shared);
+Resources kernel_resources(const KernelInfo *kernel, const Gpu *gpu, int threads,
                            int dynamic_shared);
 /* SEGOPS_ERR_RESOURCES, with the numbers, if the driver would refuse this launch:
  * "66 registers (allocated as 72) x 1024 threads > 65536". */

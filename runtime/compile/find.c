@@ -1,4 +1,5 @@
 /* Finds a kernel or a variable in a binary by the name that a space gives it. */
+#include "runtime/compile/call_frame.h"
 #include "runtime/compile/cubin.h"
 #include "runtime/compile/signatures.h"
 
@@ -81,21 +82,49 @@ static int judge(const Search *search, const char *name) {
                                       : "none (a template needs its arguments: name<...>)");
 }
 
+static int find_in_cubin(const char *cubin, size_t bytes, const char *symbol, const char *name,
+                         KernelInfo *kernel) {
+    Search search = {.wanted = *symbol ? symbol : name, .is_symbol = *symbol, .found = kernel};
+    int error = cubin_each_kernel(cubin, bytes, consider, &search);
+    error = error ? FAIL(SEGOPS_ERR_COMPILE, "the binary of '%s': %s", name, segops_last_error())
+                  : judge(&search, name);
+    buffer_free(&search.others);
+    return error;
+}
+
+/* The library comes after the hash of its kernels. */
+static int describe_call(const char *code, size_t bytes, const char *name, KernelInfo *kernel) {
+    uint64_t hash;
+    if (bytes < sizeof hash)
+        return FAIL(SEGOPS_ERR_COMPILE, "the binary of '%s' is cut short", name);
+    memcpy(&hash, code, sizeof hash);
+    *kernel = (KernelInfo){.cubin = code + sizeof hash,
+                           .cubin_bytes = bytes - sizeof hash,
+                           .symbol = SEGOPS_CALL_ENTRY,
+                           .code_hash = hash,
+                           .is_call = true};
+    return SEGOPS_OK;
+}
+
 int binary_find_kernel(const void *binary, size_t bytes, const char *name, KernelInfo *kernel) {
     const char *symbol = binary;
     size_t length = bytes ? strnlen(symbol, bytes) : 0;
     size_t start = length + BINARY_ALIGNMENT - length % BINARY_ALIGNMENT;
     if (start > bytes)
         return FAIL(SEGOPS_ERR_COMPILE, "the binary of '%s' is cut short", name);
-    Search search = {.wanted = length ? symbol : name, .is_symbol = length > 0, .found = kernel};
-    size_t types_bytes = signatures_bytes(symbol + start, bytes - start);
-    int error = cubin_each_kernel(symbol + start, bytes - start - types_bytes, consider, &search);
-    error = error ? FAIL(SEGOPS_ERR_COMPILE, "the binary of '%s': %s", name, segops_last_error())
-                  : judge(&search, name);
-    buffer_free(&search.others);
-    if (!error)
-        kernel->param_types = signatures_find(symbol + bytes - types_bytes, types_bytes, kernel);
-    return error;
+    const char *code = symbol + start;
+    bytes -= start;
+    size_t types_bytes = trailer_take(TRAILER_TYPES, code, &bytes);
+    const char *types = code + bytes;
+    size_t layout_bytes = trailer_take(TRAILER_LAYOUT, code, &bytes);
+    if (strcmp(symbol, SEGOPS_CALL_ENTRY) == 0)
+        TRY(describe_call(code, bytes, name, kernel));
+    else
+        TRY(find_in_cubin(code, bytes, symbol, name, kernel));
+    kernel->param_types = signatures_find(types, types_bytes, kernel);
+    kernel->layout = (const LayoutEntry *)(code + bytes);
+    kernel->layout_count = (int)(layout_bytes / sizeof(LayoutEntry));
+    return SEGOPS_OK;
 }
 
 typedef struct {

@@ -36,6 +36,17 @@ int kernel_resident_blocks(const KernelInfo *kernel, const Gpu *gpu, int threads
     return shared ? least(blocks, gpu->shared_per_sm / shared) : blocks;
 }
 
+Resources kernel_resources(const KernelInfo *kernel, const Gpu *gpu, int threads,
+                           int dynamic_shared) {
+    int blocks = kernel_resident_blocks(kernel, gpu, threads, dynamic_shared);
+    return (Resources){kernel->registers,
+                       kernel->local_bytes,
+                       kernel->static_shared + dynamic_shared,
+                       threads,
+                       blocks,
+                       occupancy_of(gpu, threads, blocks)};
+}
+
 static void append_amount(int amount, const char *what, int unit, Buffer *text) {
     buffer_printf(text, "%d %s", amount, what);
     if (amount % unit)

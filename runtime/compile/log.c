@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_LOG_BYTES = 1400 };
@@ -59,8 +60,8 @@ bool log_blames_request(const char *log) {
              line_has(line, ANY("option", "argument", "Unsupported", "is not defined",
                                 "what to do with", "single input file", "number"))) ||
             line_has(line, ANY("unrecognized command-line option", "unrecognized command line",
-                               "unknown argument", "Unknown command line argument",
-                               "error detected in the compilation",
+                               "undefined reference to", "cannot find -l", "unknown argument",
+                               "Unknown command line argument", "error detected in the compilation",
                                "errors detected in the compilation", "died due to signal 11")))
             return true;
     }
@@ -90,6 +91,8 @@ int log_fail(int error, const char *log, const char *hint) {
     }
     bool lacks_header =
         strstr(log, "open source file") || strstr(log, ": No such file or directory");
+    if (strstr(log, "undefined reference to") || strstr(log, "cannot find -l"))
+        hint = "A call is linked with `libraries`, from the toolkit, the system and LIBRARY_PATH";
     error_set(
         "%s%s%s%s", errors.length ? buffer_text(&errors) : "the compiler failed without a word",
         hint ? "\n" : "", hint ? hint : "",
@@ -99,4 +102,14 @@ int log_fail(int error, const char *log, const char *hint) {
             : "");
     buffer_free(&errors);
     return error;
+}
+
+int log_refine_failure(void) {
+    static const char phrase[] = "uses too much shared data (";
+    char *numbers = strstr(segops_last_error(), phrase);
+    if (!numbers)
+        return SEGOPS_ERR_COMPILE;
+    long used = strtol(numbers + strlen(phrase), &numbers, 16);
+    long most = strtol(numbers + strcspn(numbers, "0"), NULL, 16);
+    return FAIL(SEGOPS_ERR_RESOURCES, "%ld bytes of static shared memory > %ld", used, most);
 }

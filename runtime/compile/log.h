@@ -15,4 +15,7 @@ bool log_is_about(const char *log, const Source *source);
 /* Returns `error`, with the log's first errors and `hint`, if any, as the message. */
 int log_fail(int error, const char *log, const char *hint);
 
+/* For a last error of SEGOPS_ERR_COMPILE: that, or SEGOPS_ERR_RESOURCES with a plainer message. */
+int log_refine_failure(void);
+
 #endif

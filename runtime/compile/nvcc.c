@@ -1,6 +1,6 @@
 /* Compiles with nvcc, in a private folder. */
 #include "base/file.h"
-#include "runtime/compile/backend.h"
+#include "runtime/compile/call.h"
 #include "runtime/compile/log.h"
 #include "runtime/compile/notes.h"
 #include "runtime/compile/probe.h"
@@ -11,7 +11,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
+#include <glob.h>
 #include <pthread.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -190,16 +190,22 @@ static int write_unit(Workshop *shop) {
         TRY(write_file(shop, name, unit.texts[i]));
     }
     TRY(write_aliases(shop, &unit));
+    if (job->request->call_types) {
+        call_append_support(&shop->text);
+        buffer_printf(&shop->text, "%s", unit.root);
+        call_append_entry(job->request, &shop->text);
+        return write_text(shop, "unit.cu");
+    }
     buffer_printf(&shop->text, "%s", unit.root);
     if (job->request->instance)
         buffer_printf(&shop->text,
                       "#line 1 \"<kernel name>\"\n"
                       "__device__ void *" INSTANCE_POINTER " = (void *)%s;\n",
                       job->request->instance);
-    probe_append(job->probed, &shop->text);
-    if (*job->probed)
+    probe_append(job, &shop->text);
+    if (probe_count(job))
         buffer_printf(&shop->text, "template <class> __device__ char " PROBE_REPORT ";\n");
-    for (size_t i = 0; i < probe_count(job->probed); i++)
+    for (size_t i = 0; i < probe_count(job); i++)
         buffer_printf(&shop->text, "template __device__ char " PROBE_REPORT "<" PROBE_TYPES ">;\n",
                       i);
     return write_text(shop, "unit.cu");
@@ -211,23 +217,47 @@ static void append_host_option(const char *option, Buffer *text) {
     buffer_printf(text, "\n");
 }
 
+/* The toolkit's libraries, such as cuBLAS, may be off the loader's path. */
+static int add_call_options(Workshop *shop) {
+    const char *nvcc = shop->job->compiler->path;
+    call_append_host_options(&shop->text);
+    buffer_printf(&shop->text, "-Wl,--version-script=%s\n", path_in(shop, "exports").text);
+    for (int wide = 0; wide < 2; wide++) {
+        char option[PATH_MAX + 32];
+        snprintf(option, sizeof option, "-Wl,-rpath=%.*s/../lib%s",
+                 (int)(strrchr(nvcc, '/') - nvcc), nvcc, wide ? "64" : "");
+        append_host_option(option, &shop->text);
+    }
+    words_add(&shop->options, "-lcuda");
+    words_add(&shop->options, "--keep");
+    words_add(&shop->options, "--keep-dir=%s", shop->folder);
+    words_add(&shop->options, "-MD"); /* the host compiler runs again, on text with no #include */
+    words_add(&shop->options, "-MF=%s", path_in(shop, "unit.d").text);
+    return write_file(shop, "exports", call_exports);
+}
+
 /* nvcc pastes its options into shell commands. So macros and the host compiler's options, which may
  * hold any text, go in a file that only the host compiler reads. */
 static int write_options(Workshop *shop) {
-    const Source *source = shop->job->request->source;
+    const CompileRequest *request = shop->job->request;
     words_add_defaults(&shop->options, shop->job);
-    for (size_t i = 0; i < source->option_count; i++) {
-        const char *option = source->options[i], *fault = shell_text_fault(option);
+    if (request->call_types)
+        append_host_option("-O2", &shop->text);
+    for (size_t i = 0; i < request_option_count(request); i++) {
+        const char *option = request_option(request, i), *fault = shell_text_fault(option);
         if (strncmp(option, HOST_OPTION, strlen(HOST_OPTION)) == 0)
             append_host_option(option + strlen(HOST_OPTION), &shop->text);
         else if (strncmp(option, "-D", 2) == 0 || strncmp(option, "-U", 2) == 0)
             append_host_option(option, &shop->text);
         else if (fault)
             return FAIL(SEGOPS_ERR_COMPILE, "the option %s is refused: %s", option, fault);
-        else
+        else if (!option_is_target(option))
             words_add(&shop->options, "%s", option);
     }
-    buffer_printf(&shop->text, "-MD -MF %s\n", path_in(shop, "unit.d").text);
+    if (request->call_types)
+        TRY(add_call_options(shop));
+    else
+        buffer_printf(&shop->text, "-MD -MF %s\n", path_in(shop, "unit.d").text);
     words_add(&shop->options, HOST_OPTION "@%s", path_in(shop, "host.options").text);
     return write_text(shop, "host.options");
 }
@@ -301,6 +331,23 @@ static void take_reports(Buffer *ptx, Compilation *job) {
     }
 }
 
+/* The name of the cubin that nvcc keeps differs by version. */
+static int build_library(Workshop *shop) {
+    Buffer cubin = {0};
+    glob_t kept;
+    TRY(translate(shop, "-shared", "unit.cu", "call.so", &shop->text));
+    TRY(note_headers(shop));
+    if (glob(path_in(shop, "unit*.cubin").text, 0, NULL, &kept) != 0)
+        return FAIL(SEGOPS_ERR_COMPILE,
+                    "the options ask for something other than a library with a cubin");
+    int error = file_read(kept.gl_pathv[0], MAX_OUTPUT_BYTES, &cubin);
+    globfree(&kept);
+    if (!error)
+        error = call_take_results(&shop->text, &cubin, shop->job);
+    buffer_free(&cubin);
+    return error;
+}
+
 static int compile_in(Workshop *shop) {
     Compilation *job = shop->job;
     words_add(&shop->environment, "TMPDIR=%s", shop->folder);
@@ -312,7 +359,9 @@ static int compile_in(Workshop *shop) {
             words_add(&shop->environment, "%s", *setting);
     TRY(write_options(shop));
     TRY(write_unit(shop));
-    if (!job->request->instance && !*job->probed) {
+    if (job->request->call_types)
+        return build_library(shop);
+    if (!job->request->instance && !probe_count(job)) {
         TRY(translate(shop, "-cubin", "unit.cu", "unit.cubin", &job->cubin));
         return note_headers(shop);
     }
@@ -323,12 +372,6 @@ static int compile_in(Workshop *shop) {
     take_reports(&shop->text, job);
     TRY(write_text(shop, "unit.ptx"));
     return translate(shop, "-cubin", "unit.ptx", "unit.cubin", &job->cubin);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-    (void)status, (void)kind, (void)walk;
-    remove(path);
-    return 0;
 }
 
 static int compile_in_new_folder(Compilation *job) {
@@ -342,7 +385,7 @@ static int compile_in_new_folder(Compilation *job) {
         return FAIL(SEGOPS_ERR_IO, "cannot make a folder for nvcc in %s: %s", root,
                     strerror(errno));
     int error = compile_in(&shop);
-    nftw(shop.folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    file_remove_folder(shop.folder);
     buffer_free(&shop.text);
     return error;
 }

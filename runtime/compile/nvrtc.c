@@ -146,10 +146,10 @@ int nvrtc_load(const CompilerInfo **compiler) {
 }
 
 static int make_options(const Nvrtc *nvrtc, Compilation *job, bool minimal, Words *options) {
-    const Source *source = job->request->source;
     words_add_defaults(options, job);
-    for (size_t i = 0; i < source->option_count; i++)
-        words_add(options, "%s", source->options[i]);
+    for (size_t i = 0; i < request_option_count(job->request); i++)
+        if (!option_is_target(request_option(job->request, i)))
+            words_add(options, "%s", request_option(job->request, i));
     words_add(options, "--no-source-include"); /* which would be the working folder */
     words_add(options, "-default-device");
     words_add(options, "--modify-stack-limit=false"); /* it would, for the whole process */
@@ -186,6 +186,8 @@ static int fail_compile(const Nvrtc *nvrtc, nvrtcProgram program, nvrtcResult re
     error = error ? error : check(nvrtc, result);
     bool may_be_host_code =
         strstr(log, "open source file") || strstr(log, "host function") || strstr(log, "__host__");
+    if (strstr(log, "unrecognized option"))
+        return log_fail(error, log, "options of nvcc need `compiler: nvcc`");
     return log_fail(error, log,
                     may_be_host_code ? "NVRTC takes no host code and few standard headers; "
                                        "`compiler: nvcc` takes any .cu file"
@@ -195,7 +197,7 @@ static int fail_compile(const Nvrtc *nvrtc, nvrtcProgram program, nvrtcResult re
 /* The report is only declared, so the cubin holds nothing of it. Before the compile this asks for
  * each, and after it fetches them. */
 static int visit_reports(const Nvrtc *nvrtc, nvrtcProgram program, Compilation *job, bool fetch) {
-    for (size_t i = 0; i < probe_count(job->probed); i++) {
+    for (size_t i = 0; i < probe_count(job); i++) {
         char name[64];
         const char *lowered;
         snprintf(name, sizeof name, PROBE_REPORT "<" PROBE_TYPES ">", i);
@@ -263,8 +265,8 @@ int nvrtc_compile(Compilation *job) {
     Buffer text = {0};
     prelude_append(job->request->source, &text);
     buffer_printf(&text, "%s", unit.root);
-    probe_append(job->probed, &text);
-    if (*job->probed)
+    probe_append(job, &text);
+    if (probe_count(job))
         buffer_printf(&text, "template <class> __global__ void " PROBE_REPORT "();\n");
     int error = buffer_check(&text);
     if (!error)

@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define LAYOUT_FILE "<struct fields>"
+enum { LAYOUT_POSITION = 65535 };
+
 /* A type's number is the bytes of its ParamType, the first lowest. */
 static unsigned number_of(ElementKind kind, unsigned bytes, unsigned lanes) {
     return kind | bytes << 8 | lanes << 16;
@@ -40,6 +43,13 @@ static const char templates[] =
     "template <class $T> struct $parameter<$T, 0> : $holder<$T> {};\n"
     "template <class $T> struct $parameter<$T *, $ADDRESS> : $number<$target<$T>::$is | $POINTER> "
     "{};\n"
+    "template <class $T> struct $field : $parameter<$T> {};\n"
+    "template <class $T> struct $field<$T &> : $field<$T> {};\n"
+    "template <class $T> struct $field<const $T> : $field<$T> {};\n"
+    "template <class $T> struct $field<volatile $T> : $field<$T> {};\n"
+    "template <class $T> struct $field<$T *__restrict__> : $field<$T *> {};\n"
+    "template <class $T, int $N> struct $field<$T[$N]> : $field<$T> {};\n"
+    "template <class $T, int $N> struct $field<const $T[$N]> : $field<$T> {};\n"
     "template <unsigned...> struct $list {};\n"
     "template <unsigned $N, class... $T> __device__\n"
     "$list<$N, $parameter<$T>::$is...> $describe(void (*)($T...));\n";
@@ -84,16 +94,21 @@ static void append_elements(Buffer *text) {
                           number_of(elements[i].kind, elements[i].bytes, lanes ? lanes : 1));
 }
 
-size_t probe_count(const char *kernels) {
+static size_t count_lines(const char *lines) {
     size_t count = 0;
-    for (; *kernels; kernels++)
-        count += *kernels == '\n';
+    for (; *lines; lines++)
+        count += *lines == '\n';
     return count;
 }
 
-void probe_append(const char *kernels, Buffer *text) {
-    if (!*kernels)
-        return;
+size_t probe_count(const Compilation *job) {
+    return count_lines(job->probed) + (job->request->layout != NULL);
+}
+
+#define FOR_EACH_LINE(line, i, lines)                                                              \
+    for (const char *(line) = (lines); (line) && *(line); (line) = strchr(line, '\n') + 1, (i)++)
+
+void probe_append_templates(const char *layout, Buffer *text) {
     buffer_printf(text,
                   "#line 1 \"" PROBE_FILE "\"\n"
                   "enum : unsigned { segops_HALF = %u, segops_BFLOAT = %u, segops_LANE = %u, "
@@ -104,6 +119,45 @@ void probe_append(const char *kernels, Buffer *text) {
                   PARAM_POINTER << 24, PARAM_CONST << 24, PARAM_ENUM << 24);
     append_prefixed(templates, text);
     append_elements(text);
+    size_t i = 0;
+    buffer_printf(text, "#line 1 \"" LAYOUT_FILE "\"\n");
+    FOR_EACH_LINE(line, i, layout)
+    buffer_printf(text, "typedef %.*s segops_struct_%zu;\n", (int)strcspn(line, "\t"), line, i);
+}
+
+void probe_append_layout(const char *layout, const char *offset_of, Buffer *text) {
+    size_t i = 0;
+    FOR_EACH_LINE(line, i, layout) {
+        const char *path = strchr(line, '\t') + 1;
+        int length = (int)strcspn(path, "\n");
+        buffer_printf(text, "\n#line 1 \"" LAYOUT_FILE "\"\n");
+        if (length)
+            buffer_printf(text,
+                          ", segops_field<decltype(((segops_struct_%zu *)0)->%.*s)>::segops_is,\n"
+                          "sizeof(((segops_struct_%zu *)0)->%.*s),\n%s(segops_struct_%zu, %.*s)",
+                          i, length, path, i, length, path, offset_of, i, length, path);
+        else
+            buffer_printf(
+                text, ", segops_field<segops_struct_%zu>::segops_is, sizeof(segops_struct_%zu), 0",
+                i, i);
+    }
+}
+
+void probe_append(const Compilation *job, Buffer *text) {
+    const char *kernels = job->probed, *layout = job->request->layout;
+    if (!probe_count(job))
+        return;
+    probe_append_templates(layout, text);
+    if (layout) {
+        /* NVRTC has no offsetof. */
+        buffer_printf(
+            text,
+            "#define segops_offset(type, field) (unsigned)__INTADDR__(&((type *)0)->field)\n");
+        buffer_printf(text, "typedef segops_list<%d", LAYOUT_POSITION);
+        probe_append_layout(layout, "segops_offset", text);
+        buffer_printf(text, "> " PROBE_TYPES ";\n", count_lines(kernels));
+    }
+    buffer_printf(text, "#line 1 \"" PROBE_FILE "\"\n");
     for (size_t i = 0, length; *kernels; i++, kernels += length + 1) {
         length = strcspn(kernels, "\n");
         const char *tab = memchr(kernels, '\t', length);
@@ -116,20 +170,38 @@ void probe_append(const char *kernels, Buffer *text) {
     }
 }
 
-/* A lowered name spells the numbers 7 and 9 as "JLj7ELj9EE". */
-int probe_read(const char *reports, size_t position, ParamType types[CUBIN_MAX_PARAMS]) {
+/* A lowered name spells the numbers 7 and 9 as "JLj7ELj9EE". Returns what follows the first. */
+static char *find_report(const char *reports, size_t position) {
     char start[48];
     snprintf(start, sizeof start, "segops_listIJLj%zuE", position);
     char *at = strstr(reports, start);
-    if (!at)
-        return -1;
+    return at ? at + strlen(start) : NULL;
+}
+
+static bool take_number(char **at, uint32_t *number) {
+    if (strncmp(*at, "Lj", 2) != 0)
+        return false;
+    *number = (uint32_t)strtoul(*at + 2, at, 10);
+    *at += **at == 'E';
+    return true;
+}
+
+int probe_read(const char *reports, size_t position, ParamType types[CUBIN_MAX_PARAMS]) {
+    char *at = find_report(reports, position);
     int count = 0;
-    for (at += strlen(start); strncmp(at, "Lj", 2) == 0; at += *at == 'E') {
-        unsigned long number = strtoul(at + 2, &at, 10);
+    for (uint32_t number; at && take_number(&at, &number);
+         memcpy(&types[count++], &number, sizeof number))
         if (count == CUBIN_MAX_PARAMS)
             return -1;
-        types[count++] = (ParamType){(uint8_t)number, (uint8_t)(number >> 8),
-                                     (uint8_t)(number >> 16), (uint8_t)(number >> 24)};
-    }
-    return count;
+    return at ? count : -1;
+}
+
+int probe_read_layout(const char *reports, Buffer *layout) {
+    char *at = find_report(reports, LAYOUT_POSITION);
+    if (!at)
+        return FAIL(SEGOPS_ERR_COMPILE,
+                    "the compiler did not tell the layout of the step's structs");
+    for (uint32_t number; take_number(&at, &number);)
+        buffer_append(layout, &number, sizeof number);
+    return buffer_check(layout);
 }

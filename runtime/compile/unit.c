@@ -168,6 +168,16 @@ static int append_macros(const CompileRequest *request, Buffer *text) {
     return SEGOPS_OK;
 }
 
+/* ptxas takes this only as a pragma inside a kernel, and nearly every kernel reads threadIdx. */
+static const char spilling_text[] =
+    "#if __CUDACC_VER_MAJOR__ >= 13 && defined(__CUDA_ARCH__)\n"
+    "static __device__ __forceinline__ uint3 segops_thread_index() {\n"
+    "    asm volatile(\".pragma \\\"enable_smem_spilling\\\";\");\n"
+    "    return threadIdx;\n"
+    "}\n"
+    "#define threadIdx segops_thread_index()\n"
+    "#endif\n";
+
 /* The compiler's own pre-includes come before the macros, and the user's after. */
 static int append_root(Maker *maker, Buffer *text) {
     const CompileRequest *request = maker->job->request;
@@ -178,6 +188,8 @@ static int append_root(Maker *maker, Buffer *text) {
         buffer_printf(text,
                       "#define SEGOPS_PRAGMA(...) _Pragma(#__VA_ARGS__)\n#define " UNROLL_MACRO
                       "(...) SEGOPS_PRAGMA(unroll __VA_ARGS__)\n");
+    if (request->spills_to_shared)
+        buffer_printf(text, "%s", spilling_text);
     append_line_marker(1, "<pre-includes>", text);
     for (size_t i = 0; i < maker->source->pre_include_count; i++) {
         const char *spelling = maker->source->pre_includes[i];

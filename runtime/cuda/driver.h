@@ -17,6 +17,7 @@
     X(LibraryLoadData, 12000) X(LibraryUnload, 12000) X(LibraryGetKernel, 12000) \
     X(LibraryGetGlobal, 12000) X(KernelGetFunction, 12000) \
     X(FuncGetAttribute, 2020) X(FuncSetAttribute, 9000) X(OccupancyMaxActiveClusters, 11070) \
+    X(OccupancyMaxActiveBlocksPerMultiprocessor, 6050) X(TensorMapEncodeTiled, 12000) \
     X(LaunchKernel, 4000) X(LaunchKernelEx, 11060) \
     X(MemAlloc, 3020) X(MemFree, 3020) X(MemGetInfo, 3020) X(MemHostAlloc, 2020) \
     X(MemsetD8Async, 3020) X(MemcpyDtoDAsync, 3020) X(MemcpyDtoHAsync, 3020) \

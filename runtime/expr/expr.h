@@ -26,16 +26,32 @@ bool value_equal(Value a, Value b);
 /* Appends the value as a space would write it, in any locale. */
 void value_print(Value value, Buffer *text);
 
-/* The part of a list that one launch of a batched step gets. */
+/* What is known only of one launch: the part of a list that it gets, and the blocks of its kernel
+ * that fit on an SM. */
 typedef struct {
     int64_t first, count, start, total, longest;
+    int64_t occupancy;
 } Batch;
+
+/* The compiler's own settings, which any op can be tuned for. 0 leaves one alone. */
+typedef enum {
+    KNOB_MIN_BLOCKS,
+    KNOB_MAX_REGISTERS,
+    KNOB_REGISTER_USAGE,
+    KNOB_SHARED_SPILLS,
+    KNOB_COUNT
+} CompilerKnob;
+
+typedef struct {
+    uint8_t at[KNOB_COUNT];
+} Knobs;
 
 /* What names stand for. After changing any of it, call env_changed(). */
 typedef struct {
     const Gpu *gpu;
     Value axes[MAX_AXES];
     Value params[MAX_PARAMS];
+    Knobs knobs;
     Batch batch;
     /* A `let` is evaluated on first use. It cannot name `batch`. */
     uint64_t lets_known[MAX_LETS / 64];
@@ -58,11 +74,11 @@ typedef struct {
 typedef struct {
     uint64_t params; /* a bit for each */
     uint32_t axes;
-    bool gpu, batch;
+    bool gpu, batch, occupancy;
 } Uses;
 
 static inline bool uses_anything(Uses uses) {
-    return uses.params || uses.axes || uses.gpu || uses.batch;
+    return uses.params || uses.axes || uses.gpu || uses.batch || uses.occupancy;
 }
 
 typedef struct {

@@ -37,7 +37,7 @@ Place snippet_place(const Snippet *snippet, const char *at) {
 
 bool lex_literal(const char *word, size_t length, Value *value) {
     static const char *const truths[] = {"false", "true", "False", "True", "FALSE", "TRUE"};
-    char text[sizeof "false"] = "";
+    char text[sizeof "f8e4m3"] = "";
     if (length < 2 || length >= sizeof text)
         return false;
     memcpy(text, word, length);

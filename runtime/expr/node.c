@@ -79,7 +79,8 @@ const Node *node_variable(Reading *reading, Operation operation, int slot, const
     Uses uses = {.params = operation == DO_PARAM ? UINT64_C(1) << slot : 0,
                  .axes = operation == DO_AXIS ? 1U << slot : 0,
                  .gpu = operation == DO_GPU,
-                 .batch = operation == DO_BATCH};
+                 .batch = operation == DO_BATCH && slot != offsetof(Batch, occupancy),
+                 .occupancy = operation == DO_BATCH && slot == offsetof(Batch, occupancy)};
     return node_copy(reading, &(Node){.operation = (uint8_t)operation,
                                       .kinds = values ? (uint8_t)(1U << values[0].kind) : KIND_INT,
                                       .slot = (uint16_t)slot,
@@ -149,6 +150,7 @@ static void add_operand(Node *node, const Node *operand) {
     node->uses.axes |= operand->uses.axes;
     node->uses.gpu |= operand->uses.gpu;
     node->uses.batch |= operand->uses.batch;
+    node->uses.occupancy |= operand->uses.occupancy;
     node->hash = hash_word(node->hash, operand->hash);
     node->operations += operand->operations;
     if (operand->depth >= node->depth)

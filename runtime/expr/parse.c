@@ -23,6 +23,7 @@ static const Field fields[] = {
     GPU_FIELD(threads_per_sm),
     GPU_FIELD(blocks_per_sm),
     GPU_FIELD(l2_bytes),
+    {"gpu.occupancy", DO_BATCH, offsetof(Batch, occupancy)},
     BATCH_FIELD(first),
     BATCH_FIELD(count),
     BATCH_FIELD(start),
@@ -147,6 +148,8 @@ static const Node *resolve_name(Parser *parser, const Token *word, Place place) 
                      found->noun);
     if (parser->mode == PARSE_VALUES)
         return node_constant(reading, lex_symbol(reading, place, word->start, length));
+    if (token_is(word, "bool")) /* not a literal, since it is also a function and a symbol */
+        return node_constant(reading, (Value){.kind = VALUE_TYPE, .integer = SEGOPS_BOOL});
     for (const Field *field = fields; field < fields + COUNT_OF(fields); field++)
         if (token_is(word, field->name))
             return node_variable(reading, field->operation, field->offset, field->name, NULL, 0);

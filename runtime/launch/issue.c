@@ -1,16 +1,18 @@
 #include "runtime/launch/issue.h"
 
+#include "runtime/launch/call.h"
 #include "runtime/launch/copies.h"
+#include "runtime/launch/pack.h"
 
 #include <string.h>
 
 static inline int launch(PlannedStep *planned, CUfunction function, const Geometry *geometry,
                          CUstream stream) {
-    if (!geometry->overlap && geometry_cluster_blocks(geometry) == 1)
+    if (!geometry->overlap && !geometry->cooperative && geometry_cluster_blocks(geometry) == 1)
         return CU(LaunchKernel, function, geometry->grid[0], geometry->grid[1], geometry->grid[2],
                   geometry->block[0], geometry->block[1], geometry->block[2],
                   geometry->shared_bytes, stream, planned->params, NULL);
-    CUlaunchAttribute attributes[2];
+    CUlaunchAttribute attributes[MAX_LAUNCH_ATTRIBUTES];
     CUlaunchConfig config = kernel_launch_config(geometry, stream, attributes);
     return CU(LaunchKernelEx, &config, function, planned->params, NULL);
 }
@@ -55,6 +57,14 @@ __attribute__((noinline)) static int launch_batches(Plan *plan, PlannedStep *pla
     return SEGOPS_OK;
 }
 
+__attribute__((noinline)) static int launch_packed(Plan *plan, PlannedStep *planned,
+                                                   CUfunction function, CUstream stream) {
+    Packed packed;
+    TRY(pack_parameters(plan, planned, stream, &packed));
+    return planned->step->kind == STEP_CALL ? call_run(plan, planned, stream)
+                                            : launch(planned, function, &planned->geometry, stream);
+}
+
 static int copy_constants(const Plan *plan, const Kernel *kernel, CUstream stream) {
     for (int i = 0; i < plan->op->call_arg_count; i++) {
         const PlannedArg *arg = &plan->args[i];
@@ -76,6 +86,8 @@ static inline int issue_step(Plan *plan, PlannedStep *planned, const Kernel *ker
     }
     if (kernel->has_constants)
         TRY(copy_constants(plan, kernel, stream));
+    if (planned->is_packed)
+        return launch_packed(plan, planned, kernel->function, stream);
     if (planned->batch)
         return launch_batches(plan, planned, kernel->function, args[plan->list.arg], stream);
     return launch(planned, kernel->function, &planned->geometry, stream);

@@ -1,5 +1,5 @@
 /* Queues the steps of a bound plan. Neither function waits, or allocates or locks but as
- * copies_claim() says. */
+ * copies_claim() says, or as the function of a call does. */
 #ifndef RUNTIME_LAUNCH_ISSUE_H
 #define RUNTIME_LAUNCH_ISSUE_H
 

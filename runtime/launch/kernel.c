@@ -1,6 +1,7 @@
 #include "runtime/launch/kernel.h"
 
 #include "base/hash.h"
+#include "runtime/launch/call.h"
 
 #include <inttypes.h>
 
@@ -15,9 +16,16 @@ static void locate_constants(const Op *op, CUlibrary library, Kernel *kernel) {
     }
 }
 
+int library_load(const KernelInfo *info, CUlibrary *library) {
+    return info->is_call ? SEGOPS_OK
+                         : CU(LibraryLoadData, library, info->cubin, NULL, NULL, 0, NULL, NULL, 0);
+}
+
 int kernel_load(const Plan *plan, CUlibrary library, const KernelInfo *info, Kernel *kernel) {
     const Gpu *gpu = plan->env.gpu;
     *kernel = (Kernel){.info = *info};
+    if (info->is_call)
+        return call_load(kernel);
     CUkernel handle;
     TRY(CU(LibraryGetKernel, &handle, library, info->symbol));
     TRY(CU(KernelGetFunction, &kernel->function, handle));
@@ -47,6 +55,9 @@ CUlaunchConfig kernel_launch_config(const Geometry *geometry, CUstream stream,
         attributes[count++] =
             (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                 .value.programmaticStreamSerializationAllowed = 1};
+    if (geometry->cooperative)
+        attributes[count++] =
+            (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
     return (CUlaunchConfig){.gridDimX = geometry->grid[0],
                             .gridDimY = geometry->grid[1],
                             .gridDimZ = geometry->grid[2],
@@ -66,7 +77,7 @@ static int check_cluster_fits(const Geometry *geometry, Kernel *kernel) {
     uint64_t launch = hash_word((uint64_t)blocks << 32 | (unsigned)threads, geometry->shared_bytes);
     if (atomic_load_explicit(&kernel->fitting_cluster, memory_order_relaxed) == launch)
         return SEGOPS_OK;
-    CUlaunchAttribute attributes[2];
+    CUlaunchAttribute attributes[MAX_LAUNCH_ATTRIBUTES];
     CUlaunchConfig config = kernel_launch_config(geometry, NULL, attributes);
     int clusters = 0;
     if (cu.OccupancyMaxActiveClusters(&clusters, kernel->function, &config) != CUDA_SUCCESS ||
@@ -78,13 +89,24 @@ static int check_cluster_fits(const Geometry *geometry, Kernel *kernel) {
     return SEGOPS_OK;
 }
 
-int kernel_bind(Plan *plan, PlannedStep *planned, Kernel *kernel) {
-    TRY(plan_check_kernel(plan, planned, &kernel->info));
-    int threads = geometry_threads(&planned->geometry);
+/* The driver's word overrules our own arithmetic. */
+static int check_launch_fits(Plan *plan, PlannedStep *planned, Kernel *kernel) {
+    int threads = geometry_threads(&planned->geometry), blocks;
     if (threads > kernel->max_threads)
         return FAIL(SEGOPS_ERR_RESOURCES, "%d threads > the %d that the driver allows this kernel",
                     threads, kernel->max_threads);
-    TRY(check_cluster_fits(&planned->geometry, kernel));
+    if (planned->step->uses_occupancy || planned->step->is_cooperative) {
+        TRY(CU(OccupancyMaxActiveBlocksPerMultiprocessor, &blocks, kernel->function, threads,
+               planned->geometry.shared_bytes));
+        TRY(plan_occupancy(plan, planned, blocks));
+    }
+    return check_cluster_fits(&planned->geometry, kernel);
+}
+
+int kernel_bind(Plan *plan, PlannedStep *planned, Kernel *kernel) {
+    TRY(plan_check_kernel(plan, planned, &kernel->info));
+    if (planned->step->kind == STEP_KERNEL)
+        TRY(check_launch_fits(plan, planned, kernel));
     for (int i = 0; kernel->has_constants && i < plan->op->call_arg_count; i++)
         if (kernel->constants[i] && (size_t)plan->args[i].bytes > kernel->constant_bytes[i])
             return FAIL(SEGOPS_ERR_RESOURCES,

@@ -9,6 +9,9 @@
 
 typedef struct kernel {
     CUfunction function;
+    /* In place of that, for a call; which may have been seen to use other streams than its own. */
+    void (*entry)(void **parameters, segops_call_frame *frame);
+    atomic_bool leaves_stream;
     bool has_constants;
     KernelInfo info;
     int max_threads; /* the driver's word, which overrules our own arithmetic */
@@ -21,6 +24,8 @@ typedef struct kernel {
     struct copies *copies; /* NULL unless it has constants, and may run on several streams */
 } Kernel;
 
+/* Loads the cubin that holds a kernel. A call has none. */
+int library_load(const KernelInfo *info, CUlibrary *library);
 /* `info` names the kernel in `library`, and its bytes must outlive the kernel. */
 int kernel_load(const Plan *plan, CUlibrary library, const KernelInfo *info, Kernel *kernel);
 /* Checks that the step would launch with this kernel, and binds it. */
@@ -28,7 +33,8 @@ int kernel_bind(Plan *plan, PlannedStep *planned, Kernel *kernel);
 /* After all steps are bound: each constant argument must have reached a kernel. */
 int kernel_check_constants(const Plan *plan);
 
-/* A launch with the attributes that the plain call lacks. `attributes` has room for two. */
+enum { MAX_LAUNCH_ATTRIBUTES = 3 };
+/* A launch with the attributes that the plain call lacks. */
 CUlaunchConfig kernel_launch_config(const Geometry *geometry, CUstream stream,
                                     CUlaunchAttribute *attributes);
 

@@ -3,6 +3,8 @@
 
 #include "base/types.h"
 
+#include <inttypes.h>
+
 /* Far above any GPU's memory, and low enough that sums of sizes cannot overflow. */
 #define MAX_ARRAY_BYTES (INT64_C(1) << 56)
 
@@ -36,7 +38,18 @@ static int count_array(const Arg *arg, Env *env, int64_t *count) {
     return SEGOPS_OK;
 }
 
-int plan_argument(Plan *plan, int index) {
+static int count_valid(const Arg *arg, Env *env, int64_t *count) {
+    *count = arg->valid != NULL;
+    for (int i = 0; arg->valid && i < arg_rank(arg) && *count >= 0; i++) {
+        int64_t extent;
+        TRY(expr_int(arg->valid[i], env, &extent));
+        if (__builtin_mul_overflow(*count, extent, count))
+            *count = INT64_MAX;
+    }
+    return SEGOPS_OK;
+}
+
+static int size_argument(Plan *plan, int index, bool has_config) {
     const Arg *arg = &plan->op->args[index];
     PlannedArg *planned = &plan->args[index];
     *planned = (PlannedArg){.role = arg->role, .align = 1};
@@ -49,7 +62,8 @@ int plan_argument(Plan *plan, int index) {
         plan->list.arg = index;
         TRY(count_list(arg, plan, &planned->count));
     } else
-        TRY(count_array(arg, &plan->env, &planned->count));
+        TRY((arg_varies(arg) && !has_config ? count_valid : count_array)(arg, &plan->env,
+                                                                         &planned->count));
     if (planned->count < 0 || planned->count > MAX_ARRAY_BYTES / element_bytes)
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s: the size of %s is %s", plan->op->name, arg->name,
                     planned->count < 0 ? "negative" : "beyond any GPU's memory");
@@ -63,11 +77,34 @@ int plan_argument(Plan *plan, int index) {
     return SEGOPS_OK;
 }
 
+int plan_argument(Plan *plan, int index) { return size_argument(plan, index, false); }
+
+int plan_varying_outputs(Plan *plan) {
+    for (int i = 0; plan->op->has_varying_outputs && i < plan->op->call_arg_count; i++)
+        if (arg_varies(&plan->op->args[i]))
+            TRY(size_argument(plan, i, true));
+    return SEGOPS_OK;
+}
+
+int plan_offset(Plan *plan, const KernelArg *passed, int64_t *bytes) {
+    const PlannedArg *array = &plan->args[passed->arg];
+    int64_t offset;
+    TRY(optional_int(array->present ? passed->offset : NULL, 0, &plan->env, &offset));
+    if (offset < 0 || offset > array->count)
+        return FAIL(SEGOPS_ERR_RESOURCES,
+                    "an offset of %" PRId64 " is outside the %" PRId64 " elements of %s", offset,
+                    array->count, plan->op->args[passed->arg].name);
+    *bytes = offset * type_info[array->type].bytes;
+    return SEGOPS_OK;
+}
+
 int plan_arguments(const Op *op, Plan *plan) {
     plan->op = op;
     plan->list = (PlannedList){.arg = -1};
     for (int i = 0; i < op->call_arg_count; i++)
         TRY(plan_argument(plan, i));
+    for (int i = op->call_arg_count; i < op->checked_arg_count; i++)
+        plan->args[i] = (PlannedArg){0};
     return SEGOPS_OK;
 }
 

@@ -4,7 +4,8 @@
 
 #include "runtime/plan/plan.h"
 
-int plan_argument(Plan *plan, int index);
+/* Gives the outputs that depend on the parameters in plan->env their whole size. */
+int plan_varying_outputs(Plan *plan);
 /* Stands in for the real batches, whose lengths only the call knows. */
 Batch plan_average_batch(const Plan *plan, int64_t batch);
 

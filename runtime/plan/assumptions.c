@@ -17,6 +17,8 @@ static uint64_t hash_arg(const Arg *arg) {
     uint64_t hash = hash_string(arg->role + 16U * arg->optional, arg->name);
     for (size_t i = 0; i < COUNT_OF(exprs); i++)
         hash = add_expr(hash, exprs[i]);
+    for (int i = 0; arg->valid && i < arg_rank(arg); i++)
+        hash = add_expr(hash, arg->valid[i]);
     return hash_string(hash, arg->symbol ? arg->symbol : "");
 }
 
@@ -56,15 +58,28 @@ bool record_is_current(const Record *record, const Op *op, const char *current) 
     return strcmp(record->verified, VERIFIED_VOUCHED) != 0;
 }
 
+uint64_t op_hash_tolerances(uint64_t hash, const Op *op) {
+    const Reference *reference = &op->reference;
+    hash = add_expr(add_expr(hash, reference->tolerance.relative), reference->tolerance.absolute);
+    for (int i = 0; reference->own_tolerances && i < op->checked_arg_count; i++)
+        hash = add_expr(add_expr(hash, reference->own_tolerances[i].relative),
+                        reference->own_tolerances[i].absolute);
+    return hash;
+}
+
+static uint64_t add_steps(uint64_t hash, const Program *program) {
+    for (int i = 0; i < program->step_count; i++) {
+        Template name = program->steps[i].name;
+        hash = hash_string(hash_word(hash, program->source->hash),
+                           name.count ? name.pieces[0].text : "");
+    }
+    return hash;
+}
+
 uint64_t op_reference_id(const Op *op) {
     const Reference *reference = &op->reference;
     if (!op->data_count || reference->id)
         return reference->id;
-    uint64_t hash = add_expr(add_expr(reference->kind, reference->relative), reference->absolute);
-    for (int i = 0; i < reference->program.step_count; i++) {
-        const Step *step = &reference->program.steps[i];
-        hash = hash_word(hash, reference->program.source->hash);
-        hash = hash_string(hash, step->name_pieces ? step->name[0].text : "");
-    }
-    return hash;
+    return add_steps(add_steps(op_hash_tolerances(reference->kind, op), &reference->program),
+                     &reference->compare);
 }

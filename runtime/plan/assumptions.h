@@ -15,5 +15,6 @@ bool record_is_current(const Record *record, const Op *op, const char *current);
 
 /* Of the op's reference and tolerance; 0 for an op that was read without them. */
 uint64_t op_reference_id(const Op *op);
+uint64_t op_hash_tolerances(uint64_t hash, const Op *op);
 
 #endif

@@ -8,6 +8,7 @@ int config_bind(const Op *op, Config *config, Env *env) {
     /* A `when` names only earlier parameters, so no `let` is evaluated before its inputs are set.
      */
     env_changed(env);
+    env->knobs = config->knobs;
     for (int i = 0; i < op->param_count; i++) {
         bool exists = true;
         if (config->at[i])
@@ -61,7 +62,9 @@ int config_check_worth_trying(const Op *op, Env *env) {
 bool config_equal(const Config *a, const Config *b) { return memcmp(a, b, sizeof *a) == 0; }
 
 uint64_t config_hash(const Op *op, const Config *config) {
-    return hash_bytes(0, config->at, (size_t)op->param_count * sizeof config->at[0]);
+    uint32_t knobs;
+    memcpy(&knobs, &config->knobs, sizeof config->knobs);
+    return hash_bytes(knobs, config->at, (size_t)op->param_count * sizeof config->at[0]);
 }
 
 uint64_t config_id(const Op *op, const Config *config) {
@@ -108,25 +111,33 @@ static int apply_setting(const Op *op, int index, const char *text, Config *conf
 
 int config_from_settings(const Op *op, const Setting *settings, size_t count, Config *config) {
     *config = op->defaults[op->default_count - 1].config;
-    for (size_t s = 0; s < count; s++)
+    for (size_t s = 0; s < count; s++) {
+        TRY(knobs_apply(&settings[s], &config->knobs));
         for (int i = 0; i < op->param_count; i++)
             if (strcmp(op->params[i].name, settings[s].name) == 0)
                 TRY(apply_setting(op, i, settings[s].value, config));
+    }
     return SEGOPS_OK;
 }
 
-void config_to_settings(const Op *op, const Config *config, Setting settings[MAX_PARAMS]) {
+size_t config_to_settings(const Op *op, const Config *config, Setting settings[MAX_SETTINGS]) {
     for (int i = 0; i < op->param_count; i++)
         settings[i] = (Setting){op->params[i].name, op->params[i].texts[config->at[i]]};
+    return (size_t)op->param_count + knobs_to_settings(&config->knobs, settings + op->param_count);
 }
 
 void config_print(const Op *op, const Config *config, Env *env, Buffer *text) {
     buffer_extend(text, 0);
-    for (int i = 0, printed = 0; i < op->param_count; i++) {
+    int printed = 0;
+    for (int i = 0; i < op->param_count; i++) {
         const Param *param = &op->params[i];
         bool exists = true;
         if (expr_holds(param->when, env, &exists) || exists)
             buffer_printf(text, "%s%s=%s", printed++ ? " " : "", param->name,
                           param->texts[config->at[i]]);
     }
+    for (CompilerKnob knob = 0; knob < KNOB_COUNT; knob++)
+        if (config->knobs.at[knob])
+            buffer_printf(text, "%s%s=%d", printed++ ? " " : "", knob_name(knob),
+                          config->knobs.at[knob]);
 }

@@ -2,7 +2,7 @@
 #ifndef RUNTIME_PLAN_CONFIG_H
 #define RUNTIME_PLAN_CONFIG_H
 
-#include "cache/record.h"
+#include "runtime/plan/knobs.h"
 #include "runtime/space/space.h"
 
 /* Puts the configuration in `env`, whose shape is complete. A parameter that does not exist for
@@ -27,8 +27,10 @@ int config_get_text(const Op *op, const Config *config, const char *name, const 
 /* A parameter without a setting takes its value from the op's last default. SEGOPS_ERR_NOT_FOUND if
  * a value is not in the space; settings of parameters that it lacks are ignored. */
 int config_from_settings(const Op *op, const Setting *settings, size_t count, Config *config);
-/* Fills a setting for each parameter, with text that the op owns. */
-void config_to_settings(const Op *op, const Config *config, Setting settings[MAX_PARAMS]);
+enum { MAX_SETTINGS = MAX_PARAMS + KNOB_COUNT };
+/* Fills a setting for each parameter and each knob that is set, with text that lasts as long as the
+ * op. Returns their number. */
+size_t config_to_settings(const Op *op, const Config *config, Setting settings[MAX_SETTINGS]);
 /* Appends "block_size=256 strategy=smem", without parameters that do not exist in `env`, to which
  * the configuration is bound. */
 void config_print(const Op *op, const Config *config, Env *env, Buffer *text);

@@ -3,31 +3,63 @@
 #include "base/types.h"
 #include "runtime/plan/arguments.h"
 #include "runtime/plan/number.h"
+#include "runtime/plan/slot.h"
+#include "runtime/plan/tensor_map.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
-/* One argument of a step, and its parameter. */
-typedef struct {
-    const Step *step;
-    const KernelInfo *kernel;
-    int position;
-} Slot;
+/* A call's own parameters come first in its layout. */
+static const LayoutEntry *queried(const Step *step, const KernelInfo *kernel,
+                                  const KernelArg *passed) {
+    return &kernel->layout[passed->query + (kernel->is_call ? step->arg_count : 0)];
+}
 
-static ParamType type_at(Slot slot) { return slot.kernel->param_types[slot.position]; }
+Slot slot_of(const Step *step, const KernelInfo *kernel, int index) {
+    const KernelArg *passed = &step->args[index];
+    const LayoutEntry *entry = passed->path      ? queried(step, kernel, passed)
+                               : kernel->is_call ? &kernel->layout[passed->parameter]
+                                                 : NULL;
+    Slot slot = {step, passed, .is_typed = entry || kernel->param_types};
+    slot.bytes = entry ? (int)entry->bytes : kernel->param_bytes[passed->parameter];
+    slot.offset = entry ? (int)entry->offset : 0;
+    if (slot.is_typed)
+        slot.type = entry ? entry->type : kernel->param_types[passed->parameter];
+    int lane_bytes = slot.type.flags & PARAM_POINTER ? (int)sizeof(void *) : slot.type.bytes;
+    int lanes = slot.type.flags & PARAM_POINTER ? 1 : slot.type.lanes;
+    if (passed->lane >= 0 && lane_bytes && (passed->lane + 1) * lane_bytes <= slot.bytes) {
+        slot.offset += passed->lane * lane_bytes;
+        slot.bytes = lane_bytes;
+        slot.type.lanes = slot.type.flags & PARAM_POINTER ? slot.type.lanes : 1;
+    } else if (passed->lane >= 0 || (lane_bytes && lane_bytes * lanes != slot.bytes)) {
+        slot.type = (ParamType){ELEMENT_STRUCT, 0, 0, 0}; /* no single value fits it */
+    }
+    return slot;
+}
+
+static void print_slot(Slot slot, Buffer *text) {
+    const KernelArg *passed = slot.passed;
+    if (passed->lane >= 0)
+        buffer_printf(text, "element %d of ", passed->lane);
+    if (passed->path)
+        buffer_printf(text, "the field %s of ", passed->path);
+    buffer_printf(text, "the %s's parameter %d is ",
+                  slot.step->kind == STEP_CALL ? "function" : "kernel", passed->parameter + 1);
+    if (slot.is_typed)
+        param_type_print(slot.type, slot.bytes, text);
+    else
+        buffer_printf(text, "of %d bytes", slot.bytes);
+}
 
 /* "NAME is `what`, but the kernel's parameter 2 is float`why`". Frees `what`. */
 __attribute__((cold)) static int refuse(int error, Slot slot, const char *name, Buffer *what,
                                         const char *why) {
     const Place *at = &slot.step->place;
-    int bytes = slot.kernel->param_bytes[slot.position];
     Buffer type = {0};
-    if (slot.kernel->param_types)
-        param_type_print(type_at(slot), bytes, &type);
-    else
-        buffer_printf(&type, "of %d bytes", bytes);
-    error_set("%s:%d:%d: %s is %s, but the kernel's parameter %d is %s%s", at->file, at->line,
-              at->column, name, buffer_text(what), slot.position + 1, buffer_text(&type), why);
+    print_slot(slot, &type);
+    error_set("%s:%d:%d: %s is %s, but %s%s", at->file, at->line, at->column, name,
+              buffer_text(what), buffer_text(&type), why);
     buffer_free(&type);
     buffer_free(what);
     return error;
@@ -66,14 +98,13 @@ static bool is_integer(ParamType type) {
     return type.kind == ELEMENT_SIGNED || type.kind == ELEMENT_UNSIGNED;
 }
 
-static int make_word(Slot slot, const Expr *expr, Env *env, uint64_t *word) {
+int slot_value(Slot slot, Env *env, uint64_t *word) {
+    const Expr *expr = slot.passed->value;
     Value value;
     TRY(expr_eval(expr, env, &value));
     if (value.kind == VALUE_SYMBOL)
         return FAIL_AT(expr->place, "'%s' is a symbol, which no parameter takes", expr->text);
-    ParamType type = slot.kernel->param_types
-                         ? type_at(slot)
-                         : guess_type(value, slot.kernel->param_bytes[slot.position]);
+    ParamType type = slot.is_typed ? slot.type : guess_type(value, slot.bytes);
     bool is_real = value.kind == VALUE_FLOAT;
     *word = (uint64_t)value.integer;
     if (!is_real && is_integer(type) && type.lanes == 1 && !type.flags && type.bytes - 1U < 8 &&
@@ -92,9 +123,9 @@ static int make_word(Slot slot, const Expr *expr, Env *env, uint64_t *word) {
 }
 
 int plan_words(Plan *plan, const Step *step, const KernelInfo *kernel, uint64_t *words) {
-    for (int i = 0; i < step->arg_count; i++)
-        if (step->args[i].arg < 0)
-            TRY(make_word((Slot){step, kernel, i}, step->args[i].value, &plan->env, &words[i]));
+    for (int i = 0; i < step->passed_count; i++)
+        if (step->args[i].kind == PASS_VALUE)
+            TRY(slot_value(slot_of(step, kernel, i), &plan->env, &words[step->is_packed ? 0 : i]));
     return SEGOPS_OK;
 }
 
@@ -111,7 +142,7 @@ static bool points_to(ParamType target, const PlannedArg *array) {
     if (target.bytes != element.bytes)
         return false;
     if (target.kind == ELEMENT_BOOL || target.kind == ELEMENT_POINTER || target.flags & PARAM_ENUM)
-        return is_integer(element);
+        return is_integer(element) || element.kind == ELEMENT_BOOL;
     if (target.kind == ELEMENT_UNSIGNED && target.bytes == 2 && !is_integer(element))
         return true;
     bool is_output = role_is_output(array->role);
@@ -156,21 +187,31 @@ static bool suits(ParamType type, const Arg *declared, const PlannedArg *arg) {
     if (arg->role != ARG_SCALAR)
         return takes_array(type, declared, arg);
     bool is_vector_bits = type.lanes > 1 && (arg->type == SEGOPS_U32 || arg->type == SEGOPS_U64);
-    if (arg->type == SEGOPS_B128 || is_vector_bits || (arg->type == SEGOPS_U8 && is_struct(type)))
+    if (arg->type == SEGOPS_B128 || is_vector_bits ||
+        (type_info[arg->type].bytes == 1 && arg->type != SEGOPS_I8 && is_struct(type)))
         return !(type.flags & PARAM_POINTER);
     return param_is_number(type) && type.kind == param_type_of(arg->type).kind;
 }
 
+static bool passes_as_it_is(const Plan *plan, Slot slot, int64_t bytes) {
+    int index = slot.passed->arg;
+    return bytes == slot.bytes &&
+           (!slot.is_typed || suits(slot.type, &plan->op->args[index], &plan->args[index]));
+}
+
+static bool is_converted(const Plan *plan, Slot slot) {
+    const PlannedArg *arg = &plan->args[slot.passed->arg];
+    return slot.is_typed && arg->role == ARG_SCALAR && !passes_as_it_is(plan, slot, arg->bytes) &&
+           param_is_number(param_type_of(arg->type)) && param_is_number(slot.type);
+}
+
 static int match_argument(Plan *plan, PlannedStep *planned, Slot slot) {
-    int index = slot.step->args[slot.position].arg;
+    int index = slot.passed->arg;
     const PlannedArg *arg = &plan->args[index];
-    bool has_types = slot.kernel->param_types;
-    if (passed_bytes(arg, planned) == slot.kernel->param_bytes[slot.position] &&
-        (!has_types || suits(type_at(slot), &plan->op->args[index], arg)))
+    if (passes_as_it_is(plan, slot, passed_bytes(arg, planned)))
         return SEGOPS_OK;
-    if (has_types && arg->role == ARG_SCALAR && arg->type != SEGOPS_B128 &&
-        param_is_number(type_at(slot))) {
-        planned->converted |= 1U << slot.position;
+    if (is_converted(plan, slot)) {
+        planned->converted |= planned->is_packed ? 0 : 1U << slot.passed->parameter;
         plan->converts = true;
         return SEGOPS_OK;
     }
@@ -186,30 +227,88 @@ static int match_argument(Plan *plan, PlannedStep *planned, Slot slot) {
     return refuse(SEGOPS_ERR_COMPILE, slot, plan->op->args[index].name, &what, "");
 }
 
-int plan_check_kernel(Plan *plan, PlannedStep *planned, const KernelInfo *kernel) {
-    const Step *step = planned->step;
+/* For a stream, a tensor map, a struct or a vector. */
+static int match_whole(const KernelInfo *kernel, Slot slot) {
+    PassKind kind = slot.passed->kind;
+    int bytes = kind == PASS_STRUCT       ? (int)queried(slot.step, kernel, slot.passed)->bytes
+                : kind == PASS_TENSOR_MAP ? TENSOR_MAP_BYTES
+                                          : slot.bytes;
+    bool is_pointer = slot.type.flags & PARAM_POINTER,
+         is_vector = !is_pointer && slot.type.lanes > 1;
+    bool fits = kind == PASS_STREAM   ? is_pointer && slot.type.kind <= ELEMENT_VOID
+                : kind == PASS_VECTOR ? is_vector
+                                      : is_struct(slot.type) || is_vector;
+    if (fits && bytes == slot.bytes)
+        return SEGOPS_OK;
+    Buffer what = {0};
+    if (kind == PASS_STRUCT)
+        buffer_printf(&what, "a struct of %d bytes", bytes);
+    else
+        buffer_printf(&what, "%s",
+                      kind == PASS_STREAM   ? "a stream"
+                      : kind == PASS_VECTOR ? "a vector"
+                                            : "a tensor map, passed by value");
+    return refuse(SEGOPS_ERR_COMPILE, slot, "the argument", &what, "");
+}
+
+/* A damaged binary must not lead outside a parameter. */
+static int check_counts(const Step *step, const KernelInfo *kernel) {
     const Place *at = &step->place;
-    if (kernel->param_count != step->arg_count)
+    if (!kernel->is_call && kernel->param_count != step->arg_count)
         return FAIL(SEGOPS_ERR_COMPILE,
                     "%s:%d:%d: the step passes %d arguments, but its kernel takes %d", at->file,
                     at->line, at->column, step->arg_count, kernel->param_count);
+    bool is_whole =
+        kernel->is_call == (step->kind == STEP_CALL) &&
+        kernel->layout_count >= step->query_count + (kernel->is_call ? step->arg_count : 0);
+    int64_t all_bytes = 0;
+    for (int i = 0; is_whole && step->is_packed && i < step->passed_count; i++) {
+        Slot slot = slot_of(step, kernel, i);
+        const KernelArg *owner = &step->args[slot.passed->parameter];
+        all_bytes += i < step->arg_count ? slot.bytes : 0;
+        is_whole = slot.bytes >= 0 && slot.offset >= 0 &&
+                   (slot.passed->path
+                        ? (int64_t)slot.offset + slot.bytes <= queried(step, kernel, owner)->bytes
+                        : slot.passed->lane >= 0 || !slot.offset);
+    }
+    if (!is_whole)
+        return FAIL(SEGOPS_ERR_COMPILE, "%s:%d:%d: the step's binary does not tell its layout",
+                    at->file, at->line, at->column);
+    if (all_bytes > MAX_PARAMETER_BYTES)
+        return FAIL(SEGOPS_ERR_RESOURCES, "%" PRId64 " bytes of parameters > %d", all_bytes,
+                    MAX_PARAMETER_BYTES);
+    return SEGOPS_OK;
+}
+
+int plan_check_kernel(Plan *plan, PlannedStep *planned, const KernelInfo *kernel) {
+    const Step *step = planned->step;
+    TRY(check_counts(step, kernel));
     planned->converted = 0;
-    for (int i = 0; i < step->arg_count; i++)
-        if (step->args[i].arg >= 0)
-            TRY(match_argument(plan, planned, (Slot){step, kernel, i}));
-    TRY(kernel_check_fit(kernel, plan->env.gpu, geometry_threads(&planned->geometry),
-                         (int)planned->geometry.shared_bytes));
+    for (int i = 0; i < step->passed_count; i++)
+        if (step->args[i].kind == PASS_ARG)
+            TRY(match_argument(plan, planned, slot_of(step, kernel, i)));
+        else if (step->args[i].kind != PASS_VALUE)
+            TRY(match_whole(kernel, slot_of(step, kernel, i)));
+    if (step->kind == STEP_KERNEL) {
+        int threads = geometry_threads(&planned->geometry),
+            shared = (int)planned->geometry.shared_bytes;
+        TRY(kernel_check_fit(kernel, plan->env.gpu, threads, shared));
+        if (step->uses_occupancy || step->is_cooperative)
+            TRY(plan_occupancy(
+                plan, planned,
+                kernel_resources(kernel, plan->env.gpu, threads, shared).blocks_per_sm));
+    }
     plan->env.batch = plan_average_batch(plan, planned->batch);
     return plan_words(plan, step, kernel, planned->words);
 }
 
 static int convert_scalar(const Plan *plan, Slot slot, long double number, int error,
                           uint64_t *word) {
-    if (number_is_exact(type_at(slot), number)) {
-        *word = number_store(type_at(slot), number);
+    if (number_is_exact(slot.type, number)) {
+        *word = number_store(slot.type, number);
         return SEGOPS_OK;
     }
-    int index = slot.step->args[slot.position].arg;
+    int index = slot.passed->arg;
     Buffer what = {0};
     buffer_printf(&what, "the %s ", type_info[plan->args[index].type].name);
     if (!type_info[plan->args[index].type].is_float || !isfinite(number))
@@ -219,29 +318,38 @@ static int convert_scalar(const Plan *plan, Slot slot, long double number, int e
     return refuse(error, slot, plan->op->args[index].name, &what, CANNOT_HOLD);
 }
 
+int slot_scalar(const Plan *plan, Slot slot, uint64_t words[2]) {
+    const PlannedArg *arg = &plan->args[slot.passed->arg];
+    memcpy(words, arg->passed, sizeof arg->passed);
+    if (!is_converted(plan, slot))
+        return SEGOPS_OK;
+    return convert_scalar(plan, slot, number_load(param_type_of(arg->type), arg->passed[0]),
+                          SEGOPS_ERR_ARGUMENT, words);
+}
+
 int plan_convert_scalars(const Plan *plan, PlannedStep *planned, const KernelInfo *kernel) {
     for (uint32_t left = planned->converted; left; left &= left - 1) {
         int i = __builtin_ctz(left);
-        const PlannedArg *arg = &plan->args[planned->step->args[i].arg];
-        TRY(convert_scalar(plan, (Slot){planned->step, kernel, i},
-                           number_load(param_type_of(arg->type), arg->passed[0]),
-                           SEGOPS_ERR_ARGUMENT, &planned->words[i]));
+        uint64_t words[2];
+        TRY(slot_scalar(plan, slot_of(planned->step, kernel, i), words));
+        planned->words[i] = words[0];
     }
     return SEGOPS_OK;
 }
 
 int plan_check_tuning_values(Plan *plan, const PlannedStep *planned, const KernelInfo *kernel) {
-    for (uint32_t left = planned->converted; left; left &= left - 1) {
-        int i = __builtin_ctz(left), index = planned->step->args[i].arg;
-        ParamType own = param_type_of(plan->args[index].type);
+    for (int i = 0; i < planned->step->passed_count; i++) {
+        Slot slot = slot_of(planned->step, kernel, i);
+        if (slot.passed->kind != PASS_ARG || !is_converted(plan, slot))
+            continue;
+        ParamType own = param_type_of(plan->args[slot.passed->arg].type);
         Value value;
         uint64_t word;
-        TRY(expr_eval(plan->op->args[index].value, &plan->env, &value));
+        TRY(expr_eval(plan->op->args[slot.passed->arg].value, &plan->env, &value));
         long double number = value.kind == VALUE_FLOAT ? value.real : (long double)value.integer;
         if (!is_integer(own) || number_is_exact(own, number))
-            TRY(convert_scalar(plan, (Slot){planned->step, kernel, i},
-                               number_load(own, number_store(own, number)), SEGOPS_ERR_COMPILE,
-                               &word));
+            TRY(convert_scalar(plan, slot, number_load(own, number_store(own, number)),
+                               SEGOPS_ERR_COMPILE, &word));
     }
     return SEGOPS_OK;
 }

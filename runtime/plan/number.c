@@ -7,12 +7,13 @@
 
 ParamType param_type_of(segops_type type) {
     const TypeInfo *info = &type_info[type];
-    if (type == SEGOPS_B128)
+    if (type == SEGOPS_B128 || type == SEGOPS_F8E4M3 || type == SEGOPS_F8E5M2)
         return (ParamType){ELEMENT_STRUCT, 0, 0, 0};
-    ElementKind kind = type == SEGOPS_BF16 ? ELEMENT_BFLOAT
-                       : info->is_float    ? ELEMENT_FLOAT
-                       : info->is_signed   ? ELEMENT_SIGNED
-                                           : ELEMENT_UNSIGNED;
+    ElementKind kind = type == SEGOPS_BOOL   ? ELEMENT_BOOL
+                       : type == SEGOPS_BF16 ? ELEMENT_BFLOAT
+                       : info->is_float      ? ELEMENT_FLOAT
+                       : info->is_signed     ? ELEMENT_SIGNED
+                                             : ELEMENT_UNSIGNED;
     return (ParamType){(uint8_t)kind, (uint8_t)info->bytes, 1, 0};
 }
 

@@ -4,7 +4,7 @@
 
 #include "runtime/compile/cubin.h"
 
-/* A b128 is a struct. */
+/* A b128 and the 8-bit floats are structs. */
 ParamType param_type_of(segops_type type);
 bool param_is_number(ParamType type);
 /* As C++ spells it, such as "const float4 *". `bytes` is the parameter's size. */

@@ -1,6 +1,7 @@
 #include "runtime/plan/plan.h"
 
 #include "runtime/plan/arguments.h"
+#include "runtime/plan/tensor_map.h"
 
 #include <inttypes.h>
 
@@ -49,7 +50,6 @@ int plan_geometry(Plan *plan, const Step *step, Geometry *geometry) {
     if (geometry_threads(geometry) > MAX_THREADS)
         return FAIL(SEGOPS_ERR_RESOURCES, "%d threads in a block > %d", geometry_threads(geometry),
                     MAX_THREADS);
-    TRY(evaluate_extent(step->grid, &grid_extent, env, geometry->grid));
     TRY(evaluate_extent(step->cluster, &cluster_extent, env, geometry->cluster));
     int64_t shared = 0;
     if (step->shared)
@@ -60,10 +60,34 @@ int plan_geometry(Plan *plan, const Step *step, Geometry *geometry) {
         return FAIL(SEGOPS_ERR_RESOURCES, "%" PRId64 " bytes of shared memory > %d", shared,
                     env->gpu->shared_per_block);
     geometry->shared_bytes = (unsigned)shared;
+    if (step->uses_occupancy) /* at most, until the kernel is known */
+        env->batch.occupancy =
+            kernel_resources(&(KernelInfo){0}, env->gpu, geometry_threads(geometry), (int)shared)
+                .blocks_per_sm;
+    TRY(evaluate_extent(step->grid, &grid_extent, env, geometry->grid));
+    geometry->cooperative = step->is_cooperative;
     geometry->overlap = false;
     if (step->overlap && env->gpu->cc >= FIRST_CLUSTER_CC)
         TRY(expr_holds(step->overlap, env, &geometry->overlap));
     return check_cluster(geometry, env->gpu);
+}
+
+int plan_occupancy(Plan *plan, PlannedStep *planned, int blocks_per_sm) {
+    Geometry *geometry = &planned->geometry;
+    const Gpu *gpu = plan->env.gpu;
+    plan->env.batch.occupancy = blocks_per_sm;
+    if (planned->step->uses_occupancy) {
+        TRY(evaluate_extent(planned->step->grid, &grid_extent, &plan->env, geometry->grid));
+        if (geometry_is_empty(geometry))
+            return FAIL(SEGOPS_ERR_RESOURCES, "the grid is empty with gpu.occupancy at %d",
+                        blocks_per_sm);
+    }
+    double blocks = (double)geometry->grid[0] * geometry->grid[1] * geometry->grid[2];
+    if (geometry->cooperative && blocks > blocks_per_sm * gpu->sms)
+        return FAIL(SEGOPS_ERR_RESOURCES,
+                    "a cooperative grid of %.0f blocks > %d on each of %d SMs", blocks,
+                    blocks_per_sm, gpu->sms);
+    return check_cluster(geometry, gpu);
 }
 
 /* Gives scratch its place when the first step that runs names it. */
@@ -71,10 +95,24 @@ static int place_scratch(Plan *plan, int index) {
     if (index < plan->op->call_arg_count || plan->args[index].present)
         return SEGOPS_OK;
     TRY(plan_argument(plan, index));
+    if (index < plan->op->checked_arg_count)
+        return SEGOPS_OK;
     PlannedArg *scratch = &plan->args[index];
     scratch->scratch_offset = plan->scratch_bytes;
     plan->scratch_bytes +=
         (scratch->bytes + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
+    return SEGOPS_OK;
+}
+
+static int plan_passed(Plan *plan, const Step *step) {
+    for (const KernelArg *passed = step->args; passed < step->args + step->passed_count; passed++) {
+        int64_t offset;
+        TRY(place_scratch(plan, passed->arg));
+        if (passed->map)
+            TRY(plan_tensor_map(plan, passed, &(PlannedTensorMap){0}));
+        else if (passed->offset)
+            TRY(plan_offset(plan, passed, &offset));
+    }
     return SEGOPS_OK;
 }
 
@@ -98,9 +136,7 @@ static int plan_kernel_step(Plan *plan, PlannedStep *planned, bool *runs) {
     /* One batch's grid may be empty while another's is not, unless all inputs are. */
     bool may_vary = step->batch && plan->list.arg >= 0 && plan->args[plan->list.arg].count > 0;
     *runs = *runs && (may_vary || !geometry_is_empty(&planned->geometry));
-    for (int i = 0; *runs && i < step->arg_count; i++)
-        TRY(place_scratch(plan, step->args[i].arg));
-    return SEGOPS_OK;
+    return *runs ? plan_passed(plan, step) : SEGOPS_OK;
 }
 
 static int plan_step(Plan *plan, const Step *step) {
@@ -110,10 +146,13 @@ static int plan_step(Plan *plan, const Step *step) {
         return SEGOPS_OK;
     PlannedStep *planned = &plan->steps[plan->step_count];
     planned->step = step;
+    planned->is_packed = step->is_packed;
     planned->batch = 0;
     planned->kernel = NULL;
     if (step->kind == STEP_KERNEL)
         TRY(plan_kernel_step(plan, planned, &runs));
+    else if (step->kind == STEP_CALL)
+        TRY(plan_passed(plan, step));
     else {
         TRY(place_scratch(plan, step->target));
         runs = plan->args[step->target].bytes > 0;
@@ -127,7 +166,8 @@ int plan_steps(const Program *program, Plan *plan) {
     plan->step_count = 0;
     plan->scratch_bytes = 0;
     plan->converts = plan->claims_copies = false;
-    for (int i = plan->op->call_arg_count; i < plan->op->arg_count; i++)
+    plan->report = NULL;
+    for (int i = plan->op->checked_arg_count; i < plan->op->arg_count; i++)
         plan->args[i] = (PlannedArg){0};
     for (int i = 0; i < program->step_count; i++)
         TRY(plan_step(plan, &program->steps[i]));
@@ -138,6 +178,7 @@ int plan_config(Config *config, Plan *plan) {
     const Op *op = plan->op;
     TRY(config_bind(op, config, &plan->env));
     TRY(config_check_legal(op, &plan->env));
+    TRY(plan_varying_outputs(plan));
     return plan_steps(&op->launch, plan);
 }
 

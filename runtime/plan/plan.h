@@ -3,6 +3,7 @@
 #ifndef RUNTIME_PLAN_PLAN_H
 #define RUNTIME_PLAN_PLAN_H
 
+#include "runtime/compile/call_frame.h"
 #include "runtime/compile/cubin.h"
 #include "runtime/plan/config.h"
 
@@ -26,11 +27,12 @@ typedef struct {
 
 typedef struct {
     unsigned grid[3], block[3], cluster[3], shared_bytes;
-    bool overlap;
+    bool overlap, cooperative;
 } Geometry;
 
 typedef struct {
     const Step *step;
+    bool is_packed;    /* as the step is */
     Geometry geometry; /* of an average batch, in a batched step */
     int64_t batch;     /* items in a launch, or 0 */
     /* Set when the step is bound to its kernel. The plan must not move after that. */
@@ -45,6 +47,7 @@ typedef struct {
     const Program *program;
     int step_count;               /* of the steps that run */
     bool converts, claims_copies; /* whether some step has converted scalars; has constants */
+    segops_call_report *report;   /* where calls add what they launch; or NULL */
     int64_t scratch_bytes;
     PlannedList list;
     PlannedArg args[MAX_ARGS];
@@ -54,7 +57,10 @@ typedef struct {
 
 /* Sizes the call's arguments for the shape in plan->env. SEGOPS_ERR_ARGUMENT if one overflows. */
 int plan_arguments(const Op *op, Plan *plan);
-/* After that, plans the steps of a program for the parameters in plan->env.
+/* Sizes one argument. An output whose size depends on the parameters has only its `valid` part
+ * until plan_config(). */
+int plan_argument(Plan *plan, int index);
+/* After plan_arguments(), plans the steps of a program for the parameters in plan->env.
  * SEGOPS_ERR_RESOURCES where a grid, block or shared size is beyond the GPU. */
 int plan_steps(const Program *program, Plan *plan);
 /* After plan_arguments(): binds `config`, checks the constraints and plans the op's launch steps.
@@ -68,6 +74,11 @@ bool plan_preset(const Preset *presets, int count, Plan *plan, Config *config);
 /* These two evaluate a step for plan->env.batch. */
 int plan_geometry(Plan *plan, const Step *step, Geometry *geometry);
 int plan_words(Plan *plan, const Step *step, const KernelInfo *kernel, uint64_t *words);
+
+/* Evaluates a step's grid for so many blocks on an SM, and checks that a cooperative one fits. */
+int plan_occupancy(Plan *plan, PlannedStep *planned, int blocks_per_sm);
+/* The offset of an array that a step passes, in bytes. SEGOPS_ERR_RESOURCES if it is outside. */
+int plan_offset(Plan *plan, const KernelArg *passed, int64_t *bytes);
 
 /* Checks a step against its compiled kernel, and sets its words. SEGOPS_ERR_COMPILE if the
  * parameters differ; SEGOPS_ERR_RESOURCES if it would not launch. */

@@ -1,5 +1,5 @@
-/* Units: what must be compiled for a kernel step. Steps and configurations that give the compiler
- * the same input share one. */
+/* Units: what must be compiled for a kernel or a call. Steps and configurations that give the
+ * compiler the same input share one. */
 #ifndef RUNTIME_PLAN_UNIT_H
 #define RUNTIME_PLAN_UNIT_H
 

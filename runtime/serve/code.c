@@ -85,7 +85,7 @@ static int find_library(const segops *handle, Plan *plan, const Step *step, uint
     if (!error)
         error = unit_find_kernel(plan, step, library->binary.data, library->binary.length, &info);
     if (!error)
-        error = CU(LibraryLoadData, &library->library, info.cubin, NULL, NULL, 0, NULL, NULL, 0);
+        error = library_load(&info, &library->library);
     if (error) {
         buffer_free(&library->binary);
         free(library);
@@ -122,7 +122,8 @@ static int load_kernel(const segops *handle, const Context *context, Plan *plan,
  * only for lookups, which then agree with the last launch. */
 static void remember_failure(segops *handle, uint64_t key, int error) {
     const Failure *known = map_find(&handle->failures, key);
-    if ((error != SEGOPS_ERR_COMPILE && error != SEGOPS_ERR_NO_COMPILER) ||
+    if ((error != SEGOPS_ERR_COMPILE && error != SEGOPS_ERR_RESOURCES &&
+         error != SEGOPS_ERR_NO_COMPILER) ||
         (known && known->error == error))
         return;
     pthread_mutex_lock(&handle->lock);
@@ -138,7 +139,7 @@ static void remember_failure(segops *handle, uint64_t key, int error) {
 static int recall(const segops *handle, uint64_t key, bool load, Loaded **loaded) {
     *loaded = map_find(&loaded_kernels, key);
     const Failure *failure = *loaded ? NULL : map_find(&handle->failures, key);
-    bool holds = failure && (!load || failure->error == SEGOPS_ERR_COMPILE);
+    bool holds = failure && (!load || failure->error != SEGOPS_ERR_NO_COMPILER);
     return holds ? FAIL(failure->error, "%s", failure->message) : SEGOPS_OK;
 }
 
@@ -167,7 +168,7 @@ static uint64_t hash_constants(uint64_t hash, const Op *op) {
 
 int code_bind(segops *handle, const Context *context, bool load, Plan *plan) {
     for (PlannedStep *planned = plan->steps; planned < plan->steps + plan->step_count; planned++) {
-        if (planned->step->kind != STEP_KERNEL)
+        if (planned->step->kind == STEP_ZERO)
             continue;
         UnitKey unit;
         TRY(unit_key(plan, planned->step, &unit));

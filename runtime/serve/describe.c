@@ -4,6 +4,7 @@
 #include "base/sized.h"
 #include "base/types.h"
 #include "runtime/expr/node.h"
+#include "runtime/serve/serve.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -44,6 +45,8 @@ static json_t *formula(const Op *op, const Node *node, json_t *definitions) {
         snprintf(name, sizeof name, "let.%d", node->slot);
         return define(op, name, node->operands[0], definitions);
     }
+    if (node->operation == DO_PARAM)
+        return json_pack("[ss+]", "name", "param.", node->variable.name);
     if (node->operation < DO_LET) {
         const Expr *from = node->operation == DO_AXIS ? op->axes[node->slot].from : NULL;
         return define(op, node->variable.name, from ? from->root : NULL, definitions);
@@ -128,7 +131,8 @@ int segops_arguments(segops_op *op, const int64_t *shape, size_t axes, segops_ar
     if (arg_count)
         TRY(CHECK_SIZE(args, segops_argument));
     Plan plan;
-    TRY(size_arguments(op->op, shape, axes, &plan));
+    TRY(op->op->has_varying_outputs ? serve_copy_plan(op, shape, axes, &plan)
+                                    : size_arguments(op->op, shape, axes, &plan));
     for (size_t i = 0; i < arg_count; i++) {
         segops_argument own = SEGOPS_INIT(segops_argument);
         segops_argument *theirs = (segops_argument *)((char *)args + i * args->size);

@@ -26,6 +26,9 @@ json_t *params_to_json(const Op *op, Env *env) {
         if (expr_holds(op->params[i].when, env, &exists) || exists)
             json_object_set_new(params, op->params[i].name, value_to_json(env->params[i]));
     }
+    for (CompilerKnob knob = 0; knob < KNOB_COUNT; knob++)
+        if (env->knobs.at[knob])
+            json_object_set_new(params, knob_name(knob), json_integer(env->knobs.at[knob]));
     return params;
 }
 
@@ -65,6 +68,8 @@ static json_t *step_to_json(Plan *plan, const PlannedStep *planned) {
         return json_pack("{ss}", "zero", plan->op->args[planned->step->target].name);
     Buffer name = {0};
     unit_name(plan, planned->step, &name);
+    if (planned->step->kind == STEP_CALL)
+        return json_pack("{so}", "call", take_string(&name));
     const Geometry *geometry = &planned->geometry;
     return json_pack("{so,so,so,so,si,sI}", "kernel", take_string(&name), "grid",
                      triple(geometry->grid), "block", triple(geometry->block), "cluster",

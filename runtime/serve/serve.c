@@ -112,6 +112,13 @@ static int find_plan(segops_op *op, bool load, const int64_t *shape, size_t axes
     return error;
 }
 
+int serve_copy_plan(segops_op *op, const int64_t *shape, size_t axes, Plan *plan) {
+    Memo *memo;
+    TRY(find_plan(op, true, shape, axes, &memo));
+    *plan = memo->plan;
+    return SEGOPS_OK;
+}
+
 int segops_warm(segops_op *op, const int64_t *shape, size_t axes) {
     REQUIRE(op);
     Memo *memo;
@@ -148,7 +155,7 @@ int segops_lookup(segops_op *op, const int64_t *shape, size_t axes, segops_choic
     REQUIRE(choice);
     TRY(CHECK_SIZE(choice, segops_choice));
     Memo *memo;
-    TRY(find_plan(op, false, shape, axes, &memo));
+    TRY(find_plan(op, op->op->lookup_loads, shape, axes, &memo));
     segops_choice own = {.size = sizeof own,
                          .match = (int)memo->choice.advice.match,
                          .stale = memo->choice.stale,

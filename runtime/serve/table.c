@@ -245,8 +245,7 @@ static const Ranking *add_ranking(Table *table, size_t index, uint64_t key) {
     return ranking;
 }
 
-int table_advise(segops_op *op, Table *table, const Env *env, Advice *advice, int *count) {
-    size_t index = buckets_locate(&table->buckets, env);
+int table_advise_bucket(segops_op *op, Table *table, size_t index, Advice *advice, int *count) {
     uint64_t key = hash_word(0, index);
     const Ranking *ranking = map_find(&table->rankings, key);
     if (!ranking) {
@@ -256,11 +255,15 @@ int table_advise(segops_op *op, Table *table, const Env *env, Advice *advice, in
     }
     if (!ranking)
         return FAIL_MEMORY();
+    for (int i = 0; i < ranking->count; i++)
+        advice[(*count)++] = ranking->best[i].advice;
+    return SEGOPS_OK;
+}
+
+int table_advise(segops_op *op, Table *table, const Env *env, Advice *advice, int *count) {
     const Entry *exact = map_find(&table->sites, shape_key(op->op, env));
     *count = 0;
     if (exact)
         advice[(*count)++] = (Advice){exact, SEGOPS_MATCH_SHAPE};
-    for (int i = 0; i < ranking->count; i++)
-        advice[(*count)++] = ranking->best[i].advice;
-    return SEGOPS_OK;
+    return table_advise_bucket(op, table, buckets_locate(&table->buckets, env), advice, count);
 }

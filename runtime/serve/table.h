@@ -46,6 +46,8 @@ int table_find(segops_op *op, const Gpu *gpu, Table **table);
 /* The records to consider for the shape in `env`, best first. Has room for MAX_ADVICE. Stale ones
  * are left out, but for those of the very shape and bucket. */
 int table_advise(segops_op *op, Table *table, const Env *env, Advice *advice, int *count);
+/* Appends those for any shape of the bucket. */
+int table_advise_bucket(segops_op *op, Table *table, size_t index, Advice *advice, int *count);
 void table_release(void *node);
 
 #endif

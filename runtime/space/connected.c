@@ -15,12 +15,12 @@ static uint64_t params_of_array(const Op *op, int arg) {
 
 static uint64_t params_of_step(const Op *op, const Step *step) {
     uint64_t used = params_of(step->when) | params_of(step->shared) | params_of(step->overlap) |
-                    params_of(step->batch);
+                    params_of(step->batch) | step->extras_use.params;
     for (int i = 0; i < 3; i++)
         used |= params_of(step->grid[i]) | params_of(step->block[i]) | params_of(step->cluster[i]);
-    for (int i = 0; i < step->name_pieces; i++)
-        used |= params_of(step->name[i].value);
-    for (int i = 0; i < step->arg_count; i++)
+    for (int i = 0; i < step->name.count; i++)
+        used |= params_of(step->name.pieces[i].value);
+    for (int i = 0; i < step->passed_count; i++)
         used |= params_of(step->args[i].value) | params_of_array(op, step->args[i].arg);
     return used | (step->kind == STEP_ZERO ? params_of_array(op, step->target) : 0);
 }
@@ -47,6 +47,12 @@ static uint64_t connected_params(const Op *op, CTokens tokens) {
     uint64_t used = 0;
     for (int i = 0; i < launch->step_count; i++)
         used |= params_of_step(op, &launch->steps[i]);
+    for (int o = 0; o < launch->option_count; o++) {
+        const VariableOption *option = &launch->options[o];
+        used |= params_of(option->when);
+        for (int i = 0; i < option->text.count; i++)
+            used |= params_of(option->text.pieces[i].value);
+    }
     for (int i = 0; i < launch->macro_count; i++)
         if (params_of(launch->macros[i].value) & ~used &&
             !is_overridden(launch->source, tokens, launch->macros[i].name))

@@ -1,5 +1,14 @@
-/* The keys `reference`, `tolerance` and `data`: how candidates are fed and checked. */
+/* The keys `reference`, `compare`, `tolerance` and `data`: how candidates are fed and checked. */
 #include "runtime/space/reader.h"
+
+static int read_output_name(OpReader *reader, const Item *key, const char *what) {
+    int position = read_arg_name(reader, key, what);
+    const Arg *arg = &reader->op->args[position];
+    if (!role_is_output(arg->role) || arg->is_partial)
+        reading_fail(reader->reading, key->place, "'%s' is not an output%s", key->text,
+                     arg->is_partial ? " that is compared" : "");
+    return position;
+}
 
 /* In the order of FillKind, after FILL_DEFAULT. */
 #define GENERATORS "uniform", "normal", "zipf", "ramp", "constant", "bits", "file", "raw", "formula"
@@ -70,24 +79,71 @@ static const Fill *read_reference_files(OpReader *reader, const Item *item) {
     Fill *files = NEW_ARRAY(reading, Fill, op->arg_count);
     for (int i = 0; i < map->count; i++) {
         const Entry *entry = &map->entries[i];
-        int arg = read_arg_name(reader, entry->key, "files");
-        if (!role_is_output(op->args[arg].role))
-            reading_fail(reading, entry->key->place, "'%s' is not an output", entry->key->text);
+        int arg = read_output_name(reader, entry->key, "files");
         files[arg] = read_expected(reader, entry);
     }
     for (int i = 0; i < op->arg_count; i++)
-        if (role_is_output(op->args[i].role) && !files[i].kind)
+        if (role_is_output(op->args[i].role) && !op->args[i].is_partial && !files[i].kind)
             reading_fail(reading, map->place, "the output '%s' needs a file", op->args[i].name);
     return files;
 }
 
+static Bounds read_bounds(OpReader *reader, const Item *map) {
+    return (Bounds){
+        at_least(reader, read_field(reader, map, "rel", KIND_NUMBER, USES_SHAPE), "rel", 0),
+        at_least(reader, read_field(reader, map, "abs", KIND_NUMBER, USES_SHAPE), "abs", 0)};
+}
+
 static void read_tolerance(OpReader *reader, Reference *reference) {
-    const Item *map = item_fields(reader->reading, item_get(reader->keys, "tolerance"),
-                                  "'tolerance'", WORDS("rel", "abs"));
-    reference->relative =
-        at_least(reader, read_field(reader, map, "rel", KIND_NUMBER, USES_SHAPE), "rel", 0);
-    reference->absolute =
-        at_least(reader, read_field(reader, map, "abs", KIND_NUMBER, USES_SHAPE), "abs", 0);
+    Reading *reading = reader->reading;
+    const Op *op = reader->op;
+    const char *keys[MAX_ARGS + 3] = {"rel", "abs"};
+    for (int i = 0, count = 2; i < op->checked_arg_count; i++)
+        if (role_is_output(op->args[i].role))
+            keys[count++] = op->args[i].name;
+    const Item *map =
+        item_fields(reading, item_get(reader->keys, "tolerance"), "'tolerance'", keys);
+    reference->tolerance = read_bounds(reader, map);
+    Bounds *own = NULL;
+    for (int i = 0; i < map->count; i++) {
+        const Entry *entry = &map->entries[i];
+        if (word_position(keys, entry->key->text) < 2)
+            continue;
+        own = own ? own : NEW_ARRAY(reading, Bounds, op->arg_count);
+        own[read_output_name(reader, entry->key, "tolerance")] =
+            read_bounds(reader, item_fields(reading, entry->value, "an output's tolerance",
+                                            WORDS("rel", "abs")));
+    }
+    reference->own_tolerances = own;
+}
+
+/* An `out` array that its steps name is a partial result. */
+static void read_compare(OpReader *reader, const ScannedSource *source) {
+    Op *op = reader->op;
+    const Item *map = item_get(reader->keys, "compare");
+    if (op->checked_arg_count > op->call_arg_count)
+        op->reference.compare = read_program(
+            reader, source, item_need(reader->reading, map, "launch", "'compare'"), FOR_COMPARE);
+    for (int i = 0; i < op->call_arg_count; i++) {
+        Arg *arg = &reader->args[i];
+        arg->is_partial = arg->role == ARG_OUT && program_names_arg(&op->reference.compare, i);
+        if (arg_varies(arg) && !arg->is_partial && !arg->valid)
+            reading_fail(reader->reading, arg->count->place,
+                         "the size of '%s' depends on a parameter, so say how to check it: give "
+                         "its 'valid' part, or reduce it under 'compare'",
+                         arg->name);
+    }
+}
+
+bool checks_have_call(const OpReader *reader) {
+    Reading *reading = reader->reading;
+    bool found =
+        steps_have_call(reading, item_get(item_get(reader->keys, "reference"), "launch")) ||
+        steps_have_call(reading, item_get(item_get(reader->keys, "compare"), "launch"));
+    const Item *sets = item_map(reading, item_get(reader->keys, "data"), "'data'");
+    for (int i = 0; i < sets->count; i++)
+        found = found || steps_have_call(reading, item_get(sets->entries[i].value, "setup"));
+    return found;
 }
 
 const ScannedSource *read_reference(OpReader *reader, const ScannedSource *own) {
@@ -96,15 +152,16 @@ const ScannedSource *read_reference(OpReader *reader, const ScannedSource *own) 
     const Item *map = item_fields(reading, item_get(reader->keys, "reference"), "'reference'",
                                   WORDS("source", "launch", "files"));
     const Item *path = item_get(map, "source");
-    const ScannedSource *source = path ? read_source(reader, path) : own;
+    const ScannedSource *source = path ? read_source(reader, path, checks_have_call(reader)) : own;
+    read_compare(reader, source);
     int form = item_one_of(reading, map, WORDS("launch", "files"));
     if (form == 0) {
         reference->kind = REFERENCE_STEPS;
-        reference->program = read_plain_program(reader, source, item_get(map, "launch"), false);
+        reference->program = read_program(reader, source, item_get(map, "launch"), FOR_REFERENCE);
     } else if (form == 1) {
         reference->kind = REFERENCE_FILES;
         reference->expected = read_reference_files(reader, item_get(map, "files"));
-    } else if (path) {
+    } else if (path && !reference->compare.step_count) {
         reading_fail(reading, map->place, "'reference' needs 'launch' or 'files'");
     }
     read_tolerance(reader, reference);
@@ -192,7 +249,7 @@ static DataSet read_set(OpReader *reader, const ScannedSource *setup_source, con
     set.expect_nan = item_flag(reading, item_get(map, "expect_nan"), "expect_nan", false);
     read_set_shape(reader, item_get(map, "shape"), &set);
     if (item_get(map, "setup"))
-        set.setup = read_plain_program(reader, setup_source, item_get(map, "setup"), true);
+        set.setup = read_program(reader, setup_source, item_get(map, "setup"), FOR_SETUP);
     return set;
 }
 

@@ -3,9 +3,9 @@
 #include "runtime/space/reader.h"
 
 void read_function(OpReader *reader) {
-    static const char *const kernel_keys[] = {"source", "compiler", "options", "include",
-                                              "macros", "args",     "scratch", "launch",
-                                              "data",   "reference"};
+    static const char *const kernel_keys[] = {
+        "source", "compiler", "options",   "include", "macros",    "args",         "scratch",
+        "launch", "data",     "reference", "compare", "libraries", "tune_compiler"};
     Reading *reading = reader->reading;
     for (size_t i = 0; i < COUNT_OF(kernel_keys); i++) {
         const Entry *entry = item_entry(reader->keys, kernel_keys[i]);

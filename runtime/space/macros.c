@@ -8,7 +8,7 @@
 typedef struct {
     OpReader *reader;
     Place place;
-    const Value *fixed_params; /* or NULL */
+    uint64_t free_params;
     Macro *macros;
     int count;
     uint64_t hash; /* a sum, so that order plays no part */
@@ -18,6 +18,7 @@ typedef struct {
 static const char *after_name(const MacroFinder *finder, const char *word, const char *name) {
     for (; *name; name++, word++) {
         bool raise = !finder->reader->op->bare_macros && *name >= 'a' && *name <= 'z';
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a word is never NULL
         if (*word != (raise ? *name - 'a' + 'A' : *name))
             return NULL;
     }
@@ -74,8 +75,7 @@ static bool becomes_macro(const OpReader *reader, const Scope *scope) {
 
 static void define(MacroFinder *finder, const char *word, const Node *node) {
     Reading *reading = finder->reader->reading;
-    if (finder->fixed_params && node->uses.params)
-        node = node_with_params(reading, node, finder->fixed_params);
+    node = fix_params(finder->reader, node, finder->free_params);
     Macro macro = {word, expr_of_node(reading, node, word, finder->place)};
     APPEND(reading, Macro, finder->macros, finder->count, macro);
 }
@@ -168,7 +168,7 @@ static void add_possible(Listing *listing, const Node *node, Values *values) {
 }
 
 const char *const *macro_values(OpReader *reader, Place place, const char *word, size_t *count) {
-    MacroFinder finder = {.reader = reader, .place = place};
+    MacroFinder finder = {.reader = reader, .place = place, .free_params = UINT64_MAX};
     Values values = {0};
     match_word(&finder, word);
     if (finder.count)
@@ -183,26 +183,29 @@ const char *const *macro_values(OpReader *reader, Place place, const char *word,
     return texts;
 }
 
-static const Value *values_of(const OpReader *reader, const Config *config) {
+/* The last default is the one for any shape. */
+const Node *fix_params(OpReader *reader, const Node *node, uint64_t free_params) {
+    const Op *op = reader->op;
+    if (!(node->uses.params & ~free_params))
+        return node;
     Value *values = NEW_ARRAY(reader->reading, Value, MAX_PARAMS);
-    for (int i = 0; i < reader->op->param_count; i++)
-        values[i] = reader->params[i].values[config->at[i]];
-    return values;
+    for (int i = 0; i < op->param_count; i++)
+        values[i] = op->params[i].values[op->defaults[op->default_count - 1].config.at[i]];
+    return node_with_params(reader->reading, node, values);
 }
 
 static int by_name(const void *a, const void *b) {
     return strcmp(((const Macro *)a)->name, ((const Macro *)b)->name);
 }
 
-uint64_t find_macros(OpReader *reader, const ScannedSource *source, const Config *fixed,
+uint64_t find_macros(OpReader *reader, const ScannedSource *source, uint64_t free_params,
                      Program *program) {
-    MacroFinder finder = {.reader = reader,
-                          .place = program->steps[0].place,
-                          .fixed_params = fixed ? values_of(reader, fixed) : NULL};
+    MacroFinder finder = {
+        .reader = reader, .place = program->steps[0].place, .free_params = free_params};
     StringMap in_names = {0};
     for (const Step *step = program->steps; step < program->steps + program->step_count; step++)
-        for (int i = 0; i < step->name_pieces; i++)
-            note_words(reader, step->name[i].text, &in_names);
+        for (int i = 0; i < step->name.count; i++)
+            note_words(reader, step->name.pieces[i].text, &in_names);
     match_words(&finder, &source->words, &(StringMap){0});
     match_words(&finder, &in_names, &source->words);
     if (finder.count)

@@ -281,10 +281,43 @@ static bool take_files(Cursor *cursor) {
 /* The source is always CUDA, and nvcc is also run on its PTX, which "-x cu" would break. */
 static bool take_language(Cursor *cursor) { return take_either(cursor, "-x", "--x"); }
 
+/* Every way to name architectures becomes a TARGET_OPTION for each, of which a compile takes one.
+ * "native" and "all" leave the choice open. */
+static bool take_targets(Cursor *cursor) {
+    static const char *const names[][2] = {
+        {"-arch", "--gpu-architecture"}, {"-code", "--gpu-code"}, {"-gencode", "--generate-code"}};
+    Reading *reading = cursor->options->reading;
+    const char *value = NULL;
+    for (size_t i = 0; i < COUNT_OF(names) && !value; i++)
+        value = take_either(cursor, names[i][0], names[i][1]);
+    if (!value || strcmp(value, "native") == 0 || strncmp(value, "all", strlen("all")) == 0)
+        return value;
+    size_t before = cursor->options->count;
+    for (const char *at = value; (at = strchr(at, '_'));) {
+        size_t digits = strspn(++at, "0123456789"),
+               length = digits + (at[digits] == 'a' || at[digits] == 'f');
+        if (digits >= 2 && digits <= 3)
+            add_flag(cursor, TARGET_OPTION, reading_copy(reading, at, length));
+    }
+    if (cursor->options->count == before)
+        reading_fail(reading, cursor->options->place, "'%s' names no architecture, such as sm_90",
+                     value);
+    return true;
+}
+
+void options_check_word(Reading *reading, Place place, const char *option) {
+    reading_spend(reading, strlen(option));
+    for (const char *at = option; *at; at++)
+        if ((unsigned char)*at < ' ')
+            reading_fail(reading, place, "an option cannot hold a control character");
+    if (!*option || strstr(option, " -"))
+        reading_fail(reading, place, "give each option as one item of a list");
+}
+
 static void read_words(Cursor cursor) {
     bool is_nvcc = cursor.options->compiler == COMPILER_NVCC;
     while (cursor.at < cursor.end) {
-        if (take_macros(&cursor) || take_paths(&cursor) ||
+        if (take_macros(&cursor) || take_paths(&cursor) || take_targets(&cursor) ||
             (is_nvcc && (take_host_options(&cursor) || take_tool_options(&cursor) ||
                          take_files(&cursor) || take_language(&cursor))))
             continue;

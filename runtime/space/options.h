@@ -36,6 +36,8 @@ typedef struct {
     bool has_file;
 } Options;
 
+/* Fails unless the text is one option, as an item of a space must be. */
+void options_check_word(Reading *reading, Place place, const char *option);
 /* Adds the words and, where there is a `folder`, what nvcc would take from the environment. */
 void options_add(Options *options, const char *const *words, size_t count);
 /* Gives the source the flags and pre-includes, and as flags the folders that are still listed. */

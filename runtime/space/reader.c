@@ -54,6 +54,9 @@ static void check_uses(const OpReader *reader, const Expr *expr, const char *wha
     if (expr->uses.batch && !allowed.batch)
         reading_fail(reading, expr->place,
                      "batch.* is only for grid, block, shared, overlap and args, beside 'batch'");
+    if (expr->uses.occupancy && !allowed.occupancy)
+        reading_fail(reading, expr->place,
+                     "gpu.occupancy is only for the grid of a step without 'batch'");
 }
 
 /* People write 1e6 for a million. */
@@ -138,6 +141,13 @@ static void check_distinct(Reading *reading, Place place, const char *name, Valu
     }
 }
 
+/* `bool` is a type beside types, and a symbol beside symbols such as `int`. */
+static Value beside(Value value, Value other) {
+    bool is_type =
+        value.kind == VALUE_SYMBOL && other.kind == VALUE_TYPE && strcmp(value.symbol, "bool") == 0;
+    return is_type ? (Value){.kind = VALUE_TYPE, .integer = SEGOPS_BOOL} : value;
+}
+
 Values read_values(Reading *reading, const Item *item, const char *name, int limit) {
     const Item *list = item_list(reading, item);
     Values values = {0};
@@ -148,6 +158,8 @@ Values read_values(Reading *reading, const Item *item, const char *name, int lim
     if (values.count > limit)
         reading_fail(reading, item->place, "%s has %d values, over the limit of %d", name,
                      values.count, limit);
+    for (int i = 0; i < values.count; i++)
+        values.items[i] = beside(values.items[i], values.items[i ? 0 : values.count - 1]);
     unify_kinds(reading, item->place, name, values);
     check_distinct(reading, item->place, name, values);
     return values;
@@ -158,7 +170,7 @@ int find_value(Reading *reading, Place place, Value value, const char *name, con
     enum { MOST_LISTED = 16 };
     reading_spend(reading, (size_t)count * 4);
     for (int i = 0; i < count; i++)
-        if (value_equal(values[i], value))
+        if (value_equal(values[i], beside(value, values[i])))
             return i;
     Suggestion suggestion = {.typed = reading_value_text(reading, value)};
     for (int i = 0; i < count; i++)

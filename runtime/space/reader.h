@@ -19,6 +19,7 @@ typedef struct {
     Op *op;
     Axis *axes;
     Param *params;
+    Arg *args;
 } OpReader;
 
 /* What an expression may depend on. */
@@ -66,8 +67,11 @@ void read_args(OpReader *reader);
 int arg_position(const Op *op, const char *name);
 /* The same for an item that must name one. */
 int read_arg_name(OpReader *reader, const Item *item, const char *what);
-/* The file that `item` names, with the op's compiler settings. */
-const ScannedSource *read_source(OpReader *reader, const Item *item);
+/* An array whose type, under `key`, is one of CUDA's vectors, as one of that vector's elements.
+ * Any other as it is. */
+const Item *expand_vector_type(OpReader *reader, const Item *array, const char *key);
+/* The file that `item` names, with the op's compiler settings. Calls need nvcc. */
+const ScannedSource *read_source(OpReader *reader, const Item *item, bool has_calls);
 bool may_be_macro(const OpReader *reader, const char *word);
 /* Notes the identifiers in `text` that might be macros. */
 void note_word(OpReader *reader, const char *word, size_t length, StringMap *words);
@@ -77,21 +81,42 @@ enum { OLDEST_CC = 50, NEWEST_CC = 199 };
 /* The texts that such an identifier can stand for. None if it is no macro of the op. A size stands
  * for the numbers up to 128 and the powers of two. */
 const char *const *macro_values(OpReader *reader, Place place, const char *word, size_t *count);
-/* Sets the macros of a program whose steps are read, and returns their hash. Where `fixed` is not
- * NULL, they take its values for the parameters. */
-uint64_t find_macros(OpReader *reader, const ScannedSource *source, const Config *fixed,
+/* Sets the macros of a program whose steps are read, and returns their hash. */
+uint64_t find_macros(OpReader *reader, const ScannedSource *source, uint64_t free_params,
                      Program *program);
+/* The node, with the last default's values where it uses other parameters than `free_params`. */
+const Node *fix_params(OpReader *reader, const Node *node, uint64_t free_params);
 
+/* template.c */
+/* `is_value` may be NULL; braces that it refuses stay text. */
+Template read_template(OpReader *reader, Snippet snippet, const char *what, Uses allowed,
+                       bool (*is_value)(const OpReader *, const char *open, const char *close));
+/* A C++ name with template arguments. */
+Template read_cpp_name(OpReader *reader, const Item *item, const char *what, Uses allowed);
+uint64_t template_hash(uint64_t hash, Template text);
+
+/* variable_options.c */
+/* The items of `options` that are the same for every configuration. */
+const Item *list_fixed_options(OpReader *reader);
+/* Sets the others in the program, and returns their hash. */
+uint64_t read_variable_options(OpReader *reader, uint64_t free_params, Program *program);
+
+/* steps.c */
+/* Whether a list of steps, which may be NULL, has a call. */
+bool steps_have_call(Reading *reading, const Item *steps);
 /* Sets the op's launch and fingerprint. */
 void read_launch(OpReader *reader, const ScannedSource *source);
-/* Steps that use no parameter, for a reference or a setup. */
-Program read_plain_program(OpReader *reader, const ScannedSource *source, const Item *item,
-                           bool is_setup);
+typedef enum { FOR_LAUNCH, FOR_COMPARE, FOR_REFERENCE, FOR_SETUP } Purpose;
+Program read_program(OpReader *reader, const ScannedSource *source, const Item *item,
+                     Purpose purpose);
+bool program_names_arg(const Program *program, int arg);
 uint64_t op_fingerprint(const Op *op, uint64_t macros_hash);
 
 /* Reads the rest of an op that has the key `code`. */
 void read_function(OpReader *reader);
 
+/* Whether the steps of the reference, `compare` or a setup have a call. */
+bool checks_have_call(const OpReader *reader);
 /* Returns the reference's source, which is `own` unless it names another. */
 const ScannedSource *read_reference(OpReader *reader, const ScannedSource *own);
 void read_data(OpReader *reader, const ScannedSource *setup_source);

@@ -35,12 +35,7 @@ void note_words(OpReader *reader, const char *text, StringMap *words) {
 
 static const char *read_option(Reading *reading, const Item *item) {
     const char *option = item_text(reading, item, "options");
-    reading_spend(reading, strlen(option));
-    for (const char *at = option; *at; at++)
-        if ((unsigned char)*at < ' ')
-            reading_fail(reading, item->place, "an option cannot hold a control character");
-    if (!*option || strstr(option, " -"))
-        reading_fail(reading, item->place, "give each option as one item of a list");
+    options_check_word(reading, item->place, option);
     return option;
 }
 
@@ -48,15 +43,20 @@ static uint64_t hash_compiler(Compiler compiler) {
     return hash_string(0, compiler == COMPILER_NVCC ? "nvcc" : "nvrtc");
 }
 
+static Compiler read_compiler(const OpReader *reader, bool has_calls) {
+    Compiler named = (Compiler)item_choice(reader->reading, item_get(reader->keys, "compiler"),
+                                           "compiler", WORDS("nvrtc", "nvcc"));
+    return has_calls ? COMPILER_NVCC : named;
+}
+
 /* An -I option becomes an include folder, so that it too is relative to the space. */
-static Settings read_settings(OpReader *reader, const Item *item, const char *path) {
+static Settings read_settings(OpReader *reader, const Item *item, const char *path,
+                              bool has_calls) {
     Reading *reading = reader->reading;
     const Item *include = item_list(reading, item_get(reader->keys, "include"));
-    const Item *listed = item_list(reading, item_get(reader->keys, "options"));
+    const Item *listed = list_fixed_options(reader);
     const char **folders = NEW_ARRAY(reading, const char *, include->count + listed->count + 1);
-    Settings settings = {.compiler =
-                             (Compiler)item_choice(reading, item_get(reader->keys, "compiler"),
-                                                   "compiler", WORDS("nvrtc", "nvcc")),
+    Settings settings = {.compiler = read_compiler(reader, has_calls),
                          .options = NEW_ARRAY(reading, const char *, listed->count),
                          .folders = folders,
                          .place = listed->count ? listed->place : item->place};
@@ -159,10 +159,10 @@ static struct string_map_slot *shared_scan(OpReader *reader, const char *path,
     return string_map_slot(reader->reading, &reader->files->sources, key, strlen(key));
 }
 
-const ScannedSource *read_source(OpReader *reader, const Item *item) {
+const ScannedSource *read_source(OpReader *reader, const Item *item, bool has_calls) {
     Reading *reading = reader->reading;
     const char *path = read_path(reader, item, "source");
-    Settings settings = read_settings(reader, item, path);
+    Settings settings = read_settings(reader, item, path, has_calls);
     const MemoryFile *file = files_load(reader->files, path, item->place);
     if (!file && !reader->files->options.missing_source_ok)
         reading_fail(reading, item->place, "cannot find the source %s%s", path,

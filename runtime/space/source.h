@@ -35,6 +35,7 @@ typedef struct {
 typedef enum { COMPILER_NVRTC, COMPILER_NVCC } Compiler;
 
 #define HOST_OPTION "-Xcompiler="
+#define TARGET_OPTION "-arch=sm_" /* there may be several */
 
 typedef struct {
     MemoryFile file; /* its text is NULL where the file is missing and the reader allowed that */

@@ -21,7 +21,8 @@ struct space_memory {
 #define OP_KEYS                                                                                    \
     "version", "source", "compiler", "options", "include", "macros", "shape", "let", "require",    \
         "tune_if", "params", "constraints", "try_if", "defaults", "baseline", "budget", "args",    \
-        "scratch", "launch", "reference", "tolerance", "data", "always_right", "code"
+        "scratch", "launch", "reference", "tolerance", "data", "always_right", "code",             \
+        "libraries", "tune_compiler", "compare", "work", "flops"
 static const char *const op_keys[] = {OP_KEYS, NULL};
 static const char *const top_keys[] = {"op", "ops", OP_KEYS, NULL};
 
@@ -58,12 +59,18 @@ static void read_op(OpReader *reader) {
     finish_axes(reader);
     read_requirements(reader);
     finish_params(reader);
+    op->work = read_field(reader, keys, "work", KIND_NUMBER, USES_CONFIG);
+    op->flops = read_field(reader, keys, "flops", KIND_NUMBER, USES_SHAPE);
     if (item_get(keys, "code")) {
         read_function(reader);
         return;
     }
     read_args(reader);
-    const ScannedSource *source = read_source(reader, item_need(reading, keys, "source", op->name));
+    op->tune_compiler = item_flag(reading, item_get(keys, "tune_compiler"), "tune_compiler", false);
+    bool has_calls = steps_have_call(reading, item_get(keys, "launch")) ||
+                     (!item_get(item_get(keys, "reference"), "source") && checks_have_call(reader));
+    const ScannedSource *source =
+        read_source(reader, item_need(reading, keys, "source", op->name), has_calls);
     read_launch(reader, source);
     if (op->is_t1)
         repair_default(reader);
@@ -211,9 +218,11 @@ static void parse_filter(void *context) {
     job->filter =
         expr_parse(reading, taken && taken->node ? op->scope : &with_op, snippet, PARSE_FILTER);
     Uses uses = job->filter->uses;
-    if (uses.params || uses.batch)
+    if (uses.params || uses.batch || uses.occupancy)
         reading_fail(reading, place, "a filter picks shapes, so it cannot depend on '%s'",
-                     uses.params ? op->params[__builtin_ctzll(uses.params)].name : "batch");
+                     uses.params  ? op->params[__builtin_ctzll(uses.params)].name
+                     : uses.batch ? "batch"
+                                  : "gpu.occupancy");
     if (!(job->filter->root->kinds & KIND_NUMBER))
         reading_fail(reading, place, "'%s' is not a condition", snippet.text);
 }

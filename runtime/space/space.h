@@ -11,6 +11,8 @@ enum {
     MAX_ARGS = 48, /* arguments and scratch together */
     MAX_STEPS = 32,
     MAX_KERNEL_ARGS = 32,
+    MAX_STRUCT_FIELDS = 224, /* in all the structs and vectors of a step */
+    MAX_TENSOR_RANK = 5,
     MAX_DATA_SETS = 16,
     MAX_AXIS_VALUES = 64, /* values or edges */
     MAX_PARAM_VALUES = 4096,
@@ -45,6 +47,7 @@ typedef struct {
 /* A value for each parameter, by its position in `values`. Unused entries are 0. */
 typedef struct {
     uint16_t at[MAX_PARAMS];
+    Knobs knobs;
 } Config;
 
 typedef struct {
@@ -69,7 +72,7 @@ typedef enum {
 
 static inline bool role_is_output(ArgRole role) { return role == ARG_OUT || role == ARG_INOUT; }
 
-/* Only the expressions of scratch may use parameters. */
+/* Only the expressions of scratch, and the size of an `out` array, may use parameters. */
 typedef struct {
     const char *name;
     ArgRole role;
@@ -79,10 +82,20 @@ typedef struct {
     int rank;
     const Expr *when, *align;
     bool optional;
-    const char *symbol;                         /* a constant */
-    const Expr *value;                          /* a scalar */
+    const Expr *const *valid; /* of an output: the extent that is no padding, in each dimension */
+    bool is_partial;          /* an output that only the `compare` steps read */
+    const char *symbol;       /* a constant */
+    const Expr *value;        /* a scalar */
     const Expr *items, *total, *repeat, *equal; /* a list; an op has one at most */
 } Arg;
+
+static inline bool arg_varies(const Arg *arg) {
+    return arg->role == ARG_OUT && arg->count->uses.params;
+}
+static inline int arg_rank(const Arg *arg) { return arg->dims ? arg->rank : 1; }
+static inline const Expr *arg_dim(const Arg *arg, int i) {
+    return arg->dims ? arg->dims[i] : arg->count;
+}
 
 #define MACRO_PREFIX "TUNE_"
 
@@ -92,18 +105,50 @@ typedef struct {
     const Expr *value; /* a flag such as TUNE_STRATEGY_SMEM is a comparison */
 } Macro;
 
-/* A kernel's name: each piece is text, then perhaps a value. */
+/* Text with {expressions} in it: each piece is text, then perhaps a value. */
 typedef struct {
     const char *text;
     const Expr *value;
-} NamePiece;
+} Piece;
 
 typedef struct {
-    int arg;           /* a position in Op.args, or -1 */
-    const Expr *value; /* where arg is -1 */
+    const Piece *pieces;
+    int count;
+} Template;
+
+/* Sizes are in elements, and innermost first. */
+typedef struct {
+    int rank;
+    const Expr *dims[MAX_TENSOR_RANK], *box[MAX_TENSOR_RANK];
+    const Expr *strides[MAX_TENSOR_RANK]; /* from the second dimension on; NULL where it is dense */
+    const Expr *swizzle, *l2_promotion;
+    bool fills_nan;
+} TensorMap;
+
+typedef enum {
+    PASS_ARG,
+    PASS_VALUE,
+    PASS_STREAM,
+    PASS_TENSOR_MAP,
+    PASS_STRUCT,
+    PASS_VECTOR
+} PassKind;
+
+/* What a step passes for one parameter, or for one field or lane of a parameter. */
+typedef struct {
+    PassKind kind;
+    int arg;            /* a position in Op.args, or -1 */
+    const Expr *value;  /* for PASS_VALUE */
+    const Expr *offset; /* in elements, into the array; or NULL */
+    const TensorMap *map;
+    Template type;    /* of a struct */
+    int parameter;    /* the position of the parameter that it is, or is part of */
+    const char *path; /* of a field, such as "tile.rows"; else NULL */
+    int lane;         /* in a vector or an array; else -1 */
+    int query;        /* of a struct or a field: its position among the step's; else -1 */
 } KernelArg;
 
-typedef enum { STEP_ZERO, STEP_KERNEL } StepKind;
+typedef enum { STEP_ZERO, STEP_KERNEL, STEP_CALL } StepKind;
 
 /* Only grid, block, shared, overlap and args may use batch.*. */
 typedef struct {
@@ -111,20 +156,37 @@ typedef struct {
     Place place;
     const Expr *when;
     int target; /* what a zero step clears: a position in Op.args */
-    const NamePiece *name;
-    int name_pieces;
-    const KernelArg *args;
-    int arg_count;
+    Template name;
+    const KernelArg *args;       /* for each parameter, and then their fields and lanes */
+    int arg_count, passed_count; /* the first of those, and all */
+    int query_count;
+    bool is_packed; /* its parameters are put together at each launch */
+    bool takes_stream, is_cooperative, uses_occupancy;
     const Expr *grid[3], *block[3], *cluster[3]; /* NULL is 1 */
     const Expr *shared, *overlap;
     const Expr *batch; /* set exactly when `args` names the list */
+    const Macro *defines;
+    int define_count;
+    const char *const *libraries; /* of a call */
+    int library_count;
+    /* Of all but the keys and plain arguments that release 0.1 had: 0 without any. */
+    uint64_t extras_hash;
+    Uses extras_use;
 } Step;
+
+/* A compiler option that depends on the shape or the parameters. */
+typedef struct {
+    Template text; /* as Source.options has them */
+    const Expr *when;
+} VariableOption;
 
 /* Steps, with the source that holds their kernels. */
 typedef struct {
     const Source *source;
     const Macro *macros; /* those that the source mentions, sorted by name */
     int macro_count;
+    const VariableOption *options;
+    int option_count;
     const Step *steps;
     int step_count;
 } Program;
@@ -174,11 +236,18 @@ typedef enum {
     REFERENCE_CALLBACK
 } ReferenceKind;
 
+/* Both are NULL for the default tolerance. */
+typedef struct {
+    const Expr *relative, *absolute;
+} Bounds;
+
 typedef struct {
     ReferenceKind kind;
-    Program program;      /* uses no parameter */
+    Program program;      /* uses only the parameters that `work` does */
     const Fill *expected; /* one for each of Op.args; the host makes that of every output */
-    const Expr *relative, *absolute;
+    Bounds tolerance;
+    const Bounds *own_tolerances; /* one for each of Op.args, or NULL */
+    Program compare;              /* turns partial outputs into those that are compared */
     uint64_t id; /* that of the space's own, where a caller's outputs stand in for it; else 0 */
 } Reference;
 
@@ -201,8 +270,12 @@ typedef struct {
     int constraint_count, legal_count;
     const Preset *defaults, *baselines;
     int default_count, baseline_count; /* at least one default */
-    const Arg *args;                   /* the call's, then scratch */
-    int arg_count, call_arg_count;
+    const Arg *args;                   /* the call's, the outputs of `compare`, then scratch */
+    int arg_count, call_arg_count, checked_arg_count; /* all, the first, and the first two kinds */
+    bool has_varying_outputs;
+    bool lookup_loads; /* what a caller is told depends on the compiled kernels */
+    bool tune_compiler;
+    const Expr *work, *flops;
     Program launch;
     Reference reference;
     const DataSet *data; /* at least one, and one that is timed */

@@ -151,6 +151,7 @@ static void format_3_opens_whole(void **state) {
     Record record = decode(text);
     assert_true(record_is_for_graphs(&record) && record.gpu_us == 1.75 && record.host_us == 3.25);
     assert_string_equal(record.stopped, "settled");
+    assert_true(record.flops == 2e6 && record.registers == 24 && record.occupancy == 0.75);
 }
 
 static void a_record_keeps_the_oldest_format_that_holds_it(void **state) {

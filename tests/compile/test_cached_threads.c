@@ -17,7 +17,7 @@ static void *run_job(void *user) {
     char define[32];
     snprintf(define, sizeof define, "BOUND=%d", job->bound);
     Source source = source_of(COMPILER_NVRTC, text);
-    CompileRequest request = {&source, (const char *[]){define}, 1, NULL, 90, NULL};
+    CompileRequest request = {&source, (const char *[]){define}, 1, .cc = 90};
     Buffer binary = {0};
     KernelInfo kernel;
     buffer_printf(&binary, "kept....");

@@ -85,7 +85,7 @@ static void errors_name_the_users_file_and_line(void **state) {
     Source source = source_for(state, "#include \"h.h\"\n" KERNEL("missing_size"));
     source.headers = &header;
     source.header_count = 1;
-    CompileRequest request = {&source, (const char *[]){"A=1", "B=2"}, 2, NULL, 90, NULL};
+    CompileRequest request = {&source, (const char *[]){"A=1", "B=2"}, 2, .cc = 90};
     const char *message = compile_failure(request, "k", SEGOPS_ERR_COMPILE);
     assert_contains(message, "src/h.h(3): error");
     assert_contains(message, "src/my.cu(2): error");
@@ -188,12 +188,12 @@ static void the_prelude_suits_common_sources(void **state) {
 static void bad_requests_are_refused(void **state) {
     (void)state;
     Source source = source_of(COMPILER_NVRTC, KERNEL("1"));
-    CompileRequest request = {&source, (const char *[]){"A=1\n#error"}, 1, NULL, 90, NULL};
+    CompileRequest request = {&source, (const char *[]){"A=1\n#error"}, 1, .cc = 90};
     assert_contains(compile_failure(request, "k", SEGOPS_ERR_COMPILE), "the macro A holds");
     request = (CompileRequest){.source = &source, .cc = 30};
     assert_contains(compile_failure(request, "k", SEGOPS_ERR_NO_COMPILER), "capability 3.0");
     request.cc = 90;
-    source.options = (const char *[]){"-arch=compute_90"};
+    source.options = (const char *[]){"-dlto"};
     source.option_count = 1;
     assert_contains(compile_failure(request, "k", SEGOPS_ERR_COMPILE), "other than a cubin");
     source.options = (const char *[]){"--no-such-option"};

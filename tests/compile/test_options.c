@@ -132,7 +132,6 @@ static void faults_of_the_source_stay_its_own(void **state) {
         "#error No space left on device",
         "__global__ void k() { printf(\"out of memory\", oops); }",
         "#include <missing.h>",
-        "__global__ void k(int *x) { __shared__ int s[99999]; s[*x] = 1; *x = s[x[1]]; }",
         "__global__ void k() { asm(\"nonsense;\"); }",
         "__device__ void f(); __global__ void k() { f(); }",
         "#define __half int\n#include <cuda_fp16.h>",
@@ -146,7 +145,7 @@ static void faults_of_the_source_stay_its_own(void **state) {
             fail_msg("%s: %s", texts[i], segops_last_error());
     }
     static const char *const options[] = {"--no-such", "-Xptxas=--no-such", "-maxrregcount=x",
-                                          "-std=c++1", "-arch=sm_1",        "stray"};
+                                          "-std=c++1", "stray"};
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         Source source = source_of(strcmp(*state, "nvcc") ? COMPILER_NVRTC : COMPILER_NVCC, "");
         Buffer binary = {0};

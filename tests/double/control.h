@@ -20,6 +20,7 @@ typedef struct {
     const char *symbol; /* NULL before the first launch */
     unsigned grid[3], block[3], cluster[3], shared_bytes;
     int overlap; /* launched with programmatic stream serialisation */
+    int cooperative;
     int device;
     void *context, *stream;
     int param_count;

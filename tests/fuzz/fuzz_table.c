@@ -9,7 +9,7 @@ enum { BUDGET = 16 };
 
 static void check_table(const TimeTable *table) {
     for (size_t i = 0; i < table->row_count; i++) {
-        Config config = {{0}};
+        Config config = {0};
         memcpy(config.at, table->rows[i].at, (size_t)table->param_count * sizeof *config.at);
         if (time_table_find(table, &config, table->param_count) != &table->rows[i] ||
             !(table->rows[i].cost > 0))

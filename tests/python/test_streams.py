@@ -25,7 +25,7 @@ class Launch(ctypes.Structure):
 
     _fields_ = (
         ("symbol", ctypes.c_char_p),
-        ("geometry", ctypes.c_uint * 11),
+        ("geometry", ctypes.c_uint * 12),
         ("device", ctypes.c_int),
         ("context", ctypes.c_void_p),
         ("stream", ctypes.c_void_p),

@@ -80,9 +80,9 @@ static void csv_says_how_each_time_came_about(void **state) {
     const char *csv = run_on_cache("trials scan n=0..9").out;
     const char *key = "scan,\"Sample GPU\",\"t=f32,n=0..9\"";
     assert_contains(csv, "block,mode,time_ms,trial.op,");
-    assert_contains(csv,
-                    format_text("\n128,plain,0.2,%s,ok,measured,default,,,2026,,0.04,0.2\n", key));
-    assert_contains(csv, format_text("\n64,plain,0.3,%s,ok,estimated,,,,2026,,0.03,\n", key));
+    assert_contains(
+        csv, format_text("\n128,plain,0.2,%s,ok,measured,default,,,2026,,,,,,0.04,0.2\n", key));
+    assert_contains(csv, format_text("\n64,plain,0.3,%s,ok,estimated,,,,2026,,,,,,0.03,\n", key));
     assert_contains(csv, format_text("\n32,plain,9,%s,screened,extrapolated,", key));
     assert_contains(csv, format_text("\n512,\"'" FORMULA "\",,%s,\"wrong result\",", key));
     assert_contains(csv, "alert(1)>\"\",\n<!--\"");
@@ -179,8 +179,8 @@ static void the_page_holds_winners_spread_and_rejections(void **state) {
     assert_json(bucket, "winner/defaultUs", "200.0");
     assert_json(bucket, "dots", "[1.0,-3.0,4.0,-90.0]");
     assert_json(bucket, "leaders",
-                "[[1.0,100.0,true,[\"winner\"],[\"256\",\"tiled\"]],"
-                "[4.0,200.0,true,[\"default\"],[\"128\",\"plain\"]]]");
+                "[[1.0,100.0,true,[\"winner\"],[\"256\",\"tiled\"],null],"
+                "[4.0,200.0,true,[\"default\"],[\"128\",\"plain\"],null]]");
     assert_json(bucket, "rejections/0/0", "\"wrong result\"");
     assert_json(data, "sections/1/buckets/1/winner", "null");
     assert_string_equal(json_string_value(at(data, "sections/0/op")), HOSTILE);
@@ -188,6 +188,34 @@ static void the_page_holds_winners_spread_and_rejections(void **state) {
     const char *const banned[] = {"<img", "<!--", "innerHTML", "http:", "https:", "<link", "url("};
     for (size_t i = 0; i < COUNT_OF(banned); i++)
         assert_null(strstr(html, banned[i]));
+}
+
+/* Large blocks and tiles are each better on average, but were never legal together. */
+static void the_marked_values_are_those_of_one_trial(void **state) {
+    (void)state;
+    const char *shared = cache;
+    cache = temp_path("mixed");
+    Trial ok = {KEY, .bucket = "n=0..9",
+                .resources = {.registers = 40, .threads = 64, .occupancy = 0.5}};
+    for (int block = 1; block <= 12; block++)
+        log_trial(ok, format_text("%d", block), block <= 6 ? "tiled" : "plain",
+                  block <= 6 ? 12 - block : 22 - block, 0);
+    assert_ok(cache_update(cache, &(CacheChange){0}));
+    json_t *data = page_data(run_on_cache("report -o -").out),
+           *bucket = at(data, "sections/0/buckets/0");
+    const char *marked = "";
+    for (int param = 0; param < 2; param++) {
+        json_t *values = at(bucket, format_text("effects/%d", param));
+        for (size_t i = 1; i < json_array_size(values); i++)
+            if (json_is_true(json_array_get(json_array_get(values, i), 2)))
+                marked =
+                    format_text("%s%s ", marked,
+                                json_string_value(json_array_get(json_array_get(values, i), 0)));
+    }
+    cache = shared;
+    assert_string_equal(marked, "6 tiled ");
+    assert_json(bucket, "leaders/0/5", "[40,0,0,0.5]");
+    json_decref(data);
 }
 
 /* Counts matches in what the script drew, which follows the script itself. */
@@ -282,6 +310,7 @@ int main(void) {
         cmocka_unit_test(one_bucket_replays_and_several_do_not),
         cmocka_unit_test(bad_requests_name_their_cause_and_lose_nothing),
         cmocka_unit_test(the_page_holds_winners_spread_and_rejections),
+        cmocka_unit_test(the_marked_values_are_those_of_one_trial),
         cmocka_unit_test(a_browser_draws_it_and_keeps_names_as_text),
         cmocka_unit_test(a_browser_draws_every_part_of_a_real_run),
         cmocka_unit_test(a_cache_needs_no_log),

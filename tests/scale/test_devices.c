@@ -12,11 +12,13 @@ enum { BUCKETS = 6 };
 /* Sets a bit for each device that ran a bucket's kernels, and returns those of all buckets. */
 static unsigned trace_devices(const char *environment, const char *options,
                               unsigned devices[BUCKETS]) {
-    Ran ran = project_run(0, "SEGOPS_DOUBLE=trace,devices=3 %s " TUNE "--cache c --force %s",
+    Ran ran = project_run(0,
+                          "SEGOPS_DOUBLE=devices=3 SEGOPS_DOUBLE_TRACE=$PWD/trace %s " TUNE
+                          "--cache c --force %s && cat trace && rm trace",
                           environment, options);
     unsigned all = 0;
     memset(devices, 0, BUCKETS * sizeof *devices);
-    for (const char *at = ran.err; (at = strstr(at, "launch nap on device ")); at++) {
+    for (const char *at = ran.out; (at = strstr(at, "launch nap on device ")); at++) {
         char device, grid;
         assert_int_equal(sscanf(at, "launch nap on device %c: grid %c,", &device, &grid), 2);
         assert_in_range(grid, '1', '0' + BUCKETS);
@@ -78,10 +80,10 @@ static void bad_devices_are_refused(void **state) {
 /* Runs with a trace, to see that it fails before any launch. */
 static void expect_early_failure(int status, const char *environment, const char *options,
                                  const char *cause) {
-    Ran ran = project_run(status, "env -u XDG_CACHE_HOME %s SEGOPS_DOUBLE=trace " TUNE "%s",
-                          environment, options);
+    Ran ran = project_run(status, "env -u XDG_CACHE_HOME %s SEGOPS_DOUBLE_TRACE=%s " TUNE "%s",
+                          environment, temp_path("trace"), options);
     assert_contains(ran.err, cause);
-    assert_null(strstr(ran.err, "launch "));
+    project_run(1, "test -e %s", temp_path("trace"));
 }
 
 static void run_needs_no_home_when_given_a_cache(void **state) {

@@ -207,8 +207,8 @@ static void suggestions_come_first_if_legal_and_new(void **state) {
     (void)state;
     Grid grid;
     const SearchSpace *space = make_grid(&grid, 3, 9, never_falling);
-    const Config offered[] = {{{5, 1, 0}}, {{1, 1, 1}}, {{2, 3, 4}},
-                              {{2, 3, 4}}, {{2, 3, 9}}, {{7, 8, 8}}};
+    const Config offered[] = {{.at = {5, 1, 0}}, {.at = {1, 1, 1}}, {.at = {2, 3, 4}},
+                              {.at = {2, 3, 4}}, {.at = {2, 3, 9}}, {.at = {7, 8, 8}}};
     for (size_t i = 0; i < COUNT_OF(strategies); i++) {
         Search *search = start(space, strategies[i], 20, 0);
         for (size_t j = 0; j < COUNT_OF(offered); j++)
@@ -228,10 +228,10 @@ static void absent_parameters_cost_no_trials(void **state) {
     const SearchSpace *space = make_grid(&grid, 3, 6, conditional);
     grid.space.settle = settle_conditional;
     Search *search = start(space, "model", 20, 0);
-    Config config = {{3, 4, 5}};
+    Config config = {.at = {3, 4, 5}};
     search_suggest(search, &config);
     assert_true(search_ask(search, &config));
-    assert_memory_equal(&config, (&(Config){{3, 0, 5}}), sizeof config);
+    assert_memory_equal(&config, (&(Config){.at = {3, 0, 5}}), sizeof config);
     assert_int_equal(drive(space, search, SIZE_MAX, 3).trials, 36 + 5 * 6 - 1);
 }
 
@@ -242,7 +242,7 @@ static void a_cost_told_again_replaces_the_first(void **state) {
     Search *search = start(space, "model", 30, 0);
     for (int pass = 0; pass < 2; pass++) {
         for (int at = 5; at < 100; at += 6)
-            search_tell(search, &(Config){{(uint16_t)at}}, pass ? 200 - at : 100 + at);
+            search_tell(search, &(Config){.at = {(uint16_t)at}}, pass ? 200 - at : 100 + at);
         Config next;
         assert_true(search_ask(search, &next));
         assert_in_range(next.at[0], pass ? 80 : 0, pass ? 99 : 20);

@@ -43,10 +43,10 @@ static void a_search_skips_what_is_still_legal(void **state) {
     static Plan plan;
     const Expr *broken;
     bind(op, 2, &plan);
-    assert_ok(plan_config(&(Config){{0}}, &plan));
+    assert_ok(plan_config(&(Config){.at = {0}}, &plan));
     assert_ok(config_find_broken(op, &plan.env, 1, &broken));
     assert_string_equal(broken->text, "size >= n");
-    assert_refused(plan_config(&(Config){{2}}, &plan), SEGOPS_ERR_ARGUMENT, "size != 3");
+    assert_refused(plan_config(&(Config){.at = {2}}, &plan), SEGOPS_ERR_ARGUMENT, "size != 3");
 }
 
 static void a_default_yields_only_to_one_that_is_worth_trying(void **state) {

@@ -36,7 +36,7 @@ static void parameters(void **state) {
     assert_int_equal(op->params[3].when->uses.params, 0x4);
     assert_int_equal(op->constraints[0]->uses.params, 0x3);
     assert_true(op->default_count == 2 && op->defaults[0].when && !op->defaults[1].when);
-    assert_memory_equal(&op->defaults[1].config, (&(Config){{3, 2, 1, 0}}), sizeof(Config));
+    assert_memory_equal(&op->defaults[1].config, (&(Config){.at = {3, 2, 1, 0}}), sizeof(Config));
     assert_true(op->baseline_count == 1 && op->baselines[0].config.at[0] == 2);
 }
 
@@ -55,9 +55,9 @@ static void arguments_and_steps(void **state) {
 
     const Step *zero = &op->launch.steps[0], *step = &op->launch.steps[1];
     assert_true(zero->kind == STEP_ZERO && zero->target == 3 && step->kind == STEP_KERNEL);
-    assert_int_equal(step->name_pieces, 3);
-    assert_string_equal(step->name[0].text, "count<");
-    assert_string_equal(shown(step->name[1].value, &env), "1");
+    assert_int_equal(step->name.count, 3);
+    assert_string_equal(step->name.pieces[0].text, "count<");
+    assert_string_equal(shown(step->name.pieces[1].value, &env), "1");
     assert_true(step->args[0].arg == 0 && step->args[1].arg == -1 && step->args[3].arg == 5);
     assert_true(step->block[1] && !step->block[2] && step->overlap && step->cluster[0]);
     assert_string_equal(shown(step->grid[0], &env), "4");
@@ -100,7 +100,7 @@ static void data_sets(void **state) {
     assert_contains(stray->fills[2].path, "/tests/space/data/taps.npy");
     assert_true(!stray->timed && stray->expect_nan && stray->when && stray->shape[2]);
     assert_string_equal(shown(stray->setup.steps[0].block[0], &env), "256");
-    assert_string_equal(shown(op->reference.relative, &env), "1e-05");
+    assert_string_equal(shown(op->reference.tolerance.relative, &env), "1e-05");
 }
 
 static void a_second_op_with_a_list(void **state) {
@@ -180,7 +180,7 @@ static void mistakes_in_keys(void **state) {
         {"[xs, y, batch.start]", "[xs]", "none of these steps writes the output 'y'"},
         {"[in, n, counts]", "[in, n]", "none of these steps writes the output 'counts'"},
         {"[xs, y, batch.start]", "[y]", "needs a list among its 'args'"},
-        {"batch: 64, ", "", "needs 'batch'"},
+        {"batch: 64, ", "", "beside 'batch'"},
         {"[block_size, 1]", "[1, 1, 1, 1]", "one to three dimensions"},
         {"kernel: join", "kernel: \"join;\"", "a kernel's name holds only"},
         {"{files: {y: y.npy}}", "{files: {}}", "the output 'y' needs a file"},

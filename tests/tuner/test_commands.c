@@ -79,6 +79,22 @@ static void test_what_a_kernel_prints_stays_out_of_the_json(void **state) {
     assert_null(strstr(ran.out, "a kernel speaks"));
 }
 
+static void test_what_a_kernel_prints_is_capped(void **state) {
+    (void)state;
+    const char *keys = "launch:\n  - {kernel: chatter, block: 256, grid: 4}\n"
+                       "  - {kernel: affine, args: [n, x, y, us], block: 64, grid: 1}";
+    Ran ran = try_tuning(paced_space("louder", keys), "");
+    assert_contains(ran.err, "a kernel speaks");
+    assert_in_range(strlen(ran.err), 1000, 3000);
+    assert_int_equal(ran.status, 0);
+}
+
+static void test_check_needs_a_legal_default(void **state) {
+    (void)state;
+    assert_fails(run_shell("segtune check %s", paced_space("lawless", "constraints: us < 300")), 2,
+                 "no default is legal, as ");
+}
+
 static void test_bad_usage_is_named_and_exits_with_2(void **state) {
     (void)state;
     static const char *const cases[][2] = {
@@ -167,6 +183,8 @@ int main(void) {
         double_test(test_elsewhere_it_is_lines_and_then_a_table),
         double_test(test_json_is_one_object_whatever_happens),
         double_test(test_what_a_kernel_prints_stays_out_of_the_json),
+        double_test(test_what_a_kernel_prints_is_capped),
+        double_test(test_check_needs_a_legal_default),
         double_test(test_bad_usage_is_named_and_exits_with_2),
         double_test(test_a_failing_expression_is_bad_input_with_its_place),
         double_test(test_check_counts_buckets_and_candidates),

@@ -97,6 +97,16 @@ static void test_a_number_does_not_pass_for_an_expected_nan(void **state) {
     assert_fails(try_tuning(space, ""), 1, "y[0] is -7, not ");
 }
 
+static void test_a_trap_gets_no_hint(void **state) {
+    (void)state;
+    Ran ran = try_tuning(
+        paced_space("trap",
+                    "params: {us: 300}\nlaunch: {kernel: trap, args: [y], block: 1, grid: 1}"),
+        "");
+    assert_fails(ran, 1, "the default configuration, which is the reference, failed: ");
+    assert_null(strstr(ran.out, "declare"));
+}
+
 static void test_a_default_that_needs_alignment_is_told_to_declare_it(void **state) {
     (void)state;
     const char *launch = format_text("params: {us: 300}\n%s", steps("affine_by_pairs", "n, x, y"));
@@ -190,6 +200,7 @@ int main(void) {
         double_test(test_a_reference_that_writes_too_little_is_named),
         double_test(test_nan_from_the_reference_must_be_expected),
         double_test(test_a_number_does_not_pass_for_an_expected_nan),
+        double_test(test_a_trap_gets_no_hint),
         double_test(test_a_default_that_needs_alignment_is_told_to_declare_it),
         double_test(test_a_wrong_argument_count_or_size_is_named),
         double_test(test_without_a_legal_default_or_a_reference_the_cause_is_given),

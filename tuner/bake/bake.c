@@ -12,6 +12,7 @@
 
 void bake_close(Bake *bake) {
     batch_close(&bake->batch);
+    thinning_close(&bake->thinning);
     spaces_free(&bake->spaces);
     listing_close(&bake->listing);
     arena_free(&bake->memory);
@@ -177,7 +178,7 @@ static int queue_space(Bake *bake, int position) {
         !space_name_is_shipped(named->name) && strcmp(named->name, BAKED_SPACE_NAME) != 0;
     segops_options options = SEGOPS_INIT(segops_options);
     options.spaces = (const char *[]){is_file ? named->name : NULL, NULL};
-    options.caches = (const char *[]){bake->path, NULL};
+    options.caches = (const char *[]){bake->most_loss > 0 ? bake->thinning.path : bake->path, NULL};
     segops *handle;
     int error = segops_open(&options, &handle);
     for (int i = 0; i < named->space->op_count && !error; i++)
@@ -216,7 +217,9 @@ static int add_binaries(Bake *bake) {
     for (size_t i = 0; i < bake->batch.count; i++) {
         const BakedUnit *unit = bake->batch.units[i];
         int error = compiler_pool_wait(bake->batch.pool, unit->binary);
-        if (error && (unit->is_required || error != SEGOPS_ERR_COMPILE || unit->binary->timed_out))
+        if (error &&
+            (unit->is_required || (error != SEGOPS_ERR_COMPILE && error != SEGOPS_ERR_RESOURCES) ||
+             unit->binary->timed_out))
             return error;
         if (error)
             continue;
@@ -282,6 +285,9 @@ int bake_run(Bake *bake) {
         TRY(check_target(bake->target));
     TRY(find_spaces(bake));
     TRY(survey_records(bake));
+    if (bake->most_loss > 0)
+        TRY(thinning_run(bake->path, &bake->spaces, bake->most_loss, &bake->listing,
+                         &bake->thinning));
     TRY(compile_spaces(bake));
     CacheChange change = {
         .blobs = bake->blobs, .blob_count = bake->blob_count, .keep_blob = is_not_baked};

@@ -4,17 +4,18 @@
 #define TUNER_BAKE_BAKE_H
 
 #include "tuner/bake/batch.h"
-#include "tuner/store/listing.h"
-#include "tuner/store/origins.h"
+#include "tuner/bake/thin.h"
 
 typedef struct {
     /* The order. */
     const char *path, *target; /* the cache, and a copy to write instead or NULL */
     const char *only;          /* a condition on buckets, or NULL */
     const Gpu *extra_gpu;      /* beside those that the cache has records of, or NULL */
+    double most_loss;          /* for thinning, or 0 */
     SpaceList spaces;          /* those that were named; the cache's others are added */
     /* The outcome. */
     Listing listing;
+    Thinning thinning;
     size_t binary_count, binary_bytes, stale_count;
 
     int named_count; /* of the spaces */

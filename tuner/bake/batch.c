@@ -54,7 +54,7 @@ static int add_step(BakeBatch *batch, Plan *plan, const Step *step, bool is_requ
 
 static int add_plan(BakeBatch *batch, Plan *plan, bool is_required) {
     for (int i = 0; i < plan->step_count; i++)
-        if (plan->steps[i].step->kind == STEP_KERNEL)
+        if (plan->steps[i].step->kind != STEP_ZERO)
             TRY(add_step(batch, plan, plan->steps[i].step, is_required));
     return SEGOPS_OK;
 }
@@ -66,7 +66,7 @@ static int keep_sample(OpBake *bake) {
         hash = hash_word(hash, plan->args[i].type);
     for (int i = 0; i < plan->step_count; i++) {
         UnitKey key = {0};
-        if (plan->steps[i].step->kind == STEP_KERNEL)
+        if (plan->steps[i].step->kind != STEP_ZERO)
             TRY(unit_key(plan, plan->steps[i].step, &key));
         hash = hash_word(hash_word(hash, key.kernel), (uintptr_t)plan->steps[i].step);
     }
@@ -92,10 +92,10 @@ static int add_shape(OpBake *bake, const Shape *shape, bool is_tuning_point) {
     TRY(add_plan(bake->batch, &bake->plan, is_tuning_point && is_own));
     if (is_tuning_point && is_own)
         TRY(keep_sample(bake));
-    if (entry && preset_first_legal(op->defaults, op->default_count, &bake->plan, &choice.config))
+    if (entry && plan_preset(op->defaults, op->default_count, &bake->plan, &choice.config))
         TRY(add_plan(bake->batch, &bake->plan, false));
     for (int i = op->default_count - 1; i > 0; i--)
-        if (preset_first_legal(&op->defaults[i], 1, &bake->plan, &choice.config))
+        if (plan_preset(&op->defaults[i], 1, &bake->plan, &choice.config))
             return add_plan(bake->batch, &bake->plan, false);
     return SEGOPS_OK;
 }

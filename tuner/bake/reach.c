@@ -22,6 +22,13 @@ typedef struct {
 
 static uint32_t axes_of(const Expr *expr) { return expr ? expr->uses.axes : 0; }
 
+static uint32_t axes_of_template(Template text) {
+    uint32_t axes = 0;
+    for (int i = 0; i < text.count; i++)
+        axes |= axes_of(text.pieces[i].value);
+    return axes;
+}
+
 /* The sizes that a call brings which can decide what is compiled. */
 static uint32_t find_deciding_sizes(const Op *op) {
     const Program *launch = &op->launch;
@@ -29,10 +36,14 @@ static uint32_t find_deciding_sizes(const Op *op) {
     for (int i = 0; i < launch->macro_count; i++)
         axes |= axes_of(launch->macros[i].value);
     for (const Step *step = launch->steps; step < launch->steps + launch->step_count; step++) {
-        axes |= axes_of(step->when);
-        for (int i = 0; i < step->name_pieces; i++)
-            axes |= axes_of(step->name[i].value);
+        axes |= axes_of(step->when) | axes_of_template(step->name);
+        for (int i = 0; i < step->define_count; i++)
+            axes |= axes_of(step->defines[i].value);
+        for (int i = 0; i < step->arg_count; i++)
+            axes |= axes_of_template(step->args[i].type);
     }
+    for (int i = 0; i < launch->option_count; i++)
+        axes |= axes_of(launch->options[i].when) | axes_of_template(launch->options[i].text);
     for (int i = 0; i < op->param_count; i++)
         axes |= axes_of(op->params[i].when);
     for (int i = MAX_AXES - 1; i >= 0; i--)
@@ -55,12 +66,12 @@ static uint64_t hash_default_code(const Site *site, const Shape *shape, Plan *pl
     Config config;
     uint64_t hash = 0;
     if (site_bind(site, shape, plan) ||
-        !preset_first_legal(site->op->defaults, site->op->default_count, plan, &config))
+        !plan_preset(site->op->defaults, site->op->default_count, plan, &config))
         return 0;
     for (const PlannedStep *planned = plan->steps; planned < plan->steps + plan->step_count;
          planned++) {
         UnitKey key;
-        if (planned->step->kind == STEP_KERNEL && !unit_key(plan, planned->step, &key))
+        if (planned->step->kind != STEP_ZERO && !unit_key(plan, planned->step, &key))
             hash = hash_word(hash, key.binary);
     }
     return hash;

@@ -1,6 +1,7 @@
 /* segtune bake: adds spaces and compiled binaries to a cache, so that it needs nothing else. */
 #include "tuner/bake/bake.h"
 #include "tuner/cli/commands.h"
+#include "tuner/cli/loss.h"
 
 #include <string.h>
 
@@ -8,11 +9,11 @@ static void print_json(const Bake *bake, const char *written) {
     json_t *spaces = json_array();
     for (int i = 0; i < bake->spaces.count; i++)
         json_array_append_new(spaces, json_of_bytes(bake->spaces.all[i].name));
-    cli_print_json(json_pack("{so,sI,sI,so,sI,sI}", "cache", json_of_bytes(written), "records",
-                             (json_int_t)bake->listing.count, "stale",
-                             (json_int_t)bake->stale_count, "spaces", spaces, "binaries",
-                             (json_int_t)bake->binary_count, "binary_bytes",
-                             (json_int_t)bake->binary_bytes));
+    cli_print_json(
+        json_pack("{so,sI,sI,so,sI,sI,so}", "cache", json_of_bytes(written), "records",
+                  (json_int_t)bake->listing.count, "stale", (json_int_t)bake->stale_count, "spaces",
+                  spaces, "binaries", (json_int_t)bake->binary_count, "binary_bytes",
+                  (json_int_t)bake->binary_bytes, "loss", loss_to_json(&bake->thinning)));
 }
 
 static void print_text(const Bake *bake, const char *written) {
@@ -28,6 +29,7 @@ static void print_text(const Bake *bake, const char *written) {
         print_inert(named->name);
         printf("\n");
     }
+    loss_print(&bake->thinning);
 }
 
 static int read_and_bake(const Cli *cli, Buffer *path, Gpu *gpu, Bake *bake) {
@@ -36,6 +38,10 @@ static int read_and_bake(const Cli *cli, Buffer *path, Gpu *gpu, Bake *bake) {
         TRY(gpu_by_name(cli->gpu, gpu));
     bake->path = path->data;
     bake->target = cli->output && strcmp(cli->output, path->data) != 0 ? cli->output : NULL;
+    TRY(loss_read(cli, &bake->most_loss));
+    if (cli->loss && !bake->target)
+        return FAIL(SEGOPS_ERR_ARGUMENT,
+                    "--loss needs -o with a new file, so that the best winners are kept");
     bake->only = cli->only;
     bake->extra_gpu = cli->gpu ? gpu : NULL;
     if (cli->space)

@@ -36,6 +36,16 @@ static int check_plans(Problem *problem) {
     return problem->failure[0] ? FAIL(SEGOPS_ERR_SPACE, "%s", problem->failure) : SEGOPS_OK;
 }
 
+/* Calls would get nothing until it is tuned, and nothing on any other GPU. */
+static int check_default(Problem *problem) {
+    const Site *site = problem->site;
+    TRY(site_bind(site, &site->shape, &problem->plan));
+    if (plan_preset(site->op->defaults, site->op->default_count, &problem->plan, &(Config){0}))
+        return SEGOPS_OK;
+    return FAIL(SEGOPS_ERR_SPACE, "%s%s%s: no default is legal, as %s; add one under `defaults`",
+                site->op->name, *site->key ? " " : "", site->key, segops_last_error());
+}
+
 static int check_file(const Fill *fill, const Plan *plan, int arg) {
     Buffer contents = {0};
     const char *elements;
@@ -67,16 +77,16 @@ static int describe_bucket(const Job *job, int64_t limit, Problem *problem, json
     bool exact;
     double count = search_count(&problem->search_space, limit, &exact);
     TRY(check_plans(problem));
+    TRY(check_default(problem));
     TRY(check_files(problem));
     Buffer shape = {0}, by_default = {0};
     shape_print(job->site.op, &problem->binding[0], &shape);
-    if (problem->has_default)
-        problem_print(problem, &problem->default_config, &by_default);
+    problem_print(problem, &problem->default_config, &by_default);
     json_array_append_new(
-        buckets, json_pack("{ss,ss,sI,so,sb,ss?,si}", "bucket", job->site.key, "tuned_at",
+        buckets, json_pack("{ss,ss,sI,so,sb,ss,si}", "bucket", job->site.key, "tuned_at",
                            buffer_text(&shape), "bytes", (json_int_t)job->site.bytes, "candidates",
-                           count_to_json(count), "exact_count", exact, "default", by_default.data,
-                           "timed_data_sets", problem->timed_count));
+                           count_to_json(count), "exact_count", exact, "default",
+                           buffer_text(&by_default), "timed_data_sets", problem->timed_count));
     buffer_free(&shape);
     buffer_free(&by_default);
     return SEGOPS_OK;
@@ -109,8 +119,7 @@ static void print_bucket(const json_t *bucket) {
     const char *shape = json_string_value(json_object_get(bucket, "tuned_at"));
     printf("  bucket %s%s%s: %s", *key ? key : "(all)", *shape ? ", tuned at " : "", shape,
            json_is_true(json_object_get(bucket, "exact_count")) ? "" : "about ");
-    print_count(json_number_value(json_object_get(bucket, "candidates")), "candidate",
-                json_is_null(json_object_get(bucket, "default")) ? "; no default is legal" : "");
+    print_count(json_number_value(json_object_get(bucket, "candidates")), "candidate", "");
     puts(json_integer_value(json_object_get(bucket, "timed_data_sets"))
              ? ""
              : "; no timed data set applies");

@@ -15,8 +15,8 @@ typedef struct {
     int operand_count;
     const char *space, *cache, *only, *budget, *seed, *strategy, *shard, *devices, *gpu;
     const char *replay, *workload, *objective, *l2, *timer, *launch, *timeout, *memory;
-    const char *output, *format, *block;
-    bool json, dry_run, refresh, force, help, version;
+    const char *output, *format, *block, *loss;
+    bool json, dry_run, refresh, force, tune_compiler, help, version;
 } Cli;
 
 /* Prints segops_last_error() and returns the exit status for `error`: bad input is EXIT_USAGE.

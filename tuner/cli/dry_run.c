@@ -8,6 +8,7 @@
 #include "tuner/store/listing.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Without --budget, a bucket with no more candidates than this has them all listed. */
 enum { LISTED_IN_ALL = 2048 };
@@ -46,6 +47,20 @@ static int add_presets(Problem *problem, const Preset *presets, int count, Searc
     return SEGOPS_OK;
 }
 
+/* Shows that the first configuration compiles with each knob. */
+static int add_knobs(Sample *sample) {
+    static const uint8_t values[KNOB_COUNT] = {[KNOB_MIN_BLOCKS] = 2,
+                                               [KNOB_MAX_REGISTERS] = 64,
+                                               [KNOB_REGISTER_USAGE] = 10,
+                                               [KNOB_SHARED_SPILLS] = 1};
+    for (int knob = 0; knob < KNOB_COUNT; knob++) {
+        Config config = sample->configs[0];
+        config.knobs.at[knob] = values[knob];
+        TRY(PUSH(sample->configs, sample->count, config));
+    }
+    return SEGOPS_OK;
+}
+
 /* Every default, then the baseline and a seeded sample of the rest, up to the budget. */
 static int choose_sample(DryRun *run, Sample *sample, bool *all) {
     Problem *problem = &run->problem;
@@ -63,18 +78,30 @@ static int choose_sample(DryRun *run, Sample *sample, bool *all) {
         error = PUSH(sample->configs, sample->count, config);
     search_free(search);
     TRY(error);
+    if ((op->tune_compiler || run->cli->tune_compiler) && sample->count)
+        TRY(add_knobs(sample));
     return problem->failure[0] ? FAIL(SEGOPS_ERR_SPACE, "%s", problem->failure) : SEGOPS_OK;
 }
 
-static int judge_sample(DryRun *run, Job *job, const Sample *sample, json_t *fits) {
+static json_t *resources_to_json(const Resources *used) {
+    return used->threads ? json_pack("{si,si,si,sf}", "registers", used->registers, "local_bytes",
+                                     used->local_bytes, "shared_bytes", used->shared_bytes,
+                                     "occupancy", used->occupancy)
+                         : json_null();
+}
+
+static int judge_sample(DryRun *run, Job *job, const Sample *sample, json_t *bucket) {
     for (size_t i = 0; i < sample->count; i++) {
         Judgement judgement;
         Buffer params = {0};
         problem_print(&run->problem, &sample->configs[i], &params);
         int error = fitting_judge(run->pool, &run->problem, &sample->configs[i], &judgement);
-        if (judgement.verdict == VERDICT_OK)
-            json_array_append_new(fits, json_string(buffer_text(&params)));
-        else
+        if (judgement.verdict == VERDICT_OK) {
+            json_array_append_new(json_object_get(bucket, "fits"),
+                                  json_string(buffer_text(&params)));
+            json_array_append_new(json_object_get(bucket, "resources"),
+                                  resources_to_json(&judgement.resources));
+        } else
             outcome_reject(&job->outcome, judgement.verdict, buffer_text(&params),
                            judgement.reason);
         buffer_free(&params);
@@ -95,17 +122,21 @@ static int check_cases(DryRun *run) {
     return SEGOPS_OK;
 }
 
-static void print_bucket(const Job *job, const json_t *fits, bool all) {
+static void print_bucket(const Job *job, const json_t *bucket, bool all) {
+    const json_t *fits = json_object_get(bucket, "fits");
     printf("%s%s%s: %zu fit, %zu rejected%s\n", job->site.op->name, job->site.key[0] ? " " : "",
            job->site.key, json_array_size(fits), job->outcome.rejection_count,
            all ? "" : " (a sample; see --budget)");
-    for (size_t i = 0; i < json_array_size(fits); i++)
+    for (size_t i = 0; i < json_array_size(fits); i++) {
         printf("  fits  %s\n", json_string_value(json_array_get(fits, i)));
+        resources_print(json_array_get(json_object_get(bucket, "resources"), i),
+                        (int)strlen("  fits "));
+    }
     for (const Rejection *rejection = job->outcome.rejections;
          rejection && rejection < job->outcome.rejections + job->outcome.rejection_count;
          rejection++)
-        printf("  %s  %s: %s\n", verdict_name(rejection->verdict), rejection->params,
-               rejection->reason);
+        printf("  %s%s%s: %s\n", verdict_name(rejection->verdict), *rejection->params ? "  " : "",
+               rejection->params, rejection->reason);
     if (job->outcome.note[0])
         printf("  %s\n", job->outcome.note);
 }
@@ -115,14 +146,16 @@ static int report_bucket(DryRun *run, Job *job, const Sample *sample, bool all) 
     if (error && verdict_of_unfit(error) == VERDICT_OK)
         return error;
     job->outcome.note = outcome_keep(&job->outcome, error ? segops_last_error() : "");
-    json_t *fits = json_array();
-    json_array_append_new(run->buckets, json_pack("{ss,ss,sb,so,so}", "op", job->site.op->name,
-                                                  "bucket", job->site.key, "complete", all, "fits",
-                                                  fits, "note", json_of_bytes(job->outcome.note)));
-    TRY(judge_sample(run, job, sample, fits));
-    job->state = json_array_size(fits) && !error ? JOB_TUNED : JOB_FAILED;
+    json_t *bucket =
+        json_pack("{ss,ss,sb,s[],s[],so}", "op", job->site.op->name, "bucket", job->site.key,
+                  "complete", all, "fits", "resources", "note", json_of_bytes(job->outcome.note));
+    if (json_array_append_new(run->buckets, bucket))
+        return FAIL_MEMORY();
+    TRY(judge_sample(run, job, sample, bucket));
+    job->state =
+        json_array_size(json_object_get(bucket, "fits")) && !error ? JOB_TUNED : JOB_FAILED;
     if (!run->cli->json)
-        print_bucket(job, fits, all);
+        print_bucket(job, bucket, all);
     return SEGOPS_OK;
 }
 

@@ -43,10 +43,12 @@ static const Option options[] = {
     VALUE("--memory", memory),
     VALUE("--format", format),
     VALUE("--block", block),
+    VALUE("--loss", loss),
     FLAG("--json", json),
     FLAG("--dry-run", dry_run),
     FLAG("--refresh", refresh),
     FLAG("--force", force),
+    FLAG("--tune-compiler", tune_compiler),
     FLAG("--help", help),
     FLAG("--version", version),
 };
@@ -63,11 +65,11 @@ static const Command tune = {
     "--space FILE [--cache FILE] [--only EXPR] [--budget N|30s] [--seed N] [--strategy NAME]\n"
     "          [--devices 0,1|all] [--shard I/N|auto] [--workload FILE] [--refresh] [--force]\n"
     "          [--objective time|energy] [--l2 cold|warm] [--timer cupti|events]\n"
-    "          [--launch eager|graph] [--timeout SECONDS] [--memory MIB] [--replay TRIALS] "
-    "[--json]"};
-static const Command dry_run = {
-    "", command_dry_run, 0, 0,
-    "--space FILE --dry-run --gpu NAME [--only EXPR] [--budget N] [--seed N] [--json]"};
+    "          [--launch eager|graph] [--timeout SECONDS] [--memory MIB] [--tune-compiler]\n"
+    "          [--replay TRIALS] [--json]"};
+static const Command dry_run = {"", command_dry_run, 0, 0,
+                                "--space FILE --dry-run --gpu NAME [--only EXPR] [--budget N] "
+                                "[--seed N] [--tune-compiler] [--json]"};
 static const Command replay = {"", command_replay, 0, 0,
                                "--replay TABLE [--budget N] [--seed N] [--strategy NAME]\n"
                                "          [--objective NAME] [--json]"};
@@ -88,7 +90,9 @@ static const Command named[] = {
     {"merge", command_merge, 1, INT_MAX, "merge CACHE... [--cache FILE] [--json]"},
     {"prune", command_prune, 0, INT_MAX, "prune [SPACE...] [--cache FILE] [--dry-run] [--json]"},
     {"bake", command_bake, 0, INT_MAX,
-     "bake [SPACE...] [--space FILE] [--cache FILE] [--gpu NAME] [--only EXPR] [-o FILE] [--json]"},
+     "bake [SPACE...] [--space FILE] [--cache FILE] [--gpu NAME] [--only EXPR] [--loss N%]\n"
+     "          [-o FILE] [--json]"},
+    {"header", command_header, 1, 1, "header SPACE [--cache FILE] [--loss N%] -o FILE.h [--json]"},
 };
 
 static void print_help(FILE *out) {

@@ -30,11 +30,24 @@ static void print_time(double us) {
         printf(" %9s", "-");
 }
 
-static void print_row(const json_t *bucket, int width, bool energy) {
+typedef struct {
+    int width; /* of the first */
+    bool energy, flops;
+} Columns;
+
+void resources_print(const json_t *record, int indent) {
+    if (number_at(record, "registers") > 0)
+        printf("%*s %.0f registers, %.0f bytes spilled or local, %.0f of shared memory, %.0f%% "
+               "occupancy\n",
+               indent, "", number_at(record, "registers"), number_at(record, "local_bytes"),
+               number_at(record, "shared_bytes"), 100 * number_at(record, "occupancy"));
+}
+
+static void print_row(const json_t *bucket, Columns columns) {
     const json_t *record = json_object_get(bucket, "record");
     const char *key = text_at(bucket, "bucket"), *status = text_at(bucket, "status"),
                *note = text_at(bucket, "note");
-    printf("%-*s", width, *key ? key : "(all)");
+    printf("%-*s", columns.width, *key ? key : "(all)");
     if (!record) {
         printf(" %s: %s\n", status, note);
         return;
@@ -43,7 +56,9 @@ static void print_row(const json_t *bucket, int width, bool energy) {
     print_time(number_at(record, "gpu_us"));
     print_time(number_at(record, "host_us"));
     printf(" %7.0f", number_at(bucket, "gb_per_s"));
-    if (energy)
+    if (columns.flops)
+        printf(" %9.0f", number_at(bucket, "gflop_per_s"));
+    if (columns.energy)
         printf(" %9.3f", 1e3 * number_at(record, "joules"));
     print_ratio(number_at(bucket, "over_default"));
     print_ratio(number_at(bucket, "over_baseline"));
@@ -56,13 +71,14 @@ static void print_row(const json_t *bucket, int width, bool energy) {
         printf(")");
     }
     printf("%s%s\n", *note ? "\n  regression: " : "", note);
+    resources_print(record, columns.width + 2);
 }
 
 /* The table of the op and GPU that `first` is of. */
 static void print_table(const json_t *buckets, const json_t *first) {
     size_t i, width = strlen("bucket");
     const json_t *bucket;
-    bool energy = false;
+    bool energy = false, flops = false;
     double error = -1;
     json_array_foreach(buckets, i, bucket) {
         if (!share_table(bucket, first))
@@ -70,15 +86,16 @@ static void print_table(const json_t *buckets, const json_t *first) {
         width =
             strlen(text_at(bucket, "bucket")) > width ? strlen(text_at(bucket, "bucket")) : width;
         energy |= number_at(json_object_get(bucket, "record"), "joules") > 0;
+        flops |= number_at(bucket, "gflop_per_s") > 0;
         if (json_is_number(json_object_get(bucket, "largest_error")))
             error = fmax(error, number_at(bucket, "largest_error"));
     }
-    printf("\n%s on %s\n%-*s %9s %9s %9s %7s%s %9s %9s  winner\n", text_at(first, "op"),
+    printf("\n%s on %s\n%-*s %9s %9s %9s %7s%s%s %9s %9s  winner\n", text_at(first, "op"),
            text_at(first, "gpu"), (int)width, "bucket", "us", "GPU us", "host us", "GB/s",
-           energy ? "        mJ" : "", "/default", "/baseline");
+           flops ? "   GFLOP/s" : "", energy ? "        mJ" : "", "/default", "/baseline");
     json_array_foreach(buckets, i, bucket) {
         if (share_table(bucket, first))
-            print_row(bucket, (int)width, energy);
+            print_row(bucket, (Columns){(int)width, energy, flops});
     }
     if (error >= 0)
         printf("Largest error of a winner, relative to the output's scale: %.2g\n", error);

@@ -13,5 +13,7 @@ static inline const char *text_at(const json_t *object, const char *key) {
     const char *text = json_string_value(json_object_get(object, key));
     return text ? text : "";
 }
+/* Prints a line of the object's "registers" and so on, if it has them. */
+void resources_print(const json_t *record, int indent);
 
 #endif

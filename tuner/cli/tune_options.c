@@ -48,6 +48,7 @@ int tune_options_read(const Cli *cli, segtune_options *options) {
                                  .shard = cli->shard,
                                  .refresh = cli->refresh,
                                  .force = cli->force,
+                                 .tune_compiler = cli->tune_compiler,
                                  .worker = OWN_EXECUTABLE};
     int64_t seed = 0, mebibytes = 0;
     if (cli->budget)

@@ -41,7 +41,8 @@ static void list_voters(Poll *poll, int *wrong_count) {
             const Candidate *candidate = tuning->candidates[i];
             Verdict verdict = candidate->verdict;
             bool votes = pass == 0 ? verdict == VERDICT_WRONG_RESULT : verdict_is_right(verdict);
-            if (!votes || config_equal(&candidate->config, &tuning->problem->default_config))
+            if (!votes || knobs_are_set(&candidate->config.knobs) ||
+                config_equal(&candidate->config, &tuning->problem->default_config))
                 continue;
             int at = first + (int)(hash_word(0, i) % (uint64_t)(poll->voter_count - first + 1));
             poll->voters[poll->voter_count++] = poll->voters[at];

@@ -12,6 +12,8 @@ typedef struct {
     Verdict verdict;
     char reason[ERROR_MESSAGE_BYTES];
     double compile_ms;
+    Resources resources;   /* of its launch with the most threads, at the first timed shape */
+    uint64_t code_hash;    /* of all its kernels, as compiled */
     const Trial *recorded; /* all that there is to know, where it has run already */
 } Judgement;
 

@@ -8,7 +8,7 @@
 int trial_report(Tuning *tuning, const Candidate *candidate, bool is_first_run) {
     const Problem *problem = tuning->problem;
     const Site *site = problem->site;
-    Setting params[MAX_PARAMS];
+    Setting params[MAX_SETTINGS];
     Timing timings[MAX_DATA_SETS];
     char date[DATE_BYTES];
     size_t count = 0;
@@ -20,7 +20,7 @@ int trial_report(Tuning *tuning, const Candidate *candidate, bool is_first_run) 
                 (Timing){site->op->data[problem->timed[i].data_set].name, measure_us(measure),
                          measure->gpu_us, measure->joules, measure->samples};
     }
-    config_to_settings(site->op, &candidate->config, params);
+    size_t param_count = config_to_settings(site->op, &candidate->config, params);
     utc_date(date);
     Trial trial = {.op = site->op->name,
                    .gpu = site->gpu->name,
@@ -33,7 +33,7 @@ int trial_report(Tuning *tuning, const Candidate *candidate, bool is_first_run) 
                    .fingerprint = site->op->fingerprint,
                    .domain_id = tuning->domain_id,
                    .params = params,
-                   .param_count = (size_t)site->op->param_count,
+                   .param_count = param_count,
                    .is_default = problem->has_default &&
                                  config_equal(&candidate->config, &problem->default_config),
                    .is_baseline = problem->has_baseline &&
@@ -45,6 +45,7 @@ int trial_report(Tuning *tuning, const Candidate *candidate, bool is_first_run) 
                    .partial = ran && count < (size_t)problem->timed_count,
                    .warning = candidate->warning,
                    .compile_ms = candidate->compile_ms,
+                   .resources = candidate->resources,
                    .timeout_s = candidate->verdict == VERDICT_TIMEOUT && !candidate->was_given_up
                                     ? tuning->options->timeout
                                     : 0,
@@ -55,6 +56,7 @@ int trial_report(Tuning *tuning, const Candidate *candidate, bool is_first_run) 
 void trial_recall(Tuning *tuning, const Trial *trial, Candidate *candidate) {
     const Problem *problem = tuning->problem;
     candidate->compile_ms = trial->compile_ms;
+    candidate->resources = trial->resources;
     if (trial->warning[0])
         tuning_flag(tuning, candidate, trial->warning);
     if (trial->verdict != VERDICT_OK)

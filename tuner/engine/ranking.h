@@ -19,6 +19,7 @@ typedef struct {
     bool was_free;     /* refused before any compile, so it cost no trial */
     bool was_given_up; /* its timeout was only that of a search with better things to do */
     double compile_ms;
+    Resources resources;
     double error;        /* the largest in its checks, relative to the size of the outputs there */
     bool met_wide_check; /* one that zeros, or the unchanged input, would have passed too */
     char warning[WARNING_BYTES];     /* what disturbed the GPU while it was timed */

@@ -42,7 +42,8 @@ bool record_answers(const Options *options, const Evaluator *evaluator, const Si
     if (options->force || options->refresh || !record || record->fingerprint != op->fingerprint ||
         record->space_version != op->version)
         return false;
-    return searched_enough(options, op, record) && !record->untried &&
+    bool lacks_knobs = options_tune_compiler(options, evaluator, op) && !record->compiler_trials;
+    return searched_enough(options, op, record) && !record->untried && !lacks_knobs &&
            record->search_id == identity_of_search(site) &&
            (!evaluator->verifies || strcmp(record->timer, evaluator->timer) == 0) &&
            strcmp(record->objective, objective_name(options)) == 0 &&
@@ -127,6 +128,32 @@ static void describe_checks(Tuning *tuning, const Candidate *winner, Record *rec
         record->wrong_default = config_id(tuning->problem->site->op, &by_default->config);
 }
 
+static int describe_launch(Tuning *tuning, const Candidate *winner, const Shape *shape,
+                           Record *record) {
+    Plan *plan = &tuning->problem->plan;
+    double work;
+    TRY(tuning_work(tuning, shape, &winner->config, &work));
+    TRY(problem_plan(tuning->problem, shape, &winner->config));
+    record->bytes = (int64_t)(plan_traffic(plan).bytes / work);
+    record->registers = winner->resources.registers;
+    record->local_bytes = winner->resources.local_bytes;
+    record->shared_bytes = winner->resources.shared_bytes;
+    record->occupancy = winner->resources.occupancy;
+    if (!plan->op->flops)
+        return SEGOPS_OK;
+    TRY(expr_real(plan->op->flops, &plan->env, &record->flops));
+    return record->flops >= 0 && isfinite(record->flops)
+               ? SEGOPS_OK
+               : FAIL_AT(plan->op->flops->place, "'flops' is %g", record->flops);
+}
+
+static int count_searched(const Tuning *tuning) {
+    int count = 0;
+    for (size_t i = 0; i < tuning->count; i++)
+        count += !knobs_are_set(&tuning->candidates[i]->config.knobs);
+    return count;
+}
+
 static void name_winner(Tuning *tuning, const Candidate *winner) {
     Buffer text = {0};
     tuning->outcome->winner = winner->config;
@@ -140,38 +167,40 @@ int record_winner(Tuning *tuning, const Candidate *winner) {
     const Site *site = problem->site;
     int set = candidate_slowest(winner, &tuning->bests);
     const Measure *measure = &winner->measures[set];
-    Setting *params = arena_alloc(&outcome->memory, MAX_PARAMS, sizeof *params);
+    Setting *params = arena_alloc(&outcome->memory, MAX_SETTINGS, sizeof *params);
     if (!params)
         return FAIL_MEMORY();
-    config_to_settings(site->op, &winner->config, params);
+    size_t param_count = config_to_settings(site->op, &winner->config, params);
     TRY(site_bind(site, &problem->timed[set].shape, &problem->plan));
     Buffer text = {0};
     shape_print(site->op, &problem->plan.env, &text);
-    outcome->record = (Record){
-        .op = site->op->name,
-        .gpu = site->gpu->name,
-        .cc = site->gpu->cc,
-        .sms = site->gpu->sms,
-        .bucket = site->key,
-        .exact = site->exact,
-        .params = params,
-        .param_count = (size_t)site->op->param_count,
-        .fingerprint = site->op->fingerprint,
-        .space_version = site->op->version,
-        .tuned_at = outcome_take(tuning->outcome, &text),
-        .time_us = measure_us(measure),
-        .gpu_us = measure->gpu_us,
-        .host_us = measure->host_us,
-        .default_us = us_of(tuning, problem->has_default, &problem->default_config, set),
-        .baseline_us = us_of(tuning, problem->has_baseline, &problem->baseline, set),
-        .noise = measure->noise,
-        .joules = measure->joules,
-        .bytes = plan_argument_bytes(&problem->plan),
-        .trials = (int)tuning->count,
-        .search_id = identity_of_search(site),
-        .budget = tuning->out_of_time || tuning->stopped ? (int)tuning->count : (int)tuning->budget,
-        .stopped = tuning->stopped ? tuning->stopped : "",
-        .budget_ms = budget_ms(tuning->options)};
+    outcome->record =
+        (Record){.op = site->op->name,
+                 .gpu = site->gpu->name,
+                 .cc = site->gpu->cc,
+                 .sms = site->gpu->sms,
+                 .bucket = site->key,
+                 .exact = site->exact,
+                 .params = params,
+                 .param_count = param_count,
+                 .fingerprint = site->op->fingerprint,
+                 .space_version = site->op->version,
+                 .tuned_at = outcome_take(tuning->outcome, &text),
+                 .time_us = measure_us(measure),
+                 .gpu_us = measure->gpu_us,
+                 .host_us = measure->host_us,
+                 .default_us = us_of(tuning, problem->has_default, &problem->default_config, set),
+                 .baseline_us = us_of(tuning, problem->has_baseline, &problem->baseline, set),
+                 .noise = measure->noise,
+                 .joules = measure->joules,
+                 .compiler_trials = tuning->compiler_trials,
+                 .trials = count_searched(tuning),
+                 .search_id = identity_of_search(site),
+                 .budget = tuning->out_of_time || tuning->stopped ? count_searched(tuning)
+                                                                  : (int)tuning->budget,
+                 .stopped = tuning->stopped ? tuning->stopped : "",
+                 .budget_ms = budget_ms(tuning->options)};
+    TRY(describe_launch(tuning, winner, &problem->timed[set].shape, &outcome->record));
     describe_method(tuning, &outcome->record);
     describe_checks(tuning, winner, &outcome->record);
     for (size_t i = 0; i < tuning->count; i++)

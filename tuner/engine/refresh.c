@@ -61,6 +61,7 @@ int refresh_record(Tuning *tuning, Candidate *winner) {
     outcome->record.budget_ms = stored->budget_ms;
     outcome->record.stopped = stored->stopped;
     outcome->record.untried = stored->untried;
+    outcome->record.compiler_trials = stored->compiler_trials;
     if (stored->domain_id)
         outcome->record.domain_id = stored->domain_id;
     /* After a regression, the next run searches this bucket again. */

@@ -28,7 +28,7 @@ static bool may_stay_trivial(const Audit *audit, int index) {
 static int find_unchecked(const Audit *audit) {
     int trivial = -1;
     bool can_fail = false;
-    for (int i = 0; i < audit->tuning->problem->site->op->call_arg_count; i++) {
+    for (int i = 0; i < audit->tuning->problem->site->op->checked_arg_count; i++) {
         CheckKind kind = audit->best[i].kind;
         can_fail |= kind == CHECK_CAN_FAIL;
         if (kind != CHECK_CAN_FAIL && !may_stay_trivial(audit, i))
@@ -48,7 +48,7 @@ static int audit_case(Audit *audit, const CheckedCase *next, const Candidate *wi
     Reply reply;
     TRY(tuning_measure(audit->tuning, &request, &reply));
     TRY(site_bind(problem->site, &next->input.shape, &problem->plan));
-    for (int i = 0; i < problem->site->op->call_arg_count; i++) {
+    for (int i = 0; i < problem->site->op->checked_arg_count; i++) {
         if (problem->plan.args[i].count > audit->most_elements[i])
             audit->most_elements[i] = problem->plan.args[i].count;
         if (reply.checks[i].kind > audit->best[i].kind &&
@@ -65,7 +65,7 @@ static int fail_too_wide(const Audit *audit, int index) {
     const Op *op = problem->site->op;
     const char *name = op->args[index].name;
     Buffer text = {0};
-    bool is_default = tolerance_is_default(op);
+    bool is_default = tolerance_is_default(op, index);
     if (audit->best[index].kind == CHECK_PASSES_UNCHANGED)
         buffer_printf(&text,
                       "a kernel that leaves %s unchanged would pass, as every change is within %s",

@@ -172,7 +172,8 @@ static int resume(Loop *loop) {
         Config config;
         Candidate *candidate;
         if (!problem_read_config(tuning->problem, trial->params, trial->param_count, &config) ||
-            !still_counts(tuning, trial) || tuning_find(tuning, &config))
+            knobs_are_set(&config.knobs) || !still_counts(tuning, trial) ||
+            tuning_find(tuning, &config))
             continue;
         TRY(tuning_add(tuning, &config, &candidate));
         trial_recall(tuning, trial, candidate);

@@ -24,8 +24,8 @@ static int run_case(Tuning *tuning, Candidate *candidate, Request request, bool 
     Reply reply;
     *measure = (Measure){0};
     TRY(tuning_measure(tuning, &request, &reply));
-    bool passed_over =
-        reply.verdict == VERDICT_CONSTRAINT || reply.verdict == VERDICT_OUT_OF_RESOURCES;
+    bool passed_over = !reply.was_launched && (reply.verdict == VERDICT_CONSTRAINT ||
+                                               reply.verdict == VERDICT_OUT_OF_RESOURCES);
     if (reply.verdict != VERDICT_OK && (binding || !passed_over))
         tuning_reject(tuning, candidate, reply.verdict, reply.reason);
     if (reply.verdict != VERDICT_OK || reply.declined)
@@ -35,6 +35,8 @@ static int run_case(Tuning *tuning, Candidate *candidate, Request request, bool 
         candidate->met_wide_check |= check_is_too_wide(reply.checks[i].kind);
     if (request.samples == 0)
         return SEGOPS_OK;
+    if (reply.resources.threads && binding)
+        candidate->resources = reply.resources;
     Samples *taken = &reply.samples[0];
     *measure = (Measure){.samples = 1,
                          .host_us = taken->host_us,
@@ -132,6 +134,7 @@ int trial_run(Tuning *tuning, Candidate *candidate, bool in_full) {
         return SEGOPS_OK;
     }
     candidate->compile_ms = judgement.compile_ms;
+    candidate->resources = judgement.resources;
     if (judgement.verdict != VERDICT_OK)
         tuning_reject(tuning, candidate, judgement.verdict, judgement.reason);
     int order[MAX_DATA_SETS] = {0};

@@ -93,6 +93,8 @@ static int decide(Tuning *tuning, const Record *served) {
         TRY(try_stored(tuning, served, &late));
     if (late)
         TRY(rematch_run(tuning, &winner));
+    if (winner && options_tune_compiler(tuning->options, evaluator, problem->site->op))
+        TRY(compiler_knobs_tune(tuning, &winner));
     TRY(sanity_after(tuning, winner));
     if (!winner)
         return fail_without_winner(tuning);

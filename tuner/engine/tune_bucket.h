@@ -14,7 +14,7 @@ typedef struct {
     double timeout;
     int64_t memory_cap; /* for one bucket's arguments; 0 leaves it to the GPU's size */
     Method method;
-    bool force, refresh;
+    bool force, refresh, tune_compiler;
 } Options;
 
 enum { MOST_HINTS = 8 };

@@ -88,13 +88,49 @@ int tuning_judge(Tuning *tuning, const Config *config, bool may_compile, Judgeme
                : SEGOPS_OK;
 }
 
-int tuning_measure(Tuning *tuning, const Request *request, Reply *reply) {
+int tuning_work(Tuning *tuning, const Shape *shape, const Config *config, double *work) {
+    const Site *site = tuning->problem->site;
+    Plan *plan = &tuning->problem->plan;
+    Config bound = *config;
+    *work = 1;
+    if (!site->op->work)
+        return SEGOPS_OK;
+    TRY(site_bind(site, shape, plan));
+    TRY(config_bind(site->op, &bound, &plan->env));
+    TRY(expr_real(site->op->work, &plan->env, work));
+    return *work > 0 && isfinite(*work)
+               ? SEGOPS_OK
+               : FAIL_AT(site->op->work->place, "'work' must be above 0, but is %g", *work);
+}
+
+static int measure_per_unit(Tuning *tuning, Request request, Reply *reply) {
     const Evaluator *evaluator = tuning->evaluator;
-    *reply = (Reply){.declined = !evaluator->measure};
-    if (evaluator->is_in_process)
-        TRY(marks_measure(tuning, request, reply));
-    else if (evaluator->measure)
-        TRY(evaluator->measure(evaluator->self, tuning->problem, request, reply));
+    double work[MAX_CONFIGS] = {0}, most = request.config_count == 0;
+    for (int i = 0; i < request.config_count; i++) {
+        work[i] = 1;
+        if (request.samples)
+            TRY(tuning_work(tuning, &request.input.shape, &request.configs[i], &work[i]));
+        most = fmax(most, work[i]);
+    }
+    request.expected_us *= most;
+    request.give_up_us *= most;
+    TRY(evaluator->is_in_process
+            ? marks_measure(tuning, &request, reply)
+            : evaluator->measure(evaluator->self, tuning->problem, &request, reply));
+    for (int i = 0; i < request.config_count; i++) {
+        Samples *samples = &reply->samples[i];
+        for (int sample = 0; sample < samples->sample_count; sample++)
+            samples->gpu_us[sample] /= work[i];
+        samples->host_us /= work[i];
+        samples->joules /= work[i];
+    }
+    return SEGOPS_OK;
+}
+
+int tuning_measure(Tuning *tuning, const Request *request, Reply *reply) {
+    *reply = (Reply){.declined = !tuning->evaluator->measure};
+    if (tuning->evaluator->measure)
+        TRY(measure_per_unit(tuning, *request, reply));
     if (reply->compiler_version)
         tuning->compiler_version = reply->compiler_version;
     for (int i = 0; reply->warning[0] && i < request->config_count; i++)

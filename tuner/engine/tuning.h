@@ -21,7 +21,7 @@ typedef struct {
     double leader_score;
     double best_screen_us[MAX_DATA_SETS];
     int losses[MAX_DATA_SETS]; /* how many candidates each data set has dropped */
-    int compiler_version;
+    int compiler_version, compiler_trials;
     const char *stopped; /* why a search without a set budget ended early; or NULL */
     bool out_of_time;    /* a budget in time ended the search */
     char warning[WARNING_BYTES];
@@ -46,6 +46,9 @@ void tuning_prepare_at(Tuning *tuning, const Shape *shape, const Config *config,
 /* At each shape that its trial has. */
 void tuning_prepare(Tuning *tuning, const Config *config, BinaryList *binaries);
 int tuning_judge(Tuning *tuning, const Config *config, bool may_compile, Judgement *judgement);
+/* The units of work in one launch, which is 1 unless the op has `work`. */
+int tuning_work(Tuning *tuning, const Shape *shape, const Config *config, double *work);
+/* Times in the request and the reply are for one unit of work. */
 int tuning_measure(Tuning *tuning, const Request *request, Reply *reply);
 
 /* trial.c */
@@ -72,6 +75,11 @@ int search_loop_run(Tuning *tuning);
 /* rematch.c */
 /* Sets `winner` to NULL if every candidate is rejected. */
 int rematch_run(Tuning *tuning, Candidate **winner);
+
+/* compiler_knobs.c */
+bool options_tune_compiler(const Options *options, const Evaluator *evaluator, const Op *op);
+/* After the re-match: replaces the winner only by a form of it that is clearly faster. */
+int compiler_knobs_tune(Tuning *tuning, Candidate **winner);
 
 /* sanity.c: that the checks can fail */
 /* Before the search. SEGOPS_ERR_DATA where a kernel that computes nothing would pass, or where

@@ -70,6 +70,9 @@ int call_data_copy(const segtune_call *call, const Plan *plan, CallData *data) {
     if (call->arg_count != (size_t)op->call_arg_count)
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s takes %d arguments, not %zu", op->name,
                     op->call_arg_count, call->arg_count);
+    if (call->expected && op->reference.compare.step_count)
+        return FAIL(SEGOPS_ERR_ARGUMENT,
+                    "%s has `compare`, so only its space can have the reference", op->name);
     data->process = getpid();
     data->has_expected = call->expected;
     for (int i = 0; i < op->call_arg_count; i++)
@@ -96,8 +99,8 @@ void call_data_apply(const CallData *data, const SpaceList *spaces, CallOp *stor
     if (data->has_expected)
         op->reference = (Reference){.kind = REFERENCE_FILES,
                                     .expected = storage->expected,
-                                    .relative = op->reference.relative,
-                                    .absolute = op->reference.absolute,
+                                    .tolerance = op->reference.tolerance,
+                                    .own_tolerances = op->reference.own_tolerances,
                                     .id = op_reference_id(op)};
     op->data = &storage->data;
     op->data_count = 1;

@@ -54,7 +54,8 @@ void device_close(Device *device) {
 int device_spawn(Device *device) {
     device_close(device);
     TRY(map_init(&device->sent, 1 << 12));
-    TRY(child_start(device->workers, GPU_WORKER_WORD, &device->child));
+    TRY(printed_open(&device->printed));
+    TRY(child_start(device->workers, GPU_WORKER_WORD, device->printed.fd, &device->child));
     device->start.space_count = device->spaces->count;
     device->start.parent_devices = driver_devices_in_use();
     buffer_append(&device->message, &device->start, sizeof device->start);
@@ -193,6 +194,7 @@ int device_measure(Device *device, const Request *request, const BinaryList *bin
     int error = ask(device, request, binaries, &answer);
     if (!error && answer.doubtful)
         error = ask(device, request, binaries, &answer);
+    printed_collect(&device->printed);
     device->busy_seconds += now_seconds() - start;
     pthread_mutex_unlock(&device->lock);
     TRY(error);

@@ -4,6 +4,7 @@
 
 #include "tuner/eval/protocol.h"
 #include "tuner/process/compiler_pool.h"
+#include "tuner/process/printed.h"
 #include "tuner/store/origins.h"
 
 #include <pthread.h>
@@ -20,6 +21,7 @@ typedef struct {
     WorkerHello hello;
     double busy_seconds;
     Child child;
+    Printed printed; /* by all its workers; whoever opened the device closes it */
     bool timer_started, was_used;
     Map sent; /* the binaries that this worker has */
     Arena sent_memory;

@@ -1,8 +1,10 @@
 #include "tuner/eval/fitting.h"
 
+#include "base/hash.h"
 #include "tuner/problem/footprint.h"
 #include "tuner/process/system.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -16,7 +18,7 @@ static int list_once(BinaryList *binaries, const Binary *binary) {
 int fitting_submit(CompilerPool *pool, Plan *plan, BinaryList *binaries) {
     for (int i = 0; i < plan->step_count; i++) {
         const Binary *binary;
-        if (plan->steps[i].step->kind != STEP_KERNEL)
+        if (plan->steps[i].step->kind == STEP_ZERO)
             continue;
         TRY(compiler_pool_submit_step(pool, plan, plan->steps[i].step, &binary));
         if (binaries)
@@ -25,21 +27,59 @@ int fitting_submit(CompilerPool *pool, Plan *plan, BinaryList *binaries) {
     return SEGOPS_OK;
 }
 
-int fitting_check(CompilerPool *pool, Plan *plan, BinaryList *binaries) {
+static void note_kernel(const PlannedStep *planned, const KernelInfo *kernel, const Gpu *gpu,
+                        double *most_threads, Judgement *judgement) {
+    const Geometry *geometry = &planned->geometry;
+    judgement->code_hash = hash_word(judgement->code_hash, kernel->code_hash);
+    if (kernel->is_call)
+        return;
+    double threads = (double)geometry_threads(geometry) * geometry->grid[0] * geometry->grid[1] *
+                     geometry->grid[2];
+    if (threads > *most_threads) {
+        *most_threads = threads;
+        judgement->resources =
+            kernel_resources(kernel, gpu, geometry_threads(geometry), (int)geometry->shared_bytes);
+    }
+}
+
+/* Adds to the judgement's hash, and sets its resources unless it has some. */
+static int check_steps(CompilerPool *pool, Plan *plan, BinaryList *binaries, Judgement *judgement) {
+    double most_threads = judgement->resources.threads ? INFINITY : 0;
     TRY(fitting_submit(pool, plan, binaries));
     for (PlannedStep *planned = plan->steps; planned < plan->steps + plan->step_count; planned++) {
         const Binary *binary;
         KernelInfo kernel;
-        if (planned->step->kind != STEP_KERNEL)
+        if (planned->step->kind == STEP_ZERO)
             continue;
         TRY(compiler_pool_submit_step(pool, plan, planned->step, &binary));
         TRY(compiler_pool_wait(pool, binary));
         TRY(unit_find_kernel(plan, planned->step, binary->bytes.data, binary->bytes.length,
                              &kernel));
+        note_kernel(planned, &kernel, plan->env.gpu, &most_threads, judgement);
         TRY(plan_check_kernel(plan, planned, &kernel));
         TRY(plan_check_tuning_values(plan, planned, &kernel));
     }
     return SEGOPS_OK;
+}
+
+int fitting_check(CompilerPool *pool, Plan *plan, BinaryList *binaries) {
+    return check_steps(pool, plan, binaries, &(Judgement){0});
+}
+
+/* After the launch steps of a configuration, which the plan then no longer has. */
+static int check_compare(CompilerPool *pool, Plan *plan, BinaryList *binaries) {
+    const Program *compare = &plan->op->reference.compare;
+    if (!compare->step_count)
+        return SEGOPS_OK;
+    TRY(plan_steps(compare, plan));
+    return fitting_check(pool, plan, binaries);
+}
+
+int fitting_check_config(CompilerPool *pool, Problem *problem, const Shape *shape,
+                         const Config *config, BinaryList *binaries) {
+    TRY(problem_plan(problem, shape, config));
+    TRY(fitting_check(pool, &problem->plan, binaries));
+    return check_compare(pool, &problem->plan, binaries);
 }
 
 static int plan_program(Problem *problem, const Case *input, const Program *program) {
@@ -70,8 +110,7 @@ int fitting_find_default(CompilerPool *pool, Problem *problem, const Shape *shap
         if (binaries)
             binaries->count = listed;
         *config = preset->config;
-        error = plan_config(config, &problem->plan);
-        error = error ? error : fitting_check(pool, &problem->plan, binaries);
+        error = fitting_check_config(pool, problem, shape, config, binaries);
         if (verdict_of_unfit(error) == VERDICT_OK)
             return error;
     }
@@ -124,13 +163,15 @@ void fitting_note_footprint(CompilerPool *pool, Problem *problem, const Config *
 }
 
 static int check_shapes(CompilerPool *pool, Problem *problem, const Config *config,
-                        BinaryList *binaries) {
+                        BinaryList *binaries, Judgement *judgement) {
     for (int i = 0; i < problem->timed_count || i == 0; i++) {
         TRY(problem_plan(problem,
                          problem->timed_count ? &problem->timed[i].shape : &problem->site->shape,
                          config));
-        if (pool)
-            TRY(fitting_check(pool, &problem->plan, binaries));
+        if (!pool)
+            continue;
+        TRY(check_steps(pool, &problem->plan, binaries, judgement));
+        TRY(check_compare(pool, &problem->plan, binaries));
     }
     /* The edges' own binaries, if they have any, are compiled only for a finalist. */
     for (const Probe *probe = problem->probes.all;
@@ -145,8 +186,9 @@ static int check_shapes(CompilerPool *pool, Problem *problem, const Config *conf
 int fitting_judge(CompilerPool *pool, Problem *problem, const Config *config,
                   Judgement *judgement) {
     BinaryList binaries = {0};
-    int error = check_shapes(pool, problem, config, &binaries);
-    *judgement = (Judgement){.verdict = verdict_of_unfit(error)};
+    *judgement = (Judgement){0};
+    int error = check_shapes(pool, problem, config, &binaries, judgement);
+    judgement->verdict = verdict_of_unfit(error);
     if (error)
         snprintf(judgement->reason, sizeof judgement->reason, "%s", segops_last_error());
     for (size_t i = 0; i < binaries.count; i++) {

@@ -10,6 +10,9 @@
 int fitting_submit(CompilerPool *pool, Plan *plan, BinaryList *binaries);
 /* Waits for them, and checks each step against its kernel. */
 int fitting_check(CompilerPool *pool, Plan *plan, BinaryList *binaries);
+/* The same for a configuration, with the steps that compare its outputs. */
+int fitting_check_config(CompilerPool *pool, Problem *problem, const Shape *shape,
+                         const Config *config, BinaryList *binaries);
 
 /* The default that the runtime would serve: the first that compiles and fits. `binaries` may be
  * NULL. */

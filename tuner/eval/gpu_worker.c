@@ -3,17 +3,18 @@
 #include "tuner/eval/protocol.h"
 #include "tuner/measure/calibrate.h"
 #include "tuner/measure/measure.h"
-#include "tuner/store/origins.h"
-
 #include "tuner/measure/overread.h"
 #include "tuner/problem/identity.h"
 #include "tuner/process/child.h"
 #include "tuner/process/system.h"
+#include "tuner/store/origins.h"
 
 #include <stdio.h>
 #include <string.h>
 
 enum { MOST_CASES = 160 };
+/* Each has a copy of the CUDA runtime, which takes some of the thread-local keys of a process. */
+enum { MOST_LOADED_CALLS = 100 };
 
 static struct {
     int socket;
@@ -116,6 +117,7 @@ static int run_in_buffers(const Request *request, Reply *reply, Result *result) 
         trim_cases(buffers->bytes);
         error = launches_prepare(&worker.harness, buffers, request, worker.launches);
     }
+    reply->was_launched = !error;
     if (!error)
         error = run_launches(request, reply, result);
     launches_release(&worker.harness, request, worker.launches);
@@ -136,7 +138,7 @@ static void judge(const Request *request, WorkerReply *answer) {
     reply->may_be_rounding = result.may_be_rounding;
     reply->did_damage = result.kind == RESULT_DAMAGED;
     reply->largest_error = result.error;
-    /* The damage may be an earlier candidate's, so only a fresh buffers convicts this one. */
+    /* The damage may be an earlier candidate's, so only fresh buffers convict this one. */
     answer->doubtful = reply->did_damage && was_used;
     /* What one launch has shown of a tolerance holds for no other. */
     if (!error && request->calibrate && !buffers_has_program(buffers))
@@ -179,7 +181,8 @@ static void serve_request(const Request *request) {
         describe_fault(reply);
     /* After any failure, samples may be left in the timer; a new process is the simple cure. */
     answer.poisoned = answer.error || reply->verdict == VERDICT_FAULT ||
-                      reply->verdict == VERDICT_MACHINE || worker.timer.queued;
+                      reply->verdict == VERDICT_MACHINE || worker.timer.queued ||
+                      worker.harness.loaded_calls > MOST_LOADED_CALLS;
     message_send(worker.socket, &answer, sizeof answer);
 }
 

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static int start(void *own, Buffer *notice) {
     WorkerEvaluator *self = own;
@@ -24,8 +25,7 @@ static bool needs_no_compile(void *user, const Config *config) {
         return true;
     for (int i = 0; i < plan->step_count; i++) {
         UnitKey key;
-        if (plan->steps[i].step->kind == STEP_KERNEL &&
-            !unit_key(plan, plan->steps[i].step, &key) &&
+        if (plan->steps[i].step->kind != STEP_ZERO && !unit_key(plan, plan->steps[i].step, &key) &&
             !compiler_pool_has(problem->evaluator_state, key.binary))
             return false;
     }
@@ -74,18 +74,33 @@ typedef struct {
 } Exchange;
 
 static int compile_config(Exchange *exchange, const Config *config) {
-    TRY(problem_plan(exchange->problem, &exchange->request.input.shape, config));
-    return fitting_check(exchange->device->pool, &exchange->problem->plan, &exchange->binaries);
+    return fitting_check_config(exchange->device->pool, exchange->problem,
+                                &exchange->request.input.shape, config, &exchange->binaries);
+}
+
+/* The reference does as much work as the candidate. Returns whether that changes it. */
+static bool share_work(const Op *op, const Request *request, Config *reference) {
+    Config before = *reference;
+    for (int i = 0; op->work && request->config_count && i < op->param_count; i++)
+        if (op->work->uses.params >> i & 1)
+            reference->at[i] = request->configs[0].at[i];
+    return !config_equal(&before, reference);
 }
 
 static int compile_reference(Exchange *exchange) {
-    Case *input = &exchange->request.input;
-    Config given = input->reference;
-    TRY(fitting_check_case(exchange->device->pool, exchange->problem, input, &exchange->binaries));
-    if (!exchange->request.has_own_reference)
-        return SEGOPS_OK;
-    input->reference = given;
-    return compile_config(exchange, &given);
+    const Op *op = exchange->problem->site->op;
+    Request *request = &exchange->request;
+    Config *reference = &request->input.reference, given = *reference;
+    if (op->reference.kind == REFERENCE_STEPS)
+        share_work(op, request, reference);
+    TRY(fitting_check_case(exchange->device->pool, exchange->problem, &request->input,
+                           &exchange->binaries));
+    if (request->has_own_reference)
+        *reference = given;
+    bool has_changed =
+        op->reference.kind == REFERENCE_DEFAULT && share_work(op, request, reference);
+    return has_changed || request->has_own_reference ? compile_config(exchange, reference)
+                                                     : SEGOPS_OK;
 }
 
 /* A reference that fails on changed inputs leaves the first verdict standing. */
@@ -138,24 +153,28 @@ static int run_exchange(Exchange *exchange, Reply *reply) {
     return SEGOPS_OK;
 }
 
-static int blame_reference(Problem *problem, const Case *input, int error) {
-    Buffer text = {0};
-    buffer_printf(&text, "%s%s", fitting_blame(problem->site->op), segops_last_error());
-    if (error == SEGOPS_ERR_CUDA && input->unaligned)
-        buffer_printf(
-            &text, "; if the op needs aligned arrays or round sizes, declare align or multiple_of");
-    problem_print_case(problem, input, &text);
-    error_set("%s", buffer_text(&text));
-    buffer_free(&text);
-    return error;
+/* Sizes that are not round, and arrays that are not aligned, come together. */
+static const char *hint_for(const char *reason, const Case *input, bool is_reference) {
+    if (strstr(reason, "(CUDA error 716)"))
+        return input->unaligned
+                   ? "; if the op needs aligned arrays or round sizes, declare align or multiple_of"
+                   : "; a row or an offset is not aligned for the access, which multiple_of or a "
+                     "constraint can rule out";
+    bool may_be_size = strstr(reason, "(CUDA error 700)") || strstr(reason, "it wrote past") ||
+                       strstr(reason, "it reads past");
+    return is_reference && input->unaligned && may_be_size
+               ? "; if the op needs round sizes, declare multiple_of"
+               : "";
 }
 
-static void name_case(Problem *problem, const Case *input, Reply *reply) {
-    Buffer text = {0};
-    buffer_printf(&text, "%s", reply->reason);
-    problem_print_case(problem, input, &text);
-    snprintf(reply->reason, sizeof reply->reason, "%s", buffer_text(&text));
-    buffer_free(&text);
+static void explain_failure(Problem *problem, const Case *input, bool is_reference,
+                            const char *reason, char text[ERROR_MESSAGE_BYTES]) {
+    Buffer whole = {0};
+    buffer_printf(&whole, "%s%s%s", is_reference ? fitting_blame(problem->site->op) : "", reason,
+                  hint_for(reason, input, is_reference));
+    problem_print_case(problem, input, &whole);
+    snprintf(text, ERROR_MESSAGE_BYTES, "%s", buffer_text(&whole));
+    buffer_free(&whole);
 }
 
 static int measure(void *self, Problem *problem, const Request *request, Reply *reply) {
@@ -163,10 +182,12 @@ static int measure(void *self, Problem *problem, const Request *request, Reply *
     int error = run_exchange(&exchange, reply);
     free((void *)exchange.binaries.items);
     if (error == SEGOPS_ERR_CUDA || error == SEGOPS_ERR_DATA || error == SEGOPS_ERR_COMPILE ||
-        error == SEGOPS_ERR_RESOURCES)
-        return blame_reference(problem, &request->input, error);
+        error == SEGOPS_ERR_RESOURCES) {
+        explain_failure(problem, &request->input, true, segops_last_error(), reply->reason);
+        return FAIL(error, "%s", reply->reason);
+    }
     if (!error && reply->verdict != VERDICT_OK)
-        name_case(problem, &request->input, reply);
+        explain_failure(problem, &request->input, false, reply->reason, reply->reason);
     return error;
 }
 

@@ -38,7 +38,7 @@ static int add_array(LiveArrays *live, const segtune_array *given) {
         return FAIL(SEGOPS_ERR_ARGUMENT, "a function can have up to %d arrays", MAX_ARGS);
     if ((unsigned)given->type >= TYPE_COUNT || given->count < 0 || (given->count && !given->data))
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s has no valid type, count or address", name);
-    live->op.arg_count = ++live->op.call_arg_count;
+    live->op.arg_count = live->op.checked_arg_count = ++live->op.call_arg_count;
     snprintf(live->names[index], sizeof live->names[index], "%s", name);
     live->args[index].name = live->names[index];
     live->buffers.args[index].array = array_of((uintptr_t)given->data, given->type, given->count);

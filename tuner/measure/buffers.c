@@ -14,10 +14,6 @@ enum { ALIGNED = 256 };
 
 static int64_t round_up(int64_t bytes) { return (bytes + ALIGNED - 1) / ALIGNED * ALIGNED; }
 
-static const void *as_pointer(CUdeviceptr address) {
-    return (const void *)address; // NOLINT(performance-no-int-to-ptr): device pointers are integers
-}
-
 /* An odd multiple of the alignment that the argument declares, and another for each `which`. */
 static int64_t misalignment(const Buffers *buffers, int arg, int64_t which) {
     return buffers->input.unaligned
@@ -33,7 +29,11 @@ int buffers_create(const Harness *harness, const Op *op, const Case *input, Buff
     buffers->plan.env.gpu = harness->context->gpu;
     TRY(shape_bind(op, input->shape.at, (size_t)op->call_axis_count, &buffers->plan.env));
     TRY(plan_arguments(op, &buffers->plan));
-    for (int i = 0; i < op->call_arg_count; i++) {
+    for (int i = 0; i < op->checked_arg_count; i++) {
+        if (i >= op->call_arg_count)
+            TRY(plan_argument(&buffers->plan, i));
+        if (op->args[i].is_partial)
+            buffers->plan.args[i] = (PlannedArg){.role = ARG_OUT};
         int copies = 1 + role_is_output(op->args[i].role) + (op->args[i].role == ARG_INOUT);
         buffers->bytes += copies * buffers->plan.args[i].bytes +
                           2 * margin_bytes(&buffers->plan.args[i]) + 2 * GUARD_BYTES;
@@ -121,18 +121,20 @@ static int make_argument(Harness *harness, Buffers *buffers, int arg) {
     return margins_create(harness, buffers, arg);
 }
 
-/* `program` NULL stands for the launch steps in the case's `reference`. */
 static int run_program(Harness *harness, Buffers *buffers, const Program *program) {
-    Plan *plan = &buffers->plan;
     Config reference = buffers->input.reference;
-    TRY(config_bind(plan->op, &reference, &plan->env));
-    TRY(plan_steps(program ? program : &plan->op->launch, plan));
-    TRY(harness_bind(harness, plan));
-    CUdeviceptr scratch = 0;
-    if (plan->scratch_bytes)
-        TRY(harness_allocate(harness, plan->scratch_bytes, &scratch));
-    int error = issue_plan(plan, buffers->pointers, scratch, harness->stream);
-    harness_free(harness, scratch);
+    TRY(config_bind(buffers->plan.op, &reference, &buffers->plan.env));
+    return program_run(harness, program, &buffers->plan, buffers->pointers);
+}
+
+static int run_default(Harness *harness, const Buffers *buffers) {
+    Launch launch;
+    int error = launch_prepare(harness, buffers, &buffers->input.reference, &launch);
+    if (!error)
+        error = launch_issue(&launch, harness->stream);
+    if (!error)
+        error = launch_finish(harness, buffers, &launch);
+    harness_free(harness, launch.memory);
     return error;
 }
 
@@ -141,11 +143,15 @@ int buffers_run_reference(Harness *harness, Buffers *buffers) {
         return buffers->run_reference(buffers->user);
     const Op *op = buffers->plan.op;
     uint64_t unwritten = 0x0101010101010101U * UNWRITTEN_BYTE;
-    for (const ArgBuffer *arg = buffers->args; arg < buffers->args + op->call_arg_count; arg++)
+    for (const ArgBuffer *arg = buffers->args; arg < buffers->args + op->checked_arg_count; arg++)
         if (arg->is_output && !arg->initial)
             TRY(HARNESS_LAUNCH(harness, KERNEL_SET, arg->array.count, &arg->array, &unwritten));
-    return run_program(harness, buffers,
-                       op->reference.kind == REFERENCE_STEPS ? &op->reference.program : NULL);
+    if (op->reference.kind != REFERENCE_STEPS)
+        return run_default(harness, buffers);
+    TRY(run_program(harness, buffers, &op->reference.program));
+    for (int i = 0; i < op->checked_arg_count; i++)
+        TRY(padding_blank(harness, buffers, i, buffers->args[i].array.data));
+    return SEGOPS_OK;
 }
 
 static int compute_expected(Harness *harness, Buffers *buffers) {
@@ -153,24 +159,26 @@ static int compute_expected(Harness *harness, Buffers *buffers) {
     const Reference *reference = &op->reference;
     if (buffers_has_program(buffers))
         TRY(buffers_run_reference(harness, buffers));
-    for (int i = 0; i < op->call_arg_count; i++) {
+    for (int i = 0; i < op->checked_arg_count; i++) {
         const ArgBuffer *arg = &buffers->args[i];
-        if (arg->is_output && reference->kind == REFERENCE_FILES)
+        if (arg->is_output && reference->kind == REFERENCE_FILES) {
             TRY(upload_fill(harness, &reference->expected[i], &buffers->plan, i, arg->sealed));
-        else if (arg->is_output)
+            TRY(padding_blank(harness, buffers, i, arg->sealed));
+        } else if (arg->is_output) {
             TRY(harness_copy(harness, arg->array, arg->sealed, arg->array.data));
+        }
     }
     return SEGOPS_OK;
 }
 
 int buffers_build(Harness *harness, Buffers *buffers) {
     const Op *op = buffers->plan.op;
-    for (int i = 0; i < op->call_arg_count; i++)
+    for (int i = 0; i < op->checked_arg_count; i++)
         TRY(make_argument(harness, buffers, i));
     TRY(issue_check(&buffers->plan, buffers->pointers));
     if (buffers->data->setup.step_count)
         TRY(run_program(harness, buffers, &buffers->data->setup));
-    for (const ArgBuffer *arg = buffers->args; arg < buffers->args + op->call_arg_count; arg++)
+    for (const ArgBuffer *arg = buffers->args; arg < buffers->args + op->checked_arg_count; arg++)
         if (arg->initial)
             TRY(harness_copy(harness, arg->array, arg->initial, arg->array.data));
     TRY(verify_seal_inputs(harness, buffers));
@@ -180,7 +188,7 @@ int buffers_build(Harness *harness, Buffers *buffers) {
 
 int buffers_restore(Harness *harness, const Buffers *buffers) {
     for (const ArgBuffer *arg = buffers->args;
-         arg < buffers->args + buffers->plan.op->call_arg_count; arg++)
+         arg < buffers->args + buffers->plan.op->checked_arg_count; arg++)
         if (arg->initial)
             TRY(harness_copy(harness, arg->array, arg->array.data, arg->initial));
     return SEGOPS_OK;

@@ -45,7 +45,11 @@ typedef struct buffers {
     void *user;
 } Buffers;
 
-/* Sizes the buffers. Allocates no GPU memory. */
+static inline const void *as_pointer(CUdeviceptr address) {
+    return (const void *)address; // NOLINT(performance-no-int-to-ptr): device pointers are integers
+}
+
+/* Sizes the buffers, which leave out partial outputs. Allocates no GPU memory. */
 int buffers_create(const Harness *harness, const Op *op, const Case *input, Buffers **made);
 /* Allocates it, makes its inputs and runs the reference. */
 int buffers_build(Harness *harness, Buffers *buffers);

@@ -55,7 +55,7 @@ static int save_array(Calibration *calibration, int index) {
         calibration->common_rounding =
             fmax(calibration->common_rounding, step / (is_constant(buffers, index) ? 2 : 16));
     }
-    if (!arg->is_output)
+    if (!arg->is_output || arg->tolerance.is_explicit)
         return SEGOPS_OK;
     CUdeviceptr traits;
     TRY(allocate_words(harness, array->count * (int64_t)sizeof(Trait), &traits));
@@ -78,7 +78,7 @@ static Nudge nudge_of(const Calibration *calibration, int index, NudgeKind kind,
 static int observe(Calibration *calibration, NudgeKind kind, double amount) {
     Harness *harness = calibration->harness;
     Buffers *buffers = calibration->buffers;
-    int count = buffers->plan.op->call_arg_count;
+    int count = buffers->plan.op->checked_arg_count;
     Findings findings[MAX_ARGS];
     TRY(harness_set(harness, harness->notes, sizeof findings, 0));
     for (int i = 0; i < count; i++) {
@@ -105,7 +105,7 @@ static int run_nudged(Calibration *calibration, NudgeKind kind, double amount) {
     if (calibration->report_alive)
         calibration->report_alive();
     TRY(buffers_restore(harness, buffers));
-    for (int i = 0; i < buffers->plan.op->call_arg_count; i++) {
+    for (int i = 0; i < buffers->plan.op->checked_arg_count; i++) {
         const ArgBuffer *arg = &buffers->args[i];
         Nudge nudge = nudge_of(calibration, i, kind, amount);
         CUdeviceptr from = arg->initial ? arg->initial : calibration->saved[i];
@@ -122,7 +122,7 @@ static int count_terms(Calibration *calibration, const bool *varies) {
     Buffers *buffers = calibration->buffers;
     double inputs = (double)largest_input(buffers);
     TRY(run_nudged(calibration, NUDGE_FEW, 0.25));
-    for (int i = 0; i < buffers->plan.op->call_arg_count; i++) {
+    for (int i = 0; i < buffers->plan.op->checked_arg_count; i++) {
         double share = calibration->changed[i];
         if (buffers->args[i].tolerance.traits && !varies[i])
             tolerance_allow_terms(&buffers->args[i].tolerance,
@@ -167,7 +167,7 @@ static int learn_traits(Calibration *calibration) {
 static int save_and_learn(Calibration *calibration) {
     Harness *harness = calibration->harness;
     Buffers *buffers = calibration->buffers;
-    int count = buffers->plan.op->call_arg_count;
+    int count = buffers->plan.op->checked_arg_count;
     if (calibration->stand_in && !buffers->has_suspect) {
         TRY(buffers_restore(harness, buffers));
         TRY(verify_launch(harness, buffers, calibration->stand_in));
@@ -192,8 +192,15 @@ static int64_t trait_bytes(const Buffers *buffers) {
     return bytes;
 }
 
+static bool has_default_tolerance(const Buffers *buffers) {
+    for (int i = 0; i < buffers->plan.op->checked_arg_count; i++)
+        if (buffers->args[i].is_output && tolerance_is_default(buffers->plan.op, i))
+            return true;
+    return false;
+}
+
 int calibrate(Harness *harness, Buffers *buffers, Launch *stand_in, void (*report_alive)(void)) {
-    if (buffers->calibrated || !tolerance_is_default(buffers->plan.op))
+    if (buffers->calibrated || !has_default_tolerance(buffers))
         return SEGOPS_OK;
     Calibration calibration = {.harness = harness,
                                .buffers = buffers,

@@ -46,7 +46,10 @@ static int make_generator(const Fill *fill, const Array *array, Env *env, Genera
     bool has_numbers = fill->kind != FILL_BITS;
     double run;
     TRY(optional_real(has_numbers ? fill->first : NULL, 0, env, &generator->first));
-    double top = fill->kind == FILL_CONSTANT ? generator->first : array_is_float(array) ? 1 : 100;
+    double top = fill->kind == FILL_CONSTANT  ? generator->first
+                 : array_is_float(array)      ? 1
+                 : array->kind == NUMBER_BOOL ? 2
+                                              : 100;
     TRY(optional_real(fill->second, top, env, &generator->second));
     TRY(optional_real(fill->power, 1, env, &generator->power));
     TRY(optional_real(fill->scale, 1, env, &generator->scale));

@@ -43,7 +43,7 @@ KERNEL segtune_generate(Array array, Generator g) {
         long long at = g.run == 1 ? i : i / g.run;
         Bits random = mix(g.seed + at * 0x9e3779b97f4a7c15ULL);
         if (g.distribution == DRAW_BITS) {
-            store(array, i, random);
+            store(array, i, array.kind == NUMBER_BOOL ? random & 1 : random);
             continue;
         }
         double value = draw(array, g, at, random) * g.scale;

@@ -28,6 +28,8 @@ static const struct {
 } kernels[KERNEL_COUNT] = {[KERNEL_GENERATE] = {"segtune_generate", PART_GENERATE},
                            [KERNEL_SET] = {"segtune_set", PART_HARNESS},
                            [KERNEL_COPY] = {"segtune_copy", PART_HARNESS},
+                           [KERNEL_BLANK] = {"segtune_blank", PART_HARNESS},
+                           [KERNEL_GATHER] = {"segtune_gather", PART_HARNESS},
                            [KERNEL_POISON] = {"segtune_poison", PART_HARNESS},
                            [KERNEL_COMPARE] = {"segtune_compare", PART_COMPARE},
                            [KERNEL_SURVEY] = {"segtune_survey", PART_AUDIT},
@@ -114,9 +116,7 @@ static int find_binary(const Harness *harness, uint64_t key, HeldBinary **binary
 }
 
 static int load_library(HeldBinary *binary, const KernelInfo *info) {
-    if (binary->library)
-        return SEGOPS_OK;
-    return CU(LibraryLoadData, &binary->library, info->cubin, NULL, NULL, 0, NULL, NULL, 0);
+    return binary->library ? SEGOPS_OK : library_load(info, &binary->library);
 }
 
 static int load_own_kernel(Harness *harness, int number) {
@@ -153,6 +153,7 @@ static int find_kernel(Harness *harness, Plan *plan, const Step *step, LoadedKer
     TRY(unit_find_kernel(plan, step, binary->bytes.data, binary->bytes.length, &info));
     TRY(load_library(binary, &info));
     TRY(kernel_load(plan, binary->library, &info, &kernel));
+    harness->loaded_calls += info.is_call;
     TRY(ALLOCATE(*loaded, 1));
     memcpy(&(*loaded)->kernel, &kernel, sizeof kernel);
     map_insert(&harness->kernels, &(*loaded)->node, key);
@@ -162,7 +163,7 @@ static int find_kernel(Harness *harness, Plan *plan, const Step *step, LoadedKer
 int harness_bind(Harness *harness, Plan *plan) {
     for (PlannedStep *planned = plan->steps; planned < plan->steps + plan->step_count; planned++) {
         LoadedKernel *loaded;
-        if (planned->step->kind != STEP_KERNEL)
+        if (planned->step->kind == STEP_ZERO)
             continue;
         TRY(find_kernel(harness, plan, planned->step, &loaded));
         TRY(kernel_bind(plan, planned, &loaded->kernel));
@@ -220,9 +221,12 @@ Array array_of(CUdeviceptr data, segops_type type, int64_t count) {
     const TypeInfo *info = &type_info[type];
     if (type == SEGOPS_B128)
         return (Array){data, 2 * count, 8, NUMBER_UNSIGNED};
-    NumberKind kind = type == SEGOPS_BF16 ? NUMBER_BFLOAT
-                      : info->is_float    ? NUMBER_FLOAT
-                      : info->is_signed   ? NUMBER_SIGNED
-                                          : NUMBER_UNSIGNED;
+    NumberKind kind = type == SEGOPS_BF16     ? NUMBER_BFLOAT
+                      : type == SEGOPS_F8E4M3 ? NUMBER_E4M3
+                      : type == SEGOPS_F8E5M2 ? NUMBER_E5M2
+                      : type == SEGOPS_BOOL   ? NUMBER_BOOL
+                      : info->is_float        ? NUMBER_FLOAT
+                      : info->is_signed       ? NUMBER_SIGNED
+                                              : NUMBER_UNSIGNED;
     return (Array){data, count, info->bytes, kind};
 }

@@ -1,6 +1,6 @@
 /* What the harness's kernels share with the C code that launches them. */
-#ifndef TUNER_WORKER_HARNESS_CUH
-#define TUNER_WORKER_HARNESS_CUH
+#ifndef TUNER_MEASURE_HARNESS_CUH
+#define TUNER_MEASURE_HARNESS_CUH
 
 #ifdef __cplusplus
 #define SHARED_FUNCTION __device__ inline
@@ -9,10 +9,18 @@
 #define SHARED_FUNCTION static inline
 #endif
 
-enum { HARNESS_BLOCK = 256, MAX_GUARDS = 100, WRITTEN_PARTS = 16 };
+enum { HARNESS_BLOCK = 256, MAX_GUARDS = 192, WINDOW_RANK = 8, WRITTEN_PARTS = 16 };
 enum { GUARD_BYTE = 0xa7, UNWRITTEN_BYTE = 0xfb };
 
-typedef enum { NUMBER_UNSIGNED, NUMBER_SIGNED, NUMBER_FLOAT, NUMBER_BFLOAT } NumberKind;
+typedef enum {
+    NUMBER_UNSIGNED,
+    NUMBER_SIGNED,
+    NUMBER_BOOL,
+    NUMBER_FLOAT,
+    NUMBER_BFLOAT,
+    NUMBER_E4M3,
+    NUMBER_E5M2
+} NumberKind;
 
 /* Elements of 16 bytes count as two of 8. */
 typedef struct {
@@ -21,6 +29,12 @@ typedef struct {
     int bytes;
     NumberKind kind;
 } Array;
+
+/* The part of an array that is no padding: the first `valid` of each dimension, outermost first. */
+typedef struct {
+    int rank;
+    long long dims[WINDOW_RANK], valid[WINDOW_RANK];
+} Window;
 
 typedef enum { DRAW_UNIFORM, DRAW_NORMAL, DRAW_ZIPF, DRAW_RAMP, DRAW_BITS } Distribution;
 
@@ -134,9 +148,28 @@ SHARED_FUNCTION unsigned half_from_real(double real) {
     return (real < 0 ? 0x8000 : 0) | (fabs(real) >= 65536 ? 0x7c00 : magnitude.bits >> 13);
 }
 
+/* This type has no infinity, and one NaN of each sign. */
+SHARED_FUNCTION double e4m3_to_real(unsigned bits) {
+    Float magnitude;
+    magnitude.bits = (bits & 0x7f) == 0x7f ? 0x7fc00000 : (bits & 0x7f) << 20;
+    double real = magnitude.real * 1329227995784915872903807060280344576.0; /* 2^(127 - 7) */
+    return bits & 0x80 ? -real : real;
+}
+
+SHARED_FUNCTION unsigned e4m3_from_real(double real) {
+    if (real != real)
+        return 0x7f;
+    Float magnitude;
+    magnitude.real = (float)(fmin(fabs(real), 448.0) / 1329227995784915872903807060280344576.0);
+    return (real < 0 ? 0x80 : 0) | magnitude.bits >> 20;
+}
+
 SHARED_FUNCTION double number_to_real(unsigned long long bits, int bytes, NumberKind kind) {
     Double wide;
     Float narrow;
+    if (bytes == 1)
+        return kind == NUMBER_E4M3 ? e4m3_to_real((unsigned)bits)
+                                   : half_to_real((unsigned)bits << 8);
     wide.bits = bits;
     narrow.bits = (unsigned)(kind == NUMBER_BFLOAT ? bits << 16 : bits);
     if (kind == NUMBER_BFLOAT || bytes == 4)
@@ -160,6 +193,10 @@ SHARED_FUNCTION unsigned long long number_from_real(double real, int bytes, Numb
     if (kind == NUMBER_UNSIGNED || kind == NUMBER_SIGNED)
         return real >= 9223372036854775808.0 ? 0x7fffffffffffffffULL
                                              : (unsigned long long)(long long)floor(real);
+    if (bytes == 1)
+        return kind == NUMBER_BOOL   ? floor(real) != 0
+               : kind == NUMBER_E4M3 ? e4m3_from_real(real)
+                                     : half_from_real(real) >> 8;
     wide.real = real;
     narrow.real = (float)real;
     if (kind == NUMBER_BFLOAT)

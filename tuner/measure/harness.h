@@ -14,6 +14,8 @@ typedef enum {
     KERNEL_GENERATE,
     KERNEL_SET,
     KERNEL_COPY,
+    KERNEL_BLANK,
+    KERNEL_GATHER,
     KERNEL_POISON,
     KERNEL_COMPARE,
     KERNEL_SURVEY,
@@ -37,7 +39,8 @@ typedef struct {
     bool is_guest; /* in a program, which gets all freed memory back at once */
     Map binaries, kernels;
     CUfunction functions[KERNEL_COUNT]; /* NULL until harness_load() */
-    CUdeviceptr notes;                  /* where kernels leave what the host reads next */
+    int loaded_calls;
+    CUdeviceptr notes; /* where kernels leave what the host reads next */
 } Harness;
 
 enum { HARNESS_NOTES_BYTES = (MAX_ARGS + 1) * sizeof(Findings) };

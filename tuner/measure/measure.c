@@ -1,8 +1,8 @@
 #include "tuner/measure/measure.h"
 
-#include "runtime/launch/issue.h"
 #include "tuner/measure/overread.h"
 #include "tuner/measure/sampling.h"
+#include "tuner/process/system.h"
 
 /* A share of a GPU may show less memory than this in one run, and more in the next. */
 static const int64_t SMALL_GPU_BYTES = (int64_t)16 << 30;
@@ -19,13 +19,9 @@ static int fail_for_scratch(int64_t bytes) {
 int launches_prepare(Harness *harness, const Buffers *buffers, const Request *request,
                      Launch *launches) {
     for (int i = 0; i < request->config_count; i++)
-        launches[i].scratch = 0;
+        launches[i].memory = 0;
     for (int i = 0; i < request->config_count; i++) {
-        Config config = request->configs[i];
-        launches[i].plan = buffers->plan;
-        TRY(plan_config(&config, &launches[i].plan));
-        TRY(harness_bind(harness, &launches[i].plan));
-        int error = verify_allocate_scratch(harness, &launches[i]);
+        int error = launch_prepare(harness, buffers, &request->configs[i], &launches[i]);
         if (error == SEGOPS_ERR_MEMORY)
             return fail_for_scratch(launches[i].plan.scratch_bytes);
         TRY(error);
@@ -35,7 +31,7 @@ int launches_prepare(Harness *harness, const Buffers *buffers, const Request *re
 
 void launches_release(Harness *harness, const Request *request, Launch *launches) {
     for (int i = 0; i < request->config_count; i++)
-        harness_free(harness, launches[i].scratch);
+        harness_free(harness, launches[i].memory);
 }
 
 typedef struct {
@@ -46,7 +42,7 @@ typedef struct {
 
 static int enqueue_plan(void *user, CUstream stream) {
     const PlanWork *work = user;
-    return issue_plan(&work->launch->plan, work->buffers->pointers, work->launch->scratch, stream);
+    return launch_issue(work->launch, stream);
 }
 
 static int restore_buffers(void *user, CUstream stream) {
@@ -55,9 +51,41 @@ static int restore_buffers(void *user, CUstream stream) {
     return buffers_restore(work->harness, work->buffers);
 }
 
-static Launchable launchable_of(const Timer *timer, PlanWork *work) {
+/* What one run has shown of a launch's calls. */
+typedef struct {
+    segops_call_report report;
+    int calls;
+    double host_us;
+} Rehearsal;
+
+/* A function's first run may load code or make a handle, and only a run shows what it launches. */
+static int rehearse(const PlanWork *work, Rehearsal *rehearsal) {
+    Plan *plan = &work->launch->plan;
+    for (int i = 0; i < plan->step_count; i++)
+        rehearsal->calls += plan->steps[i].step->kind == STEP_CALL;
+    if (!rehearsal->calls)
+        return SEGOPS_OK;
+    TRY(buffers_restore(work->harness, work->buffers));
+    double start = now_seconds();
+    plan->report = &rehearsal->report;
+    int error = launch_issue(work->launch, work->harness->stream);
+    plan->report = NULL;
+    rehearsal->host_us = 1e6 * (now_seconds() - start);
+    return error;
+}
+
+static Resources resources_of(const segops_call_report *report, const Gpu *gpu) {
+    return (Resources){
+        report->registers,     report->local_bytes,
+        report->shared_bytes,  report->threads,
+        report->blocks_per_sm, occupancy_of(gpu, report->threads, report->blocks_per_sm)};
+}
+
+static Launchable launchable_of(const Timer *timer, PlanWork *work, const Rehearsal *rehearsal) {
     const Plan *plan = &work->launch->plan;
-    int64_t launches = 0;
+    int64_t launches = rehearsal->report.launches > rehearsal->calls
+                           ? rehearsal->report.launches - rehearsal->calls
+                           : 0;
     double list_bytes = 0;
     for (const PlannedStep *step = plan->steps; step < plan->steps + plan->step_count; step++) {
         launches += planned_launches(plan, step);
@@ -68,9 +96,11 @@ static Launchable launchable_of(const Timer *timer, PlanWork *work) {
                              .reset = restore_buffers,
                              .user = work,
                              .written_share = plan_traffic(plan).written_share,
-                             .is_one_kernel = launches == 1 && plan->steps[0].kernel &&
+                             .is_one_kernel = launches == 1 && !rehearsal->calls &&
+                                              plan->steps[0].kernel &&
                                               !plan->steps[0].kernel->has_constants};
     timer_estimate_host(timer, launches, list_bytes, &launchable);
+    launchable.queueing_us += rehearsal->host_us;
     return launchable;
 }
 
@@ -101,7 +131,11 @@ int measure(Timer *timer, Buffers *buffers, const Request *request, Launch *laun
     int count = 0;
     do {
         plans[count] = (PlanWork){timer->harness, buffers, &launches[count]};
-        works[count] = launchable_of(timer, &plans[count]);
+        Rehearsal rehearsal = {0};
+        if (request->samples > 0)
+            TRY(rehearse(&plans[count], &rehearsal));
+        works[count] = launchable_of(timer, &plans[count], &rehearsal);
+        reply->resources = resources_of(&rehearsal.report, timer->harness->context->gpu);
     } while (++count < request->config_count);
     bool is_timed = request->samples > 0 && launches[0].plan.step_count > 0;
     if (request->verify)

@@ -48,11 +48,12 @@ static bool parse_layout(const char *header, Layout *layout) {
 
 static bool holds_type(const Layout *layout, segops_type type) {
     const TypeInfo *info = &type_info[type];
-    const char *kinds = type == SEGOPS_BF16   ? "Vu"
-                        : type == SEGOPS_B128 ? "Vc"
-                        : info->is_float      ? "f"
-                        : info->is_signed     ? "i"
-                                              : "ub";
+    const char *kinds = type == SEGOPS_BF16                  ? "Vu"
+                        : info->is_float && info->bytes == 1 ? "Vuf"
+                        : type == SEGOPS_B128                ? "Vc"
+                        : info->is_float                     ? "f"
+                        : info->is_signed                    ? "i"
+                                                             : "ub";
     return layout->bytes == info->bytes && strchr(kinds, layout->kind) &&
            (layout->order != '>' || info->bytes == 1);
 }

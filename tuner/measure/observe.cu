@@ -21,8 +21,8 @@ __device__ Bits nudged(const Array &array, Bits from, long long i, const Nudge &
     double value = load_real(array, from, i);
     double wanted = value * nudge_factor(nudge, i, array.count, value);
     Bits bits = number_from_real(wanted, array.bytes, array.kind);
-    if (array.bytes == 2 && fabs(number_to_real(bits + 1, 2, array.kind) - wanted) <
-                                fabs(number_to_real(bits, 2, array.kind) - wanted))
+    if (array.bytes <= 2 && fabs(number_to_real(bits + 1, array.bytes, array.kind) - wanted) <
+                                fabs(number_to_real(bits, array.bytes, array.kind) - wanted))
         bits++;
     return is_finite(number_to_real(bits, array.bytes, array.kind)) ? bits : load(array, from, i);
 }

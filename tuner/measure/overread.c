@@ -33,7 +33,7 @@ static bool covers(const Buffers *buffers, Coat coat, int arg) {
 static void note_suspects(const Buffers *buffers, Coat coat) {
     const Op *op = buffers->plan.op;
     for (int floats = 0; floats < 2 && !suspicion.length; floats++)
-        for (int i = 0; i < op->call_arg_count; i++)
+        for (int i = 0; i < op->checked_arg_count; i++)
             if (covers(buffers, coat, i) && array_is_float(&buffers->args[i].array) == floats)
                 buffer_printf(&suspicion, "%s %s", suspicion.length ? " or" : "it reads outside",
                               op->args[i].name);
@@ -42,7 +42,7 @@ static void note_suspects(const Buffers *buffers, Coat coat) {
 }
 
 static int apply(const Subject *subject, Coat coat) {
-    for (int i = 0; i < subject->buffers->plan.op->call_arg_count; i++)
+    for (int i = 0; i < subject->buffers->plan.op->checked_arg_count; i++)
         if (covers(subject->buffers, coat, i))
             TRY(margins_paint(subject->harness, subject->buffers, i, coat.sides, coat.paint));
     return SEGOPS_OK;
@@ -88,7 +88,7 @@ static int confirm(const Subject *subject, Coat coat, uint64_t usual_digest, boo
 static int name_array(const Subject *subject, Paint paint, uint64_t usual_digest, Result *finding) {
     const Op *op = subject->buffers->plan.op;
     TRY(apply(subject, USUAL));
-    for (int i = 0; i < op->call_arg_count; i++)
+    for (int i = 0; i < op->checked_arg_count; i++)
         for (int side = SIDE_AFTER; side && subject->buffers->args[i].margins; side--) {
             bool confirmed;
             TRY(confirm(subject, (Coat){i, side, paint}, usual_digest, &confirmed));

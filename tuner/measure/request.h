@@ -58,6 +58,8 @@ typedef struct {
     char reason[ERROR_MESSAGE_BYTES]; /* for any other verdict than VERDICT_OK */
     bool may_be_rounding;             /* of a wrong result: ask again with `calibrate` */
     bool did_damage;                  /* of a wrong result: it wrote where it must not */
+    bool was_launched;    /* so a failure is none that the runtime would foresee and pass over */
+    Resources resources;  /* of a call, which only running it shows */
     double largest_error; /* of a right one, relative to the scale of the outputs there */
     int compiler_version; /* or 0 */
     OutputCheck checks[MAX_ARGS];
@@ -69,8 +71,14 @@ static inline bool check_is_too_wide(CheckKind kind) {
     return kind == CHECK_PASSES_ZEROS || kind == CHECK_PASSES_UNCHANGED;
 }
 
-static inline bool tolerance_is_default(const Op *op) {
-    return !op->reference.relative && !op->reference.absolute;
+static inline Bounds tolerance_of(const Op *op, int output) {
+    const Bounds *own = op->reference.own_tolerances;
+    return own && (own[output].relative || own[output].absolute) ? own[output]
+                                                                 : op->reference.tolerance;
+}
+
+static inline bool tolerance_is_default(const Op *op, int output) {
+    return !tolerance_of(op, output).relative && !tolerance_of(op, output).absolute;
 }
 
 #endif

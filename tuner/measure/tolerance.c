@@ -9,9 +9,12 @@ typedef struct {
 
 static const Precision F16 = {0x1p-10, 2.5e-3, 0x1p-24}, BF16 = {0x1p-7, 2e-2, FLT_MIN},
                        F32 = {FLT_EPSILON, 1e-5, FLT_MIN}, F64 = {DBL_EPSILON, 1e-10, DBL_MIN};
+static const Precision E4M3 = {0x1p-3, 0.13, 0x1p-9}, E5M2 = {0x1p-2, 0.26, 0x1p-16};
 
 static const Precision *precision_of(const Array *array) {
     return array->kind == NUMBER_BFLOAT ? &BF16
+           : array->kind == NUMBER_E4M3 ? &E4M3
+           : array->kind == NUMBER_E5M2 ? &E5M2
            : array->bytes == 2          ? &F16
            : array->bytes == 4          ? &F32
                                         : &F64;
@@ -21,7 +24,7 @@ double step_of(const Array *array) { return precision_of(array)->step; }
 
 int64_t largest_input(const Buffers *buffers) {
     int64_t largest = 0;
-    for (int i = 0; i < buffers->plan.op->call_arg_count; i++)
+    for (int i = 0; i < buffers->plan.op->checked_arg_count; i++)
         if (buffers->args[i].is_read && buffers->plan.args[i].count > largest)
             largest = buffers->plan.args[i].count;
     return largest;
@@ -37,7 +40,7 @@ void tolerance_allow_terms(Tolerance *tolerance, double terms) {
 }
 
 static void set_default(const Buffers *buffers, const Array *array, Tolerance *tolerance) {
-    const Precision *own = precision_of(array), *inner = array->bytes == 2 ? &F32 : own;
+    const Precision *own = precision_of(array), *inner = array->bytes <= 2 ? &F32 : own;
     tolerance->relative = own->relative;
     tolerance->absolute = own->tiny;
     tolerance->step = own->step;
@@ -49,13 +52,12 @@ static void set_default(const Buffers *buffers, const Array *array, Tolerance *t
     tolerance_allow_terms(tolerance, (double)largest_input(buffers) / (double)array->count);
 }
 
-static int set_explicit(Buffers *buffers, Tolerance *tolerance) {
-    const Reference *reference = &buffers->plan.op->reference;
+static int set_explicit(Buffers *buffers, Bounds bounds, Tolerance *tolerance) {
     tolerance->is_explicit = true;
-    if (reference->relative)
-        TRY(expr_real(reference->relative, &buffers->plan.env, &tolerance->relative));
-    if (reference->absolute)
-        TRY(expr_real(reference->absolute, &buffers->plan.env, &tolerance->absolute));
+    if (bounds.relative)
+        TRY(expr_real(bounds.relative, &buffers->plan.env, &tolerance->relative));
+    if (bounds.absolute)
+        TRY(expr_real(bounds.absolute, &buffers->plan.env, &tolerance->absolute));
     return SEGOPS_OK;
 }
 
@@ -74,14 +76,14 @@ static int set_for_floats(Harness *harness, Buffers *buffers, int index) {
                     "it gives NaN in %llu elements of %s; if that is right, set expect_nan",
                     survey.nans, buffers->plan.op->args[index].name);
     arg->tolerance.peak = survey.peak.real;
-    if (!tolerance_is_default(buffers->plan.op))
-        return set_explicit(buffers, &arg->tolerance);
+    if (!tolerance_is_default(buffers->plan.op, index))
+        return set_explicit(buffers, tolerance_of(buffers->plan.op, index), &arg->tolerance);
     set_default(buffers, &arg->array, &arg->tolerance);
     return SEGOPS_OK;
 }
 
 int tolerance_set(Harness *harness, Buffers *buffers) {
-    for (int i = 0; i < buffers->plan.op->call_arg_count; i++) {
+    for (int i = 0; i < buffers->plan.op->checked_arg_count; i++) {
         ArgBuffer *arg = &buffers->args[i];
         if (!arg->is_output || !arg->array.count)
             continue;
@@ -105,7 +107,7 @@ static CheckKind kind_of_check(const Survey *survey, bool in_place) {
 int tolerance_audit(Harness *harness, Buffers *buffers) {
     Survey surveys[MAX_ARGS];
     _Static_assert(sizeof surveys <= HARNESS_NOTES_BYTES, "the surveys must fit in the notes");
-    int count = buffers->plan.op->call_arg_count;
+    int count = buffers->plan.op->checked_arg_count;
     TRY(harness_set(harness, harness->notes, sizeof surveys, 0));
     for (int i = 0; i < count; i++) {
         const ArgBuffer *arg = &buffers->args[i];

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "base/types.h"
-#include "runtime/launch/issue.h"
 #include "tuner/measure/tolerance.h"
 
 #include <inttypes.h>
@@ -27,37 +26,24 @@ static void guard_array(GuardList *list, int arg, CUdeviceptr start, int64_t byt
     }
 }
 
-static void guard_scratch(GuardList *list, const Launch *launch) {
+static void guard_own_arrays(GuardList *list, const Launch *launch) {
     const Plan *plan = &launch->plan;
-    for (int i = plan->op->call_arg_count; i < plan->op->arg_count; i++)
-        if (launch->scratch && plan->args[i].present)
-            guard_array(list, i, launch->scratch + (CUdeviceptr)plan->args[i].scratch_offset,
+    for (int i = 0; i < plan->op->arg_count; i++)
+        if (plan->args[i].present && launch_owns(plan->op, i))
+            guard_array(list, i, launch->memory + (CUdeviceptr)plan->args[i].scratch_offset,
                         plan->args[i].bytes);
 }
 
-int verify_allocate_scratch(Harness *harness, Launch *launch) {
-    Plan *plan = &launch->plan;
-    int64_t end = 0;
-    for (PlannedArg *arg = plan->args + plan->op->call_arg_count;
-         arg < plan->args + plan->op->arg_count; arg++)
-        if (arg->present) {
-            arg->scratch_offset = end + GUARD_BYTES;
-            end += (arg->bytes / GUARD_BYTES + 3) * GUARD_BYTES;
-        }
-    plan->scratch_bytes = end;
-    return end ? harness_allocate(harness, end, &launch->scratch) : SEGOPS_OK;
-}
-
 int verify_before(Harness *harness, const Buffers *buffers, const Launch *launch) {
-    for (int i = 0; i < buffers->plan.op->call_arg_count; i++) {
+    for (int i = 0; i < buffers->plan.op->checked_arg_count; i++) {
         const ArgBuffer *arg = &buffers->args[i];
         if (arg->is_output && !arg->initial)
             TRY(HARNESS_LAUNCH(harness, KERNEL_POISON, arg->array.count, &arg->array,
                                &arg->sealed));
     }
     GuardList list = {0};
-    guard_scratch(&list, launch);
-    TRY(harness_set(harness, launch->scratch, launch->plan.scratch_bytes, 0xff));
+    guard_own_arrays(&list, launch);
+    TRY(harness_set(harness, launch->memory, launch->plan.scratch_bytes, 0xff));
     return HARNESS_LAUNCH(harness, KERNEL_SET_GUARDS, list.guards.count, &list.guards);
 }
 
@@ -65,7 +51,8 @@ int verify_launch(Harness *harness, Buffers *buffers, Launch *launch) {
     if (!launch)
         return buffers_run_reference(harness, buffers);
     TRY(verify_before(harness, buffers, launch));
-    return issue_plan(&launch->plan, buffers->pointers, launch->scratch, harness->stream);
+    TRY(launch_issue(launch, harness->stream));
+    return launch_finish(harness, buffers, launch);
 }
 
 enum { INSPECT_INPUTS = 1, INSPECT_EXPECTED = 2, INSPECT_OUTPUTS = 4 };
@@ -74,7 +61,7 @@ enum { INSPECT_INPUTS = 1, INSPECT_EXPECTED = 2, INSPECT_OUTPUTS = 4 };
 static int inspect(Harness *harness, Buffers *buffers, int parts, GuardList *list,
                    Inspection *inspection) {
     TRY(harness_set(harness, harness->notes, sizeof *inspection, 0));
-    for (int i = 0; i < buffers->plan.op->call_arg_count; i++) {
+    for (int i = 0; i < buffers->plan.op->checked_arg_count; i++) {
         const ArgBuffer *arg = &buffers->args[i];
         CUdeviceptr own = harness->notes + (size_t)i * sizeof(Findings);
         long long words = arg->sealed_bytes / 16;
@@ -105,7 +92,7 @@ static bool guard_is_damaged(const Op *op, const GuardList *list, const Inspecti
 int verify_seal_inputs(Harness *harness, Buffers *buffers) {
     Inspection inspection;
     TRY(inspect(harness, buffers, INSPECT_INPUTS, NULL, &inspection));
-    for (int i = 0; i < buffers->plan.op->call_arg_count; i++)
+    for (int i = 0; i < buffers->plan.op->checked_arg_count; i++)
         buffers->args[i].checksum = inspection.of[i].checksum;
     return SEGOPS_OK;
 }
@@ -118,7 +105,7 @@ int verify_seal(Harness *harness, Buffers *buffers) {
     Result result;
     if (guard_is_damaged(op, &list, &inspection, &result))
         return FAIL(SEGOPS_ERR_DATA, "%s", result.reason);
-    for (int i = 0; i < op->call_arg_count; i++) {
+    for (int i = 0; i < op->checked_arg_count; i++) {
         if (!buffers->args[i].is_output && buffers->args[i].checksum != inspection.of[i].checksum)
             return FAIL(SEGOPS_ERR_DATA, "it changed the input %s; if that is right, make it inout",
                         op->args[i].name);
@@ -174,7 +161,7 @@ static double with_room(double needed) {
 /* An error that does not shrink with its element needs `abs`. */
 static void describe_near_miss(const Buffers *buffers, const Inspection *inspection, Buffer *text) {
     double relative = 0, absolute = 0;
-    for (int i = 0; i < buffers->plan.op->call_arg_count; i++) {
+    for (int i = 0; i < buffers->plan.op->checked_arg_count; i++) {
         const Findings *findings = &inspection->of[i];
         double peak = buffers->args[i].check.peak, most = findings->most_absolute.real;
         if (findings->far || findings->hopeless)
@@ -196,12 +183,12 @@ static void describe_near_miss(const Buffers *buffers, const Inspection *inspect
 static int judge_outputs(Harness *harness, Buffers *buffers, const Inspection *inspection,
                          Result *result) {
     int first_wrong = -1;
-    *result =
-        (Result){.may_be_rounding = !buffers->calibrated && tolerance_is_default(buffers->plan.op)};
-    for (int i = buffers->plan.op->call_arg_count - 1; i >= 0; i--) {
+    *result = (Result){.may_be_rounding = !buffers->calibrated};
+    for (int i = buffers->plan.op->checked_arg_count - 1; i >= 0; i--) {
         const Findings *findings = &inspection->of[i];
         first_wrong = findings->wrong ? i : first_wrong;
-        result->may_be_rounding &= !findings->hopeless;
+        result->may_be_rounding &=
+            !findings->hopeless && !(findings->wrong && buffers->args[i].tolerance.is_explicit);
         result->error = fmax(result->error, findings->error.real);
         result->digest += findings->digest * (2U * (unsigned)i + 1);
     }
@@ -228,13 +215,14 @@ int verify_after(Harness *harness, Buffers *buffers, const Launch *launch, Resul
     const Op *op = buffers->plan.op;
     GuardList list = {0};
     Inspection inspection;
-    guard_scratch(&list, launch);
+    guard_own_arrays(&list, launch);
+    TRY(launch_finish(harness, buffers, launch));
     TRY(inspect(harness, buffers, INSPECT_INPUTS | INSPECT_EXPECTED | INSPECT_OUTPUTS, &list,
                 &inspection));
     *result = (Result){.kind = RESULT_DAMAGED};
     if (guard_is_damaged(op, &list, &inspection, result))
         return SEGOPS_OK;
-    for (int i = 0; i < op->call_arg_count; i++)
+    for (int i = 0; i < op->checked_arg_count; i++)
         if (inspection.of[i].checksum != buffers->args[i].checksum) {
             snprintf(result->reason, sizeof result->reason,
                      buffers->args[i].is_output ? "it wrote far outside %s"

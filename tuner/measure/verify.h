@@ -2,13 +2,7 @@
 #ifndef TUNER_MEASURE_VERIFY_H
 #define TUNER_MEASURE_VERIFY_H
 
-#include "tuner/measure/buffers.h"
-
-/* A candidate, ready to launch in a case. */
-typedef struct {
-    Plan plan;
-    CUdeviceptr scratch; /* with a guard round each array */
-} Launch;
+#include "tuner/measure/launch.h"
 
 typedef enum {
     RESULT_RIGHT,
@@ -28,11 +22,9 @@ typedef struct {
  * second after it, which also checks its run. */
 int verify_seal_inputs(Harness *harness, Buffers *buffers);
 int verify_seal(Harness *harness, Buffers *buffers);
-/* Spreads the plan's scratch out between guards, and allocates it. */
-int verify_allocate_scratch(Harness *harness, Launch *launch);
 /* Poisons outputs and scratch. */
 int verify_before(Harness *harness, const Buffers *buffers, const Launch *launch);
-/* Waits for the GPU. */
+/* Finishes the launch, and waits for the GPU. */
 int verify_after(Harness *harness, Buffers *buffers, const Launch *launch, Result *result);
 /* The same for the outputs alone. */
 int verify_outputs(Harness *harness, Buffers *buffers, Result *result);

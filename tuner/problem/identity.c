@@ -24,13 +24,16 @@ static uint64_t add_file(uint64_t hash, const char *path) {
 static uint64_t add_program(uint64_t hash, const Program *program) {
     if (program->step_count)
         hash = hash_word(hash, program->source->hash);
-    for (const Step *step = program->steps; step < program->steps + program->step_count; step++) {
+    for (int s = 0; s < program->step_count; s++) {
+        const Step *step = &program->steps[s];
         hash = ADD_EXPRS(hash_word(hash, (uint64_t)step->target), step->when, step->shared,
                          step->batch);
         hash = add_exprs(add_exprs(hash, step->grid, 3), step->block, 3);
-        for (int i = 0; i < step->name_pieces; i++)
-            hash = ADD_EXPRS(hash_string(hash, step->name[i].text), step->name[i].value);
-        for (int i = 0; i < step->arg_count; i++)
+        for (int i = 0; i < step->name.count; i++)
+            hash =
+                ADD_EXPRS(hash_string(hash, step->name.pieces[i].text), step->name.pieces[i].value);
+        hash = step->extras_hash ? hash_word(hash, step->extras_hash) : hash;
+        for (int i = 0; i < step->passed_count; i++)
             hash = ADD_EXPRS(hash_word(hash, (uint64_t)step->args[i].arg), step->args[i].value);
     }
     return hash;
@@ -62,8 +65,9 @@ uint64_t identity_of_checks(const Site *site) {
     const Reference *reference = &op->reference;
     uint64_t hash = hash_bytes(reference->kind, site->shape.at,
                                (size_t)op->call_axis_count * sizeof site->shape.at[0]);
-    for (int i = 0; i < op->call_arg_count; i++) {
+    for (int i = 0; i < op->checked_arg_count; i++) {
         const Arg *arg = &op->args[i];
+        hash = arg->valid ? add_exprs(hash, arg->valid, (size_t)arg_rank(arg)) : hash;
         hash = ADD_EXPRS(hash_word(hash, arg->role), arg->type, arg->count, arg->when, arg->align,
                          arg->value);
         if (reference->kind == REFERENCE_FILES)
@@ -76,7 +80,8 @@ uint64_t identity_of_checks(const Site *site) {
         hash = add_program(hash, &reference->program);
     if (reference->kind == REFERENCE_DEFAULT)
         hash = add_presets(hash, op, op->defaults, op->default_count);
-    return ADD_EXPRS(hash, reference->relative, reference->absolute);
+    hash = op->work ? ADD_EXPRS(hash, op->work) : hash;
+    return op_hash_tolerances(add_program(hash, &reference->compare), op);
 }
 
 uint64_t identity_of_search(const Site *site) {

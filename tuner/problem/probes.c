@@ -24,7 +24,7 @@ static int add_bound(Survey *survey, bool unaligned, bool binding) {
     bool is_main = !unaligned && memcmp(&probe.shape, &survey->site->shape, sizeof(Shape)) == 0;
     if (is_main || probes->count == MAX_PROBES ||
         probe.bytes / 4 > survey->site->bytes + LARGE_BYTES ||
-        !preset_first_legal(op->defaults, op->default_count, &survey->plan, &config))
+        !plan_preset(op->defaults, op->default_count, &survey->plan, &config))
         return -1;
     for (int i = 0; i < probes->count; i++)
         if (probes->all[i].unaligned == unaligned &&

@@ -19,7 +19,7 @@ bool problem_case(Problem *problem, const Shape *shape, bool unaligned, int data
                          &problem->plan, &input->shape))
         return false;
     return op->reference.kind != REFERENCE_DEFAULT ||
-           preset_first_legal(op->defaults, op->default_count, &problem->plan, &input->reference);
+           plan_preset(op->defaults, op->default_count, &problem->plan, &input->reference);
 }
 
 void problem_print_case(Problem *problem, const Case *input, Buffer *text) {
@@ -147,9 +147,9 @@ int problem_open(const Buckets *buckets, const Site *site, int space, int op_ind
     TRY(add_binding(problem, &site->shape));
     Plan *plan = &problem->plan;
     problem->has_default =
-        preset_first_legal(op->defaults, op->default_count, plan, &problem->default_config);
+        plan_preset(op->defaults, op->default_count, plan, &problem->default_config);
     problem->has_baseline =
-        preset_first_legal(op->baselines, op->baseline_count, plan, &problem->baseline);
+        plan_preset(op->baselines, op->baseline_count, plan, &problem->baseline);
     for (int i = 0; i < op->data_count; i++) {
         Case *input = &problem->timed[problem->timed_count];
         if (op->data[i].timed && problem_case(problem, &site->shape, false, i, input)) {
@@ -170,7 +170,7 @@ int problem_check_timed(Problem *problem) {
         return SEGOPS_OK;
     TRY(site_bind(problem->site, &problem->site->shape, &problem->plan));
     if (op->reference.kind == REFERENCE_DEFAULT &&
-        !preset_first_legal(op->defaults, op->default_count, &problem->plan, &(Config){0}))
+        !plan_preset(op->defaults, op->default_count, &problem->plan, &(Config){0}))
         return FAIL(SEGOPS_ERR_RESOURCES,
                     "no default is legal here, so nothing can be the reference: %s",
                     segops_last_error());

@@ -12,8 +12,8 @@ enum { MAX_BINDING_SHAPES = MAX_DATA_SETS + MAX_AXES + 3 };
 typedef struct {
     Shape shape;
     uint64_t identity; /* of the op, in case its files have changed since the tuner read them */
+    int64_t unaligned;
     int space, op, data_set;
-    int unaligned;
     Config reference; /* where the space has no other */
 } Case;
 

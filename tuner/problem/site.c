@@ -24,10 +24,6 @@ int site_bind(const Site *site, const Shape *shape, Plan *plan) {
     return plan_arguments(site->op, plan);
 }
 
-bool preset_first_legal(const Preset *presets, int count, Plan *plan, Config *config) {
-    return plan_preset(presets, count, plan, config);
-}
-
 static int64_t adjust_size(const Axis *axis, int index, const Spot *spot, int64_t size) {
     int64_t steps = (index == spot->shrunk ? size / SHRINK : size) / axis->multiple_of;
     if (spot->odd >> index & 1 && steps > 1 && steps % 2 == 0)

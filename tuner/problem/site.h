@@ -45,9 +45,6 @@ bool data_reads_files(const Op *op, const DataSet *data);
 /* The shape that a data set has in place of `shape`. False if it does not apply there. */
 bool site_data_shape(const Buckets *buckets, const Site *site, const DataSet *data,
                      const Shape *shape, Plan *plan, Shape *own);
-/* The first of the presets that is legal for the shape bound in `plan`. Where none is,
- * segops_last_error() says why. */
-bool preset_first_legal(const Preset *presets, int count, Plan *plan, Config *config);
 int64_t plan_argument_bytes(const Plan *plan);
 
 typedef struct {

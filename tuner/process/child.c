@@ -27,12 +27,12 @@ int workers_check(const Workers *workers) {
     return workers->stopping ? FAIL(SEGTUNE_STOPPED, "stopped on request") : SEGOPS_OK;
 }
 
-static int spawn(const char *program, const char *word, int socket, pid_t *pid) {
+static int spawn(const char *program, const char *word, int socket, int output, pid_t *pid) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
     posix_spawn_file_actions_adddup2(&actions, socket, CHILD_SOCKET);
-    /* What a kernel prints must not mix with --json. */
-    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     posix_spawnattr_t attributes;
     sigset_t none;
     sigemptyset(&none);
@@ -46,13 +46,13 @@ static int spawn(const char *program, const char *word, int socket, pid_t *pid) 
     return result;
 }
 
-int child_start(const Workers *workers, const char *word, Child *child) {
+int child_start(const Workers *workers, const char *word, int output, Child *child) {
     TRY(workers_check(workers));
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
         return FAIL(SEGOPS_ERR_IO, "cannot start a worker: %s", strerror(errno));
     pid_t pid = 0;
-    int result = spawn(workers->program, word, sockets[1], &pid);
+    int result = spawn(workers->program, word, sockets[1], output, &pid);
     close(sockets[1]);
     if (result != 0) {
         close(sockets[0]);

@@ -36,7 +36,8 @@ typedef enum {
 /* SEGTUNE_STOPPED once the run is stopping. */
 int workers_check(const Workers *workers);
 
-int child_start(const Workers *workers, const char *word, Child *child);
+/* What it prints goes to the descriptor `output`. */
+int child_start(const Workers *workers, const char *word, int output, Child *child);
 /* Kills and reaps the child, if there is one. Returns the signal that ended it, or 0. */
 int child_stop(Child *child);
 /* The error for a receive whose failure is none of the child's doing; else SEGOPS_OK. */

@@ -44,8 +44,12 @@ void compile_order_write(const CompileOrder *order, const CompileRequest *reques
     buffer_append(message, request, sizeof *request);
     buffer_append(message, source, sizeof *source);
     message_put_text(message, temporary_folder);
-    message_put_text(message, request->instance ? request->instance : "");
-    message_put_text(message, request->kernel ? request->kernel : "");
+    const char *const texts[] = {request->instance, request->kernel, request->layout,
+                                 request->call_types};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        if (texts[i])
+            message_put_text(message, texts[i]);
+    put_texts(message, request->options, request->option_count);
     put_texts(message, request->defines, request->define_count);
     put_texts(message, source->options, source->option_count);
     put_texts(message, source->pre_includes, source->pre_include_count);
@@ -68,10 +72,13 @@ static int read_order(MessageReader *reader, Arena *arena, CompileOrder *order,
     const char *temporary_folder = message_take_text(reader);
     if (*temporary_folder)
         setenv("TMPDIR", temporary_folder, 1);
-    const char *instance = message_take_text(reader), *kernel = message_take_text(reader);
     request->source = source;
-    request->instance = *instance ? instance : NULL;
-    request->kernel = *kernel ? kernel : NULL;
+    const char **texts[] = {&request->instance, &request->kernel, &request->layout,
+                            &request->call_types};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        if (*texts[i])
+            *texts[i] = message_take_text(reader);
+    TRY(take_texts(reader, request->option_count, arena, &request->options));
     TRY(take_texts(reader, request->define_count, arena, &request->defines));
     TRY(take_texts(reader, source->option_count, arena, &source->options));
     TRY(take_texts(reader, source->pre_include_count, arena, &source->pre_includes));

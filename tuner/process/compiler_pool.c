@@ -12,6 +12,9 @@
 
 enum { MAX_WORKERS = 256, PAUSE_NANOSECONDS = 50000000 };
 
+/* nvcc takes minutes for libraries of templates, such as CUTLASS. */
+enum { NVCC_DEADLINES = 10 };
+
 typedef struct {
     CompilerPool *pool;
     pthread_t thread;
@@ -59,7 +62,7 @@ static bool set_compiling(Worker *worker, const Binary *binary) {
 }
 
 static Received exchange(Worker *worker, Binary *binary, CompileReply *reply) {
-    double deadline = worker->pool->deadline_seconds;
+    double deadline = binary->deadline_seconds;
     Received result = RECEIVE_CLOSED;
     if (set_compiling(worker, binary)) {
         message_send(worker->child.socket, binary->order.data, binary->order.length);
@@ -75,9 +78,9 @@ static Received exchange(Worker *worker, Binary *binary, CompileReply *reply) {
 
 /* Returns whether the child died. */
 static bool compile_in_child(Worker *worker, Binary *binary) {
-    int error = worker->child.pid
-                    ? SEGOPS_OK
-                    : child_start(worker->pool->children, COMPILE_WORKER_WORD, &worker->child);
+    int error = worker->child.pid ? SEGOPS_OK
+                                  : child_start(worker->pool->children, COMPILE_WORKER_WORD,
+                                                STDERR_FILENO, &worker->child);
     if (error) {
         set_failure(binary, error);
         return false;
@@ -101,7 +104,7 @@ static bool compile_in_child(Worker *worker, Binary *binary) {
     binary->timed_out = result == RECEIVE_TIMED_OUT;
     bool crashed = signal_number == SIGSEGV || signal_number == SIGILL || signal_number == SIGFPE;
     if (binary->timed_out)
-        error_set("the compiler was still running after %g s", worker->pool->deadline_seconds);
+        error_set("the compiler was still running after %g s", binary->deadline_seconds);
     else
         error_set("the compiler %s (%s)", crashed ? "crashed" : "was ended",
                   signal_number ? strsignal(signal_number) : "exit");
@@ -258,6 +261,8 @@ static int enqueue(CompilerPool *pool, const CompileRequest *request, uint64_t k
         make_temporary_folder(pool);
     Binary *binary;
     TRY(ALLOCATE(binary, 1));
+    binary->deadline_seconds =
+        pool->deadline_seconds * (request->source->compiler == COMPILER_NVCC ? NVCC_DEADLINES : 1);
     compile_order_write(&(CompileOrder){key, pool->newest_major}, request,
                         buffer_text(&pool->temporary_folder), &binary->order);
     if (binary->order.failed) {

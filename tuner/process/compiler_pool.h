@@ -19,6 +19,7 @@ typedef struct binary {
 
     /* The rest is the pool's own. */
     Buffer order;
+    double deadline_seconds;
     struct binary *next_queued;
     BinaryState state;
     bool is_needed;        /* someone waits for it, so it is not given up */

@@ -4,8 +4,9 @@
 
 #include <string.h>
 
-static const char *const note_names[] = {"op",   "gpu",    "bucket",     "verdict", "time_is",
-                                         "role", "joules", "compile_ms", "date",    "reason"};
+static const char *const note_names[] = {
+    "op",         "gpu",  "bucket", "verdict",   "time_is",     "role",         "joules",
+    "compile_ms", "date", "reason", "registers", "local_bytes", "shared_bytes", "occupancy"};
 
 /* Text that a spreadsheet would run as a formula gets an apostrophe before it. */
 static void put_text(Buffer *out, const char *text) {
@@ -63,6 +64,12 @@ static void put_notes(Buffer *out, const Trial *trial) {
     put_number(out, trial->compile_ms);
     put_text(out, trial->date);
     put_text(out, trial->reason);
+    const Resources *used = &trial->resources;
+    if (used->threads)
+        buffer_printf(out, "%d,%d,%d,%.3g,", used->registers, used->local_bytes, used->shared_bytes,
+                      used->occupancy);
+    else
+        buffer_printf(out, ",,,,");
 }
 
 static void put_row(Buffer *out, const Study *study, const Trial *trial, const NameList *params,

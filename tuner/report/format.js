@@ -48,6 +48,7 @@ function formatScaled(number, units) {
 }
 
 const formatTime = (us) => formatScaled(us, ["µs", "ms", "s"]);
+const formatFlops = (flopsPerUs) => formatScaled(flopsPerUs, ["MFLOP/s", "GFLOP/s", "TFLOP/s"]);
 const formatRate = (bytesPerUs) => formatScaled(bytesPerUs, ["MB/s", "GB/s", "TB/s"]);
 const formatEnergy = (joules) => formatScaled(joules * 1e6, ["µJ", "mJ", "J"]);
 

@@ -54,25 +54,34 @@ function bucketEffects(section, bucket) {
     share,
     values
       .sort((a, b) => naturally(a[0], b[0]))
-      .map(([value, slowdown]) => chip(value, formatRatio(slowdown), slowdown <= 1 ? "best" : "")),
+      .map(([value, slowdown, wins]) => chip(value, formatRatio(slowdown), wins ? "best" : "")),
   ]);
   const notable = rows.filter(([, share]) => share >= 0.02);
-  const heading = html("h3", {}, "What each value costs here, other things equal");
+  const heading = html("h3", {}, "What each value costs here, in its best trial");
   return notable.length > 0 && [heading, effectList(notable, true)];
 }
 
 const roleTag = (role) => html("span", { class: `tag ${role}` }, role);
 
+function resourceCells(resources) {
+  if (!resources) return ["", "", "", ""];
+  const [registers, localBytes, sharedBytes, occupancy] = resources;
+  return [`${registers}`, `${localBytes} B`, `${sharedBytes} B`, `${Math.round(occupancy * 100)}%`];
+}
+
 // Each configuration shows only how it differs from the winner.
 function leaderTable(section, bucket) {
   const winning = bucket.winner?.values ?? [];
-  const rows = bucket.leaders.map(([slowdown, us, isWhole, roles, values]) => {
+  const hasResources = bucket.leaders.some((leader) => leader[5]);
+  const rows = bucket.leaders.map(([slowdown, us, isWhole, roles, values, resources]) => {
     const changes = values.map((value, i) => (value === winning[i] ? null : value));
     const config = html("code", {}, formatConfig(section.params, changes));
     const about = isWhole ? "" : "≈ ";
-    return [{}, [about + formatRatio(slowdown), about + formatTime(us), [roles.map(roleTag), config]]];
+    const times = [about + formatRatio(slowdown), about + formatTime(us)];
+    return [{}, [...times, ...(hasResources ? resourceCells(resources) : []), [roles.map(roleTag), config]]];
   });
-  const columns = [["slowdown", "number"], ["time", "number"], ["differs from the winner in", "wide"]];
+  const numbers = ["slowdown", "time", ...(hasResources ? ["registers", "spills", "shared", "occupancy"] : [])];
+  const columns = [...numbers.map((name) => [name, "number"]), ["differs from the winner in", "wide"]];
   return rows.length > 0 && table(columns, rows);
 }
 
@@ -111,6 +120,7 @@ function winnerSummary(section, bucket) {
       ["over the default", formatRatio(overDefault(bucket))],
       ["over the baseline", formatRatio(overBaseline(bucket))],
       ["bandwidth", formatRate(bandwidth(bucket))],
+      ["arithmetic", formatFlops(winner.flops / winner.us)],
       ["energy", formatEnergy(winner.joules)],
     ]),
     winner.warning && html("p", { class: "warning" }, `Flagged while measuring: ${winner.warning}`),

@@ -18,8 +18,8 @@ static json_t *values_json(const Setting *settings, size_t count, const NameList
 }
 
 static json_t *winner_json(const Record *record, const NameList *params) {
-    return json_pack("{so sf sf sf sf sf sI si ss s[sssssss] ss}", "values",
-                     values_json(record->params, record->param_count, params), "us",
+    return json_pack("{sf so sf sf sf sf sf sI si ss s[sssssss] ss}", "flops", record->flops,
+                     "values", values_json(record->params, record->param_count, params), "us",
                      record->time_us, "defaultUs", record->default_us, "baselineUs",
                      record->baseline_us, "noise", record->noise, "joules", record->joules, "bytes",
                      (json_int_t)record->bytes, "trials", record->trials, "tunedAt",
@@ -59,6 +59,12 @@ static json_t *dots_json(const Scored *scored, size_t count, size_t limit) {
     return dots;
 }
 
+static json_t *resources_json(const Resources *used) {
+    return used->threads ? json_pack("[iiif]", used->registers, used->local_bytes,
+                                     used->shared_bytes, used->occupancy)
+                         : json_null();
+}
+
 /* The best whole trials, and the winner, the default and the baseline wherever they rank. */
 static json_t *leaders_json(const Study *study, const Scored *scored, size_t count,
                             const NameList *params, size_t limit) {
@@ -73,36 +79,57 @@ static json_t *leaders_json(const Study *study, const Scored *scored, size_t cou
             if (has[role] && !shown[role])
                 shown[role] = json_array_append_new(roles, json_string(role_names[role])) == 0;
         if ((is_whole(trial) && whole++ < limit) || json_array_size(roles) > 0)
-            json_array_append_new(
-                leaders, json_pack("[ffbOo]", scored[i].slowdown, study_time_us(study, trial),
-                                   is_whole(trial), roles,
-                                   values_json(trial->params, trial->param_count, params)));
+            json_array_append_new(leaders,
+                                  json_pack("[ffbOoo]", scored[i].slowdown,
+                                            study_time_us(study, trial), is_whole(trial), roles,
+                                            values_json(trial->params, trial->param_count, params),
+                                            resources_json(&trial->resources)));
         json_decref(roles);
     }
     return leaders;
 }
 
-/* The share, then each value with its slowdown against the best value. */
-static json_t *effect_json(const Effect *effect, int value_limit) {
+static bool has_value(const Trial *trial, const char *name, const char *value) {
+    const char *own = setting_value(trial->params, trial->param_count, name);
+    return strcmp(own ? own : "", value) == 0;
+}
+
+/* The winner, or else the best trial. */
+static const Scored *find_leader(const Study *study, const Scored *scored, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (is_winner(study, scored[i].trial))
+            return &scored[i];
+    return scored;
+}
+
+/* The share, then each value with the slowdown of its best trial, and whether the leader has it.
+ * Values that are each best on average may be illegal together, so all this is of real trials. */
+static json_t *effect_json(const Effect *effect, const char *name, const Scored *scored,
+                           const Scored *leader, int value_limit) {
     json_t *entry = json_pack("[f]", round(effect->share * 1e3) / 1e3);
     int count = effect->values.count;
-    double best = INFINITY;
-    for (int i = 0; i < count; i++)
-        best = fmin(best, effect->terms[i]);
-    for (int i = 0; count > 1 && count <= value_limit && i < count; i++)
-        json_array_append_new(entry, json_pack("[sf]", effect->values.names[i],
-                                               round(exp(effect->terms[i] - best) * 1e2) / 1e2));
+    for (int i = 0; count > 1 && count <= value_limit && i < count; i++) {
+        const char *value = effect->values.names[i];
+        const Scored *best = scored;
+        while (!has_value(best->trial, name, value))
+            best++;
+        json_array_append_new(entry, json_pack("[sfb]", value,
+                                               round(best->slowdown / scored->slowdown * 1e2) / 1e2,
+                                               has_value(leader->trial, name, value)));
+    }
     return entry;
 }
 
-static json_t *effects_json(const Scored *scored, size_t count, const NameList *params,
-                            int value_limit) {
+static json_t *effects_json(const Study *study, const Scored *scored, size_t count,
+                            const NameList *params, int value_limit) {
     if (count < MIN_TRIALS_FOR_EFFECTS)
         return json_array();
+    const Scored *leader = find_leader(study, scored, count);
     Effect *effects = malloc(((size_t)params->count + 1) * sizeof *effects);
     json_t *list = effects && !effects_fit(scored, count, params, effects) ? json_array() : NULL;
     for (int i = 0; list && i < params->count; i++)
-        json_array_append_new(list, effect_json(&effects[i], value_limit));
+        json_array_append_new(
+            list, effect_json(&effects[i], params->names[i], scored, leader, value_limit));
     free(effects);
     return list;
 }
@@ -157,7 +184,7 @@ json_t *summarize(const Study *study, const NameList *params, const Detail *deta
                   (json_int_t)study->trial_count, "timed", (json_int_t)count, "dots",
                   dots_json(scored, count, detail->dots), "leaders",
                   leaders_json(study, scored, count, params, detail->leaders), "effects",
-                  effects_json(scored, count, params, detail->values), "rejections",
+                  effects_json(study, scored, count, params, detail->values), "rejections",
                   rejections_json(study, params, detail->examples));
     free(scored);
     return summary;

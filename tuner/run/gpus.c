@@ -94,9 +94,21 @@ int gpus_restart(Run *run) {
     return SEGOPS_OK;
 }
 
+static void close_device(const Settings *settings, Device *device) {
+    Printed *printed = &device->printed;
+    device_close(device);
+    printed_collect(printed);
+    size_t kept = strlen(printed->text);
+    if (kept)
+        settings_notify(settings, "the candidates printed %zu bytes%s:\n%.*s", printed->bytes,
+                        printed->bytes > kept ? ", which start" : "",
+                        (int)kept - (printed->text[kept - 1] == '\n'), printed->text);
+    printed_close(printed);
+}
+
 void gpus_close(Run *run) {
     for (int i = 0; i < run->device_count; i++)
-        device_close(&run->devices[i].device);
+        close_device(&run->settings, &run->devices[i].device);
     compiler_pool_free(run->pool);
     log_evaluator_close(&run->log);
     process_evaluator_close(&run->process);

@@ -42,8 +42,9 @@ static json_t *winner_to_json(const Outcome *outcome) {
     json_t *stored;
     if (record_to_json(record, &stored))
         return NULL;
-    return json_pack("{ss,sf,sf,so,so,so,so}", "winner", outcome->winner_text, "time_us",
+    return json_pack("{ss,sf,sf,so,so,so,so,so}", "winner", outcome->winner_text, "time_us",
                      record->time_us, "gb_per_s", speed_up(record, (double)record->bytes / 1e3),
+                     "gflop_per_s", positive_or_null(speed_up(record, record->flops / 1e3)),
                      "over_default", positive_or_null(speed_up(record, record->default_us)),
                      "over_baseline", positive_or_null(speed_up(record, record->baseline_us)),
                      "largest_error", has_error(record) ? json_real(record->error) : json_null(),

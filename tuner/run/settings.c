@@ -152,7 +152,8 @@ int settings_read(const segtune_options *options, Settings *settings) {
                                   .timeout = given->timeout > 0 ? given->timeout : USUAL_TIMEOUT,
                                   .memory_cap = given->memory_bytes,
                                   .force = given->force,
-                                  .refresh = given->refresh};
+                                  .refresh = given->refresh,
+                                  .tune_compiler = given->tune_compiler};
     if (given->devices)
         TRY(read_devices(given->devices, settings));
     if (given->shard)

@@ -62,7 +62,7 @@ ptrdiff_t config_set_add(ConfigSet *set, const Config *config) {
 }
 
 Config config_set_get(const ConfigSet *set, size_t number) {
-    Config config = {{0}};
+    Config config = {0};
     memcpy(config.at, member_at(set, number)->at, value_bytes(set));
     return config;
 }

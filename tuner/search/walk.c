@@ -94,7 +94,7 @@ static bool draw_last_value(const SearchSpace *space, Rng *rng, int64_t *work, C
 
 /* At a dead end, takes back a random number of choices: their last is not always the cause. */
 static bool descend(const SearchSpace *space, Rng *rng, int64_t *work, Config *config) {
-    *config = (Config){{0}};
+    *config = (Config){0};
     int dead_ends_left = BACKTRACKS * space->dimension_count;
     for (int depth = 0; depth < space->dimension_count;) {
         bool is_last = depth + 1 == space->dimension_count;
@@ -137,7 +137,7 @@ bool walk_admit(const SearchSpace *space, Config *config) {
 
 /* Knuth's estimate of a tree's leaves: the product of the branchings along one random path. */
 static double probe(const SearchSpace *space, Rng *rng, int64_t *work) {
-    Config config = {{0}};
+    Config config = {0};
     double leaves = 1;
     for (int depth = 0; depth < space->dimension_count && leaves > 0; depth++) {
         size_t legal = 0;

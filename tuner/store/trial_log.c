@@ -65,6 +65,13 @@ static json_t *encode_trial(const Trial *trial) {
             line,
             json_pack("{so so so}", "project", encode_hash(trial->project), "fingerprint",
                       encode_hash(trial->fingerprint), "domain_id", encode_hash(trial->domain_id)));
+    const Resources *used = &trial->resources;
+    if (!failed && used->threads)
+        failed = json_object_update_new(
+            line, json_pack("{si si si si si sf}", "registers", used->registers, "local_bytes",
+                            used->local_bytes, "shared_bytes", used->shared_bytes, "threads",
+                            used->threads, "blocks_per_sm", used->blocks_per_sm, "occupancy",
+                            used->occupancy));
     if (!failed && trial->timeout_s > 0)
         failed = json_object_set_new(line, "timeout_s", json_real(trial->timeout_s));
     if (!failed && trial->warning && *trial->warning)

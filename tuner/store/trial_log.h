@@ -3,6 +3,7 @@
 #define TUNER_STORE_TRIAL_LOG_H
 
 #include "cache/record.h"
+#include "runtime/compile/cubin.h"
 
 typedef enum {
     VERDICT_OK,
@@ -53,6 +54,7 @@ typedef struct {
     bool partial;
     const char *warning; /* what disturbed the GPU while it was timed; or empty */
     double compile_ms;
+    Resources resources;
     double timeout_s; /* the --timeout that it exceeded, or 0 */
     const char *date;
 } Trial;

@@ -16,7 +16,7 @@ from .formulas import NotSymbolic, evaluate
 from .framework import DTYPES, TORCH
 from .watchers import tensors_in
 
-_TYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()} | {torch.bool: "u8"}
+_TYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}
 
 
 class _Shape:
@@ -40,12 +40,16 @@ class _Shape:
         if axis:
             self._axes.setdefault(axis, value)
 
+    def _type_of(self, x: Tensor, axis: str | None) -> str | None:
+        takes_bool = any(a["name"] == axis and "bool" in a["values"] for a in self._binding.axes)
+        return "u8" if x.dtype is torch.bool and not takes_bool else _TYPE_NAMES.get(x.dtype)
+
     def _read(self, arg: Json, value: Any) -> None:
         axes = self._binding.dimension_axes(arg)
         for x in tensors_in([value])[:1]:
             if arg.get("type_axis") and x.dtype not in _TYPE_NAMES:
                 raise TypeError(f"{arg['name']} is {x.dtype}, which no space takes")
-            self._offer(arg.get("type_axis"), _TYPE_NAMES.get(x.dtype))
+            self._offer(arg.get("type_axis"), self._type_of(x, arg.get("type_axis")))
         if arg["role"] == "list":
             self._offer(axes[0], len(value))
         elif axes and value.dim() >= len(axes) - 1:
@@ -62,7 +66,7 @@ class _Shape:
     def _value_of(self, name: str) -> Any:
         if name in self._axes:
             return self._axes[name]
-        if name.startswith("gpu."):
+        if name.startswith(("gpu.", "param.")):
             raise NotSymbolic
         if (formula := self._binding.description["definitions"].get(name)) is not None:
             return evaluate(formula, self._value_of)

@@ -68,7 +68,7 @@ class Options(Sized):
         (c_double, "timeout"),
         (c_int64, "memory_bytes"),
         (c_char_p, "devices shard"),
-        (c_int, "refresh force"),
+        (c_int, "refresh force tune_compiler"),
         (c_char_p, "worker"),
         (OnProgress, "progress"),
         (OnNotice, "notice"),

@@ -1,6 +1,8 @@
 /* Checking a launch as the real driver does, and queueing it. */
 #include "tests/double/driver/driver.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static CUresult read_config(const CUlaunchConfig *config, DoubleLaunch *launch) {
@@ -15,6 +17,10 @@ static CUresult read_config(const CUlaunchConfig *config, DoubleLaunch *launch) 
         const CUlaunchAttribute *attribute = &config->attrs[i];
         if (attribute->id == CU_LAUNCH_ATTRIBUTE_IGNORE)
             continue;
+        if (attribute->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) {
+            launch->cooperative = attribute->value.cooperative;
+            continue;
+        }
         if (settings.cc < 90)
             return CUDA_ERROR_NOT_SUPPORTED;
         if (attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
@@ -63,11 +69,16 @@ static void note_launch(DoubleLaunch *launch, const KernelInfo *info, void **par
         memcpy(&launch->params[i], params[i], info->param_bytes[i] < 8 ? info->param_bytes[i] : 8);
     *last_launch() = *launch;
     counters.launches++;
-    if (settings.trace)
-        report("launch %s on device %d: grid %u,%u,%u block %u,%u,%u cluster %u,%u,%u shared %u",
-               launch->symbol, launch->device, launch->grid[0], launch->grid[1], launch->grid[2],
-               launch->block[0], launch->block[1], launch->block[2], launch->cluster[0],
-               launch->cluster[1], launch->cluster[2], launch->shared_bytes);
+    const char *path = getenv("SEGOPS_DOUBLE_TRACE");
+    FILE *trace = path ? fopen(path, "ae") : NULL;
+    if (trace) {
+        fprintf(trace,
+                "launch %s on device %d: grid %u,%u,%u block %u,%u,%u cluster %u,%u,%u shared %u\n",
+                launch->symbol, launch->device, launch->grid[0], launch->grid[1], launch->grid[2],
+                launch->block[0], launch->block[1], launch->block[2], launch->cluster[0],
+                launch->cluster[1], launch->cluster[2], launch->shared_bytes);
+        fclose(trace);
+    }
 }
 
 static EmuIndex as_index(const unsigned size[3]) { return (EmuIndex){size[0], size[1], size[2]}; }
@@ -118,5 +129,38 @@ CUresult cuOccupancyMaxActiveClusters(int *clusters, CUfunction handle,
     int blocks = (int)(launch.cluster[0] * launch.cluster[1] * launch.cluster[2]);
     int sms = device_attribute(launch.device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     *clusters = sms > blocks ? sms / blocks : 1;
+    return CUDA_SUCCESS;
+}
+
+/* Only threads limit it here. */
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction handle, int threads,
+                                                     size_t shared_bytes) {
+    (void)shared_bytes;
+    ENTER(NEEDS_CONTEXT);
+    Function *function;
+    TRY(function_resolve(handle, &function));
+    *blocks = device_attribute(current_context()->device,
+                               CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) /
+              ((threads + 31) / 32 * 32);
+    return CUDA_SUCCESS;
+}
+
+/* A kernel can read the map as words: the address, the type, the swizzle, and for each dimension
+ * its size, its box and its stride. */
+CUresult cuTensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank,
+                                void *address, const cuuint64_t *dims, const cuuint64_t *strides,
+                                const cuuint32_t *box, const cuuint32_t *steps,
+                                CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                                CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
+    (void)steps, (void)interleave, (void)promotion, (void)fill;
+    ENTER(NEEDS_CONTEXT);
+    if ((uintptr_t)map % 64 || (uintptr_t)address % 16 || rank < 1 || rank > 4)
+        return CUDA_ERROR_INVALID_VALUE;
+    *map = (CUtensorMap){{(uintptr_t)address, type, swizzle}};
+    for (cuuint32_t i = 0; i < rank; i++) {
+        map->opaque[3 + 3 * i] = dims[i];
+        map->opaque[4 + 3 * i] = box[i];
+        map->opaque[5 + 3 * i] = i ? strides[i - 1] : 0;
+    }
     return CUDA_SUCCESS;
 }

@@ -74,7 +74,9 @@ static void run(const Work *work) {
         if (work->payload)
             outcome = run_kernel(work);
         sticky_fault = outcome.error;
-        spend(work, KERNEL_NS + (threads + outcome.switches) / THREADS_PER_NS + outcome.waited_ns,
+        spend(work,
+              KERNEL_NS + (threads + outcome.switches) / THREADS_PER_NS + outcome.waited_ns +
+                  (uint64_t)(1000 * settings.register_us * work->kernel->info.registers),
               threads);
         break;
     case WORK_MEMSET:

@@ -43,3 +43,5 @@ extern "C" __global__ void square_root(int n, const float *x, float *y) {
 extern "C" __global__ void store_at(float *y, long long at) { y[at] = 0; }
 
 extern "C" __global__ void chatter() { printf("a kernel speaks\n"); }
+
+extern "C" __global__ void trap(float *y) { __trap(); }
