@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MAX_WORKERS = 256, PAUSE_NANOSECONDS = 50000000 };
 
