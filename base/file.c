@@ -108,6 +108,17 @@ int file_own_folder(Buffer *folder) {
     return buffer_check(folder);
 }
 
+int file_make_temporary_folder(Buffer *path) {
+    const char *root = secure_getenv("TMPDIR");
+    buffer_printf(path, "%s/segtune-XXXXXX", root && *root ? root : "/tmp");
+    int error = buffer_check(path);
+    if (!error && !mkdtemp(path->data))
+        error = FAIL(SEGOPS_ERR_IO, "cannot make %s: %s", path->data, strerror(errno));
+    if (error)
+        buffer_clear(path);
+    return error;
+}
+
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
     (void)status, (void)kind, (void)walk;
     remove(path);

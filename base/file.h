@@ -18,6 +18,8 @@ int file_make_parents(const char *path);
 int file_user_cache_path(const char *name, Buffer *path);
 /* Appends the folder of the executable or shared library that holds this code. */
 int file_own_folder(Buffer *folder);
+/* Makes a private folder under TMPDIR. `path` starts empty, and stays so on a failure. */
+int file_make_temporary_folder(Buffer *path);
 /* With all that is in it. */
 void file_remove_folder(const char *path);
 

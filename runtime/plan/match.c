@@ -294,9 +294,8 @@ int plan_check_kernel(Plan *plan, PlannedStep *planned, const KernelInfo *kernel
             shared = (int)planned->geometry.shared_bytes;
         TRY(kernel_check_fit(kernel, plan->env.gpu, threads, shared));
         if (step->uses_occupancy || step->is_cooperative)
-            TRY(plan_occupancy(
-                plan, planned,
-                kernel_resources(kernel, plan->env.gpu, threads, shared).blocks_per_sm));
+            TRY(plan_occupancy(plan, planned,
+                               kernel_resident_blocks(kernel, plan->env.gpu, threads, shared)));
     }
     plan->env.batch = plan_average_batch(plan, planned->batch);
     return plan_words(plan, step, kernel, planned->words);

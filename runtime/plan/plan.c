@@ -61,9 +61,8 @@ int plan_geometry(Plan *plan, const Step *step, Geometry *geometry) {
                     env->gpu->shared_per_block);
     geometry->shared_bytes = (unsigned)shared;
     if (step->uses_occupancy) /* at most, until the kernel is known */
-        env->batch.occupancy =
-            kernel_resources(&(KernelInfo){0}, env->gpu, geometry_threads(geometry), (int)shared)
-                .blocks_per_sm;
+        env->batch.occupancy = kernel_resident_blocks(&(KernelInfo){0}, env->gpu,
+                                                      geometry_threads(geometry), (int)shared);
     TRY(evaluate_extent(step->grid, &grid_extent, env, geometry->grid));
     geometry->cooperative = step->is_cooperative;
     geometry->overlap = false;

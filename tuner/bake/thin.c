@@ -10,7 +10,6 @@
 #include "tuner/segtune.h"
 #include "tuner/store/freshness.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -188,7 +187,7 @@ static int take_checked(Thinning *thinning, const char *path, Substitution *subs
 /* A refresh checks whichever of the cache's records are for this machine's GPUs. */
 static int check_substitutes(const SpaceList *spaces, const Listing *listing, Thinning *thinning) {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/checks.lmdb", thinning->folder);
+    snprintf(path, sizeof path, "%s/checks.lmdb", thinning->folder.data);
     Record *records = arena_alloc(&thinning->memory, thinning->count + 1, sizeof *records);
     size_t count = 0, kept = 0;
     if (!records)
@@ -235,11 +234,8 @@ static size_t count_configs(const SpaceList *spaces, const Listing *listing, siz
 
 int thinning_run(const char *path, const SpaceList *spaces, double most_loss, Listing *listing,
                  Thinning *thinning) {
-    const char *root = secure_getenv("TMPDIR");
-    snprintf(thinning->folder, sizeof thinning->folder, "%s/segtune-XXXXXX", root ? root : "/tmp");
-    if (!mkdtemp(thinning->folder))
-        return FAIL(SEGOPS_ERR_IO, "cannot make %s: %s", thinning->folder, strerror(errno));
-    snprintf(thinning->path, sizeof thinning->path, "%s/thinned.lmdb", thinning->folder);
+    TRY(file_make_temporary_folder(&thinning->folder));
+    snprintf(thinning->path, sizeof thinning->path, "%s/thinned.lmdb", thinning->folder.data);
     thinning->configs_before = count_configs(spaces, listing, &thinning->buckets);
     TRY(choose_substitutes(path, spaces, most_loss, listing, thinning));
     TRY(check_substitutes(spaces, listing, thinning));
@@ -248,8 +244,9 @@ int thinning_run(const char *path, const SpaceList *spaces, double most_loss, Li
 }
 
 void thinning_close(Thinning *thinning) {
-    if (thinning->path[0])
-        file_remove_folder(thinning->folder);
+    if (thinning->folder.length)
+        file_remove_folder(thinning->folder.data);
+    buffer_free(&thinning->folder);
     free(thinning->substitutions);
     arena_free(&thinning->memory);
 }

@@ -15,7 +15,7 @@ typedef struct {
 
 /* Start from {0}. */
 typedef struct {
-    char folder[PATH_MAX / 2];
+    Buffer folder;
     char path[PATH_MAX]; /* of a temporary cache with the listing's records */
     Substitution *substitutions;
     size_t count;

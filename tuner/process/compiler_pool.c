@@ -1,9 +1,9 @@
 #include "tuner/process/compiler_pool.h"
 
+#include "base/file.h"
 #include "tuner/process/compile_worker.h"
 #include "tuner/process/system.h"
 
-#include <ftw.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -203,12 +203,6 @@ int compiler_pool_create(const Workers *workers, int newest_major, double deadli
     return map_init(&pool->binaries, 1 << 14);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-    (void)status, (void)kind, (void)walk;
-    remove(path);
-    return 0;
-}
-
 static void release_binary(void *node) {
     Binary *binary = node;
     buffer_free(&binary->bytes);
@@ -229,17 +223,10 @@ void compiler_pool_free(CompilerPool *pool) {
     for (int i = 0; i < pool->worker_count; i++)
         pthread_join(pool->workers[i].thread, NULL);
     if (pool->temporary_folder.length)
-        nftw(pool->temporary_folder.data, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+        file_remove_folder(pool->temporary_folder.data);
     buffer_free(&pool->temporary_folder);
     map_free(&pool->binaries, release_binary);
     free(pool);
-}
-
-static void make_temporary_folder(CompilerPool *pool) {
-    const char *root = getenv("TMPDIR");
-    buffer_printf(&pool->temporary_folder, "%s/segtune-XXXXXX", root && *root ? root : "/tmp");
-    if (pool->temporary_folder.failed || !mkdtemp(pool->temporary_folder.data))
-        buffer_clear(&pool->temporary_folder);
 }
 
 /* Fails only where there is no worker at all. */
@@ -259,7 +246,7 @@ static int enqueue(CompilerPool *pool, const CompileRequest *request, uint64_t k
     if (pool->queue_length >= pool->idle_count && pool->worker_count < pool->most_workers)
         TRY(add_worker(pool));
     if (request->source->compiler == COMPILER_NVCC && !pool->temporary_folder.length)
-        make_temporary_folder(pool);
+        file_make_temporary_folder(&pool->temporary_folder); /* nvcc can do without */
     Binary *binary;
     TRY(ALLOCATE(binary, 1));
     binary->deadline_seconds =
