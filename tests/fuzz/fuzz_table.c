@@ -25,7 +25,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Arena arena = {0};
     TimeTable table;
     if (time_table_parse("fuzz", data, size, NULL, &arena, &table) == SEGOPS_OK)
-        check_table(&table);
+        for (const TimeTable *each = &table; each; each = each->next)
+            check_table(each);
     arena_free(&arena);
     return 0;
 }

@@ -156,7 +156,6 @@ static void what_is_unclear_is_refused_with_its_place(void **state) {
         {"a,time_ms\n1,1.2.3\n", "t:2: the time '1.2.3'"},
         {"a,time_ms\n1,1\n2,1\n1.0,3\n", "t:4: this configuration has another time at t:2"},
         {"a,time_ms\n1,1\n\"2,1\n3,1\n", "t:3: a quote is never closed"},
-        {"a,time_ms,trial.bucket\n1,1,n=1\n2,1,n=2\n", "t:3: this trial is of another op"},
         {"\x1f\x8b\x08", "t is damaged gzip: it is cut short"},
         {"{\n\"results\": [,]}", "t:2:13: this is not JSON"},
         {"{\"General\": {}}", "t is not T4"},

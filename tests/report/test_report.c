@@ -107,7 +107,7 @@ static void t4_has_what_its_schema_requires(void **state) {
     assert_json(t4, "results/4/measurements", "[]");
 }
 
-static void one_bucket_replays_and_several_do_not(void **state) {
+static void an_export_replays(void **state) {
     (void)state;
     const char *const paths[] = {temp_path("out.csv"), temp_path("out.json")};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
@@ -117,9 +117,30 @@ static void one_bucket_replays_and_several_do_not(void **state) {
         assert_json(replay, "evaluations", "5");
         assert_json(replay, "failures", "1");
         assert_float_equal(json_real_value(at(replay, "best_ms")), 0.1, 1e-7);
-        run_on_cache(format_text("trials scan -o %s", paths[i]));
-        assert_contains(run_shell("segtune --replay %s", paths[i]).err,
-                        "another op, GPU or bucket");
+    }
+}
+
+static void an_export_of_several_ops_replays_each_bucket(void **state) {
+    (void)state;
+    const char *other = temp_path("several");
+    run_shell("cp %s %s && cp %s.trials %s.trials", cache, other, cache, other);
+    Trial trial = {KEY, .bucket = "", .date = "", .param_count = 1, .timing_count = 1};
+    trial.op = "sort";
+    trial.params = &(Setting){"radix", "4"};
+    trial.timings = &(Timing){.data_set = "wide", .us = 3};
+    assert_ok(trial_log_append(other, &trial));
+    const char *const paths[] = {temp_path("all.csv"), temp_path("all.json")};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        run_shell("segtune trials --cache %s -o %s", other, paths[i]);
+        json_t *buckets = at(run_json("segtune --replay %s --json", paths[i]), "buckets");
+        assert_int_equal(json_array_size(buckets), 3);
+        assert_json(buckets, "0/bucket", "\"t=f32,n=0..9\"");
+        assert_json(buckets, "0/best", "{\"block\":256,\"mode\":\"tiled\"}");
+        assert_json(buckets, "1/best", "{\"block\":512,\"mode\":\"tiled\"}");
+        assert_json(buckets, "2/op", "\"sort\"");
+        assert_json(buckets, "2/best", "{\"radix\":4}");
+        assert_contains(run_shell("segtune --replay %s", paths[i]).out,
+                        "scan t=f32,n=10.. on Sample GPU\n");
     }
 }
 
@@ -307,7 +328,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(csv_says_how_each_time_came_about),
         cmocka_unit_test(t4_has_what_its_schema_requires),
-        cmocka_unit_test(one_bucket_replays_and_several_do_not),
+        cmocka_unit_test(an_export_replays),
+        cmocka_unit_test(an_export_of_several_ops_replays_each_bucket),
         cmocka_unit_test(bad_requests_name_their_cause_and_lose_nothing),
         cmocka_unit_test(the_page_holds_winners_spread_and_rejections),
         cmocka_unit_test(the_marked_values_are_those_of_one_trial),

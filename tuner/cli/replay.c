@@ -33,14 +33,15 @@ static double fraction_of_optimum(const TimeTable *table, const Replay *replay) 
 }
 
 /* json_real() of NAN is NULL, which becomes null. */
-static void print_json(const TimeTable *table, const SearchOptions *options, const Replay *replay) {
+static json_t *replay_json(const TimeTable *table, const SearchOptions *options,
+                           const Replay *replay) {
     const TableRow *best = replay->best;
     json_t *params = best ? json_object() : NULL, *results = json_array();
     for (int i = 0; best && i < table->param_count; i++)
         json_object_set_new(params, table->names[i], value_json(table, i, best->at[i]));
     for (int i = 0; i < table->result_count; i++)
         json_array_append_new(results, json_string(table->result_names[i]));
-    cli_print_json(json_pack(
+    return json_pack(
         "{so? sI so? so? so? so? so sb so? so? so sI sI ss sI sI}", "best_ms",
         json_real(best ? best->ms : NAN), "evaluations", (json_int_t)replay->evaluations, "best",
         params, "best_at", best ? json_integer(replay->best_at) : NULL, "optimum_ms",
@@ -50,7 +51,7 @@ static void print_json(const TimeTable *table, const SearchOptions *options, con
         json_real(best ? best->value : NAN), "optimum_value", json_real(replay->optimum->value),
         "result_columns", results, "failures", (json_int_t)replay->failures, "configurations",
         (json_int_t)table->row_count, "strategy", replay->strategy, "budget",
-        (json_int_t)options->budget, "seed", (json_int_t)options->seed));
+        (json_int_t)options->budget, "seed", (json_int_t)options->seed);
 }
 
 static void print_text(const TimeTable *table, const Replay *replay) {
@@ -69,24 +70,49 @@ static void print_text(const TimeTable *table, const Replay *replay) {
         printf("  %s = %s\n", table->names[i], table->values[i][best->at[i]]);
 }
 
+/* Adds the bucket to `buckets` with --json, and else prints it. */
+static void show_bucket(const Cli *cli, const TimeTable *table, const SearchOptions *options,
+                        const Replay *replay, json_t *buckets) {
+    const char *const *parts = table->scope.parts;
+    if (!cli->json) {
+        if (*parts[SCOPE_OP])
+            printf("%s %s on %s\n", parts[SCOPE_OP], parts[SCOPE_BUCKET], parts[SCOPE_GPU]);
+        print_text(table, replay);
+        return;
+    }
+    json_t *bucket = replay_json(table, options, replay);
+    for (int i = 0; *parts[SCOPE_OP] && i < SCOPE_PARTS; i++)
+        json_object_set_new(bucket, scope_part_name(i), json_of_bytes(parts[i]));
+    json_array_append_new(buckets, bucket);
+}
+
+static int replay_file(const Cli *cli, Arena *arena, json_t *buckets, bool *has_failed) {
+    SearchOptions options;
+    TimeTable first;
+    TRY(read_options(cli, &options));
+    TRY(time_table_read(cli->replay, cli->objective, arena, &first));
+    for (const TimeTable *table = &first; table; table = table->next) {
+        Replay replay;
+        TRY(replay_table(table, &options, &replay));
+        show_bucket(cli, table, &options, &replay, buckets);
+        *has_failed |= !replay.best;
+    }
+    if (cli->json)
+        cli_print_json(first.next ? json_pack("{sO}", "buckets", buckets)
+                                  : json_incref(json_array_get(buckets, 0)));
+    return SEGOPS_OK;
+}
+
 int command_replay(const Cli *cli) {
     Arena arena = {0};
-    SearchOptions options;
-    TimeTable table;
-    Replay replay;
-    int error = read_options(cli, &options);
-    if (!error)
-        error = time_table_read(cli->replay, cli->objective, &arena, &table);
-    if (!error)
-        error = replay_table(&table, &options, &replay);
-    if (!error && cli->json)
-        print_json(&table, &options, &replay);
-    else if (!error)
-        print_text(&table, &replay);
+    json_t *buckets = json_array();
+    bool has_failed = false;
+    int error = buckets ? replay_file(cli, &arena, buckets, &has_failed) : FAIL_MEMORY();
+    json_decref(buckets);
     arena_free(&arena);
     if (error)
         return cli_fail(cli, error);
-    if (!replay.best)
+    if (has_failed)
         fprintf(stderr, "segtune: every configuration that was tried failed\n");
-    return replay.best ? EXIT_DONE : EXIT_FAILED;
+    return has_failed ? EXIT_FAILED : EXIT_DONE;
 }

@@ -1,5 +1,4 @@
 /* Reads a table as people save it: any usual delimiter and decimal mark, under any title. */
-#include "base/hash.h"
 #include "base/text.h"
 #include "tuner/replay/csv_scanner.h"
 #include "tuner/replay/numeral.h"
@@ -12,7 +11,7 @@
 
 enum { MAX_TITLE_LINES = 100 };
 
-typedef enum { COLUMN_UNNAMED, COLUMN_PARAM, COLUMN_TIME, COLUMN_SCOPE, COLUMN_NOTE } ColumnRole;
+typedef enum { COLUMN_UNNAMED, COLUMN_PARAM, COLUMN_TIME, COLUMN_NOTE } ColumnRole;
 
 typedef struct {
     Sheet *sheet;
@@ -21,8 +20,8 @@ typedef struct {
     const char *time_name;
     bool is_export; /* ours, in which every column before the time is a parameter */
     ColumnRole roles[MAX_FIELDS];
-    unsigned marks; /* each DecimalMark that some cell can only be read with */
-    Buffer times;   /* the text of each row's time */
+    unsigned marks;                 /* each DecimalMark that some cell can only be read with */
+    int scope_columns[SCOPE_PARTS]; /* each one's number plus 1, or 0 */
 } CsvReader;
 
 /* For "time_ms", "Time (us)" or plain "time": milliseconds in its unit. Otherwise 0. */
@@ -81,7 +80,7 @@ static int find_header(CsvReader *reader, const char *text) {
 
 static ColumnRole role_of(const char *name) {
     if (strncasecmp(name, NOTE_PREFIX, strlen(NOTE_PREFIX)) == 0)
-        return note_is_scope(name + strlen(NOTE_PREFIX)) ? COLUMN_SCOPE : COLUMN_NOTE;
+        return COLUMN_NOTE;
     return *name ? COLUMN_PARAM : COLUMN_UNNAMED;
 }
 
@@ -96,6 +95,9 @@ static int read_header(CsvReader *reader) {
         reader->roles[i] = i == reader->time_column ? COLUMN_TIME : role_of(name);
         if (*name)
             reader->column_count = i + 1;
+        for (int part = 0; reader->roles[i] == COLUMN_NOTE && part < SCOPE_PARTS; part++)
+            if (strcmp(name + strlen(NOTE_PREFIX), scope_part_name(part)) == 0)
+                reader->scope_columns[part] = i + 1;
         if (reader->roles[i] != COLUMN_PARAM)
             continue;
         if (!reader->is_export && time_column_ms(name) > 0 && strcasecmp(name, "time") != 0)
@@ -146,19 +148,18 @@ static int take_cell(CsvReader *reader, int column, const char **cell) {
 static int read_row(CsvReader *reader) {
     const CsvScanner *scanner = &reader->scanner;
     TRY(check_width(reader));
-    uint64_t scope = 0;
-    for (int i = 0; i < reader->column_count; i++)
-        if (reader->roles[i] == COLUMN_SCOPE)
-            scope = hash_string(scope, csv_field(scanner, i));
+    Scope scope;
+    for (int i = 0; i < SCOPE_PARTS; i++)
+        scope.parts[i] =
+            reader->scope_columns[i] ? csv_field(scanner, reader->scope_columns[i] - 1) : "";
+    Sheet *sheet;
     SheetRow *row;
-    TRY(sheet_add_row(reader->sheet, scanner->line, scope, &row));
+    TRY(sheet_of_scope(reader->sheet, &scope, true, &sheet));
+    TRY(sheet_add_row(sheet, scanner->line, &row));
     for (int i = 0, param = 0; i < reader->column_count; i++)
         if (reader->roles[i] == COLUMN_PARAM)
             TRY(take_cell(reader, i, &row->cells[param++]));
-    const char *time;
-    TRY(take_cell(reader, reader->time_column, &time));
-    buffer_append(&reader->times, &time, sizeof time);
-    return buffer_check(&reader->times);
+    return take_cell(reader, reader->time_column, &row->time_text);
 }
 
 /* A spreadsheet's #N/A is none; the fence around a pasted table is. */
@@ -205,7 +206,8 @@ static int read_number(const CsvReader *reader, size_t line, const char *text, d
     return SEGOPS_OK;
 }
 
-static int settle_time(const CsvReader *reader, const char *text, SheetRow *row) {
+static int settle_time(const CsvReader *reader, SheetRow *row) {
+    const char *text = row->time_text;
     double ms;
     TRY(read_number(reader, row->place, text, &ms));
     ms *= time_column_ms(reader->time_name);
@@ -233,20 +235,27 @@ static int settle_cell(const CsvReader *reader, size_t line, const char **cell) 
     return *cell ? SEGOPS_OK : FAIL_MEMORY();
 }
 
+static int settle_sheet(const CsvReader *reader, Sheet *sheet) {
+    size_t count;
+    SheetRow *rows = sheet_rows(sheet, &count);
+    for (size_t i = 0; i < count; i++)
+        TRY(settle_time(reader, &rows[i]));
+    for (size_t i = 0; i < count; i++)
+        for (int param = 0; param < sheet->param_count; param++)
+            TRY(settle_cell(reader, rows[i].place, &rows[i].cells[param]));
+    if (!reader->is_export)
+        return sheet_remove_results(sheet);
+    sheet_remove_empty(sheet);
+    return SEGOPS_OK;
+}
+
 static int read_table(CsvReader *reader, const char *text) {
     TRY(find_header(reader, text));
     TRY(read_header(reader));
     TRY(read_rows(reader));
-    size_t count;
-    SheetRow *rows = sheet_rows(reader->sheet, &count);
-    const char *const *times = (const char *const *)(const void *)reader->times.data;
-    for (size_t i = 0; i < count; i++)
-        TRY(settle_time(reader, times[i], &rows[i]));
-    for (size_t i = 0; i < count; i++) {
-        for (int param = 0; param < reader->sheet->param_count; param++)
-            TRY(settle_cell(reader, rows[i].place, &rows[i].cells[param]));
-    }
-    return reader->is_export ? SEGOPS_OK : sheet_remove_results(reader->sheet);
+    for (Sheet *sheet = reader->sheet; sheet; sheet = sheet->next)
+        TRY(settle_sheet(reader, sheet));
+    return SEGOPS_OK;
 }
 
 int sheet_parse_csv(Sheet *sheet, const char *text) {
@@ -258,6 +267,5 @@ int sheet_parse_csv(Sheet *sheet, const char *text) {
     CsvReader reader = {.sheet = sheet};
     int error = read_table(&reader, text);
     buffer_free(&reader.scanner.fields);
-    buffer_free(&reader.times);
     return error;
 }

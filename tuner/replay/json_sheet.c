@@ -48,9 +48,8 @@ static const char *value_text(Sheet *sheet, const json_t *value) {
     return text;
 }
 
-int sheet_add_values(Sheet *sheet, size_t place, uint64_t scope, const json_t *object,
-                     SheetRow **row) {
-    TRY(sheet_add_row(sheet, place, scope, row));
+int sheet_add_values(Sheet *sheet, size_t place, const json_t *object, SheetRow **row) {
+    TRY(sheet_add_row(sheet, place, row));
     for (int i = 0; i < sheet->param_count; i++) {
         const json_t *value = json_object_get(object, sheet->names[i]);
         if (!value)
@@ -62,15 +61,14 @@ int sheet_add_values(Sheet *sheet, size_t place, uint64_t scope, const json_t *o
     return SEGOPS_OK;
 }
 
-int sheet_add_configuration(Sheet *sheet, size_t place, uint64_t scope, json_t *configuration,
-                            SheetRow **row) {
+int sheet_add_configuration(Sheet *sheet, size_t place, json_t *configuration, SheetRow **row) {
     if (!json_is_object(configuration))
         return SHEET_FAIL(sheet, place, "there is no \"%s\" object", "configuration");
     const char *name;
     json_t *value;
     if (!sheet->rows.length)
         json_object_foreach(configuration, name, value) TRY(sheet_add_param(sheet, place, name));
-    TRY(sheet_add_values(sheet, place, scope, configuration, row));
+    TRY(sheet_add_values(sheet, place, configuration, row));
     if (json_object_size(configuration) != (size_t)sheet->param_count)
         return SHEET_FAIL(sheet, place, "%zu parameters, where the first result has %d",
                           json_object_size(configuration), sheet->param_count);

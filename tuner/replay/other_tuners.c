@@ -5,7 +5,7 @@
 
 static int read_cache_line(Sheet *sheet, size_t place, const json_t *line) {
     SheetRow *row;
-    TRY(sheet_add_values(sheet, place, 0, line, &row));
+    TRY(sheet_add_values(sheet, place, line, &row));
     if (json_object_get(line, "__error__"))
         return SEGOPS_OK;
     return sheet_set_outcome(sheet, json_object_get(line, "time"), 1,
@@ -57,7 +57,7 @@ int sheet_read_ktt(Sheet *sheet, const json_t *root) {
         const json_t *result = json_array_get(results, i);
         json_t *configuration = configuration_of(result);
         SheetRow *row = NULL;
-        int error = configuration ? sheet_add_configuration(sheet, i + 1, 0, configuration, &row)
+        int error = configuration ? sheet_add_configuration(sheet, i + 1, configuration, &row)
                                   : FAIL_MEMORY();
         json_decref(configuration);
         TRY(error);

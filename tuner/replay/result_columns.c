@@ -71,10 +71,8 @@ static void remove_columns(Sheet *sheet, uint64_t columns) {
     SheetRow *rows = sheet_rows(sheet, &count);
     int kept = 0;
     for (int column = 0; column < sheet->param_count; column++) {
-        if (columns >> column & 1) {
-            sheet->result_names[sheet->result_count++] = sheet->names[column];
+        if (columns >> column & 1)
             continue;
-        }
         for (size_t i = 0; i < count; i++)
             rows[i].cells[kept] = rows[i].cells[column];
         sheet->names[kept++] = sheet->names[column];
@@ -94,7 +92,21 @@ int sheet_remove_results(Sheet *sheet) {
     uint64_t kept = columns[LIKE_PARAMETER];
     if (!kept || !tell_rows_apart(sheet, kept, hashes))
         kept |= columns[PERHAPS_RESULT];
-    if (kept && tell_rows_apart(sheet, kept, hashes))
-        remove_columns(sheet, ~kept);
+    if (!kept || !tell_rows_apart(sheet, kept, hashes))
+        return SEGOPS_OK;
+    for (int column = 0; column < sheet->param_count; column++)
+        if (!(kept >> column & 1))
+            sheet->result_names[sheet->result_count++] = sheet->names[column];
+    remove_columns(sheet, ~kept);
     return SEGOPS_OK;
+}
+
+void sheet_remove_empty(Sheet *sheet) {
+    size_t count;
+    const SheetRow *rows = sheet_rows(sheet, &count);
+    uint64_t filled = 0;
+    for (size_t i = 0; i < count; i++)
+        for (int column = 0; column < sheet->param_count; column++)
+            filled |= (uint64_t)(*rows[i].cells[column] != '\0') << column;
+    remove_columns(sheet, ~filled);
 }

@@ -1,5 +1,7 @@
 #include "tuner/replay/sheet.h"
 
+#include "base/hash.h"
+
 #include <string.h>
 #include <strings.h>
 
@@ -19,12 +21,36 @@ int sheet_add_param(Sheet *sheet, size_t place, const char *name) {
     return copy ? SEGOPS_OK : FAIL_MEMORY();
 }
 
-int sheet_add_row(Sheet *sheet, size_t place, uint64_t scope, SheetRow **row) {
-    if (sheet->rows.length > 0 && scope != sheet->scope)
-        return SHEET_FAIL(sheet, place,
-                          "this trial is of another op, GPU or bucket than the first; %s",
-                          "export one with: segtune trials OP BUCKET --gpu NAME");
-    sheet->scope = scope;
+static int add_sheet(Sheet *first, bool has_header, Sheet **sheet) {
+    if (!first->last) {
+        *sheet = first->last = first;
+        return map_init(&first->scopes, 1 << 12);
+    }
+    if (!(*sheet = arena_alloc(first->arena, 1, sizeof **sheet)))
+        return FAIL_MEMORY();
+    **sheet = *first;
+    (*sheet)->rows = (Buffer){0};
+    (*sheet)->next = NULL;
+    (*sheet)->param_count = has_header ? first->param_count : 0;
+    first->last = first->last->next = *sheet;
+    return SEGOPS_OK;
+}
+
+int sheet_of_scope(Sheet *first, const Scope *scope, bool has_header, Sheet **sheet) {
+    uint64_t key = 0;
+    for (int i = 0; i < SCOPE_PARTS; i++)
+        key = hash_string(key, scope->parts[i]);
+    if (first->last && (*sheet = map_find(&first->scopes, key)))
+        return SEGOPS_OK;
+    TRY(add_sheet(first, has_header, sheet));
+    map_insert(&first->scopes, &(*sheet)->node, key);
+    for (int i = 0; i < SCOPE_PARTS; i++)
+        if (!((*sheet)->scope.parts[i] = arena_string(first->arena, scope->parts[i])))
+            return FAIL_MEMORY();
+    return SEGOPS_OK;
+}
+
+int sheet_add_row(Sheet *sheet, size_t place, SheetRow **row) {
     const char **cells = arena_alloc(sheet->arena, (size_t)sheet->param_count, sizeof *cells);
     *row = (SheetRow *)(void *)buffer_extend(&sheet->rows, sizeof **row);
     if (!cells || !*row)
@@ -38,8 +64,10 @@ SheetRow *sheet_rows(const Sheet *sheet, size_t *count) {
     return (SheetRow *)(void *)sheet->rows.data;
 }
 
-bool note_is_scope(const char *name) {
-    return strcmp(name, "op") == 0 || strcmp(name, "gpu") == 0 || strcmp(name, "bucket") == 0;
+void sheet_free(Sheet *first) {
+    for (Sheet *sheet = first; sheet; sheet = sheet->next)
+        buffer_free(&sheet->rows);
+    map_free(&first->scopes, NULL);
 }
 
 double time_unit_ms(const char *unit) {

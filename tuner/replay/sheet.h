@@ -4,8 +4,10 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "base/map.h"
 #include "runtime/space/space.h"
 #include "tuner/replay/objective.h"
+#include "tuner/replay/scope.h"
 
 #include <math.h>
 
@@ -17,9 +19,11 @@ typedef struct {
     double value;       /* of the objective; NAN for a failure */
     double ms;          /* NAN where it has no time */
     size_t place;
+    const char *time_text; /* in CSV, until the decimal mark is known */
 } SheetRow;
 
-typedef struct {
+typedef struct sheet {
+    MapNode node;
     const char *origin;
     const char *place_prefix; /* between the origin and a row's place in a message */
     Arena *arena;
@@ -27,9 +31,13 @@ typedef struct {
     Objective objective;
     int param_count, result_count;
     const char *names[MAX_PARAMS], *result_names[MAX_PARAMS];
-    Buffer rows; /* of SheetRow */
-    uint64_t scope;
+    Buffer rows;     /* of SheetRow */
     bool may_repeat; /* a tuner's log, in which a configuration's best run counts */
+    Scope scope;
+    struct sheet *next; /* of another scope in the same file */
+    /* Only the first sheet has these. */
+    struct sheet *last;
+    Map scopes;
 } Sheet;
 
 #define SHEET_FAIL(sheet, place, format, ...)                                                      \
@@ -41,18 +49,22 @@ static inline bool same_outcome(double a, double b) { return a == b || (isnan(a)
 /* Takes the one that is wanted, else the file's own. */
 int sheet_set_objective(Sheet *sheet, const char *own);
 int sheet_add_param(Sheet *sheet, size_t place, const char *name);
-/* `scope` is a hash of the op, GPU and bucket that the row names, if any; all rows must agree.
- * The row starts as a failure. */
-int sheet_add_row(Sheet *sheet, size_t place, uint64_t scope, SheetRow **row);
+/* The first sheet takes the first scope. Each new one gets a sheet with no rows, and with the
+ * first's parameters if the file has one header for all. */
+int sheet_of_scope(Sheet *first, const Scope *scope, bool has_header, Sheet **sheet);
+/* The row starts as a failure. */
+int sheet_add_row(Sheet *sheet, size_t place, SheetRow **row);
 SheetRow *sheet_rows(const Sheet *sheet, size_t *count);
-/* Whether the note of this name, less its prefix, is part of the scope. */
-bool note_is_scope(const char *name);
+/* Frees the sheets that follow too. */
+void sheet_free(Sheet *first);
 /* Milliseconds in one of the unit, such as "us" or "seconds"; 0 for any other word. */
 double time_unit_ms(const char *unit);
 /* Whether the text stands in place of a failed configuration's time. */
 bool text_means_failure(const char *text);
 /* Removes the columns that look like results, if the others tell the rows apart. */
 int sheet_remove_results(Sheet *sheet);
+/* Removes the columns that no row has a value in, such as another op's parameters. */
+void sheet_remove_empty(Sheet *sheet);
 
 int sheet_parse_csv(Sheet *sheet, const char *text);
 int sheet_parse_json(Sheet *sheet, const char *text);

@@ -1,5 +1,4 @@
 /* Reads T4, the results format that several tuners share. */
-#include "base/hash.h"
 #include "tuner/replay/json_sheet.h"
 
 #include <string.h>
@@ -39,15 +38,15 @@ static int read_outcome(const Sheet *sheet, const json_t *result, const char *un
                       "correct, timeout, compile, runtime, correctness or constraints");
 }
 
-static uint64_t scope_of(const json_t *result) {
-    json_t *notes = json_object_get(result, "trial"), *note;
-    const char *name;
-    uint64_t scope = 0;
-    json_object_foreach(notes, name, note) {
-        if (note_is_scope(name))
-            scope += hash_string(hash_string(0, name), string_at(notes, name));
-    }
-    return scope;
+static int read_result(Sheet *first, size_t place, const json_t *result, const char *unit) {
+    Scope scope;
+    Sheet *sheet;
+    SheetRow *row;
+    for (int i = 0; i < SCOPE_PARTS; i++)
+        scope.parts[i] = string_at(json_object_get(result, "trial"), scope_part_name(i));
+    TRY(sheet_of_scope(first, &scope, false, &sheet));
+    TRY(sheet_add_configuration(sheet, place, json_object_get(result, "configuration"), &row));
+    return read_outcome(sheet, result, unit, row);
 }
 
 /* A failed result may name time, although the run was for something else. */
@@ -66,12 +65,7 @@ int sheet_read_t4(Sheet *sheet, const json_t *root) {
     const json_t *results = json_object_get(root, "results");
     const char *unit = string_at(json_object_get(root, "metadata"), "timeunit");
     TRY(sheet_set_objective(sheet, own_objective(results)));
-    for (size_t i = 0; i < json_array_size(results); i++) {
-        const json_t *result = json_array_get(results, i);
-        SheetRow *row;
-        TRY(sheet_add_configuration(sheet, i + 1, scope_of(result),
-                                    json_object_get(result, "configuration"), &row));
-        TRY(read_outcome(sheet, result, unit, row));
-    }
+    for (size_t i = 0; i < json_array_size(results); i++)
+        TRY(read_result(sheet, i + 1, json_array_get(results, i), unit));
     return SEGOPS_OK;
 }

@@ -160,18 +160,19 @@ static int copy_names(const Sheet *sheet, Arena *arena, TimeTable *table) {
     for (int i = 0; copied && i < sheet->result_count; i++)
         copied = (table->result_names[table->result_count++] =
                       arena_string(arena, sheet->result_names[i]));
+    for (int i = 0; copied && i < SCOPE_PARTS; i++)
+        copied = (table->scope.parts[i] = arena_string(arena, sheet->scope.parts[i]));
     return copied ? SEGOPS_OK : FAIL_MEMORY();
 }
 
-static int index_sheet(const Sheet *sheet, Arena *arena, TimeTable *table) {
+static int index_sheet(const Sheet *sheet, Spellings *known, Arena *arena, TimeTable *table) {
     size_t count, stride = (size_t)sheet->param_count + 1;
     const SheetRow *given = sheet_rows(sheet, &count);
     if (count == 0)
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s holds no configuration", sheet->origin);
     TableRow *rows = arena_alloc(arena, count, sizeof *rows);
     uint16_t *at = arena_alloc(arena, count, stride * sizeof *at);
-    Spellings *known = arena_alloc(sheet->arena, 1, sizeof *known);
-    if (!rows || !at || !known)
+    if (!rows || !at)
         return FAIL_MEMORY();
     table->param_count = sheet->param_count;
     for (int column = 0; column < sheet->param_count; column++)
@@ -183,6 +184,18 @@ static int index_sheet(const Sheet *sheet, Arena *arena, TimeTable *table) {
     TRY(set_costs(sheet, rows, count, table));
     TRY(copy_names(sheet, arena, table));
     return sort_rows(sheet, rows, count, table);
+}
+
+static int index_sheets(const Sheet *first, Arena *arena, TimeTable *table) {
+    Spellings *known = arena_alloc(first->arena, 1, sizeof *known);
+    if (!known)
+        return FAIL_MEMORY();
+    for (const Sheet *sheet = first; sheet; sheet = sheet->next, table = table->next) {
+        TRY(index_sheet(sheet, known, arena, table));
+        if (sheet->next && !(table->next = arena_alloc(arena, 1, sizeof *table)))
+            return FAIL_MEMORY();
+    }
+    return SEGOPS_OK;
 }
 
 static int parse_sheet(Sheet *sheet, const char *text) {
@@ -212,13 +225,13 @@ int time_table_parse(const char *origin, const void *bytes, size_t length, const
     *table = (TimeTable){0};
     Arena cells = {0};
     Buffer text = {0};
-    Sheet sheet = {.origin = origin, .arena = &cells, .wanted = objective};
+    Sheet sheet = {.origin = origin, .arena = &cells, .wanted = objective, .scope = {{"", "", ""}}};
     int error = decode(origin, bytes, length, &text);
     if (!error)
         error = parse_sheet(&sheet, text.data);
     if (!error)
-        error = index_sheet(&sheet, arena, table);
-    buffer_free(&sheet.rows);
+        error = index_sheets(&sheet, arena, table);
+    sheet_free(&sheet);
     buffer_free(&text);
     arena_free(&cells);
     return error;

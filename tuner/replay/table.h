@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "tuner/replay/objective.h"
+#include "tuner/replay/scope.h"
 #include "tuner/search/search.h"
 
 enum { MAX_TABLE_BYTES = 1 << 30 };
@@ -16,7 +17,9 @@ typedef struct {
     size_t place;       /* its line, or its position among the results */
 } TableRow;
 
-typedef struct {
+typedef struct time_table {
+    Scope scope;
+    struct time_table *next; /* of another scope in the same file */
     int param_count;
     const char *names[MAX_PARAMS];
     const char *const *values[MAX_PARAMS];
