@@ -3,6 +3,7 @@
 #include "tests/support/double.h"
 #include "tests/support/project.h"
 #include "tests/support/sample_ops.h"
+#include "tuner/store/gpu_list.h"
 
 #include <string.h>
 
@@ -21,6 +22,27 @@ static void a_bake_uses_the_limits_that_the_records_keep(void **state) {
                              "segtune import old --cache c && segtune bake twice.yaml --cache c");
     assert_contains(old.err, "the records of Test Double lack its limits");
     project_run(0, TUNE " --refresh && segtune bake twice.yaml --cache c");
+}
+
+static void measured_limits_replace_a_guess_in_either_order(void **state) {
+    (void)state;
+    Gpu real;
+    Buffer limits = {0};
+    assert_ok(gpu_by_record("New GPU", 90, 7, "", &real));
+    real.l2_bytes = 12345;
+    gpu_print_limits(&real, &limits);
+    Record records[2] = {{.gpu = "New GPU", .cc = 90, .sms = 7, .limits = ""}};
+    records[1] = records[0];
+    records[1].limits = limits.data;
+    for (int first = 0; first < 2; first++) {
+        GpuList list = {0};
+        assert_ok(gpu_list_add_record(&list, &records[first]));
+        assert_ok(gpu_list_add_record(&list, &records[!first]));
+        assert_int_equal(list.count, 1);
+        assert_int_equal(list.all[0].l2_bytes, 12345);
+        free(list.all);
+    }
+    buffer_free(&limits);
 }
 
 static void limits_come_back_whole_or_are_refused(void **state) {
@@ -64,6 +86,7 @@ static void a_check_that_cannot_run_says_so(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         project_test(a_bake_uses_the_limits_that_the_records_keep),
+        cmocka_unit_test(measured_limits_replace_a_guess_in_either_order),
         cmocka_unit_test(limits_come_back_whole_or_are_refused),
         cmocka_unit_test(newer_architectures_have_their_own_limits),
         project_test(a_mig_slice_is_watched),

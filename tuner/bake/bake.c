@@ -16,7 +16,7 @@ void bake_close(Bake *bake) {
     spaces_free(&bake->spaces);
     listing_close(&bake->listing);
     arena_free(&bake->memory);
-    free(bake->gpus);
+    free(bake->gpus.all);
     free(bake->blobs);
 }
 
@@ -96,16 +96,6 @@ static int find_spaces(Bake *bake) {
     return SEGOPS_OK;
 }
 
-static int add_gpu(Bake *bake, const Gpu *gpu, bool is_measured) {
-    for (int i = 0; i < bake->gpu_count; i++)
-        if (bake->gpus[i].sms == gpu->sms && strcmp(bake->gpus[i].name, gpu->name) == 0) {
-            if (is_measured)
-                bake->gpus[i] = *gpu;
-            return SEGOPS_OK;
-        }
-    return PUSH(bake->gpus, bake->gpu_count, *gpu);
-}
-
 /* Another project's op of the same name has no place in the bake. */
 static bool belongs(const Bake *bake, const Projects *projects, const Record *record) {
     for (const Project *project = projects->all; project < projects->all + projects->count;
@@ -133,17 +123,15 @@ static int survey_records(Bake *bake) {
     for (size_t i = 0; i < bake->listing.count; i++) {
         const Record *record = &bake->listing.records[i];
         int space, op;
-        Gpu gpu;
-        TRY(gpu_by_record(record->gpu, record->cc, record->sms, record->limits, &gpu));
-        TRY(add_gpu(bake, &gpu, *record->limits));
+        TRY(gpu_list_add_record(&bake->gpus, record));
         spaces_find_op(&bake->spaces, record->op, &space, &op);
         bake->stale_count +=
             freshness_for(&bake->spaces.all[space].space->ops[op], record) == FRESHNESS_STALE;
     }
-    if (!bake->gpu_count && !bake->extra_gpu)
+    if (!bake->gpus.count && !bake->extra_gpu)
         return FAIL(SEGOPS_ERR_ARGUMENT,
                     "%s has only other projects' records: tune first, or name a --gpu", bake->path);
-    return bake->extra_gpu ? add_gpu(bake, bake->extra_gpu, false) : SEGOPS_OK;
+    return bake->extra_gpu ? gpu_list_add(&bake->gpus, bake->extra_gpu) : SEGOPS_OK;
 }
 
 static int queue_op(Bake *bake, segops *handle, const NamedSpace *named, const Op *declared) {
@@ -157,8 +145,8 @@ static int queue_op(Bake *bake, segops *handle, const NamedSpace *named, const O
     segops_op *op;
     TRY(space_name_is_shipped(named->name) ? handle_find_shipped(handle, declared->name, &op)
                                            : segops_find(handle, declared->name, &op));
-    for (int i = 0; i < bake->gpu_count; i++)
-        TRY(batch_add_op(&bake->batch, op, &bake->gpus[i], filter));
+    for (int i = 0; i < bake->gpus.count; i++)
+        TRY(batch_add_op(&bake->batch, op, &bake->gpus.all[i], filter));
     return SEGOPS_OK;
 }
 
@@ -234,12 +222,12 @@ static int add_binaries(Bake *bake) {
 
 static void tell_of_guesses(const Bake *bake) {
     char message[GPU_NAME_BYTES + 160];
-    for (int i = 0; i < bake->gpu_count; i++) {
+    for (int i = 0; i < bake->gpus.count; i++) {
         snprintf(message, sizeof message,
                  "the records of %s lack its limits, so gpu.l2_bytes is a guess: run segtune "
                  "--refresh on that GPU, and bake again",
-                 bake->gpus[i].name);
-        if (bake->gpus[i].is_guessed)
+                 bake->gpus.all[i].name);
+        if (bake->gpus.all[i].is_guessed)
             bake->batch.notice(NULL, message);
     }
 }

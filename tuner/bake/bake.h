@@ -5,6 +5,7 @@
 
 #include "tuner/bake/batch.h"
 #include "tuner/bake/thin.h"
+#include "tuner/store/gpu_list.h"
 
 typedef struct {
     /* The order. */
@@ -19,8 +20,7 @@ typedef struct {
     size_t binary_count, binary_bytes, stale_count;
 
     int named_count; /* of the spaces */
-    Gpu *gpus;
-    int gpu_count;
+    GpuList gpus;
     bool is_only_understood;
     BakeBatch batch;
     Arena memory;

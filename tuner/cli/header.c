@@ -3,6 +3,7 @@
 #include "tuner/cli/commands.h"
 #include "tuner/cli/loss.h"
 #include "tuner/cli/output.h"
+#include "tuner/store/gpu_list.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -14,23 +15,13 @@ typedef struct {
     Listing listing;
     Thinning thinning;
     segops *handle;
-    Gpu *gpus;
-    int gpu_count;
+    GpuList gpus;
     HeaderCounts counts;
 } HeaderRun;
 
-static int add_gpu(HeaderRun *run, const Record *record) {
-    Gpu gpu;
-    for (int i = 0; i < run->gpu_count; i++)
-        if (run->gpus[i].sms == record->sms && strcmp(run->gpus[i].name, record->gpu) == 0)
-            return SEGOPS_OK;
-    TRY(gpu_by_record(record->gpu, record->cc, record->sms, record->limits, &gpu));
-    return PUSH(run->gpus, run->gpu_count, gpu);
-}
-
 /* Those that the op has records of, in any cache that it is served from. */
 static int list_gpus(HeaderRun *run, const char *op) {
-    run->gpu_count = 0;
+    run->gpus.count = 0;
     for (int i = 0; i < run->handle->layer_count; i++) {
         const Cache *cache = run->handle->current->layers[i].cache;
         Record *records;
@@ -38,7 +29,7 @@ static int list_gpus(HeaderRun *run, const char *op) {
         if (cache)
             TRY(cache_records(cache, op, &run->listing.memory, &records, &count));
         for (size_t r = 0; r < count; r++)
-            TRY(add_gpu(run, &records[r]));
+            TRY(gpu_list_add_record(&run->gpus, &records[r]));
     }
     return SEGOPS_OK;
 }
@@ -89,7 +80,7 @@ static int write_header(HeaderRun *run) {
         TRY(space_name_is_shipped(cli->operands[0]) ? handle_find_shipped(run->handle, name, &op)
                                                     : segops_find(run->handle, name, &op));
         TRY(list_gpus(run, name));
-        TRY(header_add_op(op, run->gpus, run->gpu_count, &run->counts, &run->text));
+        TRY(header_add_op(op, run->gpus.all, run->gpus.count, &run->counts, &run->text));
     }
     TRY(buffer_check(&run->text));
     return output_write(cli->output, run->path.data, &run->text);
@@ -127,6 +118,6 @@ int command_header(const Cli *cli) {
     spaces_free(&run.spaces);
     buffer_free(&run.path);
     buffer_free(&run.text);
-    free(run.gpus);
+    free(run.gpus.all);
     return status;
 }
