@@ -135,7 +135,9 @@ static void name_unrefreshed(const Run *run, const JobList *list, const Record *
     if (has_named_space(run) && !has_space)
         return;
     const char *origin = origin_noted(run->history.home, record->op, record->project);
+    bool is_text = origin && strncmp(origin, ORIGIN_OF_TEXT, strlen(ORIGIN_OF_TEXT)) == 0;
     const char *cause = has_space ? "its space has another version now, or other buckets"
+                        : is_text ? "only the program that tuned it can run it"
                                   : "name its space with --space";
     bool tells_origin = origin && !has_space;
     settings_notify(&run->settings, "not refreshing %zu record%s of %s: %s%s%s", count,

@@ -60,7 +60,7 @@ void project_find(const NamedSpace *space, const Op *op, const Cache *cache, con
     bool is_shipped = space_name_is_shipped(space->name);
     char program[PATH_MAX];
     if (space->text && realpath("/proc/self/exe", program)) /* it has no file to be known by */
-        snprintf(project->origin, sizeof project->origin, "text in %.4000s", program);
+        snprintf(project->origin, sizeof project->origin, ORIGIN_OF_TEXT "%.4000s", program);
     else if (is_shipped || !realpath(space->name, project->origin))
         snprintf(project->origin, sizeof project->origin, "%s", space->name);
     const char *noted = origin_noted(cache, op->name, 0);

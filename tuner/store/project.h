@@ -4,6 +4,9 @@
 
 #include "tuner/store/origins.h"
 
+/* Starts the origin of a space that is in no file. The program's path follows. */
+#define ORIGIN_OF_TEXT "text in "
+
 /* Where the cache's note for the op's records of format 1 leads. */
 typedef enum { NOTE_ABSENT, NOTE_HERE, NOTE_ELSEWHERE, NOTE_NOWHERE } NoteTarget;
 
