@@ -92,11 +92,10 @@ def test_tangents_are_not_dropped(torch, random):
     x = random(2).detach()
     with pytest.raises(NotImplementedError, match="forward-mode"):
         torch.func.jvp(lambda x: segops.cat([x, x]), (x,), (x,))
-    with pytest.raises(RuntimeError, match="functorch"):
-        torch.func.grad(lambda x: segops.cat([x, x]).sum())(x)
+    with pytest.raises(NotImplementedError, match="forward-mode"):
+        torch.func.hessian(lambda x: segops.cat([x, x]).sum())(x)
 
 
-@pytest.mark.filterwarnings("ignore:There is a performance drop")
 def test_the_tensors_of_torch_func(torch, tensor):
     xs = tensor([[0, 1, 1], [0, 0, 0]])
     assert torch.vmap(lambda x: segops.bincount(x, length=2))(xs).tolist() == [[1, 2], [3, 0]]

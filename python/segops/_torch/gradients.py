@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from .._calls import Arguments, Call, dispatch
-from .._ops.segment import BACKWARD_CALL
+from .._ops.segment import BACKWARD_CALL, segment_reduce
 from .._runner import Runner
-from .ops import library, ops
+from .ops import library
 from .shapes import is_skipped
 
 
@@ -46,8 +46,10 @@ def _save_spread(ctx: Any, inputs: Arguments, output: Tensor) -> None:
 def _spread_backward(ctx: Any, grad: Tensor) -> Tensor:
     """Each row got a fixed share of its segment's gradient."""
     offsets, ids = ctx.saved_tensors[:2]
-    shares = _spread(ctx, grad.new_ones(ctx.shape)).detach()
-    return ops.segment_reduce(grad * shares, "sum", offsets, ids, ctx.shape[0])
+    if ctx.reduce != "sum":
+        ones = torch.ones(ctx.shape, dtype=grad.dtype, device=grad.device)  # never batched
+        grad = grad * _spread(ctx, ones).detach()
+    return segment_reduce(grad, "sum", offsets, ids, ctx.shape[0])
 
 
 def _save_cat(ctx: Any, inputs: Arguments, output: Tensor) -> None:

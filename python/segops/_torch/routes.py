@@ -9,6 +9,7 @@ from .._native import AUTOGRAD, DISPATCHER, Unreadable
 from .framework import TORCH
 from .gradients import DERIVATIVES, run_recorded
 from .ops import ops
+from .transforms import is_transforming, run_transformed
 from .watchers import watcher
 
 
@@ -21,5 +22,10 @@ def route(call: Call, check: bool, first: Tensor, args: Arguments) -> Any:
                 return run_recorded(call, runner, args)
             return call.run(runner, args)
         except Unreadable:
-            pass  # the dispatcher unwraps the tensors of torch.func, and refuses any others
+            pass  # a wrapper, such as those of torch.func, or a tensor that the op will refuse
+        except RuntimeError:
+            if not is_transforming():  # which refuses run_recorded()
+                raise
+    if is_transforming() and (result := run_transformed(call, check, args)) is not None:
+        return result
     return getattr(ops, call.name)(*args, check=check)

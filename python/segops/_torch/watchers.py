@@ -1,7 +1,7 @@
 """What, in PyTorch's state, keeps a call from going straight to the extension."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from torch import Tensor, is_grad_enabled
 from torch.autograd.forward_ad import unpack_dual
@@ -18,6 +18,10 @@ def tensors_in(args: Sequence[Any]) -> list[Tensor]:
     return [x for group in groups for x in group if isinstance(x, Tensor)]
 
 
+def refuse_forward_mode() -> NoReturn:
+    raise NotImplementedError("segops has no forward-mode derivatives: use reverse mode")
+
+
 def watcher(first: Tensor, args: Sequence[Any]) -> int:
     """Who must see a call with these arguments: nobody (0), AUTOGRAD or the DISPATCHER.
 
@@ -30,7 +34,7 @@ def watcher(first: Tensor, args: Sequence[Any]) -> int:
     if unpack_dual(first)[0] is not first and any(
         unpack_dual(x).tangent is not None for x in tensors_in(args)
     ):
-        raise NotImplementedError("segops has no forward-mode derivatives: use reverse mode")
+        refuse_forward_mode()
     if has_torch_function((first,)) or is_tracing():
         return DISPATCHER
     return survey(args, Tensor, Parameter, is_grad_enabled())
