@@ -87,7 +87,7 @@ rm -rf "$1" && mkdir -p "$1" || exit 1
 LOGS=$(cd "$1" && pwd) LIMIT=$2
 shift 2
 # Tests never see or change the user's caches.
-unset SEGOPS_CACHE SEGOPS_LOG SEGOPS_RECORD CMOCKA_MESSAGE_OUTPUT
+unset SEGOPS_CACHE SEGOPS_LOG SEGOPS_RECORD SEGOPS_RECORD_DATA SEGOPS_RECORD_MIB CMOCKA_MESSAGE_OUTPUT
 export LOGS LIMIT XDG_CACHE_HOME="$LOGS/cache"
 printf '%s\n' "$@" | xargs -r -n 1 -P "${JOBS:-$(nproc)}" sh "$0" --one
 

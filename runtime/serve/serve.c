@@ -76,6 +76,8 @@ static int launch_in(const Context *context, segops_op *op, const int64_t *shape
     Memo *memo;
     TRY(memo_find(op, context, true, shape, axes, &memo));
     TRY(issue_check(&memo->plan, args));
+    if (memo->tally)
+        recorder_keep_data(memo->tally, op, &memo->plan, args, stream);
     report_use(op, memo);
     return memo->plan.scratch_bytes ? issue_with_scratch(context, memo, args, scratch, stream)
                                     : issue_plan(&memo->plan, args, 0, stream);

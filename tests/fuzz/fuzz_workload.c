@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         abort();
     for (size_t i = 0, line = 1; i < workload.count; i++) {
         const WorkloadEntry *entry = &workload.entries[i];
-        size_t bytes = strlen(entry->op) + strlen(entry->space);
+        size_t bytes = strlen(entry->op) + strlen(entry->space) + strlen(entry->data);
         if (entry->count < 0 || entry->line < line || entry->line > size || bytes > 2 * size ||
             !entry->shape)
             abort();

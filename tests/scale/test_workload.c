@@ -118,7 +118,8 @@ static void forms_that_people_write_read_alike(void **state) {
         "\"a\"\n}" SECOND,
         FIRST
         "{\"op\":\"b\",\"shape\":{},\"count\":1.0,\"format\":\"1\",\"space\":null,\"note\":1}",
-        FIRST "{\"op\":\"b\",\"shape\":\"\",\"batch\":8,\"amount\":2,\"shapes\":[],\"id\":1}",
+        FIRST
+        "{\"op\":\"b\",\"shape\":\"\",\"batch\":8,\"amount\":2,\"shapes\":[],\"data\":[],\"id\":1}",
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++)
         expect_sample(forms[i], strlen(forms[i]));
@@ -154,7 +155,8 @@ static void unclear_text_is_refused_with_its_line(void **state) {
         {"{\"op\":\"a\",\"shape\":\"\",\"cuont\":9}", "did you mean \"count\""},
         {"{\"op\":\"a\",\"shape\":\"\",\"count\":1.5}", "whole number"},
         {"{\"op\":\"a\",\"shape\":\"\",\"count\":-1}", "0 or more"},
-        {"{\"op\":\"a\",\"shape\":\"\",\"format\":2}", "format 1 only"},
+        {"{\"op\":\"a\",\"shape\":\"\",\"format\":3}", "formats 1 to 2 only"},
+        {"{\"op\":\"a\",\"shape\":\"\",\"format\":2,\"data\":1}", "\"data\" must be"},
         {"{\"op\":\"a\",\"shape\":[1000]}", "\"shape\" must be"},
         {"{\"op\":\"a\",\"shape\":{\"n\":0.5}}", "the axis \"n\""},
         {"{\"op\":\"a\",\"shape\":\"\",\"space\":3}", "\"space\" must be"},

@@ -156,7 +156,9 @@ static int exchange(Device *device, const Request *request, WorkerReply *answer)
     bool was_used = device->was_used, is_set_up = false;
     Silence silence;
     device->was_used = true;
-    TRY(send_order(device, ORDER_MEASURE, request, sizeof *request, NULL, 0));
+    const char *recording = request->recording ? request->recording : "";
+    TRY(send_order(device, ORDER_MEASURE, request, sizeof *request, recording,
+                   strlen(recording) + 1));
     TRY(receive(device, SET_UP_SECONDS + device->timeout, &silence));
     for (; silence.verdict == VERDICT_OK && device->message.length == 0; is_set_up = true)
         TRY(receive(device, seconds_allowed(device, request), &silence));

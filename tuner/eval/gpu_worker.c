@@ -1,10 +1,12 @@
 /* The GPU worker's process: it keeps recent cases' buffers, and serves requests until it is killed.
  */
+#include "base/hash.h"
 #include "tuner/eval/protocol.h"
 #include "tuner/measure/calibrate.h"
 #include "tuner/measure/measure.h"
 #include "tuner/measure/overread.h"
 #include "tuner/problem/identity.h"
+#include "tuner/problem/recorded_op.h"
 #include "tuner/process/child.h"
 #include "tuner/process/system.h"
 #include "tuner/store/origins.h"
@@ -16,10 +18,19 @@ enum { MOST_CASES = 160 };
 /* Each has a copy of the CUDA runtime, which takes some of the thread-local keys of a process. */
 enum { MOST_LOADED_CALLS = 100 };
 
+typedef struct {
+    MapNode node;
+    const Op *op;
+} RecordedOp;
+
+static _Atomic(MapNode *) recorded_heads[1024];
+static Map recorded_ops = MAP_OVER(recorded_heads);
+
 static struct {
     int socket;
     SpaceList spaces;
     CallOp call_op;
+    Arena recorded_memory;
     Harness harness;
     Timer timer;
     Buffers *cases; /* the most recently used first */
@@ -41,13 +52,36 @@ static void trim_cases(int64_t bytes) {
     }
 }
 
-static int build_buffers(const Case *input, Buffers **buffers) {
+/* Replaces `op` with the one that is timed on the request's recording. */
+static int find_recorded_op(const Request *request, const Op **op) {
+    const Shape *shape = &request->input.shape;
+    uint64_t key =
+        hash_bytes(hash_string((uintptr_t)*op, request->recording), shape, sizeof *shape);
+    RecordedOp *known = map_find(&recorded_ops, key);
+    if (!known) {
+        Plan plan;
+        TRY(site_bind(&(Site){.op = *op, .gpu = worker.harness.context->gpu}, shape, &plan));
+        known = arena_alloc(&worker.recorded_memory, 1, sizeof *known);
+        if (!known)
+            return FAIL_MEMORY();
+        TRY(recorded_op_make(&plan, request->recording, &worker.recorded_memory, &known->op));
+        map_insert(&recorded_ops, &known->node, key);
+    }
+    *op = known->op;
+    return SEGOPS_OK;
+}
+
+static int build_buffers(const Request *request, Buffers **buffers) {
     *buffers = NULL;
+    const Case *input = &request->input;
     const Space *space = worker.spaces.all[input->space].space;
-    if (input->op >= space->op_count || identity_of_op(&space->ops[input->op]) != input->identity)
+    const Op *op = input->op < space->op_count ? &space->ops[input->op] : NULL;
+    if (op && *request->recording)
+        TRY(find_recorded_op(request, &op));
+    if (!op || identity_of_op(op) != input->identity)
         return FAIL(SEGOPS_ERR_IO, "%s or one of its files was changed during the run",
                     space->path);
-    int error = buffers_create(&worker.harness, &space->ops[input->op], input, buffers);
+    int error = buffers_create(&worker.harness, op, input, buffers);
     if (!error) {
         trim_cases(worker.memory_budget - (*buffers)->bytes);
         error = buffers_build(&worker.harness, *buffers);
@@ -58,7 +92,8 @@ static int build_buffers(const Case *input, Buffers **buffers) {
 }
 
 /* Leaves the case's buffers first in the list. */
-static int find_buffers(const Case *input) {
+static int find_buffers(const Request *request) {
+    const Case *input = &request->input;
     Buffers **link = &worker.cases;
     while (*link && memcmp(&(*link)->input, input, sizeof *input) != 0)
         link = &(*link)->next;
@@ -66,10 +101,10 @@ static int find_buffers(const Case *input) {
     if (buffers)
         *link = buffers->next;
     else {
-        int error = build_buffers(input, &buffers);
+        int error = build_buffers(request, &buffers);
         if (error == SEGOPS_ERR_MEMORY && worker.cases) {
             trim_cases(0);
-            error = build_buffers(input, &buffers);
+            error = build_buffers(request, &buffers);
         }
         TRY(error);
     }
@@ -82,7 +117,7 @@ static void report_alive(void) { message_send(worker.socket, "", 0); }
 
 /* All that runs the reference, and so comes before the launches' deadline starts. */
 static int set_up(const Request *request) {
-    TRY(find_buffers(&request->input));
+    TRY(find_buffers(request));
     Buffers *buffers = worker.cases;
     buffers->has_suspect &= request->calibrate && request->config_count == 1 &&
                             config_equal(&buffers->suspect, &request->configs[0]);
@@ -275,6 +310,7 @@ static int serve(Buffer *message) {
         else {
             Request request;
             message_take(&reader, &request, sizeof request);
+            request.recording = message_take_text(&reader);
             serve_request(&request);
         }
     }

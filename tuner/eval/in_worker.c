@@ -179,6 +179,7 @@ static void explain_failure(Problem *problem, const Case *input, bool is_referen
 
 static int measure(void *self, Problem *problem, const Request *request, Reply *reply) {
     Exchange exchange = {&((WorkerEvaluator *)self)->device, problem, *request, {0}};
+    exchange.request.recording = problem->site->recording;
     int error = run_exchange(&exchange, reply);
     free((void *)exchange.binaries.items);
     if (error == SEGOPS_ERR_CUDA || error == SEGOPS_ERR_DATA || error == SEGOPS_ERR_COMPILE ||

@@ -4,7 +4,7 @@
  *   tuner: WorkerStart, then each space's name and text   worker: WorkerHello
  *   tuner: ORDER_BINARY, its key and its bytes
  *   tuner: ORDER_START_TIMER, after the harness's parts   worker: WorkerHello, with the timer
- *   tuner: ORDER_MEASURE and a Request                    worker: an empty message once the inputs
+ *   tuner: ORDER_MEASURE, a Request and its recording     worker: an empty message once the inputs
  *                                                         and the reference are ready, and before
  *                                                         each retry; then a WorkerReply */
 #ifndef TUNER_EVAL_PROTOCOL_H

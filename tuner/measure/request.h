@@ -14,7 +14,8 @@ typedef struct {
 
 typedef struct {
     Case input;
-    int config_count; /* several are interleaved; with none, the reply describes the case */
+    const char *recording; /* the site's; set for a worker alone */
+    int config_count;      /* several are interleaved; with none, the reply describes the case */
     Config configs[MAX_CONFIGS];
     bool verify;        /* one configuration only; that launch may be its first sample */
     int samples;        /* for each configuration */

@@ -13,7 +13,8 @@ typedef struct {
     size_t index; /* of the bucket */
     Shape shape;  /* where it is timed */
     int64_t bytes;
-    const char *key; /* site_print(), once a job has the site */
+    const char *recording; /* the folder that `op` was made with by recorded_op_make(), or NULL */
+    const char *key;       /* site_print(), once a job has the site */
 } Site;
 
 enum { SHRINK = 32 };

@@ -1,6 +1,7 @@
 #include "tuner/run/jobs.h"
 
 #include "base/hash.h"
+#include "tuner/problem/recorded_op.h"
 #include "tuner/process/system.h"
 
 #include <stdlib.h>
@@ -137,6 +138,20 @@ int jobs_add_shape_text(JobList *list, int space, int op, const char *shape, int
     Env env = {.gpu = &list->gpu};
     TRY(shape_parse(&list->spaces->all[space].space->ops[op], shape, &env));
     return jobs_add_shape(list, space, op, &env, calls);
+}
+
+int jobs_add_recording(JobList *list, int space, int op, const char *shape, const char *folder) {
+    Plan plan = {.env.gpu = &list->gpu};
+    Job *job;
+    TRY(shape_parse(&list->spaces->all[space].space->ops[op], shape, &plan.env));
+    TRY(find_shape_job(list, space, op, &plan.env, &job));
+    Site *site = &job->site;
+    if (site->recording)
+        return SEGOPS_OK;
+    TRY(plan_arguments(site->op, &plan));
+    TRY(recorded_op_make(&plan, folder, &list->memory, &site->op));
+    site->recording = arena_string(&list->memory, folder);
+    return site->recording ? SEGOPS_OK : FAIL_MEMORY();
 }
 
 void jobs_keep(JobList *list, bool (*keep)(const Job *job, void *user), void *user) {

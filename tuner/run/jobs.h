@@ -62,6 +62,8 @@ int jobs_add_buckets(JobList *list);
 int jobs_add_shape(JobList *list, int space, int op, const Env *env, int64_t calls);
 /* The same from text, such as "n=1000,bins=7". */
 int jobs_add_shape_text(JobList *list, int space, int op, const char *shape, int64_t calls);
+/* Makes the job of that shape time the recording in `folder`, unless it has one. */
+int jobs_add_recording(JobList *list, int space, int op, const char *shape, const char *folder);
 /* Keeps the jobs for which --only's condition holds. */
 int jobs_filter(JobList *list, const char *condition);
 void jobs_keep(JobList *list, bool (*keep)(const Job *job, void *user), void *user);

@@ -22,7 +22,7 @@ static void notes_free(Notes *notes) {
 
 static int note_origins(const Run *run, const JobList *list, Notes *notes) {
     FOR_EACH_JOB (job, list) {
-        if (job > list->jobs && job->site.op == job[-1].site.op)
+        if (job > list->jobs && job->project == job[-1].project)
             continue;
         Blob blob;
         TRY(project_note(job->project, &notes->memory, &blob));

@@ -3,6 +3,7 @@
 
 #include "tuner/process/system.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -93,12 +94,39 @@ int select_spaces(Run *run) {
     return given->refresh && !has_named_space(run) ? add_stored_spaces(run) : SEGOPS_OK;
 }
 
+/* The folder lies beside the workload's real file. A reference of files knows nothing of it. */
+static int add_recording(const Run *run, const WorkloadEntry *entry, JobList *list) {
+    int space, op;
+    spaces_find_op(&run->spaces, entry->op, &space, &op);
+    if (run->spaces.all[space].space->ops[op].reference.kind == REFERENCE_FILES) {
+        settings_notify(&run->settings, "%s has files as its reference, so %s is not used",
+                        entry->op, entry->data);
+        return SEGOPS_OK;
+    }
+    char workload[PATH_MAX], beside[PATH_MAX], folder[PATH_MAX];
+    bool is_relative = *entry->data != '/' && realpath(run->settings.given.workload, workload);
+    path_beside(is_relative ? workload : "", entry->data, beside);
+    int error = realpath(beside, folder)
+                    ? jobs_add_recording(list, space, op, entry->shape, folder)
+                    : FAIL(SEGOPS_ERR_ARGUMENT, "cannot read %s: %s", beside, strerror(errno));
+    if (error == SEGOPS_ERR_ARGUMENT)
+        error_set("%s; record the data again, or delete the lines that have \"data\"",
+                  segops_last_error());
+    return error;
+}
+
 static int add_workload_jobs(const Run *run, JobList *list) {
     for (size_t i = 0; i < run->workload.count; i++) {
         const WorkloadEntry *entry = &run->workload.entries[i];
         int space, op;
         spaces_find_op(&run->spaces, entry->op, &space, &op);
         int error = jobs_add_shape_text(list, space, op, entry->shape, entry->count);
+        if (error)
+            return at_workload_line(run, entry, error);
+    }
+    for (size_t i = run->workload.count; i-- > 0;) { /* the latest recording counts */
+        const WorkloadEntry *entry = &run->workload.entries[i];
+        int error = *entry->data ? add_recording(run, entry, list) : SEGOPS_OK;
         if (error)
             return at_workload_line(run, entry, error);
     }

@@ -79,7 +79,7 @@ int warm_start_nearest(WarmStart *start, const Site *site, Config configs[MOST_H
     size_t first = start->added_count < LATEST_WINNERS ? 0 : start->count - LATEST_WINNERS;
     for (size_t i = first; i < start->count; i++) {
         const Hint *hint = &start->hints[i];
-        if (hint->op == site->op)
+        if (hint->op->name == site->op->name) /* a recording has a copy of the op */
             offer(&nearest, &hint->config,
                   bucket_distance(site->op, &site->bucket, &hint->bucket) +
                       (hint->gpu == site->gpu ? 0 : OTHER_MODEL_DISTANCE));

@@ -65,9 +65,13 @@ static int read_entry(json_t *json, Workload *workload, WorkloadEntry *entry) {
     json_t *op = json_object_get(json, "op"), *space = json_object_get(json, "space");
     int64_t version;
     if (!read_whole(json_object_get(json, "format"), WORKLOAD_FORMAT, &version) ||
-        version != WORKLOAD_FORMAT)
-        return FAIL(SEGOPS_ERR_ARGUMENT, "this segtune reads workloads of format %d only",
-                    WORKLOAD_FORMAT);
+        version < WORKLOAD_FORMAT || version > WORKLOAD_DATA_FORMAT)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "this segtune reads workloads of formats %d to %d only",
+                    WORKLOAD_FORMAT, WORKLOAD_DATA_FORMAT);
+    /* In format 1, that name was free for the user's own notes. */
+    json_t *data = version >= WORKLOAD_DATA_FORMAT ? json_object_get(json, "data") : NULL;
+    if (data && !json_is_null(data) && !json_is_string(data))
+        return FAIL(SEGOPS_ERR_ARGUMENT, "\"data\" must be the path of a folder");
     TRY(check_field_names(json));
     if (!json_is_string(op))
         return FAIL(SEGOPS_ERR_ARGUMENT, "\"op\" must be the name of an op");
@@ -80,8 +84,10 @@ static int read_entry(json_t *json, Workload *workload, WorkloadEntry *entry) {
     entry->op = keep_text(workload, json_string_value(op));
     entry->shape = keep_text(workload, shape.data);
     entry->space = keep_text(workload, json_string_value(space));
+    entry->data = keep_text(workload, json_string_value(data));
     buffer_free(&shape);
-    return error || (entry->op && entry->shape && entry->space) ? error : FAIL_MEMORY();
+    return error || (entry->op && entry->shape && entry->space && entry->data) ? error
+                                                                               : FAIL_MEMORY();
 }
 
 /* Parses the object at the start of `text`, and sets `length` to its own. */

@@ -8,6 +8,7 @@
 typedef struct {
     const char *op, *shape;
     const char *space; /* empty where the log names none */
+    const char *data;  /* the folder of a call's inputs, or empty */
     int64_t count;
     size_t line;
 } WorkloadEntry;
