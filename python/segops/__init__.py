@@ -15,6 +15,7 @@ from ._ops.accuracy import accuracy
 from ._ops.concat import cat
 from ._ops.histogram import bincount, histc
 from ._ops.segment import segment_reduce
+from ._precompile import precompile
 from ._tune.function import Tuned, tune
 from ._tune.library import TuningError
 from ._tune.session import TuningWarning
@@ -35,6 +36,7 @@ __all__ = [
     "histc",
     "kernel",
     "load",
+    "precompile",
     "reload",
     "segment_reduce",
     "tune",

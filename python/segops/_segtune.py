@@ -5,10 +5,11 @@ import signal
 import sys
 from pathlib import Path
 
+PROGRAM = Path(__file__).with_name("segtune")
+
 
 def main() -> None:
     # Python ignores these, and a program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    program = Path(__file__).with_name("segtune")
-    os.execv(program, [str(program), *sys.argv[1:]])
+    os.execv(PROGRAM, [str(PROGRAM), *sys.argv[1:]])

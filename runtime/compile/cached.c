@@ -111,6 +111,21 @@ int compile_cached(const CompileRequest *request, uint64_t key, Buffer *binary, 
     return error;
 }
 
+static int check_folder(Buffer *path) {
+    TRY(file_user_cache_path("binaries/", path));
+    TRY(file_make_parents(path->data));
+    if (access(path->data, W_OK) != 0)
+        return FAIL(SEGOPS_ERR_IO, "cannot write in %s: %s", path->data, strerror(errno));
+    return SEGOPS_OK;
+}
+
+int binaries_check_folder(void) {
+    Buffer path = {0};
+    int error = check_folder(&path);
+    buffer_free(&path);
+    return error;
+}
+
 /* Files that are not named as ours, or are of a later format, are never dead. Removing a temporary
  * file that is still being written only costs its writer a compile next time. */
 static int judge_file(const char *path, const char *name, bool *is_dead) {

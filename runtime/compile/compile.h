@@ -48,6 +48,8 @@ int compiler_oldest_target(Compiler compiler, int *cc);
 /* compile_binary() through the user's cache folder, where there is one that can be used. `key`
  * must determine the request. A damaged file is compiled again. `reused` may be NULL. */
 int compile_cached(const CompileRequest *request, uint64_t key, Buffer *binary, bool *reused);
+/* Makes that folder. Fails if binaries could not be kept there. */
+int binaries_check_folder(void);
 /* Removes the files of that folder that will not be used again: those of older formats and other
  * releases, damaged and unfinished ones, and binaries whose source is gone or has changed. Counts
  * them, and with `dry_run` does no more. */

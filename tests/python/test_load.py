@@ -154,3 +154,22 @@ assert cache() == {cache!r}
     subprocess.run(
         [sys.executable, "-c", script], check=True, env=os.environ | {"SEGOPS_CACHE": cache}
     )
+
+
+def test_after_precompile_a_call_compiles_nothing(lib, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    op = segops.kernel(
+        f"// {tmp_path}\ntemplate <class T> __global__ void twice(T *y) {{ y[threadIdx.x] *= 2; }}",
+        op="twice",
+        shape={"dtype": ["f32", "i32", "i64"]},
+        args={"y": {"inout": "dtype", "count": 2}},
+        launch=[{"kernel": "twice<{dtype}>", "args": ["y"], "block": 2, "grid": 1}],
+    )
+    assert segops.precompile(op, only="dtype != i64") == 2
+    assert segops.precompile(op) == 1
+    binaries = set((tmp_path / "segops/binaries").iterdir())
+    for dtype in f32, np.int32, np.int64:
+        assert_same(lib.numpy(op(lib.array([1, 2], dtype))), np.array([2, 4], dtype))
+    assert set((tmp_path / "segops/binaries").iterdir()) == binaries
+    with pytest.raises(ValueError, match="colour"):
+        segops.precompile(op, only="colour == 1")

@@ -16,7 +16,6 @@ void bake_close(Bake *bake) {
     spaces_free(&bake->spaces);
     listing_close(&bake->listing);
     arena_free(&bake->memory);
-    free(bake->gpus.all);
     free(bake->blobs);
 }
 
@@ -123,57 +122,31 @@ static int survey_records(Bake *bake) {
     for (size_t i = 0; i < bake->listing.count; i++) {
         const Record *record = &bake->listing.records[i];
         int space, op;
-        TRY(gpu_list_add_record(&bake->gpus, record));
+        TRY(gpu_list_add_record(&bake->batch.gpus, record));
         spaces_find_op(&bake->spaces, record->op, &space, &op);
         bake->stale_count +=
             freshness_for(&bake->spaces.all[space].space->ops[op], record) == FRESHNESS_STALE;
     }
-    if (!bake->gpus.count && !bake->extra_gpu)
+    if (!bake->batch.gpus.count && !bake->extra_gpu)
         return FAIL(SEGOPS_ERR_ARGUMENT,
                     "%s has only other projects' records: tune first, or name a --gpu", bake->path);
-    return bake->extra_gpu ? gpu_list_add(&bake->gpus, bake->extra_gpu) : SEGOPS_OK;
+    return bake->extra_gpu ? gpu_list_add(&bake->batch.gpus, bake->extra_gpu) : SEGOPS_OK;
 }
 
-static int queue_op(Bake *bake, segops *handle, const NamedSpace *named, const Op *declared) {
-    const Expr *filter = NULL;
-    if (bake->only) {
-        int error = op_parse_filter(named->space, declared, bake->only, "--only", &filter);
-        bake->is_only_understood |= !error;
-        if (error)
-            return error == SEGOPS_ERR_NOT_FOUND ? SEGOPS_OK : error;
-    }
-    segops_op *op;
-    TRY(space_name_is_shipped(named->name) ? handle_find_shipped(handle, declared->name, &op)
-                                           : segops_find(handle, declared->name, &op));
-    for (int i = 0; i < bake->gpus.count; i++)
-        TRY(batch_add_op(&bake->batch, op, &bake->gpus.all[i], filter));
-    return SEGOPS_OK;
-}
-
-static bool has_records(const Bake *bake, const Op *op) {
+static bool has_records(const Op *op, const void *user) {
+    const Bake *bake = user;
     for (size_t i = 0; i < bake->listing.count; i++)
         if (strcmp(bake->listing.records[i].op, op->name) == 0)
             return true;
     return false;
 }
 
-/* The library itself says what it would serve. A shipped space is large, so unless it was named,
- * only its tuned ops are baked. */
+/* A shipped space is large, so unless it was named, only its tuned ops are baked. */
 static int queue_space(Bake *bake, int position) {
     const NamedSpace *named = &bake->spaces.all[position];
     bool is_whole = position < bake->named_count || !space_name_is_shipped(named->name);
-    bool is_file =
-        !space_name_is_shipped(named->name) && strcmp(named->name, BAKED_SPACE_NAME) != 0;
-    segops_options options = SEGOPS_INIT(segops_options);
-    options.spaces = (const char *[]){is_file ? named->name : NULL, NULL};
-    options.caches = (const char *[]){bake->most_loss > 0 ? bake->thinning.path : bake->path, NULL};
-    segops *handle;
-    int error = segops_open(&options, &handle);
-    for (int i = 0; i < named->space->op_count && !error; i++)
-        if (is_whole || has_records(bake, &named->space->ops[i]))
-            error = queue_op(bake, handle, named, &named->space->ops[i]);
-    segops_close(handle);
-    return error;
+    const char *caches[] = {bake->most_loss > 0 ? bake->thinning.path : bake->path, NULL};
+    return batch_add_space(&bake->batch, named, caches, is_whole ? NULL : has_records, bake);
 }
 
 static int add_blob(Bake *bake, const char *name, const void *data, size_t length) {
@@ -200,34 +173,24 @@ static int add_space_files(Bake *bake, int position) {
     return SEGOPS_OK;
 }
 
-/* A borrowed winner or a rare shape may not compile; the library passes over those too. */
 static int add_binaries(Bake *bake) {
     for (size_t i = 0; i < bake->batch.count; i++) {
         const BakedUnit *unit = bake->batch.units[i];
-        int error = compiler_pool_wait(bake->batch.pool, unit->binary);
-        if (error &&
-            (unit->is_required || (error != SEGOPS_ERR_COMPILE && error != SEGOPS_ERR_RESOURCES) ||
-             unit->binary->timed_out))
-            return error;
-        if (error)
-            continue;
         char name[BINARY_NAME_BYTES];
         code_binary_name(unit->node.key, name);
         TRY(add_blob(bake, name, unit->binary->bytes.data, unit->binary->bytes.length));
-        bake->binary_count++;
-        bake->binary_bytes += unit->binary->bytes.length;
     }
     return SEGOPS_OK;
 }
 
 static void tell_of_guesses(const Bake *bake) {
     char message[GPU_NAME_BYTES + 160];
-    for (int i = 0; i < bake->gpus.count; i++) {
+    for (int i = 0; i < bake->batch.gpus.count; i++) {
         snprintf(message, sizeof message,
                  "the records of %s lack its limits, so gpu.l2_bytes is a guess: run segtune "
                  "--refresh on that GPU, and bake again",
-                 bake->gpus.all[i].name);
-        if (bake->gpus.all[i].is_guessed)
+                 bake->batch.gpus.all[i].name);
+        if (bake->batch.gpus.all[i].is_guessed)
             bake->batch.notice(NULL, message);
     }
 }
@@ -240,13 +203,7 @@ static int compile_spaces(Bake *bake) {
         if (!space_name_is_shipped(bake->spaces.all[i].name)) /* the library holds those */
             TRY(add_space_files(bake, i));
     }
-    if (bake->only && !bake->is_only_understood)
-        return SEGOPS_ERR_ARGUMENT; /* the message names the axis that no op has */
-    if (bake->only && !bake->batch.count)
-        return FAIL(SEGOPS_ERR_ARGUMENT, "--only '%s' is true of no bucket", bake->only);
-    char message[64];
-    snprintf(message, sizeof message, "binaries to compile or reuse: %zu", bake->batch.count);
-    bake->batch.notice(NULL, message);
+    TRY(batch_finish(&bake->batch));
     return add_binaries(bake);
 }
 

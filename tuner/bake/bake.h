@@ -5,31 +5,24 @@
 
 #include "tuner/bake/batch.h"
 #include "tuner/bake/thin.h"
-#include "tuner/store/gpu_list.h"
 
 typedef struct {
     /* The order. */
     const char *path, *target; /* the cache, and a copy to write instead or NULL */
-    const char *only;          /* a condition on buckets, or NULL */
     const Gpu *extra_gpu;      /* beside those that the cache has records of, or NULL */
     double most_loss;          /* for thinning, or 0 */
     SpaceList spaces;          /* those that were named; the cache's others are added */
     /* The outcome. */
     Listing listing;
     Thinning thinning;
-    size_t binary_count, binary_bytes, stale_count;
+    size_t stale_count;
 
     int named_count; /* of the spaces */
-    GpuList gpus;
-    bool is_only_understood;
     BakeBatch batch;
     Arena memory;
     Blob *blobs;
     size_t blob_count;
 } Bake;
-
-/* A space that came from the cache itself, where an earlier bake left it, has this name. */
-#define BAKED_SPACE_NAME "(as baked before)"
 
 /* Call bake_close() even after a failure. */
 int bake_run(Bake *bake);

@@ -8,6 +8,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { COMPILE_DEADLINE_SECONDS = 600, EXPECTED_UNITS = 1 << 12 };
 
@@ -34,6 +35,7 @@ void batch_close(BakeBatch *batch) {
     map_free(&batch->by_key, NULL);
     arena_free(&batch->memory);
     free((void *)batch->units);
+    free(batch->gpus.all);
 }
 
 static int add_step(BakeBatch *batch, Plan *plan, const Step *step, bool is_required) {
@@ -161,7 +163,7 @@ static int check_samples(const OpBake *bake) {
     return SEGOPS_OK;
 }
 
-int batch_add_op(BakeBatch *batch, segops_op *op, const Gpu *gpu, const Expr *filter) {
+static int add_op_on(BakeBatch *batch, segops_op *op, const Gpu *gpu, const Expr *filter) {
     OpBake bake = {.batch = batch, .op = op, .filter = filter};
     TRY(table_find(op, gpu, &bake.table));
     TRY(map_init(&bake.sampled, EXPECTED_UNITS));
@@ -171,4 +173,67 @@ int batch_add_op(BakeBatch *batch, segops_op *op, const Gpu *gpu, const Expr *fi
     map_free(&bake.sampled, NULL);
     free(bake.samples);
     return error;
+}
+
+static int add_op(BakeBatch *batch, segops *handle, const NamedSpace *named, const Op *declared) {
+    const Expr *filter = NULL;
+    if (batch->only) {
+        int error = op_parse_filter(named->space, declared, batch->only, "--only", &filter);
+        batch->is_only_understood |= !error;
+        if (error)
+            return error == SEGOPS_ERR_NOT_FOUND ? SEGOPS_OK : error;
+    }
+    segops_op *op;
+    TRY(space_name_is_shipped(named->name) ? handle_find_shipped(handle, declared->name, &op)
+                                           : segops_find(handle, declared->name, &op));
+    for (int i = 0; i < batch->gpus.count; i++)
+        TRY(add_op_on(batch, op, &batch->gpus.all[i], filter));
+    return SEGOPS_OK;
+}
+
+/* The library itself says what it would serve. */
+int batch_add_space(BakeBatch *batch, const NamedSpace *named, const char *const *caches,
+                    bool (*wants)(const Op *op, const void *user), const void *user) {
+    bool is_file =
+        !space_name_is_shipped(named->name) && strcmp(named->name, BAKED_SPACE_NAME) != 0;
+    segops_options options = SEGOPS_INIT(segops_options);
+    options.spaces = (const char *[]){is_file ? named->name : NULL, NULL};
+    options.caches = caches;
+    segops *handle;
+    int error = segops_open(&options, &handle);
+    for (int i = 0; i < named->space->op_count && !error; i++)
+        if (!wants || wants(&named->space->ops[i], user))
+            error = add_op(batch, handle, named, &named->space->ops[i]);
+    segops_close(handle);
+    return error;
+}
+
+/* A borrowed winner or a rare shape may not compile; the library passes over those too. */
+static int wait_for_units(BakeBatch *batch) {
+    size_t kept = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        BakedUnit *unit = batch->units[i];
+        int error = compiler_pool_wait(batch->pool, unit->binary);
+        if (error &&
+            (unit->is_required || (error != SEGOPS_ERR_COMPILE && error != SEGOPS_ERR_RESOURCES) ||
+             unit->binary->timed_out))
+            return error;
+        if (error)
+            continue;
+        batch->units[kept++] = unit;
+        batch->bytes += unit->binary->bytes.length;
+    }
+    batch->count = kept;
+    return SEGOPS_OK;
+}
+
+int batch_finish(BakeBatch *batch) {
+    if (batch->only && !batch->is_only_understood)
+        return SEGOPS_ERR_ARGUMENT; /* the message names the axis that no op has */
+    if (batch->only && !batch->count)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "--only '%s' is true of no bucket", batch->only);
+    char message[64];
+    snprintf(message, sizeof message, "binaries to compile or reuse: %zu", batch->count);
+    batch->notice(NULL, message);
+    return wait_for_units(batch);
 }

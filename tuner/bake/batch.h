@@ -1,9 +1,12 @@
-/* The binaries of one bake: all that the library could serve from a cache, and the defaults. */
+/* The binaries of one bake or `segtune compile`: all that the library could serve from a cache, and
+ * the defaults. */
 #ifndef TUNER_BAKE_BATCH_H
 #define TUNER_BAKE_BATCH_H
 
 #include "runtime/serve/handle.h"
 #include "tuner/process/compiler_pool.h"
+#include "tuner/store/gpu_list.h"
+#include "tuner/store/origins.h"
 
 typedef struct {
     MapNode node;
@@ -12,20 +15,31 @@ typedef struct {
 } BakedUnit;
 
 typedef struct {
-    void (*notice)(void *unused, const char *message); /* set before it is opened */
+    /* Set before it is opened. */
+    void (*notice)(void *unused, const char *message);
+    GpuList gpus;
+    const char *only; /* a condition on buckets, or NULL */
+
+    bool is_only_understood;
     Workers workers;
     CompilerPool *pool;
     Map by_key;
     BakedUnit **units;
-    size_t count;
+    size_t count, bytes;
     Arena memory;
 } BakeBatch;
 
 /* Call batch_close() even after a failure. */
 int batch_open(BakeBatch *batch);
 void batch_close(BakeBatch *batch);
-/* Queues the op's compiles, for the buckets where `filter` holds (NULL: all), and checks
- * the arguments of the required ones. */
-int batch_add_op(BakeBatch *batch, segops_op *op, const Gpu *gpu, const Expr *filter);
+/* Queues the compiles of a space's ops, as served from `caches` (NULL: the usual layers), and
+ * checks the arguments of the required ones. `wants` may be NULL, for all ops. */
+int batch_add_space(BakeBatch *batch, const NamedSpace *named, const char *const *caches,
+                    bool (*wants)(const Op *op, const void *user), const void *user);
+/* Waits for all, and keeps in `units` those that compiled. */
+int batch_finish(BakeBatch *batch);
+
+/* A space that came from a cache, where an earlier bake left it, has this name. */
+#define BAKED_SPACE_NAME "(as baked before)"
 
 #endif

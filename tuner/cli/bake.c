@@ -9,18 +9,18 @@ static void print_json(const Bake *bake, const char *written) {
     json_t *spaces = json_array();
     for (int i = 0; i < bake->spaces.count; i++)
         json_array_append_new(spaces, json_of_bytes(bake->spaces.all[i].name));
-    cli_print_json(
-        json_pack("{so,sI,sI,so,sI,sI,so}", "cache", json_of_bytes(written), "records",
-                  (json_int_t)bake->listing.count, "stale", (json_int_t)bake->stale_count, "spaces",
-                  spaces, "binaries", (json_int_t)bake->binary_count, "binary_bytes",
-                  (json_int_t)bake->binary_bytes, "loss", loss_to_json(&bake->thinning)));
+    cli_print_json(json_pack("{so,sI,sI,so,sI,sI,so}", "cache", json_of_bytes(written), "records",
+                             (json_int_t)bake->listing.count, "stale",
+                             (json_int_t)bake->stale_count, "spaces", spaces, "binaries",
+                             (json_int_t)bake->batch.count, "binary_bytes",
+                             (json_int_t)bake->batch.bytes, "loss", loss_to_json(&bake->thinning)));
 }
 
 static void print_text(const Bake *bake, const char *written) {
     size_t records = bake->listing.count;
     printf("Baked %s: %zu record%s and %zu binar%s of %zu KiB, from\n", written, records,
-           plural(records), bake->binary_count, bake->binary_count == 1 ? "y" : "ies",
-           (bake->binary_bytes + 1023) >> 10);
+           plural(records), bake->batch.count, bake->batch.count == 1 ? "y" : "ies",
+           (bake->batch.bytes + 1023) >> 10);
     for (int i = 0; i < bake->spaces.count; i++) {
         const NamedSpace *named = &bake->spaces.all[i];
         printf("  ");
@@ -42,7 +42,7 @@ static int read_and_bake(const Cli *cli, Buffer *path, Gpu *gpu, Bake *bake) {
     if (cli->loss && !bake->target)
         return FAIL(SEGOPS_ERR_ARGUMENT,
                     "--loss needs -o with a new file, so that the best winners are kept");
-    bake->only = cli->only;
+    bake->batch.only = cli->only;
     bake->extra_gpu = cli->gpu ? gpu : NULL;
     if (cli->space)
         TRY(spaces_add(&bake->spaces, cli->space));

@@ -92,6 +92,8 @@ static const Command named[] = {
     {"bake", command_bake, 0, INT_MAX,
      "bake [SPACE...] [--space FILE] [--cache FILE] [--gpu NAME] [--only EXPR] [--loss N%]\n"
      "          [-o FILE] [--json]"},
+    {"compile", command_compile, 0, INT_MAX,
+     "compile [SPACE...] [--cache FILE] [--gpu NAME] [--only EXPR] [--json]"},
     {"header", command_header, 1, 1, "header SPACE [--cache FILE] [--loss N%] -o FILE.h [--json]"},
 };
 
