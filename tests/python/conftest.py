@@ -47,3 +47,10 @@ def no_flags_left_over():
         segops.check()
         return
     pytest.fail("the test left a flag set")
+
+
+@pytest.fixture
+def scatter_on_kernels(torch, monkeypatch):
+    """segops.scatter, which on the double takes CPU tensors for CUDA ones."""
+    monkeypatch.setattr("segops.scatter._segments.KERNEL_DEVICE", library("torch").device)
+    return segops.scatter
