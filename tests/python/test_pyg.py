@@ -1,0 +1,96 @@
+"""PyTorch Geometric's own models give the same losses and gradients once converted."""
+
+import copy
+import pickle
+
+import numpy as np
+import pytest
+from libraries import EMULATED
+
+NODES, EDGES = 40, 300
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:.*torch-scatter")
+
+
+@pytest.fixture
+def pyg():
+    return pytest.importorskip("torch_geometric")
+
+
+@pytest.fixture
+def convert(pyg, scatter_on_kernels):
+    from segops.pyg import convert
+
+    return convert
+
+
+@pytest.fixture
+def graph(tensor):
+    """Unsorted edges, with skewed degrees and nodes that none leads to."""
+    rng = np.random.default_rng(0)
+    edges = [rng.integers(NODES, size=EDGES), rng.zipf(1.5, EDGES) % (NODES - 3)]
+    return tensor(rng.normal(size=(NODES, 5))), tensor(edges)
+
+
+def step(torch, model, x, edges):
+    loss = model(x, edges).sin().mean()
+    return loss, torch.autograd.grad(loss, list(model.parameters()))
+
+
+def kernel_calls(torch, function):
+    """Under a mode, calls go through the dispatcher."""
+    names = []
+
+    class Recorder(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, func, types, args=(), kwargs=None):
+            names.append(str(func))
+            return func(*args, **kwargs or {})
+
+    with Recorder():
+        function()
+    return names.count("segops.segment_reduce")
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("GCN", {}), ("GraphSAGE", {}), ("GraphSAGE", {"aggr": "max"}), ("GAT", {"heads": 2})],
+)
+@pytest.mark.parametrize("edges_are", ["unsorted", "sorted by PyG"])
+def test_models(torch, pyg, convert, graph, name, options, edges_are):
+    x, edges = graph
+    if edges_are != "unsorted":
+        edges = pyg.EdgeIndex(edges, sparse_size=(NODES, NODES)).sort_by("col")[0].fill_cache_()
+    plain = getattr(pyg.nn, name)(5, 4, 2, act="tanh", **options).to(x)
+    ours = convert(copy.deepcopy(plain))
+    torch.testing.assert_close(step(torch, ours, x, edges), step(torch, plain, x, edges))
+    assert kernel_calls(torch, lambda: ours(x, edges)) == 2
+    assert kernel_calls(torch, lambda: plain(x, edges)) == 0
+
+
+def test_compiles_to_one_graph(torch, pyg, convert, graph):
+    plain = pyg.nn.GraphSAGE(5, 4, 2).to(graph[0])
+    backend = "aot_eager" if EMULATED else "inductor"
+    ours = torch.compile(convert(copy.deepcopy(plain)), fullgraph=True, backend=backend)
+    torch.testing.assert_close(step(torch, ours, *graph), step(torch, plain, *graph))
+
+
+def test_pooling_by_index_and_by_ptr(torch, pyg, convert, tensor, random):
+    plain, x = pyg.nn.MinAggregation(), random(2, 4, 3)
+    ours, index = convert(plain), tensor([0, 0, 2, 2])
+    assert ours is not plain
+    torch.testing.assert_close(ours(x, index), plain(x, index))
+    torch.testing.assert_close(ours(x, ptr=tensor([0, 2, 2, 4])), plain(x, index))
+    torch.testing.assert_close(ours(x), plain(x))
+
+
+def test_all_else_stays(torch, pyg, convert, graph):
+    class Doubled(pyg.nn.SumAggregation):
+        def forward(self, *args, **named):
+            return 2 * super().forward(*args, **named)
+
+    layer = pyg.nn.SAGEConv(5, 4, aggr=Doubled())
+    assert isinstance(convert(layer).aggr_module, Doubled)
+    plain = pyg.nn.GraphSAGE(5, 4, 2).to(graph[0])
+    ours = pickle.loads(pickle.dumps(convert(copy.deepcopy(plain))))
+    torch.testing.assert_close(ours.state_dict(), plain.state_dict())
+    torch.testing.assert_close(ours(*graph), plain(*graph))
