@@ -67,7 +67,7 @@ def _describe(flags: int) -> str:
     if not flags & _UNSORTED:
         return "a value, id or offset was out of range, and was dropped or clamped"
     fault = "out of range and not sorted" if flags & _OUT_OF_RANGE else "not sorted"
-    return f"offsets were {fault}, so there is no result"
+    return f"offsets were {fault}, or a length was negative, so there is no result"
 
 
 def _describe_sites(words: bytes) -> str:

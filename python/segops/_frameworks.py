@@ -25,6 +25,7 @@ class Framework:
     contiguous: Callable[[Any], Any]
     promote: Callable[[Sequence[Any]], tuple[Any, ...]]
     holds_integers: Callable[[Any], bool]
+    running_totals: Callable[[Any], Any]  # in int64, from 0, so one more than the array has
     export: Callable[[Any], object]  # a "dltensor" capsule, made without waiting for any stream
     stream: Callable[[int], int]
     is_neg: Callable[[Any], bool] | None = None
@@ -44,6 +45,17 @@ class Framework:
     def checked(self) -> Runner:
         return Runner(self, _native.CHECK)
 
+    def shape(self, array: Any, name: str, rank: int | None = None) -> Sequence[int]:
+        """The shape of an argument, which must be an array, and of this rank if one is given."""
+        if not isinstance(array, self.array_type):
+            raise TypeError(
+                f"{name} is of {type(array)}, but must be a {self.name}, like the first array"
+            )
+        shape = array.shape  # type: ignore[attr-defined]
+        if rank is not None and len(shape) != rank:
+            raise ValueError(f"{name} must be {rank}-D, but is {len(shape)}-D")
+        return shape
+
 
 @cache
 def _cupy() -> Framework:
@@ -61,6 +73,12 @@ def _cupy() -> Framework:
         dtype = reduce(cupy.promote_types, {x.dtype for x in xs})
         return tuple(convert(x, dtype) for x in xs)
 
+    def running_totals(x: Any) -> Any:
+        with x.device:
+            totals = cupy.zeros(x.shape[0] + 1, "int64")
+            cupy.cumsum(x, dtype="int64", out=totals[1:])
+        return totals
+
     return Framework(
         array_type=cupy.ndarray,
         name="cupy.ndarray",
@@ -70,6 +88,7 @@ def _cupy() -> Framework:
         contiguous=convert,
         promote=promote,
         holds_integers=lambda x: x.dtype.kind in "iub",
+        running_totals=running_totals,
         export=lambda x: x.__dlpack__(stream=-1),
         stream=lambda device: cupy.cuda.get_current_stream(device).ptr,
     )

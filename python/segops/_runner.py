@@ -1,6 +1,6 @@
 """What the body of a shipped call works with."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +23,7 @@ class Runner:
     """
 
     def __init__(self, framework: "Framework", mode: int) -> None:
-        self.framework = framework
+        self.framework, self.shape = framework, framework.shape
         self.launch: Callable[..., Any] = partial(_native.launch, framework.native, mode)
         self.read: Callable[..., bytes] = partial(_native.launch, framework.native, _native.READ)
         self.join: Callable[..., Any] = partial(_native.join, framework.native)
@@ -35,15 +35,3 @@ class Runner:
     def checking(self) -> "Runner":
         """A runner whose launches wait, and raise for their own bad data."""
         return self.framework.checked
-
-    def shape(self, array: Any, name: str, rank: int | None = None) -> Sequence[int]:
-        """The shape of an argument, which must be an array, and of this rank if one is given."""
-        if not isinstance(array, self.framework.array_type):
-            raise TypeError(
-                f"{name} is of {type(array)}, but must be a {self.framework.name}, "
-                "like the first array"
-            )
-        shape = array.shape  # type: ignore[attr-defined]
-        if rank is not None and len(shape) != rank:
-            raise ValueError(f"{name} must be {rank}-D, but is {len(shape)}-D")
-        return shape

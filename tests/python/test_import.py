@@ -46,7 +46,9 @@ else:
 
 
 @needs_torch
-@pytest.mark.parametrize("call", ["segops.histc(x, 5)", "saxpy(2, x, y)"])
+@pytest.mark.parametrize(
+    "call", ["segops.histc(x, 5)", "saxpy(2, x, y)", "segops.segment_reduce(x, lengths=y.long())"]
+)
 def test_a_first_call_registers_them_even_while_it_is_compiled(call):
     run(f"""
 import segops, torch

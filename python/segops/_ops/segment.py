@@ -8,6 +8,7 @@ from typing import Any, Literal
 from .._binding import Binding
 from .._calls import Arguments, Array, Call, dispatch
 from .._flags import GRADIENT_OF, word_finder
+from .._frameworks import framework_of
 from .._native import DataError
 from .._runner import Runner
 from .._types import as_real, as_size
@@ -35,7 +36,9 @@ def _check_segments(
     if reduce not in ("sum", "mean", "min", "max"):
         raise ValueError(f"reduce must be 'sum', 'mean', 'min' or 'max', not {reduce!r}")
     if (offsets is None) == (ids is None):
-        raise ValueError("give either offsets or ids" + ", not both" * (ids is not None))
+        raise ValueError(
+            "give either offsets or ids" + (", or lengths" if ids is None else ", not both")
+        )
     if ids is not None:
         if (given := run.shape(ids, "ids", 1)[0]) != rows:
             raise ValueError(f"x has {rows} rows, but there are {given} ids")
@@ -103,6 +106,21 @@ _REDUCE_CALL = Call(
 )
 
 
+def offsets_of_lengths(x: Any, offsets: Any, ids: Any, num_segments: Any, lengths: Any) -> Any:
+    """The kernels' checks of these offsets also find the lengths that are negative or too great."""
+    if offsets is not None or ids is not None:
+        raise ValueError("give only one of offsets, ids and lengths")
+    framework = framework_of(x, "x")
+    (count,) = framework.shape(lengths, "lengths", 1)
+    if num_segments is not None and num_segments != count:
+        raise ValueError(f"num_segments is {num_segments}, but there are {count} lengths")
+    if not framework.holds_integers(lengths):
+        raise TypeError(f"lengths is {lengths.dtype}: convert it to int32 or int64")
+    if lengths.device != x.device:
+        raise ValueError(f"lengths is on {lengths.device}, but x is on {x.device}")
+    return framework.running_totals(lengths)
+
+
 def segment_reduce(
     x: Array,
     reduce: Literal["sum", "mean", "min", "max"] = "sum",
@@ -111,6 +129,7 @@ def segment_reduce(
     num_segments: int | None = None,
     fill: float = 0,
     *,
+    lengths: Array | None = None,
     check: bool = False,
 ) -> Array:
     """Reduces segments of rows of `x` [N, ...] to one row each, giving [S, ...]. Differentiable.
@@ -121,10 +140,14 @@ def segment_reduce(
         num_segments: S. With ids and without this, the call waits for the GPU to find the
             largest id, and raises for a negative one.
         fill: the result for an empty segment.
+        lengths: in place of offsets, the rows in each segment. A negative one counts as offsets
+            that decrease.
         check: wait for the GPU, and raise DataError for ids or offsets that are out of range,
             and for offsets that decrease. Otherwise they are flagged for `segops.check()`; offsets
             that decrease also give NaN, and make a later call raise.
     """
+    if lengths is not None:
+        offsets = offsets_of_lengths(x, offsets, ids, num_segments, lengths)
     return dispatch(_REDUCE_CALL, check, x, reduce, offsets, ids, num_segments, fill)
 
 

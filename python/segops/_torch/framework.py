@@ -36,6 +36,7 @@ TORCH = Framework(
     contiguous=lambda x: x.resolve_conj().resolve_neg().contiguous(),
     promote=_promote,
     holds_integers=lambda x: not ((dtype := x.dtype).is_floating_point or dtype.is_complex),
+    running_totals=lambda x: torch.nn.functional.pad(x.cumsum(0), (1, 0)),
     export=to_dlpack,
     stream=lambda device: torch.cuda.current_stream(device).cuda_stream,
     is_neg=Tensor.is_neg,

@@ -32,6 +32,9 @@ class Device:
     def __init__(self, id):
         self.id = id
 
+    def __eq__(self, other):
+        return self.id == other.id
+
     def __enter__(self):
         self._previous = _result_of("cuCtxGetCurrent"), getattr(_current, "device", 0)
         driver.cuCtxSetCurrent(_result_of("cuDevicePrimaryCtxRetain", self.id))
@@ -125,3 +128,11 @@ def asarray(values):
     array = empty(values.shape, values.dtype)
     array._values[...] = values
     return array
+
+
+def zeros(size, dtype):
+    return asarray(np.zeros(size, dtype))
+
+
+def cumsum(x, dtype, out):
+    np.cumsum(x._values, dtype=dtype, out=out._values)
