@@ -5,17 +5,21 @@ import torch
 import segops
 
 from ..shim import Shim
-from .case import Case, recipe
+from .case import Case, compiled, recipe
 
 
 def accuracy(shim: Shim, rows: int, k: int, dtype: torch.dtype = torch.int64) -> Case:
     top, labels = torch.randint(20, [rows, k], dtype=dtype), torch.randint(20, [rows], dtype=dtype)
+
+    def plain() -> torch.Tensor:
+        return (top == labels[:, None]).any(1).float().mean()
+
     return Case(
         reads=top.nbytes + labels.nbytes,
         writes=16,
         ours=lambda: segops.accuracy(top, labels),
         expected=lambda: (top == labels[:, None]).any(1).double().mean(),
-        peers={"torch": lambda: (top == labels[:, None]).any(1).float().mean()},
+        peers={"torch": plain, "compiled": compiled(plain)},
         tolerance=1e-7,
     )
 

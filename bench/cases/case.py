@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from ..shim import Shim
@@ -19,6 +20,12 @@ class Case:
     expected: Callable[[], Tensor]
     peers: Peers  # in PyTorch, unless the name starts with "cub"
     tolerance: float = 0  # relative
+
+
+def compiled(function: Callable[..., object]) -> Callable[..., Any]:
+    """For one case's shapes, at its first call."""
+    torch.compiler.reset()  # cases share their code, and would reach the limit on recompiles
+    return torch.compile(function, dynamic=False, fullgraph=True)
 
 
 # Makes a case's data when its turn comes.

@@ -8,7 +8,9 @@ import torch
 import segops
 
 from ..shim import Shim
-from .case import Case, Peers, recipe
+from .case import Case, Peers, compiled, recipe
+
+MOST_COMPILED_INPUTS = 32  # the time to compile grows with their number
 
 
 class Random(NamedTuple):
@@ -27,6 +29,8 @@ def concat(
     xs = [torch.randint(100, [rows, width], dtype=dtype) for width in widths]
     size = sum(x.nbytes for x in xs)
     peers: Peers = {"torch": lambda: torch.cat(xs, 1)}
+    if len(xs) <= MOST_COMPILED_INPUTS:
+        peers["compiled"] = compiled(peers["torch"])
     if rows == 1:
         out = torch.empty(size, dtype=torch.uint8)
         sizes = torch.tensor([x.nbytes for x in xs])

@@ -9,7 +9,7 @@ import segops
 
 from ..shim import Shim
 from . import data
-from .case import Case, Peers, Recipe, recipe
+from .case import Case, Peers, Recipe, compiled, recipe
 
 TYPE_NAMES = {torch.uint8: "u8", torch.int32: "i32", torch.int64: "i64", torch.float32: "f32"}
 CUB_MOST_BINS = 65536
@@ -32,6 +32,8 @@ def bincount(shim: Shim, make: Callable[[], Tensor], bins: int, weighted: bool =
     if x.dtype != torch.uint8:
         terms = torch.ones(1, dtype=torch.int64).expand(len(x)) if weights is None else weights
         peers["index_add"] = lambda: terms.new_zeros(bins).index_add_(0, x, terms)
+        if "cub" not in peers:  # only there, to keep the compiles few
+            peers["compiled"] = compiled(peers["index_add"])
     return Case(
         reads=x.nbytes + (0 if weights is None else weights.nbytes),
         writes=bins * 8,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -13,7 +13,7 @@ import segops
 
 from ..shim import Shim
 from . import data
-from .case import Case, Peers, recipe
+from .case import Case, Peers, compiled, recipe
 
 TOLERANCES = {torch.bfloat16: 1e-2, torch.float16: 2e-3}
 
@@ -49,8 +49,18 @@ class Problem:
         out = x.new_full((self.segments, x.shape[1]), start)
         return out.scatter_reduce_(0, self._wide_ids, x, self._kind, include_self=False)
 
+    def plain(self, x: Tensor) -> Tensor:
+        """With index_add where it can, for which torch.compile writes its own kernels."""
+        if self.how in ("min", "max"):
+            return self.scatter(x)
+        sums = x.new_zeros(self.segments, x.shape[1]).index_add_(0, self.ids, x)
+        if self.how == "sum":
+            return sums
+        sizes = self.ids.new_zeros(self.segments).index_add_(0, self.ids, torch.ones_like(self.ids))
+        return sums / sizes.clamp(min=1)[:, None]
+
     def in_pytorch(self) -> dict[str, Callable[[Tensor], Tensor]]:
-        how, ids, offsets, rank = self.how, self.ids, self.offsets, torch.arange(len(self.ids))
+        how, offsets, rank = self.how, self.offsets, torch.arange(len(self.ids))
         ways: dict[str, Callable[[Tensor], Tensor]] = {"scatter_reduce": self.scatter}
         if not self.by_ids:
             ways["segment_reduce"] = lambda x: torch.segment_reduce(
@@ -61,9 +71,8 @@ class Problem:
                 rank, x, offsets, mode=how, include_last_offset=True
             )
         if self.by_ids and how == "sum":
-            shape = self.segments, self.x.shape[1]
-            ways["index_add"] = lambda x: x.new_zeros(shape).index_add_(0, ids, x)
-        return ways
+            ways["index_add"] = self.plain
+        return ways | {"compiled": compiled(self.plain)}
 
 
 def float_sum_peers(shim: Shim, problem: Problem) -> Peers:
@@ -108,6 +117,11 @@ def backward(shim: Shim, how: str, shape: Shape, by_ids: bool = False) -> Case:
         upstream = grad.to(out.dtype)
         return lambda: torch.autograd.grad(out, x, upstream, retain_graph=True)[0]
 
+    def peer(way: Callable[[Tensor], Tensor]) -> Callable[[], Tensor]:
+        """Its forward pass, which may compile, runs only if it races."""
+        prepared = cache(partial(gradient, way))
+        return lambda: prepared()()
+
     # scatter_reduce counts the starting value among the ties, even when told to leave it out.
     exact = partial(problem.scatter, start=-1)
     compared = x.nbytes + problem.out_bytes if how in ("min", "max") else 0
@@ -116,7 +130,7 @@ def backward(shim: Shim, how: str, shape: Shape, by_ids: bool = False) -> Case:
         writes=x.nbytes,
         ours=gradient(problem.ours),
         expected=lambda: gradient(exact, x.detach().double().requires_grad_())(),
-        peers={name: gradient(way) for name, way in problem.in_pytorch().items()},
+        peers={name: peer(way) for name, way in problem.in_pytorch().items()},
         tolerance=problem.tolerance,
     )
 
