@@ -1,4 +1,5 @@
 /* From a file to its ops. */
+#include "runtime/space/marks.h"
 #include "runtime/space/reader.h"
 #include "runtime/space/t1.h"
 
@@ -133,6 +134,7 @@ static void read_space(void *context) {
     memory->is_t1 = is_t1(root);
     memory->top = memory->is_t1 ? t1_translate(&memory->files, root, &space->seconds)
                                 : without_extensions(reading, root);
+    marks_refuse(reading, memory->top);
     memory->listed = ops_of(reading, memory->top);
     space->op_count = memory->listed->count;
     space->ops = memory->ops = NEW_ARRAY(reading, Op, space->op_count);

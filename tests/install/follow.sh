@@ -18,7 +18,7 @@ sed -n -e '/^```sh$/,/^```$/{/^```/!p;}' -e 's/^\$ //p' "$page" | while read -r 
     printf '$ %s\n' "$command"
     eval "$(printf '%s' "$command" | sed 's/10000000/4000/')" </dev/null 2>&1
     case $command in
-    'segtune init'*)
+    'cp filled.yaml'*)
         cp saxpy.yaml as-written.yaml
         sed -i 's/2\*\*16, 2\*\*20, 2\*\*24/2**8, 2**10, 2**12/' saxpy.yaml
         ;;

@@ -75,7 +75,8 @@ static const Command replay = {"", command_replay, 0, 0,
                                "          [--objective NAME] [--json]"};
 static const Command named[] = {
     {"check", command_check, 1, 1, "check SPACE [--gpu NAME] [--json]"},
-    {"init", command_init, 1, 1, "init KERNEL.cu [-o FILE] [--force] [--json]"},
+    {"init", command_init, 1, INT_MAX,
+     "init KERNEL.cu [-o FILE] [--force] [--json] [-- NVCC_OPTION...]"},
     {"audit", command_audit, 1, INT_MAX,
      "audit FILE... --block N --gpu NAME [--json] [-- NVCC_OPTION...]"},
     {"show", command_show, 0, 0, "show [--cache FILE] [--json]"},
@@ -108,7 +109,8 @@ static void print_help(FILE *out) {
         "  segtune --help | --version\n\n"
         "A space is a YAML or T1 file, or one of: histogram, segment, concat, accuracy.\n\n"
         "examples:\n"
-        "  segtune init my.cu && segtune --space my.yaml     tune your own kernel\n"
+        "  segtune init my.cu                                draft a space for your own kernel\n"
+        "  segtune --space my.yaml                           tune it\n"
         "  segtune --space histogram --only 'n <= 2**20'     tune some buckets of a shipped op\n"
         "  segtune --space my.yaml --dry-run --gpu h100      see what fits, without a GPU\n"
         "  segtune report -o report.html                     look at the results\n\n"

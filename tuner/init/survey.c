@@ -1,215 +1,110 @@
-/* Finds kernels, and reads their signatures. */
+/* Finds a source's functions, constants and launches. */
 #include "tuner/init/survey.h"
 
-#include "base/types.h"
-#include "runtime/space/ctokens.h"
-#include "runtime/space/document.h"
-#include "runtime/space/space.h"
+enum { DEEPEST_SCOPE = 16 };
 
-bool tokens_match(Tokens tokens, int i, const char *phrase) {
-    for (; *phrase; i++) {
-        const char *token = token_at(tokens, i);
-        size_t length = strcspn(phrase, " ");
-        if (strncmp(token, phrase, length) != 0 || token[length])
+typedef struct {
+    Reading *reading;
+    Survey *survey;
+    Function *functions;
+    Tokens *statements;
+    bool in_header;
+} Finder;
+
+#define QUALIFIERS "const", "constexpr", "static", "inline", "volatile", "std", "::"
+#define SIZE_TYPES                                                                                 \
+    "int", "unsigned", "signed", "long", "size_t", "ssize_t", "ptrdiff_t", "uint", "int32_t",      \
+        "uint32_t", "int64_t", "uint64_t"
+
+bool is_size_type(Tokens type) {
+    bool has_type = false;
+    for (int i = 0; i < type.count; i++) {
+        bool is_type = token_is_any(type, i, WORDS(SIZE_TYPES));
+        if (!is_type && !token_is_any(type, i, WORDS(QUALIFIERS)))
             return false;
-        phrase += length + (phrase[length] == ' ');
+        has_type |= is_type;
     }
-    return true;
+    return has_type;
 }
 
-int tokens_find(Tokens tokens, const char *phrase) {
-    for (int i = 0; i < tokens.count; i++)
-        if (*tokens.items[i] == *phrase && tokens_match(tokens, i, phrase))
-            return i;
-    return -1;
-}
-
-bool name_has(const char *name, const char *const *parts) {
-    while (*parts && !strcasestr(name, *parts))
-        parts++;
-    return *parts;
-}
-
-static Tokens slice(Tokens tokens, int from, int to) {
-    return (Tokens){tokens.items + from, to - from};
-}
-
-/* The position of the bracket that closes the one at `open`, or the end. */
-static int closer_of(Tokens tokens, int open) {
-    static const char brackets[] = "()[]{}<>";
-    const char *pair = strchr(brackets, *tokens.items[open]);
-    int i = open;
-    for (int depth = 0; i < tokens.count; i++) {
-        const char *token = tokens.items[i];
-        int repeats = token[0] == token[1] ? 2 : !token[1]; /* ">>" closes two */
-        depth += *token == pair[0] ? !token[1] : *token == pair[1] ? -repeats : 0;
-        if (depth <= 0)
-            break;
-    }
-    return i;
-}
-
-/* Takes what comes before the first `separator` outside brackets. */
-static Tokens take_until(Tokens *rest, const char *separator) {
-    int i = 0;
-    for (; i < rest->count && !tokens_match(*rest, i, separator); i++)
-        if (strchr("([{<", *rest->items[i]) && !rest->items[i][1])
-            i = closer_of(*rest, i);
-    Tokens taken = slice(*rest, 0, i < rest->count ? i : rest->count);
-    *rest = slice(*rest, i < rest->count ? i + 1 : rest->count, rest->count);
-    return taken;
-}
-
-static bool is_qualifier(const char *word) {
-    return word_position(WORDS("const", "volatile", "__restrict__", "__restrict", "restrict",
-                               "__grid_constant__", "struct", "std", "cuda", "signed", "unsigned"),
-                         word) >= 0;
-}
-
-/* A name of C or CUDA such as "uint32_t" or "float4". */
-static bool builtin_type(const char *word, bool is_unsigned, KernelParameter *parameter) {
-    static const struct {
-        const char *name;
-        segops_type plain, without_sign;
-    } types[] = {{"int8_t", SEGOPS_I8, SEGOPS_U8},      {"int16_t", SEGOPS_I16, SEGOPS_U16},
-                 {"int32_t", SEGOPS_I32, SEGOPS_U32},   {"int64_t", SEGOPS_I64, SEGOPS_U64},
-                 {"char", SEGOPS_I8, SEGOPS_U8},        {"short", SEGOPS_I16, SEGOPS_U16},
-                 {"int", SEGOPS_I32, SEGOPS_U32},       {"long", SEGOPS_I64, SEGOPS_U64},
-                 {"longlong", SEGOPS_I64, SEGOPS_U64},  {"size_t", SEGOPS_U64, SEGOPS_U64},
-                 {"ptrdiff_t", SEGOPS_I64, SEGOPS_U64}, {"bool", SEGOPS_U8, SEGOPS_U8},
-                 {"float", SEGOPS_F32, SEGOPS_F32},     {"double", SEGOPS_F64, SEGOPS_F64},
-                 {"half", SEGOPS_F16, SEGOPS_F16},      {"nv_bfloat16", SEGOPS_BF16, SEGOPS_BF16}};
-    word += strspn(word, "_");
-    is_unsigned |= *word == 'u';
-    word += *word == 'u';
-    for (size_t i = 0; i < COUNT_OF(types); i++) {
-        size_t length = strlen(types[i].name);
-        int lanes = strncmp(word, types[i].name, length) == 0
-                        ? 1 + word_position(WORDS("", "2", "3", "4"), word + length)
-                        : 0;
-        if (lanes) {
-            parameter->type = (int)(is_unsigned ? types[i].without_sign : types[i].plain);
-            parameter->lanes = lanes;
+bool parameters_mention(Parameters parameters, Tokens tokens) {
+    for (int i = 0; i < parameters.count; i++)
+        if (parameters.items[i].name && tokens_find(tokens, parameters.items[i].name) >= 0)
             return true;
-        }
-    }
     return false;
 }
 
-/* What a typedef, `using` or #define makes the name stand for; no tokens if there is none. */
-static Tokens alias_of(Tokens file, const char *name) {
-    for (int i = 0; i < file.count; i++) {
-        bool is_using = tokens_match(file, i, "using"), is_macro = tokens_match(file, i, "define");
-        if ((is_using || is_macro) && tokens_match(file, i + 1, name)) {
-            Tokens rest = slice(file, i + 2, file.count);
-            return take_until(&rest, is_using ? ";" : DIRECTIVE_END);
-        }
-        if (tokens_match(file, i, "typedef")) {
-            Tokens rest = slice(file, i + 1, file.count), meaning = take_until(&rest, ";");
-            if (tokens_match(meaning, meaning.count - 1, name) && tokens_find(meaning, "{") < 0)
-                return slice(meaning, 0, meaning.count - 1);
-        }
-    }
-    return slice(file, 0, 0);
+static Parameter read_parameter(Tokens usual) {
+    Tokens text = tokens_take(&usual, "="), rest = text;
+    int last = tokens_take(&rest, "[").count - 1;
+    last -= tokens_match(text, last, ")"); /* float (*rows)[4] */
+    bool is_named = last > 0 && starts_word(*text.items[last]) &&
+                    !tokens_match(text, last - 1, "::") &&
+                    !token_is_any(text, last,
+                                  WORDS(SIZE_TYPES, "const", "__restrict__", "__restrict", "char",
+                                        "short", "float", "double", "bool"));
+    return (Parameter){.name = is_named ? text.items[last] : NULL,
+                       .text = text,
+                       .type = is_named ? tokens_slice(text, 0, last) : text,
+                       .usual = usual,
+                       .is_type = token_is_any(text, 0, WORDS("typename", "class")) &&
+                                  tokens_find(text, "::") < 0};
 }
 
-static void read_type(Tokens file, Tokens words, int aliases_left, KernelParameter *parameter) {
-    bool is_unsigned = tokens_find(words, "unsigned") >= 0;
-    parameter->pointer |= tokens_find(words, "*") >= 0;
-    for (int i = 0; i < words.count && !tokens_match(words, i, "*"); i++) {
-        const char *word = words.items[i];
-        if (!starts_word(*word) || is_qualifier(word) || tokens_match(words, i + 1, "::"))
-            continue;
-        if (builtin_type(word, is_unsigned, parameter))
-            return;
-        parameter->type_name = word;
-        Tokens alias = aliases_left && strncmp(word, MACRO_PREFIX, strlen(MACRO_PREFIX)) != 0
-                           ? alias_of(file, word)
-                           : (Tokens){0};
-        if (alias.count)
-            read_type(file, alias, aliases_left - 1, parameter);
-        return;
-    }
-    builtin_type("int", is_unsigned, parameter);
+static Parameters read_parameters(Reading *reading, Tokens text) {
+    bool is_void = text.count == 1 && tokens_match(text, 0, "void");
+    TokenList list = tokens_split(reading, is_void ? (Tokens){0} : text);
+    Parameter *items = NEW_ARRAY(reading, Parameter, list.count + 1);
+    for (int i = 0; i < list.count; i++)
+        items[i] = read_parameter(list.items[i]);
+    return (Parameters){items, list.count};
 }
 
-/* Only `name[...]` as a plain value is surely a read. */
-static bool may_write(Tokens body, const char *name) {
-    for (int i = 0; i < body.count; i++) {
-        if (!tokens_match(body, i, name) || tokens_match(body, i - 1, "."))
-            continue;
-        if (!tokens_match(body, i + 1, "[") ||
-            word_position(WORDS("&", "++", "--"), token_at(body, i - 1)) >= 0 ||
-            tokens_match(body, i - 3, "&")) /* T &element = name[i] */
-            return true;
-        const char *after = token_at(body, closer_of(body, i + 1) + 1);
-        if (word_position(WORDS("=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=",
-                                "++", "--", ".", "[", ","),
-                          after) >= 0)
-            return true;
-    }
-    return false;
-}
-
-static KernelParameter read_parameter(Tokens file, Tokens body, Tokens text) {
-    enum { MOST_ALIASES = 4 };
-    Tokens declaration = take_until(&text, "=");
-    int end = tokens_find(declaration, "[");
-    KernelParameter parameter = {.name = "unnamed", .type = -1, .lanes = 1, .pointer = end >= 0};
-    end = end < 0 ? declaration.count : end;
-    const char *last = token_at(declaration, end - 1);
-    if (end > 1 && starts_word(*last) && !is_qualifier(last)) {
-        parameter.name = last;
-        end--;
-    }
-    Tokens type = slice(declaration, 0, end);
-    read_type(file, type, MOST_ALIASES, &parameter);
-    bool constant = tokens_find(take_until(&type, "*"), "const") >= 0;
-    parameter.written = parameter.pointer && !constant && may_write(body, parameter.name);
-    return parameter;
-}
-
-static Knob read_template_parameter(Tokens text) {
-    Tokens declaration = take_until(&text, "=");
-    const char *last = token_at(declaration, declaration.count - 1);
-    Knob knob = {.name = starts_word(*last) ? last : "unnamed",
-                 .is_type = tokens_match(declaration, 0, "typename") ||
-                            tokens_match(declaration, 0, "class"),
-                 .is_switch = tokens_match(declaration, 0, "bool")};
-    if (text.count != 1 || !text_to_int(text.items[0], &knob.usual))
-        knob.usual = -1;
-    return knob;
-}
-
-static void read_template(Reading *reading, Tokens head, Kernel *kernel) {
-    int open = tokens_find(head, "template <") + 1;
-    Knob *knobs = NULL;
-    if (open)
-        for (Tokens rest = slice(head, open + 1, closer_of(head, open)); rest.count;)
-            APPEND(reading, Knob, knobs, kernel->template_count,
-                   read_template_parameter(take_until(&rest, ",")));
-    kernel->template_knobs = knobs;
-}
-
-/* `head` is a declaration up to its "{". Its last parentheses hold the parameters. */
-static bool read_kernel(Reading *reading, Tokens file, Tokens head, Kernel *kernel) {
+/* The last parentheses hold the parameters, unless they are an attribute's. Returns 0 for none. */
+static int find_parameters(Tokens head, int from) {
     int open = 0;
-    for (int i = 0; i < head.count; i++)
-        if (tokens_match(head, i, "("))
-            i = closer_of(head, open = i);
-    if (tokens_find(head, "__global__") < 0 || !starts_word(*token_at(head, open - 1)))
-        return false;
-    kernel->name = head.items[open - 1];
-    KernelParameter *parameters = NULL;
-    Tokens rest = slice(head, open + 1, closer_of(head, open));
-    while (rest.count && !(rest.count == 1 && tokens_match(rest, 0, "void"))) {
-        reading_spend(reading, (size_t)file.count / 8);
-        APPEND(reading, KernelParameter, parameters, kernel->parameter_count,
-               read_parameter(file, kernel->body, take_until(&rest, ",")));
+    for (int i = from; i < head.count; i++) {
+        if (!tokens_match(head, i, "("))
+            continue;
+        if (!token_is_any(head, i - 1,
+                          WORDS("__launch_bounds__", "__cluster_dims__", "__maxnreg__",
+                                "__attribute__", "noexcept", "__align__", "alignas")))
+            open = i;
+        i = tokens_closer(head, i);
     }
-    kernel->parameters = parameters;
-    read_template(reading, head, kernel);
+    return open;
+}
+
+/* `head` is a declaration up to its brace. An explicit specialization is passed over. */
+static bool add_function(Finder *finder, Tokens head, Tokens body, const char *scope) {
+    int angle = tokens_find(head, "template <") + 1;
+    int open = find_parameters(head, angle ? tokens_closer(head, angle) : 0);
+    if (!starts_word(*token_at(head, open - 1)))
+        return open;
+    Function function = {.name = head.items[open - 1],
+                         .scope = scope,
+                         .head = head,
+                         .body = body,
+                         .parameters = read_parameters(finder->reading, tokens_inside(head, open)),
+                         .template_parameters = read_parameters(
+                             finder->reading, angle ? tokens_inside(head, angle) : (Tokens){0}),
+                         .is_kernel = tokens_find(head, "__global__") >= 0,
+                         .in_header = finder->in_header};
+    APPEND(finder->reading, Function, finder->functions, finder->survey->function_count, function);
     return true;
+}
+
+/* Any other variable hides a constant of its name. */
+static void add_statement(Finder *finder, Tokens statement) {
+    APPEND(finder->reading, Tokens, finder->statements, finder->survey->statements.count,
+           statement);
+    Parameter variable = read_parameter(tokens_take(&statement, ","));
+    if (!variable.name)
+        return;
+    bool is_constant =
+        tokens_find(variable.type, "const") >= 0 || tokens_find(variable.type, "constexpr") >= 0;
+    survey_define(finder->reading, finder->survey, variable.name, variable.usual)->definitions +=
+        !is_constant || !is_size_type(variable.type);
 }
 
 static const char *inner_scope(Reading *reading, const char *scope, Tokens head) {
@@ -219,53 +114,81 @@ static const char *inner_scope(Reading *reading, const char *scope, Tokens head)
     return scope;
 }
 
-typedef struct {
-    Reading *reading;
-    Tokens file;
-    Kernel *kernels;
-    int count;
-} KernelFinder;
-
-/* `code` is the inside of a namespace, without directives. */
-static void find_kernels(KernelFinder *finder, Tokens code, const char *scope, int depth) {
-    enum { DEEPEST_NAMESPACE = 16 };
-    for (int start = 0, i = 0; i < code.count && depth < DEEPEST_NAMESPACE; i++) {
-        if (tokens_match(code, i, ";"))
+static void read_scope(Finder *finder, Tokens code, const char *scope, int depth) {
+    for (int start = 0, i = 0; i < code.count && depth < DEEPEST_SCOPE; i++) {
+        Tokens head = tokens_slice(code, start, i);
+        if (tokens_match(code, i, ";")) {
+            add_statement(finder, head);
             start = i + 1;
+        }
         if (!tokens_match(code, i, "{"))
             continue;
-        int close = closer_of(code, i);
-        Tokens head = slice(code, start, i);
-        Kernel kernel = {.body = slice(code, i + 1, close)};
-        if (tokens_find(head, "namespace") >= 0 || *token_at(head, head.count - 1) == '"') {
-            find_kernels(finder, kernel.body, inner_scope(finder->reading, scope, head), depth + 1);
-        } else if (read_kernel(finder->reading, finder->file, head, &kernel)) {
-            kernel.qualified_name = reading_format(finder->reading, "%s%s", scope, kernel.name);
-            APPEND(finder->reading, Kernel, finder->kernels, finder->count, kernel);
-        }
-        i = close;
-        start = close + 1;
+        Tokens body = tokens_inside(code, i);
+        bool is_value = tokens_match(code, i - 1, "=");
+        i += body.count + 1;
+        if (is_value)
+            continue;
+        if (tokens_find(head, "namespace") >= 0 || *token_at(head, head.count - 1) == '"' ||
+            !add_function(finder, head, body, scope))
+            read_scope(finder, body, inner_scope(finder->reading, scope, head), depth + 1);
+        start = i + 1;
     }
 }
 
-Survey survey_source(Reading *reading, const char *text) {
-    CTokens split = ctokens_split(reading, text);
-    const char **all = NULL, **code = NULL;
-    int all_count = 0, code_count = 0;
-    bool in_directive = false;
-    for (const char *token = split.first; *token; token = ctoken_next(token)) {
-        APPEND(reading, const char *, all, all_count, token);
-        if (*token == '\n')
-            in_directive = strcmp(token, DIRECTIVE_END) != 0;
-        else if (!in_directive)
-            APPEND(reading, const char *, code, code_count, token);
+/* The "<" that the ">" at `close` closes. */
+static int angle_opener(Tokens tokens, int close) {
+    int i = close;
+    for (int depth = 0; i > 0 && !tokens_match(tokens, i, ";"); i--)
+        if ((depth += (int)strspn(tokens.items[i], ">") - tokens_match(tokens, i, "<")) <= 0)
+            break;
+    return i;
+}
+
+/* "<<<" starts at `open`. */
+static bool read_launch(Reading *reading, const Function *caller, int open, Launch *launch) {
+    Tokens body = caller->body, rest = tokens_slice(body, open + 2, body.count);
+    int name = *token_at(body, open - 1) == '>' ? angle_opener(body, open - 1) - 1 : open - 1;
+    int length = tokens_find(rest, ">> > (");
+    reading_spend(reading, (size_t)(length < 0 ? rest.count : length));
+    if (length < 0 || !starts_word(*token_at(body, name)))
+        return false;
+    Tokens callee = tokens_slice(body, name, open), geometry = tokens_slice(rest, 0, length),
+           args = tokens_inside(rest, length + 2);
+    const char *callee_text = tokens_text(reading, callee),
+               *geometry_text = tokens_text(reading, geometry),
+               *args_text = tokens_text(reading, args);
+    bool is_nested = tokens_match(body, open - 1, ">>"); /* which leaves its last one unclosed */
+    *launch = (Launch){
+        .caller = caller,
+        .kernel = body.items[name],
+        .template_args = tokens_split(reading, tokens_slice(callee, 2, callee.count - !is_nested)),
+        .geometry = tokens_split(reading, geometry),
+        .args = tokens_split(reading, args),
+        .at = callee.items,
+        .text = reading_format(reading, "%s<<<%s>>>(%s)", callee_text, geometry_text, args_text)};
+    return launch->geometry.count >= 2;
+}
+
+static void find_launches(Reading *reading, Survey *survey) {
+    Launch *launches = NULL, launch;
+    for (int f = 0; survey->functions && f < survey->function_count; f++) {
+        const Function *caller = &survey->functions[f];
+        for (int i = 0; i < caller->body.count; i++)
+            if (tokens_match(caller->body, i, "<< <") && read_launch(reading, caller, i, &launch))
+                APPEND(reading, Launch, launches, survey->launch_count, launch);
     }
-    KernelFinder finder = {.reading = reading, .file = {all, all_count}};
-    find_kernels(&finder, (Tokens){code, code_count}, "", 0);
-    Survey survey = {.tokens = finder.file,
-                     .kernels = finder.kernels,
-                     .kernel_count = finder.count,
-                     .needs_nvcc = ctokens_need_nvcc(split)};
-    survey_macros(reading, &survey);
+    survey->launches = launches;
+}
+
+Survey survey_source(Reading *reading, const Source *source) {
+    Survey survey = {0};
+    int start = survey_read_files(reading, source, &survey);
+    Finder finder = {.reading = reading, .survey = &survey, .in_header = true};
+    read_scope(&finder, tokens_slice(survey.code, 0, start), "", 0);
+    finder.in_header = false;
+    read_scope(&finder, tokens_slice(survey.code, start, survey.code.count), "", 0);
+    survey.functions = finder.functions;
+    survey.statements.items = finder.statements;
+    find_launches(reading, &survey);
     return survey;
 }

@@ -1,62 +1,66 @@
-/* What can be told about a CUDA file's kernels from its tokens, without compiling it. */
+/* What only the text of a source tells: the names of parameters, default values and launches. */
 #ifndef TUNER_INIT_SURVEY_H
 #define TUNER_INIT_SURVEY_H
 
-#include "runtime/expr/reading.h"
+#include "tuner/init/tokens.h"
+
+/* A parameter of a function or of a template. */
+typedef struct {
+    const char *name; /* or NULL */
+    Tokens text;      /* without its default */
+    Tokens type, usual;
+    bool is_type;
+} Parameter;
 
 typedef struct {
-    const char *const *items;
+    const Parameter *items;
     int count;
-} Tokens;
+} Parameters;
 
+typedef struct {
+    const char *name, *scope; /* such as "scale" and "lib::" */
+    Tokens head, body;        /* which follow each other, but for the brace */
+    Parameters parameters, template_parameters;
+    bool is_kernel, in_header;
+} Function;
+
+typedef struct {
+    const Function *caller;
+    const char *kernel;
+    TokenList template_args, geometry, args;
+    const char *const *at; /* its first token, in the caller's body */
+    const char *text;
+} Launch;
+
+/* A macro, or a constant outside any function. */
 typedef struct {
     const char *name;
-    int type;              /* a segops_type, or -1 */
-    const char *type_name; /* where `type` is -1: a template parameter, a macro or a struct */
-    int lanes;             /* 4 for float4 */
-    bool pointer, written;
-} KernelParameter;
-
-/* A macro or template parameter that a space can set. */
-typedef struct {
-    const char *name;
-    bool is_type, is_switch;
-    int64_t usual; /* the source's own value, or -1 */
-} Knob;
+    Tokens value; /* for a macro with parameters, it starts with them */
+    int definitions;
+    bool is_macro, has_parameters;
+    bool is_given; /* by an option */
+    bool is_knob;  /* the source itself defines it under #ifndef, as an integer */
+} Constant;
 
 typedef struct {
-    const char *name, *qualified_name;
-    const KernelParameter *parameters;
-    int parameter_count;
-    const Knob *template_knobs;
-    int template_count;
-    Tokens body;
-} Kernel;
-
-typedef struct {
-    Tokens tokens;
-    const Kernel *kernels;
-    int kernel_count;
-    const Knob *macros;
-    int macro_count;
-    bool bare_macros, needs_nvcc;
-    const char *fixed_macro; /* one that looks like a knob but cannot be set from outside */
+    Tokens all, code; /* with and without directives */
+    const Function *functions;
+    int function_count;
+    const Launch *launches;
+    int launch_count;
+    StringMap constants;
+    TokenList statements; /* outside functions */
 } Survey;
 
-Survey survey_source(Reading *reading, const char *text);
+/* Reads the source and its headers. */
+Survey survey_source(Reading *reading, const Source *source);
+bool parameters_mention(Parameters parameters, Tokens tokens);
+/* Whether the tokens spell a built-in integer type that holds any size. */
+bool is_size_type(Tokens type);
 
-/* "" outside the range. */
-static inline const char *token_at(Tokens tokens, int i) {
-    return i >= 0 && i < tokens.count ? tokens.items[i] : "";
-}
-/* Whether the tokens of `phrase`, which spaces divide, start at `i`. */
-bool tokens_match(Tokens tokens, int i, const char *phrase);
-/* The position of the first such run, or -1. */
-int tokens_find(Tokens tokens, const char *phrase);
-/* Whether the name holds one of the parts, in any case. The list ends with NULL. */
-bool name_has(const char *name, const char *const *parts);
-
-/* Fills the macros, in macros.c. */
-void survey_macros(Reading *reading, Survey *survey);
+/* directives.c */
+/* Fills the tokens, and adds the macros. Returns where in `code` the source's own tokens start. */
+int survey_read_files(Reading *reading, const Source *source, Survey *survey);
+Constant *survey_define(Reading *reading, Survey *survey, const char *name, Tokens value);
 
 #endif
