@@ -15,8 +15,8 @@ def pair(request, torch, tensor):
         return [lambda x, f=f: f([x, x[0, :0], x * x], -1) for f in (segops.cat, torch.cat)]
     if how == "bincount":
         return (
-            lambda x: segops.bincount(ids, x.prod(1), length=3),
-            lambda x: x.new_zeros(3).index_add(0, ids, x.prod(1)),
+            lambda x: segops.bincount(ids, x[:, 0] * x[:, 1], length=3),
+            lambda x: x.new_zeros(3).index_add(0, ids, x[:, 0] * x[:, 1]),
         )
     indices = {by[0]: ids if by == ["ids"] else tensor(OFFSETS)}
     reduce = getattr(torch, "amax" if how == "max" else how)
