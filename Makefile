@@ -45,7 +45,7 @@ LIBRARY_OBJECTS = $(call objects,$(wildcard base/*.c cache/*.c runtime/*/*.c)) \
 TUNER_OBJECTS = $(call objects,$(filter-out tuner/cli/main.c,$(wildcard tuner/*/*.c))) \
 	$(BUILD)/obj/tuner_files.o
 # libsegtune has its own copy of the runtime, and none of the commands.
-COMMAND_OBJECTS := cli/% header/% bake/% report/% init/% replay/% eval/table_replay.o
+COMMAND_OBJECTS := cli/% capture/% inject/% header/% bake/% report/% init/% replay/% eval/table_replay.o
 segops_objects = $(LIBRARY_OBJECTS)
 segtune_objects = $(LIBRARY_OBJECTS) \
 	$(filter-out $(addprefix $(BUILD)/obj/tuner/,$(COMMAND_OBJECTS)),$(TUNER_OBJECTS))
@@ -54,7 +54,8 @@ get_libraries = CC=$(call quoted,$(CC)) CPPFLAGS=$(call quoted,$(CPPFLAGS)) \
 	LDFLAGS=$(call quoted,$(LDFLAGS)) STATIC_DEPS=$(STATIC_DEPS) \
 	sh scripts/dependencies.sh $(DEPS) $(1) && touch $@
 
-all: $(BUILD)/segtune $(foreach name,segops segtune,$(addprefix $(BUILD)/lib$(name),.so .so.$(ABI) .a))
+all: $(BUILD)/segtune $(BUILD)/libsegcapture.so \
+	$(foreach name,segops segtune,$(addprefix $(BUILD)/lib$(name),.so .so.$(ABI) .a))
 
 $(DEPS)/ready: scripts/dependencies.sh
 	@test -n '$(wildcard $(addsuffix /cuda.h,$(CUDA_INCLUDES) /usr/include))' || \
@@ -93,6 +94,12 @@ $(BUILD)/internal.a: $(LIBRARY_OBJECTS) $(TUNER_OBJECTS)
 $(BUILD)/segtune: $(BUILD)/obj/tuner/cli/main.o $(BUILD)/internal.a
 	$(call say,link)
 	$(CC) $(CFLAGS) $^ $(COMMAND_LIBS) $(LDFLAGS) -o $@
+
+# What `segtune capture` has the driver load into a program.
+$(BUILD)/libsegcapture.so: $(BUILD)/obj/tuner/inject/inject.o $(BUILD)/internal.a
+	$(call say,link)
+	$(CC) $(CFLAGS) -shared $^ -Wl,--as-needed,--version-script=tuner/inject/exports,-z,nodelete \
+		$(LIBS) $(LDFLAGS) -o $@
 
 $(BUILD)/libsegops.so $(BUILD)/libsegops.a: $(segops_objects)
 $(BUILD)/libsegtune.so $(BUILD)/libsegtune.a: $(segtune_objects)

@@ -12,7 +12,7 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 BUILD = Path("build/wheel")
-BINARIES = ("_native.abi3.so", "libsegops.so.0", "libsegtune.so.0", "segtune")
+BINARIES = ("_native.abi3.so", "libsegops.so.0", "libsegtune.so.0", "libsegcapture.so", "segtune")
 
 
 def make(target: object, static: bool) -> int:

@@ -155,3 +155,18 @@ void suggestion_offer(Suggestion *suggestion, const char *known) {
         suggestion->distance = distance;
     }
 }
+
+bool text_to_bytes(const char *text, Buffer *bytes) {
+    for (; *(text += strspn(text, " \t\n")); text += 2) {
+        char pair[] = {text[0], text[1], '\0'};
+        if (strspn(pair, "0123456789abcdefABCDEF") != 2)
+            return false;
+        buffer_append(bytes, &(uint8_t){(uint8_t)strtoul(pair, NULL, 16)}, 1);
+    }
+    return true;
+}
+
+void text_print_bytes(const void *bytes, size_t length, Buffer *text) {
+    for (size_t i = 0; i < length; i++)
+        buffer_printf(text, "%s%02x", i && i % 4 == 0 ? " " : "", ((const uint8_t *)bytes)[i]);
+}

@@ -22,6 +22,10 @@ bool text_to_int(const char *text, int64_t *value);
 bool text_to_real(const char *text, double *value);
 /* Appends the shortest form that reads back as the same double, with a point or an exponent. */
 void text_print_real(double value, Buffer *text);
+/* Appends the bytes that pairs of hexadecimal digits spell. White space may lie between pairs. */
+bool text_to_bytes(const char *text, Buffer *bytes);
+/* Appends such digits, with a space after every four bytes but the last. */
+void text_print_bytes(const void *bytes, size_t length, Buffer *text);
 
 /* "Did you mean": start from {.typed = name}, offer each known name, then read `best` (or NULL). */
 typedef struct {

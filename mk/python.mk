@@ -23,10 +23,11 @@ $(PACKAGE)/$(SONAME): $(BUILD)/libsegops.so
 	$(copy_file)
 $(PACKAGE)/libsegtune.so.$(ABI): $(BUILD)/libsegtune.so
 	$(copy_file)
-$(PACKAGE)/segtune: $(BUILD)/segtune
+$(PACKAGE)/segtune $(PACKAGE)/libsegcapture.so: $(PACKAGE)/%: $(BUILD)/%
 	$(copy_file)
 
-python: $(PACKAGE_FILES) $(addprefix $(PACKAGE)/,_native.abi3.so $(SONAME) libsegtune.so.$(ABI) segtune) pretuned
+python: $(PACKAGE_FILES) $(addprefix $(PACKAGE)/,_native.abi3.so $(SONAME) libsegtune.so.$(ABI) segtune \
+	libsegcapture.so) pretuned
 	@rm -rf $(PACKAGE)/pretuned && mkdir $(PACKAGE)/pretuned
 	@$(if $(PRETUNED_CACHES),cp $(PRETUNED_CACHES) $(PACKAGE)/pretuned)
 

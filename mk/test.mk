@@ -41,7 +41,7 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT_OBJECTS) $(BUILD)/internal.a
 run_tests = DOUBLE_ENV=$(call quoted,$(DOUBLE_ENV)) PYTEST_COMMAND=$(call quoted,$(PYTEST_COMMAND)) \
 	sh scripts/run-tests.sh $(BUILD)/$@-logs $(1)
 
-TEST_TARGETS += all $(DOUBLE_TARGETS)
+TEST_TARGETS += all $(DOUBLE_TARGETS) $(BUILD)/tests/capture/program
 test: $(TEST_TARGETS) $(filter-out pytest,$(TESTS:emulated:%=%)) \
 	$(if $(filter pytest,$(TESTS)),$(PYTEST_TARGETS))
 	@$(call run_tests,$(or $(TEST_SECONDS),900) $(call runnable,$(TESTS)))

@@ -1,8 +1,8 @@
 #!/bin/sh
 # Fails if a file includes a folder that is listed before its own. docs/architecture.md has their jobs.
 set -eu
-layers='tuner/cli tuner/header tuner/bake tuner/report tuner/init tuner/run tuner/eval tuner/engine tuner/measure
-    tuner/store tuner/problem tuner/replay tuner/search tuner/process
+layers='tuner/cli tuner/header tuner/bake tuner/report tuner/init tuner/capture tuner/inject
+    tuner/run tuner/eval tuner/engine tuner/measure tuner/store tuner/problem tuner/replay tuner/search tuner/process
     runtime/ops runtime/serve runtime/launch runtime/plan runtime/compile runtime/space runtime/expr
     runtime/cuda cache base'
 

@@ -81,6 +81,7 @@ place_library() {
 place_library segops runtime/segops.h 'Tuned CUDA kernels, served from a cache'
 place_library segtune tuner/segtune.h 'Tunes CUDA kernels and stores the winners' segops
 place "$BINDIR/segtune" install -m 755 "$BUILD/segtune"
+place "${BINDIR%/*}/lib/segops/libsegcapture.so" install -m 755 "$BUILD/libsegcapture.so"
 place "$MANDIR/man1/segtune.1" fill_in packaging/segtune.1.in
 
 # The library looks for shipped caches beside itself, and programs in ../lib.

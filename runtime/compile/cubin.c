@@ -113,8 +113,10 @@ static void set_param(KernelInfo *kernel, uint32_t place, uint32_t bytes) {
     int position = (int)(place & 0xffff);
     if (position >= kernel->param_count)
         kernel->param_count = position + 1;
-    if (position < CUBIN_MAX_PARAMS)
+    if (position < CUBIN_MAX_PARAMS) {
         kernel->param_bytes[position] = (int)bytes;
+        kernel->param_offsets[position] = (uint16_t)(place >> 16);
+    }
 }
 
 static void apply_own_attribute(const Attribute *attribute, KernelInfo *kernel) {
@@ -207,8 +209,9 @@ int cubin_each_variable(const void *cubin, size_t bytes,
     return SEGOPS_OK;
 }
 
-int cubin_each_kernel(const void *cubin, size_t bytes, int (*visit)(const KernelInfo *, void *user),
-                      void *user) {
+/* Visits all kernels, or the one with the symbol `only`. */
+static int visit_kernels(const void *cubin, size_t bytes, const char *only,
+                         int (*visit)(const KernelInfo *, void *user), void *user) {
     Elf elf;
     Bytes symbols, names;
     TRY(elf_open(cubin, bytes, &elf));
@@ -221,8 +224,42 @@ int cubin_each_kernel(const void *cubin, size_t bytes, int (*visit)(const Kernel
             continue;
         KernelInfo kernel = {.cubin = cubin, .cubin_bytes = bytes, .cc = elf_target(&elf)};
         TRY(string_at(names, symbol.st_name, &kernel.symbol));
+        if (only && strcmp(only, kernel.symbol) != 0)
+            continue;
         TRY(read_kernel(&elf, i, symbol.st_shndx, &kernel));
         TRY(visit(&kernel, user));
     }
     return SEGOPS_OK;
+}
+
+int cubin_each_kernel(const void *cubin, size_t bytes, int (*visit)(const KernelInfo *, void *user),
+                      void *user) {
+    return visit_kernels(cubin, bytes, NULL, visit, user);
+}
+
+static int keep_kernel(const KernelInfo *kernel, void *kept) {
+    *(KernelInfo *)kept = *kernel;
+    return SEGOPS_OK;
+}
+
+int cubin_find_kernel(const void *cubin, size_t bytes, const char *symbol, KernelInfo *kernel) {
+    *kernel = (KernelInfo){0};
+    TRY(visit_kernels(cubin, bytes, symbol, keep_kernel, kernel));
+    return kernel->symbol ? SEGOPS_OK : FAIL(SEGOPS_ERR_NOT_FOUND, "the cubin lacks %s", symbol);
+}
+
+const char *cubin_find_section(const void *cubin, size_t bytes, const char *name, size_t *length) {
+    Elf elf;
+    if (elf_open(cubin, bytes, &elf))
+        return NULL;
+    for (size_t i = 0; i < elf.header.e_shnum; i++) {
+        const char *own;
+        Bytes contents;
+        if (!string_at(elf.section_names, section_at(&elf, i).sh_name, &own) &&
+            strcmp(own, name) == 0 && !section_contents(&elf, i, &contents)) {
+            *length = contents.length;
+            return contents.start;
+        }
+    }
+    return NULL;
 }

@@ -57,6 +57,7 @@ typedef struct {
     int max_threads; /* from launch bounds, or 0 */
     int param_count;
     int param_bytes[CUBIN_MAX_PARAMS]; /* of the first parameters */
+    uint16_t param_offsets[CUBIN_MAX_PARAMS];
     const ParamType *param_types;      /* NULL where the binary does not tell them */
     const LayoutEntry *layout;
     int layout_count;
@@ -72,6 +73,10 @@ static inline bool cubin_runs_on(int compiled_cc, int gpu_cc) {
 /* Calls `visit` for each kernel until it returns an error. */
 int cubin_each_kernel(const void *cubin, size_t bytes, int (*visit)(const KernelInfo *, void *user),
                       void *user);
+/* SEGOPS_ERR_NOT_FOUND if no kernel has this very symbol. */
+int cubin_find_kernel(const void *cubin, size_t bytes, const char *symbol, KernelInfo *kernel);
+/* The contents of the section called `name`, or NULL. */
+const char *cubin_find_section(const void *cubin, size_t bytes, const char *name, size_t *length);
 int cubin_each_variable(const void *cubin, size_t bytes,
                         void (*visit)(const char *symbol, void *user), void *user);
 /* The symbol of the variable beside `kernel` that is called `name`, such as "lib::taps". Outer

@@ -79,6 +79,14 @@ int driver_load(void) {
     return load_failure[0] ? FAIL(SEGOPS_ERR_NO_GPU, "%s", load_failure) : SEGOPS_OK;
 }
 
+void driver_limit_toolkit(void) {
+    void *library = dlopen(driver_name(), RTLD_NOW | RTLD_NOLOAD);
+    PFN_cuDriverGetVersion_v2020 get_version = library ? dlsym(library, "cuDriverGetVersion") : NULL;
+    int version;
+    if (get_version && get_version(&version) == CUDA_SUCCESS)
+        toolkit_limit_major(version / 1000);
+}
+
 uint64_t driver_devices_in_use(void) {
     void *library = dlopen(driver_name(), RTLD_NOW | RTLD_NOLOAD);
     if (!library)

@@ -16,6 +16,8 @@
     X(CtxSynchronize, 2000) \
     X(LibraryLoadData, 12000) X(LibraryUnload, 12000) X(LibraryGetKernel, 12000) \
     X(LibraryGetGlobal, 12000) X(KernelGetFunction, 12000) \
+    X(FuncGetModule, 11000) X(ModuleGetGlobal, 3020) X(PointerGetAttributes, 7000) \
+    X(MemGetAddressRange, 3020) \
     X(FuncGetAttribute, 2020) X(FuncSetAttribute, 9000) X(OccupancyMaxActiveClusters, 11070) \
     X(OccupancyMaxActiveBlocksPerMultiprocessor, 6050) X(TensorMapEncodeTiled, 12000) \
     X(LaunchKernel, 4000) X(LaunchKernelEx, 11060) \
@@ -43,6 +45,8 @@ extern Driver cu;
 
 /* Loads and initialises the driver, once. SEGOPS_ERR_NO_GPU comes with one clear sentence. */
 int driver_load(void);
+/* Makes toolkit_open() fit a driver that another is starting. Starts nothing. */
+void driver_limit_toolkit(void);
 /* A bit for each device whose primary context this process holds. Loads and starts nothing. */
 uint64_t driver_devices_in_use(void);
 /* Sets the message for a failed driver call, and returns the matching segops_error. */

@@ -68,6 +68,8 @@ static int pack_slot(Plan *plan, Slot slot, CUstream stream, char *to) {
     const KernelArg *passed = slot.passed;
     uint64_t words[2] = {(uintptr_t)stream};
     int64_t offset;
+    if (passed->kind == PASS_BYTES)
+        memcpy(to, passed->bytes, (size_t)passed->byte_count);
     if (passed->kind >= PASS_TENSOR_MAP)
         return passed->map ? pack_tensor_map(plan, passed, to) : SEGOPS_OK;
     if (passed->kind == PASS_VALUE) {

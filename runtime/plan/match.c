@@ -18,6 +18,8 @@ static const LayoutEntry *queried(const Step *step, const KernelInfo *kernel,
 
 Slot slot_of(const Step *step, const KernelInfo *kernel, int index) {
     const KernelArg *passed = &step->args[index];
+    if (index >= step->arg_count && step->args[passed->parameter].kind == PASS_BYTES)
+        return (Slot){step, passed, true, {ELEMENT_VOID, 0, 1, PARAM_POINTER}, sizeof(void *), passed->lane};
     const LayoutEntry *entry = passed->path      ? queried(step, kernel, passed)
                                : kernel->is_call ? &kernel->layout[passed->parameter]
                                                  : NULL;
@@ -227,6 +229,14 @@ static int match_argument(Plan *plan, PlannedStep *planned, Slot slot) {
     return refuse(SEGOPS_ERR_COMPILE, slot, plan->op->args[index].name, &what, "");
 }
 
+static int match_bytes(Slot slot) {
+    if (slot.passed->byte_count == slot.bytes)
+        return SEGOPS_OK;
+    Buffer what = {0};
+    buffer_printf(&what, "%d bytes", slot.passed->byte_count);
+    return refuse(SEGOPS_ERR_COMPILE, slot, "the argument", &what, "");
+}
+
 /* For a stream, a tensor map, a struct or a vector. */
 static int match_whole(const KernelInfo *kernel, Slot slot) {
     PassKind kind = slot.passed->kind;
@@ -287,6 +297,8 @@ int plan_check_kernel(Plan *plan, PlannedStep *planned, const KernelInfo *kernel
     for (int i = 0; i < step->passed_count; i++)
         if (step->args[i].kind == PASS_ARG)
             TRY(match_argument(plan, planned, slot_of(step, kernel, i)));
+        else if (step->args[i].kind == PASS_BYTES)
+            TRY(match_bytes(slot_of(step, kernel, i)));
         else if (step->args[i].kind != PASS_VALUE)
             TRY(match_whole(kernel, slot_of(step, kernel, i)));
     if (step->kind == STEP_KERNEL) {

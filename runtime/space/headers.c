@@ -134,14 +134,14 @@ static bool has_file(Reading *reading, const char *folder, const char *name) {
     return access(reading_format(reading, "%s/%s", folder, name), F_OK) == 0;
 }
 
-/* The headers of a toolkit or of the system count as part of the compiler. */
-static bool is_installed(Reading *reading, const char *folder) {
+bool headers_are_installed(Reading *reading, const char *folder) {
     char real[PATH_MAX];
     if (!realpath(folder, real))
         return false;
     const char *last = strrchr(real, '/');
     const char *toolkit = strcmp(last, "/cccl") == 0 ? path_folder(reading, real) : real;
-    return strcmp(real, "/usr/include") == 0 ||
+    return strcmp(real, "/usr/include") == 0 || has_file(reading, real, "Python.h") ||
+           has_file(reading, real, "torch/extension.h") || has_file(reading, real, "torch/all.h") ||
            (has_file(reading, toolkit, "cuda_runtime.h") && has_file(reading, toolkit, "cuda.h"));
 }
 
@@ -156,7 +156,7 @@ static void take_folders(Hunt *hunt, Options *options) {
         size_t kept = 0;
         for (size_t i = 0; i < options->count; i++) {
             Option option = options->items[i];
-            if ((int)option.kind != kind || is_installed(reading, option.text)) {
+            if ((int)option.kind != kind || headers_are_installed(reading, option.text)) {
                 options->items[kept++] = option;
                 continue;
             }

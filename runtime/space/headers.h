@@ -39,5 +39,7 @@ void headers_find_plain(HeaderSearch *search, const MemoryFile *file);
 /* Goes on with the options' pre-includes and folders, and with names that macros make. Takes the
  * folders that it searched off the options, which leaves those of the toolkit and the system. */
 void headers_find_hidden(HeaderSearch *search, Options *options);
+/* The headers of a toolkit, the system, Python or PyTorch count as part of the compiler. */
+bool headers_are_installed(Reading *reading, const char *folder);
 
 #endif

@@ -131,7 +131,8 @@ typedef enum {
     PASS_STREAM,
     PASS_TENSOR_MAP,
     PASS_STRUCT,
-    PASS_VECTOR
+    PASS_VECTOR,
+    PASS_BYTES
 } PassKind;
 
 /* What a step passes for one parameter, or for one field or lane of a parameter. */
@@ -142,9 +143,11 @@ typedef struct {
     const Expr *offset; /* in elements, into the array; or NULL */
     const TensorMap *map;
     Template type;    /* of a struct */
+    const char *bytes; /* for PASS_BYTES */
+    int byte_count;
     int parameter;    /* the position of the parameter that it is, or is part of */
     const char *path; /* of a field, such as "tile.rows"; else NULL */
-    int lane;         /* in a vector or an array; else -1 */
+    int lane;         /* in a vector or an array, or a pointer's offset in bytes; else -1 */
     int query;        /* of a struct or a field: its position among the step's; else -1 */
 } KernelArg;
 

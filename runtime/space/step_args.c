@@ -1,8 +1,8 @@
-/* The key `args` of a step: arrays, values, structs, vectors and tensor maps. */
+/* The key `args` of a step: arrays, values, structs, vectors, tensor maps and raw bytes. */
 #include "base/hash.h"
 #include "runtime/space/step_reader.h"
 
-enum { TENSOR_ALIGNMENT = 16 };
+enum { TENSOR_ALIGNMENT = 16, POINTER_BYTES = 8 };
 
 typedef struct {
     const StepReader *steps;
@@ -178,8 +178,43 @@ static void read_struct(const ArgsReader *args, const Item *item, KernelArg *pas
     read_fields(args, item_get(item, "fields"), passed->parameter, "");
 }
 
+static void read_pointer(const ArgsReader *args, const Entry *entry, const KernelArg *whole) {
+    OpReader *reader = args->steps->reader;
+    int64_t at;
+    if (!text_to_int(entry->key->text, &at) || at < 0 || at > whole->byte_count - POINTER_BYTES)
+        reading_fail(reader->reading, entry->key->place,
+                     "'%s' is not the offset of a pointer in these %d bytes", entry->key->text,
+                     whole->byte_count);
+    item_text(reader->reading, entry->value, "pointers");
+    add_part(args, entry->value, whole->parameter, NULL, (int)at);
+    const KernelArg *part = &args->all[args->steps->step->passed_count - 1];
+    if (part->arg < 0 || !is_array(&reader->op->args[part->arg]))
+        reading_fail(reader->reading, entry->value->place,
+                     "'pointers' takes the names of arrays, not '%s'", entry->value->text);
+}
+
+static void read_bytes(const ArgsReader *args, const Item *item, KernelArg *passed) {
+    Reading *reading = args->steps->reader->reading;
+    item_fields(reading, item, "raw bytes", WORDS("bytes", "pointers"));
+    if (args->steps->step->kind == STEP_CALL)
+        reading_fail(reading, item->place, "only a kernel takes 'bytes'");
+    const Item *digits = item_get(item, "bytes");
+    if (!text_to_bytes(item_text(reading, digits, "bytes"), &reading->scratch))
+        reading_fail(reading, digits->place, "'bytes' takes pairs of hexadecimal digits");
+    passed->kind = PASS_BYTES;
+    passed->byte_count = (int)reading->scratch.length;
+    passed->bytes = reading_take_scratch(reading);
+    Step *step = args->steps->step;
+    step->extras_hash = hash_bytes(step->extras_hash, passed->bytes, (size_t)passed->byte_count);
+    const Item *pointers = item_map(reading, item_get(item, "pointers"), "'pointers'");
+    for (int i = 0; i < pointers->count; i++)
+        read_pointer(args, &pointers->entries[i], passed);
+}
+
 static void read_parameter(const ArgsReader *args, const Item *item, KernelArg *passed) {
-    if (item->kind == ITEM_MAP) {
+    if (item_get(item, "bytes")) {
+        read_bytes(args, item, passed);
+    } else if (item->kind == ITEM_MAP) {
         (item_get(item, "tensor_map") ? read_tensor_map : read_struct)(args, item, passed);
     } else if (item->kind == ITEM_LIST) {
         passed->kind = PASS_VECTOR;

@@ -16,6 +16,7 @@ typedef struct {
     const char *space, *cache, *only, *budget, *seed, *strategy, *shard, *devices, *gpu;
     const char *replay, *workload, *objective, *l2, *timer, *launch, *timeout, *memory;
     const char *output, *format, *block, *loss;
+    const char *kernel, *skip, *source, *flags, *build;
     bool json, dry_run, refresh, force, tune_compiler, help, version;
 } Cli;
 

@@ -9,6 +9,7 @@ int command_dry_run(const Cli *cli);
 int command_replay(const Cli *cli);
 int command_check(const Cli *cli);
 int command_init(const Cli *cli);
+int command_capture(const Cli *cli);
 int command_audit(const Cli *cli);
 int command_show(const Cli *cli);
 int command_explain(const Cli *cli);

@@ -44,6 +44,11 @@ static const Option options[] = {
     VALUE("--format", format),
     VALUE("--block", block),
     VALUE("--loss", loss),
+    VALUE("--kernel", kernel),
+    VALUE("--skip", skip),
+    VALUE("--source", source),
+    VALUE("--flags", flags),
+    VALUE("--build", build),
     FLAG("--json", json),
     FLAG("--dry-run", dry_run),
     FLAG("--refresh", refresh),
@@ -77,6 +82,9 @@ static const Command named[] = {
     {"check", command_check, 1, 1, "check SPACE [--gpu NAME] [--json]"},
     {"init", command_init, 1, INT_MAX,
      "init KERNEL.cu [-o FILE] [--force] [--json] [-- NVCC_OPTION...]"},
+    {"capture", command_capture, 0, INT_MAX,
+     "capture -o FOLDER [--kernel PATTERN] [--skip N] [--memory MIB] [--source FILE.cu]\n"
+     "          [--flags 'NVCC_OPTION...'] [--build FOLDER] [--force] [-- PROGRAM ARG...]"},
     {"audit", command_audit, 1, INT_MAX,
      "audit FILE... --block N --gpu NAME [--json] [-- NVCC_OPTION...]"},
     {"show", command_show, 0, 0, "show [--cache FILE] [--json]"},
@@ -109,7 +117,8 @@ static void print_help(FILE *out) {
         "  segtune --help | --version\n\n"
         "A space is a YAML or T1 file, or one of: histogram, segment, concat, accuracy.\n\n"
         "examples:\n"
-        "  segtune init my.cu                                draft a space for your own kernel\n"
+        "  segtune capture -o out -- ./program               a space for its costliest kernel\n"
+        "  segtune init my.cu                                draft a space from a source file\n"
         "  segtune --space my.yaml                           tune it\n"
         "  segtune --space histogram --only 'n <= 2**20'     tune some buckets of a shipped op\n"
         "  segtune --space my.yaml --dry-run --gpu h100      see what fits, without a GPU\n"
@@ -143,7 +152,7 @@ static int take_option(size_t index, const char *value, Cli *cli, uint64_t *give
         *(bool *)field = true;
         return value ? FAIL(SEGOPS_ERR_ARGUMENT, "%s takes no value", option->name) : SEGOPS_OK;
     }
-    if (!value || !*value || strncmp(value, "--", 2) == 0)
+    if (!value || !*value || (strncmp(value, "--", 2) == 0 && field != &cli->flags))
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s needs a value", option->name);
     *(const char **)field = value;
     return SEGOPS_OK;

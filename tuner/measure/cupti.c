@@ -1,44 +1,12 @@
 #include "tuner/measure/cupti.h"
 
-#include "runtime/cuda/toolkit.h"
+#include "tuner/measure/cupti_api.h"
 #include "tuner/measure/harness.h"
 #include "tuner/process/system.h"
 
-#include <cupti.h>
-#include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Later layouts only add fields to these, as far as the versions below. */
-typedef CUpti_ActivityKernel9 KernelRecord;
-typedef CUpti_ActivityMemset4 MemsetRecord;
-typedef CUpti_ActivityMemcpy5 MemcpyRecord;
-enum { OLDEST_CUPTI = 18, FIRST_UNKNOWN_CUPTI = 140000, RECORD_BUFFER_BYTES = 1 << 18 };
-
-#if CUPTI_API_VERSION >= 130000
-#define SAME_PLACE(old, new, field) (offsetof(old, field) == offsetof(new, field))
-#define SAME_TIMES(old, new)                                                                       \
-    (SAME_PLACE(old, new, start) && SAME_PLACE(old, new, end) &&                                   \
-     SAME_PLACE(old, new, correlationId))
-_Static_assert(SAME_TIMES(KernelRecord, CUpti_ActivityKernel10) &&
-                   SAME_PLACE(KernelRecord, CUpti_ActivityKernel10, name) &&
-                   SAME_TIMES(MemcpyRecord, CUpti_ActivityMemcpy6),
-               "CUPTI's records have moved their fields");
-#endif
-
-/* clang-format off */
-#define CUPTI_FUNCTIONS(X) \
-    X(GetVersion) X(GetResultString) X(Subscribe) X(Unsubscribe) \
-    X(ActivityRegisterCallbacks) X(ActivityEnable) \
-    X(ActivityDisable) X(ActivityFlushAll) X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
-/* clang-format on */
-
-static struct {
-#define DECLARE(name) __typeof__(cupti##name) *(name);
-    CUPTI_FUNCTIONS(DECLARE)
-#undef DECLARE
-} api;
 
 typedef enum { SPAN_TIMED, SPAN_HARNESS, SPAN_START } SpanKind;
 
@@ -53,13 +21,6 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Span *spans;
 static size_t span_count, lost_count;
 static int last_launches;
-
-static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records) {
-    *buffer = aligned_alloc(8, RECORD_BUFFER_BYTES);
-    *size =
-        *buffer ? RECORD_BUFFER_BYTES : 0; /* without one, CUPTI counts the records as dropped */
-    *most_records = 0;
-}
 
 static SpanKind kind_of_kernel(const char *name) {
     if (!name || strncmp(name, HARNESS_PREFIX, strlen(HARNESS_PREFIX)) != 0)
@@ -78,7 +39,7 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     (void)context, (void)stream, (void)size;
     pthread_mutex_lock(&lock);
     for (CUpti_Activity *record = NULL;
-         api.ActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;) {
+         cupti.ActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;) {
         Span span;
         if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
             span = SPAN_OF(KernelRecord, record, kind_of_kernel(((KernelRecord *)record)->name));
@@ -94,25 +55,6 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     free(buffer);
 }
 
-static int check(CUptiResult result) {
-    if (result == CUPTI_SUCCESS)
-        return SEGOPS_OK;
-    const char *name = NULL;
-    api.GetResultString(result, &name);
-    return FAIL(SEGOPS_ERR_CUDA, "CUPTI answered %s", name ? name : "with an unknown error");
-}
-
-static int load_functions(void) {
-    void *library = toolkit_open("cupti");
-    if (!library)
-        return SEGOPS_ERR_NOT_FOUND;
-    bool complete = true;
-#define LOAD(name) complete &= (api.name = dlsym(library, "cupti" #name)) != NULL;
-    CUPTI_FUNCTIONS(LOAD)
-#undef LOAD
-    return complete ? SEGOPS_OK : FAIL(SEGOPS_ERR_NOT_FOUND, "this CUPTI lacks the activity API");
-}
-
 static void CUPTIAPI ignore_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                      const void *data) {
     (void)user, (void)domain, (void)id, (void)data;
@@ -124,29 +66,20 @@ static size_t enabled_count;
 static CUpti_SubscriberHandle subscriber;
 
 int cupti_start(void) {
-    TRY(load_functions());
-    CUpti_SubscriberHandle handle;
-    uint32_t version;
-    /* Subscribing is what fails when a profiler or a debugger has CUPTI already. */
-    TRY(check(api.Subscribe(&handle, ignore_callback, NULL)));
-    subscriber = handle;
-    TRY(check(api.GetVersion(&version)));
-    if (version < OLDEST_CUPTI || version >= FIRST_UNKNOWN_CUPTI)
-        return FAIL(SEGOPS_ERR_CUDA, "the records of CUPTI version %u are not known", version);
-    TRY(check(api.ActivityRegisterCallbacks(lend_buffer, take_buffer)));
+    TRY(cupti_subscribe(ignore_callback, take_buffer, &subscriber));
     for (; enabled_count < COUNT_OF(kinds); enabled_count++)
-        TRY(check(api.ActivityEnable(kinds[enabled_count])));
+        TRY(cupti_check(cupti.ActivityEnable(kinds[enabled_count])));
     return SEGOPS_OK;
 }
 
 void cupti_stop(void) {
     bool was_recording = enabled_count;
     while (enabled_count)
-        api.ActivityDisable(kinds[--enabled_count]);
+        cupti.ActivityDisable(kinds[--enabled_count]);
     if (was_recording) /* or the next user of CUPTI would get these records */
         cupti_collect(0, false, NULL);
     if (subscriber)
-        api.Unsubscribe(subscriber);
+        cupti.Unsubscribe(subscriber);
     subscriber = NULL;
 }
 
@@ -184,8 +117,8 @@ static int time_samples(int count, bool without_gaps, double *us) {
 
 int cupti_collect(int count, bool without_gaps, double *us) {
     size_t dropped = 0;
-    api.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    api.ActivityGetNumDroppedRecords(NULL, 0, &dropped);
+    cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    cupti.ActivityGetNumDroppedRecords(NULL, 0, &dropped);
     pthread_mutex_lock(&lock);
     dropped += lost_count;
     int error = dropped ? FAIL(SEGOPS_ERR_DATA, "CUPTI dropped %zu records", dropped)

@@ -1,6 +1,8 @@
 #include "tests/double/driver/driver.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { CONTEXT_STACK_DEPTH = 8 };
@@ -27,7 +29,17 @@ CUresult driver_admit(Needs needs) {
 
 static void after_fork(void) { forked = true; }
 
+static void inject(void) {
+    const char *path = getenv("CUDA_INJECTION64_PATH");
+    void *library = path ? dlopen(path, RTLD_NOW) : NULL;
+    int (*initialize)(void) = library ? dlsym(library, "InitializeInjection") : NULL;
+    if (initialize)
+        initialize();
+}
+
 CUresult cuInit(unsigned flags) {
+    static pthread_once_t injected = PTHREAD_ONCE_INIT;
+    pthread_once(&injected, inject);
     LOCK();
     if (flags)
         return CUDA_ERROR_INVALID_VALUE;

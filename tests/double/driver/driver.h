@@ -15,6 +15,7 @@ CUresult cuCtxCreate(CUcontext *context, unsigned flags, CUdevice device);
 #define cuStreamGetCaptureInfo cuStreamGetCaptureInfo_v2
 CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
                                 CUgraph *graph, const CUgraphNode **nodes, size_t *count);
+#include <cupti.h>
 #pragma GCC visibility pop
 
 enum { MAX_DEVICES = 8, DEFAULT_SHARED_BYTES = 48 * 1024, JUNK_BYTE = 0xcd };
@@ -85,7 +86,7 @@ struct Work {
     WorkKind kind;
     Work *next;
     Context *context;
-    unsigned stream_id, correlation;
+    unsigned stream_id, correlation, graph_id;
     /* A kernel. */
     const Kernel *kernel;
     EmuIndex grid, block, cluster;
@@ -153,11 +154,21 @@ uint64_t clock_millijoules(void);
 /* library.c */
 /* The function that a CUfunction or CUkernel stands for in the current context. */
 CUresult function_resolve(CUfunction handle, Function **function);
+const char *function_symbol(CUfunction handle);
 int kernel_thread_limit(const Kernel *kernel);
 /* Builds the kernel's library for the host, once. *entry stays NULL if it has no source. */
 CUresult kernel_emulation(const Kernel *kernel, EmuMachine **machine, const EmuKernel **entry);
 
 /* tools/cupti.c */
+/* These tell the subscriber, if it has asked. Call the first without the lock, before a driver call
+ * with no result and after it with one. */
+void callback_call(unsigned id, const void *params, CUfunction function, CUresult *result);
+void callback_module(const void *cubin, size_t bytes);
+#define WITH_CALLBACKS(name, params, function, call)                                               \
+    callback_call(CUPTI_DRIVER_TRACE_CBID_##name, params, function, NULL);                         \
+    CUresult result_ = (call);                                                                     \
+    callback_call(CUPTI_DRIVER_TRACE_CBID_##name, params, function, &result_);                     \
+    return result_
 void activity_record(const Work *work, uint64_t start_ns, uint64_t end_ns);
 
 #endif

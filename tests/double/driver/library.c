@@ -51,6 +51,7 @@ CUresult cuLibraryLoadData(CUlibrary *handle, const void *code, CUjit_option *ji
     if (cubin_each_kernel(library->image, library->cubin_bytes, add_kernel, library))
         return CUDA_ERROR_INVALID_IMAGE;
     counters.library_loads++;
+    callback_module(library->image, library->cubin_bytes);
     *handle = library;
     return CUDA_SUCCESS;
 }
@@ -143,6 +144,23 @@ CUresult function_resolve(CUfunction handle, Function **function) {
 CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel) {
     ENTER(NEEDS_CONTEXT);
     return function_resolve((CUfunction)kernel, function);
+}
+
+const char *function_symbol(CUfunction handle) {
+    return !handle ? NULL : (handle->kind == HANDLE_KERNEL ? (Kernel *)handle : handle->kernel)->info.symbol;
+}
+
+/* A library is its own module. */
+CUresult cuFuncGetModule(CUmodule *module, CUfunction handle) {
+    ENTER(NEEDS_CONTEXT);
+    if (!handle || handle->kind != HANDLE_FUNCTION)
+        return CUDA_ERROR_INVALID_HANDLE;
+    *module = (CUmodule)handle->kernel->library;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleGetGlobal(CUdeviceptr *pointer, size_t *bytes, CUmodule module, const char *name) {
+    return cuLibraryGetGlobal(pointer, bytes, (CUlibrary)module, name);
 }
 
 /* Each quarter of an SM has 16384 registers, and hands them to warps in units of 256. */

@@ -142,6 +142,35 @@ CUresult cuMemGetInfo(size_t *available, size_t *total) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuMemGetAddressRange(CUdeviceptr *start, size_t *bytes, CUdeviceptr pointer) {
+    ENTER(NEEDS_CONTEXT);
+    const Span *span = find_overlap((void *)pointer, 1);
+    if (!span)
+        return CUDA_ERROR_NOT_FOUND;
+    *start = (CUdeviceptr)span->start;
+    *bytes = span->bytes;
+    return CUDA_SUCCESS;
+}
+
+/* What is no CUDA memory has zeros. */
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *asked, void **answers,
+                                CUdeviceptr pointer) {
+    ENTER(NEEDS_INIT);
+    const Span *span = pointer + 1 ? find_overlap((void *)pointer, 1) : NULL;
+    for (unsigned i = 0; i < count; i++)
+        if (asked[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+            *(unsigned *)answers[i] = !span ? 0 : span->kind == SPAN_PINNED ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+        else if (asked[i] == CU_POINTER_ATTRIBUTE_IS_MANAGED)
+            *(unsigned *)answers[i] = 0;
+        else if (asked[i] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)
+            *(CUdeviceptr *)answers[i] = span ? (CUdeviceptr)span->start : 0;
+        else if (asked[i] == CU_POINTER_ATTRIBUTE_RANGE_SIZE)
+            *(size_t *)answers[i] = span ? span->bytes : 0;
+        else
+            return CUDA_ERROR_INVALID_VALUE;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuMemHostAlloc(void **memory, size_t bytes, unsigned flags) {
     (void)flags;
     ENTER(NEEDS_CONTEXT);

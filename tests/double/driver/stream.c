@@ -152,7 +152,7 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
     return CUDA_SUCCESS;
 }
 
-CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode) {
+static CUresult begin_capture(CUstream handle, CUstreamCaptureMode mode) {
     ENTER(NEEDS_CONTEXT);
     Stream *stream;
     TRY(stream_resolve(handle, &stream));
@@ -188,7 +188,7 @@ static void release_graph(Graph *graph) {
     free(graph);
 }
 
-CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
+static CUresult end_capture(CUstream stream, CUgraph *graph) {
     ENTER(NEEDS_CONTEXT);
     Stream **link = &capturing;
     while (*link && *link != stream)
@@ -216,19 +216,32 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph,
     return CUDA_SUCCESS;
 }
 
-CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
+static CUresult launch_graph(CUgraphExec executable, CUstream stream) {
     ENTER(NEEDS_CONTEXT);
     if (!executable)
         return CUDA_ERROR_INVALID_VALUE;
     for (const Work *node = ((Graph *)executable)->first; node; node = node->next) {
         Work work = *node;
         work.next = NULL;
+        work.graph_id = ((Graph *)executable)->id;
         if (node->payload)
             work.payload =
                 memcpy(allocate(node->payload_bytes), node->payload, node->payload_bytes);
         TRY(stream_submit(stream, work));
     }
     return CUDA_SUCCESS;
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
+    WITH_CALLBACKS(cuStreamBeginCapture_v2, NULL, NULL, begin_capture(stream, mode));
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
+    WITH_CALLBACKS(cuStreamEndCapture, NULL, NULL, end_capture(stream, graph));
+}
+
+CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
+    WITH_CALLBACKS(cuGraphLaunch, NULL, NULL, launch_graph(executable, stream));
 }
 
 CUresult cuGraphDestroy(CUgraph graph) {

@@ -1,11 +1,7 @@
-/* CUPTI's activity records, stamped by the virtual clock and handed over at a flush. */
+/* CUPTI's callbacks, and its activity records: stamped by the virtual clock, given at a flush. */
 #include "tests/double/driver/driver.h"
 
 #include <string.h>
-
-#pragma GCC visibility push(default)
-#include <cupti.h>
-#pragma GCC visibility pop
 
 /* Virtual time starts at 0, which a record uses for "not measured". */
 #define EPOCH_NS UINT64_C(1700000000000000000)
@@ -23,6 +19,9 @@ static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
 static Buffer pending; /* of Activity */
 static size_t dropped;
+static CUpti_CallbackFunc subscribers_callback;
+static void *subscribers_data;
+static bool watches_call[CUPTI_DRIVER_TRACE_CBID_SIZE], watches_modules;
 
 #define STAMPS(activity_kind)                                                                      \
     .kind = (activity_kind), .start = EPOCH_NS + start_ns, .end = EPOCH_NS + end_ns,               \
@@ -35,6 +34,7 @@ void activity_record(const Work *work, uint64_t start_ns, uint64_t end_ns) {
         activity.kernel =
             (CUpti_ActivityKernel9){STAMPS(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL),
                                     .name = work->kernel->info.symbol,
+                                    .graphId = work->graph_id,
                                     .registersPerThread = work->kernel->info.registers,
                                     .gridX = (int)work->grid.x,
                                     .gridY = (int)work->grid.y,
@@ -147,11 +147,12 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback,
                            void *user) {
-    (void)callback, (void)user;
     LOCK();
     if (subscribed || settings.cupti_refused)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     subscribed = true;
+    subscribers_callback = callback;
+    subscribers_data = user;
     *subscriber = (CUpti_SubscriberHandle)&subscribed;
     return CUPTI_SUCCESS;
 }
@@ -160,6 +161,34 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber) {
     LOCK();
     subscribed = false;
     return subscriber ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscriber,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+    if (subscriber && domain == CUPTI_CB_DOMAIN_DRIVER_API && id < COUNT_OF(watches_call))
+        watches_call[id] = enable;
+    else if (subscriber && domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_MODULE_LOADED)
+        watches_modules = enable;
+    else
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    return CUPTI_SUCCESS;
+}
+
+void callback_call(unsigned id, const void *params, CUfunction function, CUresult *result) {
+    if (watches_call[id])
+        subscribers_callback(subscribers_data, CUPTI_CB_DOMAIN_DRIVER_API, id,
+                 &(CUpti_CallbackData){.callbackSite = result ? CUPTI_API_EXIT : CUPTI_API_ENTER,
+                                       .functionParams = params,
+                                       .functionReturnValue = result,
+                                       .symbolName = function_symbol(function),
+                                       .context = current_context()});
+}
+
+void callback_module(const void *cubin, size_t bytes) {
+    CUpti_ModuleResourceData module = {.cubinSize = bytes, .pCubin = cubin};
+    if (watches_modules)
+        subscribers_callback(subscribers_data, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED,
+                 &(CUpti_ResourceData){.resourceDescriptor = &module});
 }
 
 CUptiResult cuptiGetVersion(uint32_t *version) {
