@@ -168,7 +168,8 @@ static int read_shared(const Elf *elf, const Elf64_Shdr *section, KernelInfo *ke
 static int read_kernel(const Elf *elf, size_t symbol, size_t code_section, KernelInfo *kernel) {
     for (size_t i = 0; i < elf->header.e_shnum; i++) {
         Elf64_Shdr section = section_at(elf, i);
-        bool own = section.sh_info == code_section;
+        /* In a code section, that field names a symbol. */
+        bool own = section.sh_info == code_section && !(section.sh_flags & SHF_EXECINSTR);
         if (section.sh_type == INFO_SECTION && (own || section.sh_info == 0))
             TRY(read_attributes(elf, i, own, symbol, kernel));
         else if (own)
