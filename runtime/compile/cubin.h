@@ -58,7 +58,7 @@ typedef struct {
     int param_count;
     int param_bytes[CUBIN_MAX_PARAMS]; /* of the first parameters */
     uint16_t param_offsets[CUBIN_MAX_PARAMS];
-    const ParamType *param_types;      /* NULL where the binary does not tell them */
+    const ParamType *param_types; /* NULL where the binary does not tell them */
     const LayoutEntry *layout;
     int layout_count;
     uint64_t code_hash; /* equal for two kernels that run alike */

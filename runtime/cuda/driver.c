@@ -81,7 +81,8 @@ int driver_load(void) {
 
 void driver_limit_toolkit(void) {
     void *library = dlopen(driver_name(), RTLD_NOW | RTLD_NOLOAD);
-    PFN_cuDriverGetVersion_v2020 get_version = library ? dlsym(library, "cuDriverGetVersion") : NULL;
+    PFN_cuDriverGetVersion_v2020 get_version =
+        library ? dlsym(library, "cuDriverGetVersion") : NULL;
     int version;
     if (get_version && get_version(&version) == CUDA_SUCCESS)
         toolkit_limit_major(version / 1000);

@@ -19,7 +19,8 @@ static const LayoutEntry *queried(const Step *step, const KernelInfo *kernel,
 Slot slot_of(const Step *step, const KernelInfo *kernel, int index) {
     const KernelArg *passed = &step->args[index];
     if (index >= step->arg_count && step->args[passed->parameter].kind == PASS_BYTES)
-        return (Slot){step, passed, true, {ELEMENT_VOID, 0, 1, PARAM_POINTER}, sizeof(void *), passed->lane};
+        return (Slot){step,           passed,      true, {ELEMENT_VOID, 0, 1, PARAM_POINTER},
+                      sizeof(void *), passed->lane};
     const LayoutEntry *entry = passed->path      ? queried(step, kernel, passed)
                                : kernel->is_call ? &kernel->layout[passed->parameter]
                                                  : NULL;

@@ -142,7 +142,7 @@ typedef struct {
     const Expr *value;  /* for PASS_VALUE */
     const Expr *offset; /* in elements, into the array; or NULL */
     const TensorMap *map;
-    Template type;    /* of a struct */
+    Template type;     /* of a struct */
     const char *bytes; /* for PASS_BYTES */
     int byte_count;
     int parameter;    /* the position of the parameter that it is, or is part of */

@@ -13,7 +13,8 @@ enum { N = 1000, THREADS = 64, MIB = 1 << 20 };
 static int n = N;
 
 static void launch_on(CUstream stream, const char *name, int elements, void **params) {
-    assert_cuda(launch_1d(module_function("kernels.cu", name), (elements + THREADS - 1) / THREADS, THREADS, 0, stream, params));
+    assert_cuda(launch_1d(module_function("kernels.cu", name), (elements + THREADS - 1) / THREADS,
+                          THREADS, 0, stream, params));
 }
 #define LAUNCH(name, ...) launch_on(NULL, name, n, PARAMS(&n, __VA_ARGS__))
 
@@ -64,7 +65,8 @@ static void fixed_block(void) { LAUNCH("fixed_block", &(int *){counting(N, false
 static void pooled(void) {
     int *pool = counting(8 * N, false);
     float *from = counting(N, true);
-    assert_ok(CU(MemcpyDtoDAsync, (CUdeviceptr)(pool + 2048), (CUdeviceptr)from, N * sizeof *from, NULL));
+    assert_ok(
+        CU(MemcpyDtoDAsync, (CUdeviceptr)(pool + 2048), (CUdeviceptr)from, N * sizeof *from, NULL));
     struct {
         int n;
         const void *index, *from;
@@ -72,7 +74,8 @@ static void pooled(void) {
         void *to;
     } job;
     memset(&job, 0, sizeof job);
-    job.n = N - 4, job.index = pool + 4, job.from = pool + 2048, job.scale = 3, job.to = pool + 4096;
+    job.n = N - 4, job.index = pool + 4, job.from = pool + 2048, job.scale = 3,
+    job.to = pool + 4096;
     launch_on(NULL, "gather", N, PARAMS(&job));
 }
 
@@ -159,14 +162,17 @@ static void forks(void) {
 
 static void crash(void) { raise(SIGKILL); }
 
-#define ACTION(name) {#name, name}
+#define ACTION(name)                                                                               \
+    { #name, name }
 static const struct {
     const char *name;
     void (*run)(void);
-} actions[] = {ACTION(axpy), ACTION(one_long), ACTION(many_short), ACTION(repeated), ACTION(warm_up), ACTION(fixed_block),
-               ACTION(pooled), ACTION(interleaved), ACTION(in_place), ACTION(every_other), ACTION(zero_beta), ACTION(atomics),
-               ACTION(constants), ACTION(variable), ACTION(table), ACTION(stamp), ACTION(small_part), ACTION(large),
-               ACTION(graph), ACTION(forks), ACTION(crash)};
+} actions[] = {ACTION(axpy),       ACTION(one_long),    ACTION(many_short), ACTION(repeated),
+               ACTION(warm_up),    ACTION(fixed_block), ACTION(pooled),     ACTION(interleaved),
+               ACTION(in_place),   ACTION(every_other), ACTION(zero_beta),  ACTION(atomics),
+               ACTION(constants),  ACTION(variable),    ACTION(table),      ACTION(stamp),
+               ACTION(small_part), ACTION(large),       ACTION(graph),      ACTION(forks),
+               ACTION(crash)};
 
 int main(int argc, char **argv) {
     require_device();

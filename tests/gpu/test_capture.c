@@ -15,7 +15,8 @@ static void enter_folder(const char *source) {
 }
 
 static Ran capture_again(const char *options, const char *actions) {
-    return IN_FOLDER("segtune capture -o out %s -- '%s' %s", options, build_path("tests/capture/program"), actions);
+    return IN_FOLDER("segtune capture -o out %s -- '%s' %s", options,
+                     build_path("tests/capture/program"), actions);
 }
 
 static Ran capture(const char *options, const char *actions) {
@@ -37,7 +38,8 @@ static void assert_refused(Ran ran, const char *cause) {
 /* `edit` is a script for sed. */
 static json_t *tune_edited(const char *name, const char *edit) {
     assert_int_equal(IN_FOLDER("sed -i '/^tune_compiler/d; %s' out/%s.yaml", edit, name).status, 0);
-    return run_json("cd / && segtune --space '%s/out/%s.yaml' --cache '%s/cache' --json " PATIENT, folder, name, folder);
+    return run_json("cd / && segtune --space '%s/out/%s.yaml' --cache '%s/cache' --json " PATIENT,
+                    folder, name, folder);
 }
 
 static void a_space_tunes_as_it_stands(void **state) {
@@ -49,10 +51,13 @@ static void a_space_tunes_as_it_stands(void **state) {
     assert_contains(ran.err, "compiles to the machine code that the program ran");
     const char *space = space_of(ran, "axpy");
     assert_contains(space, "let:\n  n: 1000\n  a: 0.1\n");
-    assert_contains(space, "x: {in: f32, count: 1000, align: 256}\n  y: {inout: f32, count: 1000, align: 256}");
+    assert_contains(
+        space, "x: {in: f32, count: 1000, align: 256}\n  y: {inout: f32, count: 1000, align: 256}");
     assert_contains(space, "tune_compiler: true");
     assert_string_equal(IN_FOLDER("find out -perm /077; ls -A out").out, "axpy\naxpy.yaml\n");
-    json_t *run = run_json("cd '%s' && mv out moved && segtune --space moved/axpy.yaml --cache cache --json " PATIENT, folder);
+    json_t *run = run_json(
+        "cd '%s' && mv out moved && segtune --space moved/axpy.yaml --cache cache --json " PATIENT,
+        folder);
     assert_contains(winner_of(run), "block_x=64");
 }
 
@@ -66,8 +71,10 @@ static void an_opened_space_is_checked_against_the_program(void **state) {
 
 static void the_comments_open_a_macro(void **state) {
     (void)state;
-    assert_contains(space_of(capture("", "in_place"), "add_step"), "in_2: {inout: i32, count: 1000");
-    json_t *run = tune_edited("add_step", "s/# setting/setting/; s/^    args:/    defines: {STEP: setting}\\n&/");
+    assert_contains(space_of(capture("", "in_place"), "add_step"),
+                    "in_2: {inout: i32, count: 1000");
+    json_t *run = tune_edited(
+        "add_step", "s/# setting/setting/; s/^    args:/    defines: {STEP: setting}\\n&/");
     assert_contains(verdict_on(run, "block_x=64 setting=1"), "wrong result");
 }
 
@@ -99,19 +106,24 @@ static void pointers_in_a_struct_lead_into_one_allocation(void **state) {
     assert_contains(space, "kernel: \"lib::gather\"");
     assert_contains(space, "job_8: {in: u8, count: 8176, align: 16}");
     assert_contains(space, "job_32: {out: u8, count: 3984, align: 256}");
-    assert_contains(space, "pointers:\n          8: job_8\n          16: job_16\n          32: job_32\n");
+    assert_contains(space,
+                    "pointers:\n          8: job_8\n          16: job_16\n          32: job_32\n");
 }
 
 static void interleaved_arrays_stay_one(void **state) {
     (void)state;
-    assert_contains(space_of(capture("", "interleaved"), "sum_pairs"), "- even\n      - even + 1\n");
+    assert_contains(space_of(capture("", "interleaved"), "sum_pairs"),
+                    "- even\n      - even + 1\n");
 }
 
 static void an_output_that_held_its_result_is_still_checked(void **state) {
     (void)state;
-    assert_contains(space_of(capture("--skip 9", "repeated"), "add_step"), "out: {out: i32, count: 1000");
-    assert_contains(space_of(capture("--skip 1", "every_other"), "every_other"), "out: {inout: i32, count: 2000");
-    json_t *run = tune_edited("every_other", "s/^  n: 1000/  n: 1000 - less/; s/^params:/&\\n  less: [0, 1]/");
+    assert_contains(space_of(capture("--skip 9", "repeated"), "add_step"),
+                    "out: {out: i32, count: 1000");
+    assert_contains(space_of(capture("--skip 1", "every_other"), "every_other"),
+                    "out: {inout: i32, count: 2000");
+    json_t *run = tune_edited("every_other",
+                              "s/^  n: 1000/  n: 1000 - less/; s/^params:/&\\n  less: [0, 1]/");
     assert_contains(verdict_on(run, "less=1 block_x=64"), "wrong result: out[1998]");
 }
 
@@ -151,7 +163,8 @@ static void graphs_run_and_are_listed(void **state) {
 static void the_cap_holds(void **state) {
     (void)state;
     space_of(capture("--memory 1", "small_part"), "add_step");
-    assert_in_range(strtol(IN_FOLDER("cat out/add_step/[0-9]*.before | wc -c").out, NULL, 10), 1, 1 << 20);
+    assert_in_range(strtol(IN_FOLDER("cat out/add_step/[0-9]*.before | wc -c").out, NULL, 10), 1,
+                    1 << 20);
     assert_refused(capture("--memory 1", "large"), "raise --memory");
 }
 
@@ -160,7 +173,8 @@ static void the_programs_end_is_passed_on(void **state) {
     Ran ran = capture("", "fixed_block crash");
     assert_int_equal(ran.status, 128 + 9);
     space_of(ran, "fixed_block");
-    ran = IN_FOLDER("echo in | segtune capture -o out --force -- sh -c 'cat; \"$0\" axpy; \"$0\" axpy; exit 7' '%s'",
+    ran = IN_FOLDER("echo in | segtune capture -o out --force -- sh -c 'cat; \"$0\" axpy; \"$0\" "
+                    "axpy; exit 7' '%s'",
                     build_path("tests/capture/program"));
     assert_string_equal(ran.out, "in\n1298.7\n1298.7\n");
     assert_int_equal(ran.status, 7);
@@ -177,12 +191,16 @@ static void short_kernels_are_sampled_but_all_counted(void **state) {
 static void a_missing_source_is_given_later(void **state) {
     (void)state;
     enter_folder("tests/capture/data/kernels.cu");
-    Ran ran = IN_FOLDER("segtune capture -o out -- sh -c '\"$0\" in_place; mkdir src; sed \"s/STEP 3/STEP 4/\" kernels.cu >src/a.cu; rm kernels.cu' '%s'",
+    Ran ran = IN_FOLDER("segtune capture -o out -- sh -c '\"$0\" in_place; mkdir src; sed \"s/STEP "
+                        "3/STEP 4/\" kernels.cu >src/a.cu; rm kernels.cu' '%s'",
                         build_path("tests/capture/program"));
     assert_refused(ran, "its source was not found");
     assert_contains(ran.err, "segtune capture -o out [--source FILE.cu]");
-    assert_fails(IN_FOLDER("segtune capture -o out --source src/a.cu"), 1, "is not what the program ran");
-    assert_contains(space_of(IN_FOLDER("segtune capture -o out --source src/a.cu --flags -DSTEP=3"), "add_step"), "- \"-DSTEP=3\"");
+    assert_fails(IN_FOLDER("segtune capture -o out --source src/a.cu"), 1,
+                 "is not what the program ran");
+    assert_contains(space_of(IN_FOLDER("segtune capture -o out --source src/a.cu --flags -DSTEP=3"),
+                             "add_step"),
+                    "- \"-DSTEP=3\"");
     assert_fails(IN_FOLDER("segtune capture -o out"), 2, "no saved launch that lacks a space");
 }
 
@@ -203,7 +221,8 @@ static void launches_of_the_runtime_are_captured(void **state) {
     if (gpu.cc < 90)
         skip_without("a GPU with clusters");
     enter_folder("tests/capture/data/runtime.cu");
-    Ran plain = IN_FOLDER("mkdir a b && mv runtime.cu a && nvcc -arch=native -lineinfo -lcuda -o b/main a/runtime.cu && b/main");
+    Ran plain = IN_FOLDER("mkdir a b && mv runtime.cu a && nvcc -arch=native -lineinfo -lcuda -o "
+                          "b/main a/runtime.cu && b/main");
     assert_contains(plain.out, "cudaSuccess");
     Ran ran = IN_FOLDER("segtune capture -o out --kernel . -- b/main");
     assert_string_equal(ran.out, plain.out);

@@ -60,6 +60,14 @@ static void the_compiler_lays_structs_out(void **state) {
     assert_contains(segops_last_error(), "an offset of 65 is outside the 64 elements of x");
 }
 
+static void raw_bytes_get_their_pointers(void **state) {
+    assert_ok(launch(open_op("passing", "by_bytes"), 64, 0, NULL));
+    assert_outputs(153);
+    end(state);
+    assert_int_equal(launch(open_op("passing", "too_few_bytes"), 64, 0, NULL), SEGOPS_ERR_COMPILE);
+    assert_contains(segops_last_error(), "is 4 bytes, but the kernel's parameter 1 is");
+}
+
 static void macros_differ_by_step_and_options_by_shape(void **state) {
     (void)state;
     segops_op *op = open_op("passing", "by_macros");
@@ -174,6 +182,7 @@ int main(void) {
     setenv("SEGOPS_DOUBLE", "interleave", 0);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(the_compiler_lays_structs_out, end),
+        cmocka_unit_test_teardown(raw_bytes_get_their_pointers, end),
         cmocka_unit_test_teardown(macros_differ_by_step_and_options_by_shape, end),
         cmocka_unit_test_teardown(a_cooperative_grid_may_just_fill_the_gpu, end),
         cmocka_unit_test_teardown(a_tensor_map_is_made_for_each_launch, end),

@@ -100,6 +100,13 @@ static void the_binaries_start_without_cuda(void **state) {
                         "segtune " SEGOPS_VERSION "\n");
 }
 
+static void capture_finds_its_library(void **state) {
+    (void)state;
+    assert_string_equal(output_of("\"$P/bin/segtune\" capture -o \"$P/../captured\" -- sh -c 'nm "
+                                  "-D --defined-only -j \"$CUDA_INJECTION64_PATH\"'"),
+                        "InitializeInjection\n");
+}
+
 static void the_manual_covers_every_command_and_option(void **state) {
     (void)state;
     const char *missing = output_of(
@@ -157,6 +164,7 @@ int main(void) {
         cmocka_unit_test(the_libraries_export_the_header_and_nothing_else),
         cmocka_unit_test(a_program_tunes_without_a_word),
         cmocka_unit_test(the_binaries_start_without_cuda),
+        cmocka_unit_test(capture_finds_its_library),
         cmocka_unit_test(the_manual_covers_every_command_and_option),
         cmocka_unit_test(shipped_caches_are_installed),
         cmocka_unit_test(uninstall_removes_only_our_files),

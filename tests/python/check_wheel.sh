@@ -13,6 +13,7 @@ cd /
 python -c "import segops; print(segops.load('$root/examples/saxpy.yaml'))"
 python -c 'from segops._tune import library; assert library.fail(6, "x") == 6' # loads libsegtune
 segtune check histogram >/dev/null
+segtune capture -o "$folder/captured" -- true 2>/dev/null # finds its library
 package=$(python -c 'import segops; print(segops.__path__[0])')
 for text in "$root"/cache/pretuned/*.jsonl; do
     [ ! -e "$text" ] || segtune verify "$package/pretuned/$(basename "$text" .jsonl).lmdb"

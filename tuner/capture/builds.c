@@ -77,7 +77,8 @@ static const char *after_name(const char *word, const char *name) {
 
 static void add_options_file(Filter filter, const char *path) {
     Reading *reading = filter.reading;
-    if (++filter.depth <= MAX_FILE_DEPTH && !text_read(path, MAX_OPTIONS_FILE_BYTES, &reading->scratch))
+    if (++filter.depth <= MAX_FILE_DEPTH &&
+        !text_read(path, MAX_OPTIONS_FILE_BYTES, &reading->scratch))
         filter_words(filter, command_words(reading, reading_take_scratch(reading)));
     buffer_clear(&reading->scratch);
 }
@@ -105,8 +106,10 @@ static void add_option(Filter filter, size_t index, const char *value) {
     if (form == SWITCH)
         texts_add(reading, filter.options, known[index].long_name);
     else if ((form == VALUE && strcmp(value, "-v") != 0) || (form == DROPPED && filter.keeps_all))
-        texts_add(reading, filter.options, reading_format(reading, "%s%s%s", name, name[2] ? "=" : "", value));
-    for (size_t length; form >= FOLDER && form <= OPTIONS_FILE && *value; value += length + !!value[length])
+        texts_add(reading, filter.options,
+                  reading_format(reading, "%s%s%s", name, name[2] ? "=" : "", value));
+    for (size_t length; form >= FOLDER && form <= OPTIONS_FILE && *value;
+         value += length + !!value[length])
         add_path(filter, index, reading_copy(reading, value, length = strcspn(value, ",")));
 }
 
@@ -126,7 +129,8 @@ static void filter_words(Filter filter, Texts words) {
     }
 }
 
-void command_options(Reading *reading, Texts words, const char *folder, bool keeps_all, Texts *options) {
+void command_options(Reading *reading, Texts words, const char *folder, bool keeps_all,
+                     Texts *options) {
     filter_words((Filter){reading, folder, keeps_all, options, 0}, words);
 }
 
@@ -164,11 +168,13 @@ static void add_entries(void *context) {
         add_entry(database, json_array_get(database->root, i));
 }
 
-int builds_parse(Reading *reading, const char *text, size_t length, const char *folder, BuiltFiles *units) {
+int builds_parse(Reading *reading, const char *text, size_t length, const char *folder,
+                 BuiltFiles *units) {
     Database database = {.reading = reading, .folder = folder, .units = units};
     json_error_t fault;
     if (json_parse(text, length, 0, SEGOPS_ERR_ARGUMENT, &fault, &database.root))
-        return FAIL(SEGOPS_ERR_ARGUMENT, "the compile commands in %s, line %d: %s", folder, fault.line, fault.text);
+        return FAIL(SEGOPS_ERR_ARGUMENT, "the compile commands in %s, line %d: %s", folder,
+                    fault.line, fault.text);
     int error = reading_try(reading, add_entries, &database);
     json_decref(database.root);
     return error;
@@ -195,8 +201,10 @@ static int ask_ninja(const char *folder, Buffer *text) {
 
 int builds_read(Reading *reading, const char *folder, BuiltFiles *units) {
     Buffer text = {0};
-    int error = text_read(path_join(reading, folder, "compile_commands.json"), MAX_DATABASE_BYTES, &text);
-    if (error == SEGOPS_ERR_NOT_FOUND && access(path_join(reading, folder, "build.ninja"), R_OK) == 0)
+    int error =
+        text_read(path_join(reading, folder, "compile_commands.json"), MAX_DATABASE_BYTES, &text);
+    if (error == SEGOPS_ERR_NOT_FOUND &&
+        access(path_join(reading, folder, "build.ninja"), R_OK) == 0)
         error = ask_ninja(folder, &text);
     if (!error)
         error = builds_parse(reading, buffer_text(&text), text.length, folder, units);

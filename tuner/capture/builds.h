@@ -20,9 +20,11 @@ typedef struct {
 Texts command_words(Reading *reading, const char *command);
 /* Adds the options that bear on device code, with paths made absolute from `folder`. The rest are
  * added only with `keeps_all`. */
-void command_options(Reading *reading, Texts words, const char *folder, bool keeps_all, Texts *options);
+void command_options(Reading *reading, Texts words, const char *folder, bool keeps_all,
+                     Texts *options);
 /* Adds the CUDA files of a compile_commands.json. Takes any text. */
-int builds_parse(Reading *reading, const char *text, size_t length, const char *folder, BuiltFiles *units);
+int builds_parse(Reading *reading, const char *text, size_t length, const char *folder,
+                 BuiltFiles *units);
 /* The same for the folder's compile_commands.json or build.ninja. SEGOPS_ERR_NOT_FOUND if it has
  * neither. */
 int builds_read(Reading *reading, const char *folder, BuiltFiles *units);

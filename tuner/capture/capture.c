@@ -26,7 +26,8 @@ static int map_region(const Draft *draft, int region, bool after, Mapped *file) 
     TRY(file_map(path.text, file));
     return (int64_t)file->length == draft->launch->regions[region].bytes
                ? SEGOPS_OK
-               : FAIL(SEGOPS_ERR_ARGUMENT, "%s does not have the size that it was saved with", path.text);
+               : FAIL(SEGOPS_ERR_ARGUMENT, "%s does not have the size that it was saved with",
+                      path.text);
 }
 
 static int load(Draft *draft) {
@@ -42,7 +43,8 @@ static int load(Draft *draft) {
     for (int i = 0; i < launch->param_count; i++)
         fits &= draft->kernel.param_bytes[i] == launch->params[i].count;
     if (!fits)
-        return FAIL(SEGOPS_ERR_ARGUMENT, "the saved launch is damaged: its kernel has other parameters");
+        return FAIL(SEGOPS_ERR_ARGUMENT,
+                    "the saved launch is damaged: its kernel has other parameters");
     for (int i = 0; i < launch->region_count; i++) {
         TRY(map_region(draft, i, false, &draft->before[i]));
         if (launch->regions[i].is_changed)
@@ -53,24 +55,34 @@ static int load(Draft *draft) {
 
 static int check_possible(Draft *draft) {
     const SavedLaunch *launch = draft->launch;
-    if (strpbrk(draft->name, "{#") || strstr(draft->name, "__nv_dl_") || strstr(draft->name, "__nv_hdl_"))
-        return FAIL(SEGOPS_ERR_SPACE, "a template argument of it is a lambda, which a space cannot name");
-    for (const Region *region = launch->regions; region < launch->regions + launch->region_count; region++)
+    if (strpbrk(draft->name, "{#") || strstr(draft->name, "__nv_dl_") ||
+        strstr(draft->name, "__nv_hdl_"))
+        return FAIL(SEGOPS_ERR_SPACE,
+                    "a template argument of it is a lambda, which a space cannot name");
+    for (const Region *region = launch->regions; region < launch->regions + launch->region_count;
+         region++)
         if (region->variable && region->is_changed)
-            return FAIL(SEGOPS_ERR_SPACE, "it changes the __device__ variable %s, and a space checks only arguments",
+            return FAIL(SEGOPS_ERR_SPACE,
+                        "it changes the __device__ variable %s, and a space checks only arguments",
                         name_of_kernel(&draft->reading, region->variable));
     return SEGOPS_OK;
 }
 
 static int explain_replay(Draft *draft) {
     const Layout *layout = &draft->layout;
-    const char *cause = "it uses something that capture cannot save, such as a texture, or another process or thread changed its memory";
-    for (const SavedArray *array = layout->arrays + layout->count - 1; array >= layout->arrays; array--)
+    const char *cause = "it uses something that capture cannot save, such as a texture, or another "
+                        "process or thread changed its memory";
+    for (const SavedArray *array = layout->arrays + layout->count - 1; array >= layout->arrays;
+         array--)
         if (draft->launch->regions[array->region].is_cut)
-            cause = reading_format(&draft->reading, "the cap left out part of %s; raise --memory", array->name);
-    for (const SavedArray *array = layout->arrays + layout->count - 1; array >= layout->arrays; array--)
+            cause = reading_format(&draft->reading, "the cap left out part of %s; raise --memory",
+                                   array->name);
+    for (const SavedArray *array = layout->arrays + layout->count - 1; array >= layout->arrays;
+         array--)
         if (draft->launch->regions[array->region].holds_pointers)
-            cause = reading_format(&draft->reading, "%s holds pointers, and capture follows only those in arguments", array->name);
+            cause = reading_format(&draft->reading,
+                                   "%s holds pointers, and capture follows only those in arguments",
+                                   array->name);
     return FAIL(SEGOPS_ERR_DATA, "%s. When replayed, %s", cause, segops_last_error());
 }
 
@@ -92,17 +104,21 @@ static int replay(Draft *draft) {
 
 static int write_arrays(const Draft *draft) {
     bool has_output = false;
-    for (const SavedArray *array = draft->layout.arrays; array < draft->layout.arrays + draft->layout.count; array++) {
+    for (const SavedArray *array = draft->layout.arrays;
+         array < draft->layout.arrays + draft->layout.count; array++) {
         has_output |= role_is_output(array->role);
         if (array->kept_bytes == draft->launch->regions[array->region].bytes)
             continue;
         if (array_has_file(array, false) && !array->is_spoiled)
-            TRY(file_replace(array_path(draft, array, false).text, array_before(draft, array), (size_t)array->kept_bytes));
+            TRY(file_replace(array_path(draft, array, false).text, array_before(draft, array),
+                             (size_t)array->kept_bytes));
         if (array_has_file(array, true))
-            TRY(file_replace(array_path(draft, array, true).text, array_after(draft, array), (size_t)array->kept_bytes));
+            TRY(file_replace(array_path(draft, array, true).text, array_after(draft, array),
+                             (size_t)array->kept_bytes));
     }
     return has_output ? SEGOPS_OK
-                      : FAIL(SEGOPS_ERR_DATA, "this launch writes nothing that its arguments point to; --skip N takes a later one");
+                      : FAIL(SEGOPS_ERR_DATA, "this launch writes nothing that its arguments point "
+                                              "to; --skip N takes a later one");
 }
 
 /* The tuner's own checks are the judge of a space. */
@@ -111,8 +127,10 @@ static int verify_default(Draft *draft, const FoundSource *source) {
     Buffer folder = {0};
     TRY(file_make_temporary_folder(&folder));
     SavedPath cache = saved_path(folder.data, "trial.lmdb");
-    int error = segtune_space(&(segtune_options){sizeof(segtune_options), .space_text = text, .cache = cache.text,
-                                                 .trials = 1, .worker = OWN_EXECUTABLE}, NULL);
+    int error = segtune_space(&(segtune_options){sizeof(segtune_options), .space_text = text,
+                                                 .cache = cache.text, .trials = 1,
+                                                 .worker = OWN_EXECUTABLE},
+                              NULL);
     file_remove_folder(folder.data);
     buffer_free(&folder);
     return error;
@@ -133,14 +151,20 @@ static const FoundSource *first_verified(Draft *draft) {
 static void add_notes(Work *work, const FoundSource *source) {
     const Draft *draft = &work->draft;
     if (source->is_same_code)
-        buffer_printf(work->notes, "%s compiles to the machine code that the program ran.\n", source->unit.path);
+        buffer_printf(work->notes, "%s compiles to the machine code that the program ran.\n",
+                      source->unit.path);
     else
-        buffer_printf(work->notes, "%s gives the program's results, but other machine code (%d registers, where the program's has %d). "
+        buffer_printf(work->notes,
+                      "%s gives the program's results, but other machine code (%d registers, where "
+                      "the program's has %d). "
                       "If the program is built with other options, pass them with --flags.\n",
                       source->unit.path, source->registers, draft->kernel.registers);
-    for (const SavedArray *array = draft->layout.arrays; array < draft->layout.arrays + draft->layout.count; array++)
+    for (const SavedArray *array = draft->layout.arrays;
+         array < draft->layout.arrays + draft->layout.count; array++)
         if (draft->launch->regions[array->region].is_on_host)
-            buffer_printf(work->notes, "%s was in pinned or managed memory, but is tuned in the GPU's own.\n", array->name);
+            buffer_printf(work->notes,
+                          "%s was in pinned or managed memory, but is tuned in the GPU's own.\n",
+                          array->name);
 }
 
 static void write_space(void *context) {
@@ -160,16 +184,21 @@ static void write_space(void *context) {
     const FoundSource *source = first_verified(draft);
     if (!source) {
         work->wants_hints = !draft->sources[0].is_same_code;
-        reading_escape(reading, FAIL(SEGOPS_ERR_DATA, "the launch replays, but %s%s: %s",
-                                     work->wants_hints ? draft->sources[0].unit.path : "the tuner refuses it",
-                                     work->wants_hints ? " is not what the program ran, or needs other options" : "", segops_last_error()));
+        reading_escape(
+            reading,
+            FAIL(SEGOPS_ERR_DATA, "the launch replays, but %s%s: %s",
+                 work->wants_hints ? draft->sources[0].unit.path : "the tuner refuses it",
+                 work->wants_hints ? " is not what the program ran, or needs other options" : "",
+                 segops_last_error()));
     }
     const char *text = text_of_space(draft, source, false);
-    check(draft, file_replace(reading_format(reading, "%s.yaml", draft->folder), text, strlen(text)));
+    check(draft,
+          file_replace(reading_format(reading, "%s.yaml", draft->folder), text, strlen(text)));
     add_notes(work, source);
 }
 
-int capture_write_space(const char *folder, const SourceHints *hints, Buffer *notes, bool *wants_hints) {
+int capture_write_space(const char *folder, const SourceHints *hints, Buffer *notes,
+                        bool *wants_hints) {
     Work *work;
     TRY(ALLOCATE(work, 1));
     Draft *draft = &work->draft;

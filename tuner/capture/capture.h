@@ -12,6 +12,7 @@ typedef struct {
 /* Writes FOLDER.yaml for the launch in `folder`, once the tuner has verified its default. Appends
  * a line to `notes` for each thing that the user should know. `wants_hints` says whether other
  * hints could mend a failure. */
-int capture_write_space(const char *folder, const SourceHints *hints, Buffer *notes, bool *wants_hints);
+int capture_write_space(const char *folder, const SourceHints *hints, Buffer *notes,
+                        bool *wants_hints);
 
 #endif

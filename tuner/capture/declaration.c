@@ -37,10 +37,12 @@ static Texts read_names(Reading *reading, const char *open) {
 static void find_guarded_macro(CTokens tokens, FoundSource *found) {
     const char *guard = "";
     for (const char *token = tokens.first; *token && !found->macro; token = ctoken_next(token)) {
-        const char *asked = ctoken_after_directive(token, "ifndef"), *defined = ctoken_after_directive(token, "define");
+        const char *asked = ctoken_after_directive(token, "ifndef"),
+                   *defined = ctoken_after_directive(token, "define");
         guard = asked ? asked : guard;
         int64_t value;
-        if (defined && is(defined, guard) && text_to_int(ctoken_next(defined), &value) && value > 1) {
+        if (defined && is(defined, guard) && text_to_int(ctoken_next(defined), &value) &&
+            value > 1) {
             found->macro = defined;
             found->macro_value = ctoken_next(defined);
         }

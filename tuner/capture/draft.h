@@ -17,7 +17,7 @@ typedef struct {
     int registers;
     bool has_types;
     ParamType types[CUBIN_MAX_PARAMS];
-    Texts param_names; /* none where they cannot be told */
+    Texts param_names;               /* none where they cannot be told */
     const char *macro, *macro_value; /* a number that can be set from outside, or NULL */
 } FoundSource;
 
@@ -31,8 +31,8 @@ typedef struct {
     /* What replaying shows. */
     ArgRole role;       /* ARG_SCRATCH for a variable that the launch does without */
     int64_t kept_bytes; /* up to the last that is written, for an `out` array */
-    bool is_spoiled;    /* it is written in part, and starts from a file in which that part is wrong */
-    bool is_inferred;   /* its type, from how it differs between runs */
+    bool is_spoiled; /* it is written in part, and starts from a file in which that part is wrong */
+    bool is_inferred; /* its type, from how it differs between runs */
     bool has_nan;
 } SavedArray;
 
@@ -49,7 +49,7 @@ typedef struct {
     SavedLaunch *launch;
     const char *name, *own_name; /* "lib::add<float>" and "add" */
     Mapped cubin, before[MAX_REGIONS], after[MAX_REGIONS];
-    KernelInfo kernel; /* as the program ran it */
+    KernelInfo kernel;                 /* as the program ran it */
     FoundSource sources[MOST_SOURCES]; /* the likeliest first */
     int source_count;
     Texts names; /* of each parameter in the space, and then all others that are taken */
@@ -65,13 +65,15 @@ static inline const char *array_after(const Draft *draft, const SavedArray *arra
 }
 
 static inline bool array_has_file(const SavedArray *array, bool after) {
-    return after ? role_is_output(array->role) : array->role != ARG_OUT && array->role != ARG_SCRATCH;
+    return after ? role_is_output(array->role)
+                 : array->role != ARG_OUT && array->role != ARG_SCRATCH;
 }
 
 /* sources.c */
 void sources_find(Draft *draft);
 
-/* declaration.c: whether the source declares the kernel. Sets the names of its parameters and a macro. */
+/* declaration.c: whether the source declares the kernel. Sets the names of its parameters and a
+ * macro. */
 bool declaration_find(Draft *draft, const Source *source, FoundSource *found);
 
 /* layout.c */

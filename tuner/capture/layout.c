@@ -7,13 +7,16 @@
 enum { LONGEST_STEM = 40 };
 
 /* Keys of a data set or a tolerance, and names that the space has already. */
-static const char *const spoken_for[] = {"when", "timed", "expect_nan", "shape", "setup", "rel", "abs", "gpu", "batch",
-                                         "op", "stream", "null", "block_x", "block_y", "block_z", "variant", "setting", NULL};
+static const char *const spoken_for[] = {
+    "when", "timed",  "expect_nan", "shape",   "setup",   "rel",     "abs",     "gpu",     "batch",
+    "op",   "stream", "null",       "block_x", "block_y", "block_z", "variant", "setting", NULL};
 
 static const char *take_name(Draft *draft, const char *wanted) {
     Reading *reading = &draft->reading;
     const char *name = wanted = reading_format(reading, "%.*s", LONGEST_STEM, wanted);
-    for (int i = 2; texts_have(draft->names, name) || is_reserved_word(name) || word_position(spoken_for, name) >= 0; i++)
+    for (int i = 2; texts_have(draft->names, name) || is_reserved_word(name) ||
+                    word_position(spoken_for, name) >= 0;
+         i++)
         name = reading_format(reading, "%s_%d", wanted, i);
     texts_add(reading, &draft->names, name);
     return name;
@@ -22,7 +25,8 @@ static const char *take_name(Draft *draft, const char *wanted) {
 void layout_name_params(Draft *draft) {
     Texts declared = draft->sources[0].param_names;
     for (int i = 0; i < draft->launch->param_count; i++)
-        take_name(draft, declared.count ? declared.items[i] : reading_format(&draft->reading, "arg%d", i + 1));
+        take_name(draft, declared.count ? declared.items[i]
+                                        : reading_format(&draft->reading, "arg%d", i + 1));
 }
 
 bool region_is_one_array(const SavedLaunch *launch, int region) {
@@ -60,7 +64,8 @@ static void set_type(Draft *draft, int index) {
         ParamType target = target_of(draft, &launch->pointers[i]);
         int own = element_type_of(target);
         array->is_const &= (target.flags & PARAM_CONST) != 0;
-        bool fits = own >= 0 && (launch->pointers[i].offset - array->start) % target.bytes == 0 && array->bytes >= target.bytes;
+        bool fits = own >= 0 && (launch->pointers[i].offset - array->start) % target.bytes == 0 &&
+                    array->bytes >= target.bytes;
         type = fits && (!seen++ || own == type) ? own : -1;
         seen += !fits;
     }
@@ -69,9 +74,11 @@ static void set_type(Draft *draft, int index) {
     array->bytes -= array->bytes % type_info[array->type].bytes;
 }
 
-static SavedArray array_around(const SavedLaunch *launch, const SavedPointer *pointer, bool is_whole) {
+static SavedArray array_around(const SavedLaunch *launch, const SavedPointer *pointer,
+                               bool is_whole) {
     int64_t size = launch->regions[pointer->region].bytes, start = 0, end = size;
-    for (const SavedPointer *other = launch->pointers; !is_whole && other < launch->pointers + launch->pointer_count; other++) {
+    for (const SavedPointer *other = launch->pointers;
+         !is_whole && other < launch->pointers + launch->pointer_count; other++) {
         if (other->region != pointer->region || other->offset == size)
             continue;
         if (other->offset <= pointer->offset && other->offset > start)
@@ -90,14 +97,16 @@ static int add_array(Draft *draft, const SavedPointer *pointer, bool is_whole) {
             return i;
     array.name = draft->names.items[pointer->param];
     if (draft->launch->params[pointer->param].count != sizeof(void *))
-        array.name = take_name(draft, reading_format(&draft->reading, "%.32s_%d", array.name, pointer->at));
+        array.name =
+            take_name(draft, reading_format(&draft->reading, "%.32s_%d", array.name, pointer->at));
     layout->arrays[layout->count] = array;
     return layout->count++;
 }
 
 static void add_variable(Draft *draft, int region) {
     const Region *variable = &draft->launch->regions[region];
-    const char *name = name_without_scope(&draft->reading, name_of_kernel(&draft->reading, variable->variable));
+    const char *name =
+        name_without_scope(&draft->reading, name_of_kernel(&draft->reading, variable->variable));
     draft->layout.arrays[draft->layout.count++] =
         (SavedArray){take_name(draft, name), region, .bytes = variable->bytes, .type = SEGOPS_U8};
 }
@@ -108,7 +117,9 @@ void layout_make(Draft *draft, int whole) {
     layout->count = 0;
     draft->names.count = launch->param_count;
     for (int i = 0; i < launch->pointer_count; i++)
-        layout->array_of[i] = add_array(draft, &launch->pointers[i], whole == ALL_REGIONS || whole == launch->pointers[i].region);
+        layout->array_of[i] =
+            add_array(draft, &launch->pointers[i],
+                      whole == ALL_REGIONS || whole == launch->pointers[i].region);
     for (int i = 0; i < layout->count; i++)
         set_type(draft, i);
     for (int i = 0; i < launch->region_count; i++)

@@ -49,7 +49,8 @@ static void read_header(Reading *reading, Cursor unit, const char *folder, Texts
         take_varying(&unit); /* its time */
         take_varying(&unit); /* its size */
         texts_add(reading, files,
-                  path_join(reading, index < (uint32_t)folders.count ? folders.items[index] : folder, name));
+                  path_join(reading,
+                            index < (uint32_t)folders.count ? folders.items[index] : folder, name));
     }
 }
 

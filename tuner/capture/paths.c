@@ -32,7 +32,8 @@ Texts paths_in(Reading *reading, const char *folder, const char *pattern) {
     struct dirent **entries = NULL;
     for (int i = 0, count = scandir(folder, &entries, NULL, alphasort); i < count; i++) {
         if (fnmatch(pattern, entries[i]->d_name, FNM_PERIOD) == 0)
-            texts_add(reading, &paths, reading_format(reading, "%s/%s", folder, entries[i]->d_name));
+            texts_add(reading, &paths,
+                      reading_format(reading, "%s/%s", folder, entries[i]->d_name));
         free(entries[i]);
     }
     free((void *)entries);
@@ -67,7 +68,8 @@ int file_map(const char *path, Mapped *file) {
     if (fd >= 0)
         close(fd);
     if (bytes == MAP_FAILED)
-        return FAIL(SEGOPS_ERR_IO, "cannot read %s: %s", path, code == EINVAL ? "it is empty" : strerror(code));
+        return FAIL(SEGOPS_ERR_IO, "cannot read %s: %s", path,
+                    code == EINVAL ? "it is empty" : strerror(code));
     *file = (Mapped){bytes, (size_t)status.st_size};
     return SEGOPS_OK;
 }

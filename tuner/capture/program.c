@@ -27,9 +27,10 @@ static int find_library(SavedPath *path) {
     for (size_t i = 0; !error && !is_found && i < COUNT_OF(places); i++)
         is_found = access((*path = saved_path(folder.data, places[i])).text, R_OK) == 0;
     buffer_free(&folder);
-    return error || is_found ? error
-                             : FAIL(SEGOPS_ERR_IO, "%s is neither beside segtune nor in ../lib/segops",
-                                    INJECTED_LIBRARY);
+    return error || is_found
+               ? error
+               : FAIL(SEGOPS_ERR_IO, "%s is neither beside segtune nor in ../lib/segops",
+                      INJECTED_LIBRARY);
 }
 
 static int set_variables(const Orders *orders) {
@@ -47,42 +48,49 @@ static int set_variables(const Orders *orders) {
     return failed ? FAIL_MEMORY() : SEGOPS_OK;
 }
 
-/* The terminal's signals reach the program by themselves. Either way, what it saved is still used. */
+/* The terminal's signals reach the program by themselves. Either way, what it saved is still used.
+ */
 static void pass_on(int number, siginfo_t *info, void *context) {
     (void)context;
     if (running && info->si_code != SI_KERNEL)
         kill(running, number);
 }
 
-static int spawn(char *const *words, pid_t *child) {
+static int spawn(char *const *words, const sigset_t *blocked, pid_t *child) {
     posix_spawnattr_t attributes;
     sigset_t ignored_here;
     sigemptyset(&ignored_here);
     sigaddset(&ignored_here, SIGXFSZ);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigdefault(&attributes, &ignored_here);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+    posix_spawnattr_setsigmask(&attributes, blocked);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
     int code = posix_spawnp(child, words[0], NULL, &attributes, words, environ);
     posix_spawnattr_destroy(&attributes);
-    return code ? FAIL(SEGOPS_ERR_NOT_FOUND, "cannot run %s: %s", words[0], strerror(code)) : SEGOPS_OK;
+    return code ? FAIL(SEGOPS_ERR_NOT_FOUND, "cannot run %s: %s", words[0], strerror(code))
+                : SEGOPS_OK;
 }
 
 int program_run_captured(const Orders *orders, char *const *words, int *status) {
-    pid_t child;
     TRY(set_variables(orders));
     signal(SIGCHLD, SIG_DFL);
-    int error = spawn(words, &child), ended = 0;
+    sigset_t all, blocked;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &blocked);
+    pid_t child = 0;
+    int error = spawn(words, &blocked, &child), ended = 0;
     unsetenv(INJECTION_VARIABLE);
-    TRY(error);
-    running = child;
-    struct sigaction passing = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO}, earlier[COUNT_OF(stopping)];
+    running = error ? 0 : child;
+    struct sigaction passing = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO},
+                     earlier[COUNT_OF(stopping)];
     for (size_t i = 0; i < COUNT_OF(stopping); i++)
         sigaction(stopping[i], &passing, &earlier[i]);
-    while (waitpid(child, &ended, 0) < 0 && errno == EINTR)
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+    while (running && waitpid(child, &ended, 0) < 0 && errno == EINTR)
         continue;
     running = 0;
     for (size_t i = 0; i < COUNT_OF(stopping); i++)
         sigaction(stopping[i], &earlier[i], NULL);
     *status = WIFSIGNALED(ended) ? 128 + WTERMSIG(ended) : WEXITSTATUS(ended);
-    return SEGOPS_OK;
+    return error;
 }

@@ -19,7 +19,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { AS_IT_WAS = -1, STEP_SECONDS = 60, SPOILING_BITS = 0x55, WORD_BYTES = 8 };
+enum { AS_IT_WAS = -1, STEP_SECONDS = 60, REPEATS = 8, SPOILING_BITS = 0x55, WORD_BYTES = 8 };
 
 /* Shared with the child. */
 typedef struct {
@@ -30,8 +30,10 @@ typedef struct {
 } Progress;
 
 SavedPath array_path(const Draft *draft, const SavedArray *array, bool after) {
-    if (array->kept_bytes == draft->launch->regions[array->region].bytes && (after || !array->is_spoiled))
-        return region_path(draft->folder, array->region, after && draft->launch->regions[array->region].is_changed);
+    if (array->kept_bytes == draft->launch->regions[array->region].bytes &&
+        (after || !array->is_spoiled))
+        return region_path(draft->folder, array->region,
+                           after && draft->launch->regions[array->region].is_changed);
     char name[MAX_NAME_BYTES + 8];
     snprintf(name, sizeof name, "%s.%s", array->name, after ? "after" : "before");
     return saved_path(draft->folder, name);
@@ -49,41 +51,50 @@ static double leeway_of(const Draft *draft, const SavedArray *array, segops_type
     const char *before = array_before(draft, array), *after = array_after(draft, array);
     double peak = 0;
     for (int64_t at = 0; at + element.bytes <= array->bytes; at += element.bytes)
-        if (memcmp(before + at, after + at, element.bytes) != 0 && isfinite(real_at(element, after + at)))
+        if (memcmp(before + at, after + at, element.bytes) != 0 &&
+            isfinite(real_at(element, after + at)))
             peak = fmax(peak, fabs(real_at(element, after + at)));
-    return !isnormal(peak) ? 0 : peak * (element.bytes == 8 ? 1e-9 : element.bytes == 4 ? 1e-3 : 0.1);
+    return !isnormal(peak) ? 0
+                           : peak * (element.bytes == 8   ? 1e-9
+                                     : element.bytes == 4 ? 1e-3
+                                                          : 0.1);
 }
 
 /* Elements that are equal to those of `untouched` pass too, unless that is NULL. */
-static bool is_near(const Draft *draft, const SavedArray *array, segops_type type, const char *got, const char *untouched) {
+static bool is_near(const Draft *draft, const SavedArray *array, segops_type type, const char *got,
+                    const char *untouched) {
     const char *after = array_after(draft, array);
     size_t size = (size_t)type_info[type].bytes;
     double leeway = -1;
     if (memcmp(got, after, (size_t)array->bytes) == 0)
         return true;
     for (int64_t at = 0; at + (int64_t)size <= array->bytes; at += (int64_t)size) {
-        if (memcmp(got + at, after + at, size) == 0 || (untouched && memcmp(got + at, untouched + at, size) == 0))
+        if (memcmp(got + at, after + at, size) == 0 ||
+            (untouched && memcmp(got + at, untouched + at, size) == 0))
             continue;
         if (!type_info[type].is_float)
             return false;
         leeway = leeway < 0 ? leeway_of(draft, array, type) : leeway;
-        if (!(fabs(real_at(param_type_of(type), got + at) - real_at(param_type_of(type), after + at)) <= leeway))
+        if (!(fabs(real_at(param_type_of(type), got + at) -
+                   real_at(param_type_of(type), after + at)) <= leeway))
             return false;
     }
     return true;
 }
 
-/* Bytes that differ between runs only as rounded floats would are taken for those. */
+/* Bytes that differ between runs only as rounded floats would are taken for those. Too narrow a
+ * type only makes the check stricter, so the narrowest comes first. */
 static bool infer_type(const Draft *draft, int index, SavedArray *array, const char *got) {
     const struct {
         segops_type type;
         const char *in_name;
-    } floats[] = {{SEGOPS_F64, ""}, {SEGOPS_F32, ""}, {SEGOPS_BF16, "loat16"}, {SEGOPS_F16, "alf"}};
+    } floats[] = {{SEGOPS_BF16, "loat16"}, {SEGOPS_F16, "alf"}, {SEGOPS_F32, ""}, {SEGOPS_F64, ""}};
     for (size_t i = 0; !array->is_typed && i < COUNT_OF(floats); i++) {
         int size = type_info[floats[i].type].bytes;
         bool fits = array->bytes % size == 0 && strstr(draft->name, floats[i].in_name);
         for (int p = 0; p < draft->launch->pointer_count; p++)
-            fits &= draft->layout.array_of[p] != index || (draft->launch->pointers[p].offset - array->start) % size == 0;
+            fits &= draft->layout.array_of[p] != index ||
+                    (draft->launch->pointers[p].offset - array->start) % size == 0;
         if (fits && is_near(draft, array, floats[i].type, got, NULL)) {
             array->type = floats[i].type;
             return array->is_inferred = true;
@@ -96,14 +107,23 @@ static bool is_variable(const Draft *draft, int index) {
     return draft->launch->regions[draft->layout.arrays[index].region].variable;
 }
 
-static int fail_different(Stage *stage, int index) {
-    const SavedArray *array = &stage->draft->layout.arrays[index];
-    uint64_t first = hash_bytes(0, stage->read, (size_t)array->bytes);
-    TRY(stage_run(stage, AS_IT_WAS, NULL));
-    TRY(stage_read(stage, index));
-    if (hash_bytes(0, stage->read, (size_t)array->bytes) != first)
-        return FAIL(SEGOPS_ERR_RESOURCES, "%s differs from run to run by more than rounding, so no result could be checked", array->name);
-    return FAIL(SEGOPS_ERR_DATA, "it gives another %s", array->name);
+/* For an array that came out otherwise than in the program. */
+static int judge_difference(Draft *draft, Stage *stage, int index) {
+    SavedArray *array = &draft->layout.arrays[index];
+    uint64_t first = hash_bytes(0, stage->read, (size_t)array->bytes), later = first;
+    for (int run = 0; run < REPEATS && later == first; run++) {
+        TRY(stage_run(stage, AS_IT_WAS, NULL));
+        TRY(stage_read(stage, index));
+        later = hash_bytes(0, stage->read, (size_t)array->bytes);
+    }
+    if (later == first)
+        return FAIL(SEGOPS_ERR_DATA, "it gives another %s", array->name);
+    return infer_type(draft, index, array, stage->read)
+               ? SEGOPS_OK
+               : FAIL(SEGOPS_ERR_RESOURCES,
+                      "%s differs from run to run by more than rounding, so no result could be "
+                      "checked",
+                      array->name);
 }
 
 static int replay_as_it_was(Draft *draft, Stage *stage) {
@@ -116,8 +136,8 @@ static int replay_as_it_was(Draft *draft, Stage *stage) {
         }
         TRY(stage_check_margins(stage, i));
         TRY(stage_read(stage, i));
-        if (!is_near(draft, array, array->type, stage->read, NULL) && !infer_type(draft, i, array, stage->read))
-            return fail_different(stage, i);
+        if (!is_near(draft, array, array->type, stage->read, NULL))
+            TRY(judge_difference(draft, stage, i));
     }
     return SEGOPS_OK;
 }
@@ -153,7 +173,8 @@ static int try_variable(Draft *draft, Stage *stage, int index) {
 static int find_rewriting(Draft *draft, Stage *stage, int index, char *contents) {
     SavedArray *array = &draft->layout.arrays[index];
     memcpy(contents, array_before(draft, array), (size_t)array->bytes);
-    for (int64_t at = 0; at < array->bytes; at += array->is_typed ? type_info[array->type].bytes : WORD_BYTES)
+    for (int64_t at = 0; at < array->bytes;
+         at += array->is_typed ? type_info[array->type].bytes : WORD_BYTES)
         contents[at] ^= 1;
     TRY(stage_run(stage, index, contents));
     TRY(stage_read(stage, index));
@@ -167,16 +188,18 @@ typedef struct {
     bool has_nonzero;
 } Written;
 
-/* `spoiled` went in and `got` came out. Puts right in `spoiled` what the launch left alone. False if
- * the program's launch wrote there: then what it writes depends on what it finds. */
-static bool find_written(const Draft *draft, const SavedArray *array, char *spoiled, const char *got, Written *written) {
+/* `spoiled` went in and `got` came out. Puts right in `spoiled` what the launch left alone. False
+ * if the program's launch wrote there: then what it writes depends on what it finds. */
+static bool find_written(const Draft *draft, const SavedArray *array, char *spoiled,
+                         const char *got, Written *written) {
     const char *before = array_before(draft, array), *after = array_after(draft, array);
     size_t size = (size_t)type_info[array->type].bytes;
     for (int64_t at = 0; at < array->bytes; at += (int64_t)size)
         if (memcmp(got + at, spoiled + at, size) != 0) {
             written->bytes += (int64_t)size;
             written->end = at + (int64_t)size;
-            written->has_nonzero = written->has_nonzero || memcmp(after + at, &(uint64_t){0}, size) != 0;
+            written->has_nonzero =
+                written->has_nonzero || memcmp(after + at, &(uint64_t){0}, size) != 0;
         } else if (memcmp(before + at, after + at, size) == 0) {
             memcpy(spoiled + at, after + at, size);
         } else {
@@ -187,7 +210,8 @@ static bool find_written(const Draft *draft, const SavedArray *array, char *spoi
 
 /* A sum can swallow one wrong start and a maximum another, so this tries NaN, the largest, the
  * smallest and zero in the bytes that are spoiled. */
-static int ignores_contents(Draft *draft, Stage *stage, int index, const char *spoiled, bool *ignores) {
+static int ignores_contents(Draft *draft, Stage *stage, int index, const char *spoiled,
+                            bool *ignores) {
     static const unsigned char fills[] = {0xff, 0x7f, 0x80, 0};
     const SavedArray *array = &draft->layout.arrays[index];
     const char *after = array_after(draft, array);
@@ -222,8 +246,11 @@ static int try_spoiled(Draft *draft, Stage *stage, int index, char *spoiled) {
         array->kept_bytes = written.end;
         return SEGOPS_OK;
     }
-    array->is_spoiled = ignores || memcmp(array_before(draft, array), after, (size_t)array->bytes) == 0;
-    return array->is_spoiled ? file_replace(array_path(draft, array, false).text, spoiled, (size_t)array->bytes) : SEGOPS_OK;
+    array->is_spoiled =
+        ignores || memcmp(array_before(draft, array), after, (size_t)array->bytes) == 0;
+    return array->is_spoiled
+               ? file_replace(array_path(draft, array, false).text, spoiled, (size_t)array->bytes)
+               : SEGOPS_OK;
 }
 
 static int try_array(Draft *draft, Stage *stage, int index) {
@@ -247,7 +274,8 @@ static _Noreturn void work(Draft *draft, Progress *progress) {
     int error = stage_open(draft, &stage);
     for (; !error && progress->step < draft->layout.count; progress->step += !error) {
         alarm(STEP_SECONDS);
-        error = progress->step == AS_IT_WAS ? replay_as_it_was(draft, &stage) : try_array(draft, &stage, progress->step);
+        error = progress->step == AS_IT_WAS ? replay_as_it_was(draft, &stage)
+                                            : try_array(draft, &stage, progress->step);
         progress->layout = draft->layout;
     }
     snprintf(progress->message, sizeof progress->message, "%s", segops_last_error());
@@ -266,14 +294,16 @@ static int run_child(Draft *draft, Progress *progress) {
         continue;
     draft->layout = progress->layout;
     if (WIFSIGNALED(status))
-        return FAIL(SEGOPS_ERR_DATA, "%s", WTERMSIG(status) == SIGALRM ? "it does not end" : strsignal(WTERMSIG(status)));
+        return FAIL(SEGOPS_ERR_DATA, "%s",
+                    WTERMSIG(status) == SIGALRM ? "it does not end" : strsignal(WTERMSIG(status)));
     return progress->error ? FAIL(progress->error, "%s", progress->message) : SEGOPS_OK;
 }
 
 static bool has_nan(const Draft *draft, const SavedArray *array) {
     const char *after = array_after(draft, array);
     ParamType type = param_type_of(array->type);
-    for (int64_t at = 0; type_info[array->type].is_float && at < array->kept_bytes; at += type.bytes)
+    for (int64_t at = 0; type_info[array->type].is_float && at < array->kept_bytes;
+         at += type.bytes)
         if ((after[at + type.bytes - 1] & 0x7c) == 0x7c && isnan(real_at(type, after + at)))
             return true;
     return false;
@@ -282,11 +312,13 @@ static bool has_nan(const Draft *draft, const SavedArray *array) {
 int replay_layout(Draft *draft) {
     Layout *layout = &draft->layout;
     for (SavedArray *array = layout->arrays; array < layout->arrays + layout->count; array++) {
-        bool is_changed = memcmp(array_before(draft, array), array_after(draft, array), (size_t)array->bytes) != 0;
+        bool is_changed = memcmp(array_before(draft, array), array_after(draft, array),
+                                 (size_t)array->bytes) != 0;
         array->role = is_changed ? ARG_INOUT : ARG_IN;
         array->kept_bytes = array->bytes;
     }
-    Progress *progress = mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    Progress *progress =
+        mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (progress == MAP_FAILED)
         return FAIL_MEMORY();
     progress->step = AS_IT_WAS;
@@ -295,7 +327,8 @@ int replay_layout(Draft *draft) {
     while (error == SEGOPS_ERR_DATA && progress->step != AS_IT_WAS)
         error = ++progress->step < layout->count ? run_child(draft, progress) : SEGOPS_OK;
     munmap(progress, sizeof *progress);
-    for (SavedArray *array = layout->arrays; !error && array < layout->arrays + layout->count; array++)
+    for (SavedArray *array = layout->arrays; !error && array < layout->arrays + layout->count;
+         array++)
         array->has_nan = role_is_output(array->role) && has_nan(draft, array);
     return error;
 }

@@ -28,7 +28,8 @@ static void read_build(Search *search, const char *folder) {
 
 static void read_builds_from(Search *search, const char *folder) {
     Reading *reading = &search->draft->reading;
-    for (int i = 0; i < PARENTS_SEARCHED && strlen(folder) > 1; i++, folder = path_folder(reading, folder)) {
+    for (int i = 0; i < PARENTS_SEARCHED && strlen(folder) > 1;
+         i++, folder = path_folder(reading, folder)) {
         read_build(search, folder);
         read_build(search, path_join(reading, folder, "build"));
     }
@@ -39,7 +40,9 @@ static void read_builds(Search *search, Texts lines) {
     Reading *reading = &draft->reading;
     if (draft->hints->build) {
         const char *folder = path_working(reading, draft->hints->build);
-        int error = builds_read(reading, text_ends_with(folder, ".json") ? path_folder(reading, folder) : folder, &search->built);
+        int error = builds_read(
+            reading, text_ends_with(folder, ".json") ? path_folder(reading, folder) : folder,
+            &search->built);
         if (error)
             reading_escape(reading, error);
         return;
@@ -63,7 +66,8 @@ static void add_candidate(Search *search, const char *path) {
         return;
     for (int i = 0; i < search->built.count; i++)
         if (strcmp(search->built.items[i].path, path) == 0)
-            APPEND(reading, BuiltFile, candidates->items, candidates->count, search->built.items[i]);
+            APPEND(reading, BuiltFile, candidates->items, candidates->count,
+                   search->built.items[i]);
     if (candidates->count == earlier)
         APPEND(reading, BuiltFile, candidates->items, candidates->count, (BuiltFile){.path = path});
 }
@@ -101,7 +105,9 @@ static int read_space(Draft *draft, const FoundSource *found, Space **space) {
     Reading *reading = &draft->reading;
     Buffer text = {0};
     text_of_compiling(reading, found, &text);
-    buffer_printf(&text, "op: probe\nargs: {y: {out: u8, count: 1}}\nlaunch: {kernel: %s, args: [y], block: 1, grid: 1}\n",
+    buffer_printf(&text,
+                  "op: probe\nargs: {y: {out: u8, count: 1}}\nlaunch: {kernel: %s, args: [y], "
+                  "block: 1, grid: 1}\n",
                   text_quoted(reading, draft->name));
     int error = space_read("capture", &(SpaceOptions){.text = buffer_text(&text)}, space);
     buffer_free(&text);
@@ -112,7 +118,8 @@ static int describe(const Draft *draft, const KernelInfo *kernel, FoundSource *f
     const KernelInfo *ran = &draft->kernel;
     if (kernel->param_count != ran->param_count ||
         memcmp(kernel->param_bytes, ran->param_bytes, sizeof ran->param_bytes) != 0)
-        return FAIL(SEGOPS_ERR_COMPILE, "its %s has other parameters than the program's", draft->own_name);
+        return FAIL(SEGOPS_ERR_COMPILE, "its %s has other parameters than the program's",
+                    draft->own_name);
     found->is_same_code = kernel->code_hash == ran->code_hash;
     found->registers = kernel->registers;
     if ((found->has_types = kernel->param_types))
@@ -137,7 +144,9 @@ static int compile(Draft *draft, const Op *op, FoundSource *found) {
     return error;
 }
 
-static bool is_settled(const Draft *draft) { return draft->source_count && draft->sources[0].is_same_code; }
+static bool is_settled(const Draft *draft) {
+    return draft->source_count && draft->sources[0].is_same_code;
+}
 
 static int try_variant(Draft *draft, FoundSource found) {
     Space *space;
@@ -171,7 +180,8 @@ static void try_variants(Search *search, FoundSource found, bool needs_nvcc) {
     }
     if (error)
         note_failure(search, &found);
-    if (error || is_settled(draft) || found.unit.has_command || texts_have(found.unit.options, FAST_MATH))
+    if (error || is_settled(draft) || found.unit.has_command ||
+        texts_have(found.unit.options, FAST_MATH))
         return;
     found.unit.options = copy_of(&draft->reading, found.unit.options);
     texts_add(&draft->reading, &found.unit.options, FAST_MATH);
@@ -182,7 +192,8 @@ static void try_candidate(Search *search, BuiltFile unit) {
     Draft *draft = search->draft;
     Reading *reading = &draft->reading;
     if (draft->hints->flags)
-        command_options(reading, command_words(reading, draft->hints->flags), path_working(reading, ""), true, &unit.options);
+        command_options(reading, command_words(reading, draft->hints->flags),
+                        path_working(reading, ""), true, &unit.options);
     FoundSource found = {.unit = unit, .compiler = COMPILER_NVCC};
     Space *space;
     if (read_space(draft, &found, &space)) {
@@ -202,16 +213,23 @@ void sources_find(Draft *draft) {
     Reading *reading = &draft->reading;
     Search search = {.draft = draft};
     size_t length;
-    const char *section = cubin_find_section(draft->cubin.bytes, draft->cubin.length, ".debug_line", &length);
-    Texts lines = section ? lines_files(reading, section, length, draft->launch->working_folder) : (Texts){0};
+    const char *section =
+        cubin_find_section(draft->cubin.bytes, draft->cubin.length, ".debug_line", &length);
+    Texts lines =
+        section ? lines_files(reading, section, length, draft->launch->working_folder) : (Texts){0};
     read_builds(&search, lines);
     if (draft->hints->source)
         add_candidate(&search, path_working(reading, draft->hints->source));
     else
         list_candidates(&search, lines);
-    for (int i = 0; i < search.candidates.count && search.compiled_files < MOST_COMPILED_FILES && !is_settled(draft); i++)
+    for (int i = 0; i < search.candidates.count && search.compiled_files < MOST_COMPILED_FILES &&
+                    !is_settled(draft);
+         i++)
         try_candidate(&search, search.candidates.items[i]);
     if (!draft->source_count)
-        reading_escape(reading, FAIL(SEGOPS_ERR_NOT_FOUND, "%s", search.failure ? search.failure
-                            : "its source was not found from line information, compile_commands.json or the folders of the program"));
+        reading_escape(reading, FAIL(SEGOPS_ERR_NOT_FOUND, "%s",
+                                     search.failure
+                                         ? search.failure
+                                         : "its source was not found from line information, "
+                                           "compile_commands.json or the folders of the program"));
 }

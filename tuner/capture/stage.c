@@ -19,7 +19,8 @@ static int open_device(const Gpu *wanted, Gpu *gpu) {
         TRY(CU(DevicePrimaryCtxRetain, &context, device));
         return CU(CtxSetCurrent, context);
     }
-    return FAIL(SEGOPS_ERR_NO_GPU, "replaying it needs a GPU such as the %s that it ran on", wanted->name);
+    return FAIL(SEGOPS_ERR_NO_GPU, "replaying it needs a GPU such as the %s that it ran on",
+                wanted->name);
 }
 
 static int download(void *to, CUdeviceptr from, int64_t bytes) {
@@ -28,7 +29,8 @@ static int download(void *to, CUdeviceptr from, int64_t bytes) {
 }
 
 /* Addresses in a variable are the program's, and the module's own are better. */
-static int place_variable(Stage *stage, CUlibrary library, const SavedArray *array, StagedArray *staged) {
+static int place_variable(Stage *stage, CUlibrary library, const SavedArray *array,
+                          StagedArray *staged) {
     const Region *region = &stage->draft->launch->regions[array->region];
     size_t bytes = 0;
     if (cu.LibraryGetGlobal(&staged->address, &bytes, library, region->variable) ||
@@ -45,7 +47,8 @@ static int place_variable(Stage *stage, CUlibrary library, const SavedArray *arr
 
 /* It is aligned as it was in the program. */
 static int place_array(const Stage *stage, const SavedArray *array, StagedArray *staged) {
-    int64_t shift = (stage->draft->launch->regions[array->region].address + array->start) % REGION_ALIGNMENT;
+    int64_t shift =
+        (stage->draft->launch->regions[array->region].address + array->start) % REGION_ALIGNMENT;
     size_t bytes = (size_t)(shift + array->bytes + 2 * MARGIN_BYTES);
     TRY(CU(MemAlloc, &staged->address, bytes));
     TRY(CU(MemsetD8Async, staged->address, MARGIN_BYTE, bytes, NULL));
@@ -61,7 +64,8 @@ static void point_params(Stage *stage) {
     for (int i = 0; i < launch->pointer_count; i++) {
         const SavedPointer *pointer = &launch->pointers[i];
         int array = layout->array_of[i];
-        CUdeviceptr address = stage->arrays[array].address + (CUdeviceptr)(pointer->offset - layout->arrays[array].start);
+        CUdeviceptr address = stage->arrays[array].address +
+                              (CUdeviceptr)(pointer->offset - layout->arrays[array].start);
         memcpy(launch->params[pointer->param].bytes + pointer->at, &address, sizeof address);
     }
 }
@@ -78,8 +82,9 @@ int stage_open(const Draft *draft, Stage *stage) {
     int64_t largest = MARGIN_BYTES;
     for (int i = 0; i < draft->layout.count; i++) {
         const SavedArray *array = &draft->layout.arrays[i];
-        TRY(draft->launch->regions[array->region].variable ? place_variable(stage, library, array, &stage->arrays[i])
-                                                           : place_array(stage, array, &stage->arrays[i]));
+        TRY(draft->launch->regions[array->region].variable
+                ? place_variable(stage, library, array, &stage->arrays[i])
+                : place_array(stage, array, &stage->arrays[i]));
         stage->arrays[i].is_stale = true;
         largest = array->bytes > largest ? array->bytes : largest;
     }
@@ -93,7 +98,8 @@ int stage_run(Stage *stage, int index, const char *contents) {
         const SavedArray *array = &draft->layout.arrays[i];
         StagedArray *staged = &stage->arrays[i];
         if (staged->address && (staged->is_stale || i == index))
-            TRY(CU(MemcpyHtoDAsync, staged->address, i == index ? contents : array_before(draft, array), (size_t)array->bytes, NULL));
+            TRY(CU(MemcpyHtoDAsync, staged->address,
+                   i == index ? contents : array_before(draft, array), (size_t)array->bytes, NULL));
         staged->is_stale = i == index || !array->is_const || role_is_output(array->role);
     }
     CUlaunchAttribute attributes[MAX_LAUNCH_ATTRIBUTES];
@@ -103,15 +109,18 @@ int stage_run(Stage *stage, int index, const char *contents) {
 }
 
 int stage_read(Stage *stage, int index) {
-    return download(stage->read, stage->arrays[index].address, stage->draft->layout.arrays[index].bytes);
+    return download(stage->read, stage->arrays[index].address,
+                    stage->draft->layout.arrays[index].bytes);
 }
 
 int stage_check_margins(Stage *stage, int index) {
     const SavedArray *array = &stage->draft->layout.arrays[index];
     CUdeviceptr start = stage->arrays[index].address;
     for (int after = 0; after < 2; after++) {
-        TRY(download(stage->read, after ? start + (CUdeviceptr)array->bytes : start - MARGIN_BYTES, MARGIN_BYTES));
-        if (*stage->read != MARGIN_BYTE || memcmp(stage->read, stage->read + 1, MARGIN_BYTES - 1) != 0)
+        TRY(download(stage->read, after ? start + (CUdeviceptr)array->bytes : start - MARGIN_BYTES,
+                     MARGIN_BYTES));
+        if (*stage->read != MARGIN_BYTE ||
+            memcmp(stage->read, stage->read + 1, MARGIN_BYTES - 1) != 0)
             return FAIL(SEGOPS_ERR_DATA, "it writes outside %s", array->name);
     }
     return SEGOPS_OK;

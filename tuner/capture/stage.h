@@ -21,8 +21,8 @@ typedef struct {
 } Stage;
 
 int stage_open(const Draft *draft, Stage *stage);
-/* Launches on what the program's launch found, but with `contents` in the array `index`, unless that
- * is negative. A fault is SEGOPS_ERR_DATA. */
+/* Launches on what the program's launch found, but with `contents` in the array `index`, unless
+ * that is negative. A fault is SEGOPS_ERR_DATA. */
 int stage_run(Stage *stage, int index, const char *contents);
 /* Into stage->read. */
 int stage_read(Stage *stage, int index);

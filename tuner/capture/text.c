@@ -34,7 +34,8 @@ const char *text_quoted(Reading *reading, const char *text) {
 void text_of_compiling(Reading *reading, const FoundSource *source, Buffer *text) {
     Texts options = source->unit.options;
     buffer_printf(text, "source: %s\n%s%s", text_quoted(reading, source->unit.path),
-                  source->compiler == COMPILER_NVCC ? "compiler: nvcc\n" : "", options.count ? "options:\n" : "");
+                  source->compiler == COMPILER_NVCC ? "compiler: nvcc\n" : "",
+                  options.count ? "options:\n" : "");
     for (int i = 0; i < options.count; i++)
         buffer_printf(text, "  - %s\n", text_quoted(reading, options.items[i]));
 }
@@ -61,7 +62,8 @@ static bool holds_pointer(const SavedLaunch *launch, int param) {
 static const char *number_of(const Writer *writer, int index) {
     const SavedParam *param = &writer->launch->params[index];
     ParamType type = writer->source->types[index];
-    if (!writer->source->has_types || !param_is_number(type) || holds_pointer(writer->launch, index))
+    if (!writer->source->has_types || !param_is_number(type) ||
+        holds_pointer(writer->launch, index))
         return NULL;
     uint64_t word = 0;
     memcpy(&word, param->bytes, type.bytes);
@@ -70,7 +72,8 @@ static const char *number_of(const Writer *writer, int index) {
         return fabsl(value) <= INT64_MAX ? reading_format(writer->reading, "%.0Lf", value) : NULL;
     if (!isfinite(value) || (value == 0 && word))
         return NULL;
-    text_print_real(type.bytes == 4 ? tidy_float((double)value) : (double)value, &writer->reading->scratch);
+    text_print_real(type.bytes == 4 ? tidy_float((double)value) : (double)value,
+                    &writer->reading->scratch);
     return reading_take_scratch(writer->reading);
 }
 
@@ -86,7 +89,8 @@ static void add_numbers(Writer *writer) {
 
 static void add_block_params(Writer *writer) {
     const unsigned *block = writer->launch->geometry.block;
-    ADD("\n# To tune the block size, list more values. The grid keeps the number of threads.\nparams:\n");
+    ADD("\n# To tune the block size, list more values. The grid keeps the number of "
+        "threads.\nparams:\n");
     for (int i = 0; i < 3; i++) {
         if (i && block[i] == 1)
             continue;
@@ -115,11 +119,14 @@ static void add_examples(Writer *writer) {
         int digits = (int)strspn(number, "0123456789");
         ADD("  # To tune a template argument, add a parameter and name it in the step:\n"
             "  # variant: [%.*s, %lld]\n  #   kernel: \"%.*s{variant}%s\"\n",
-            digits, number, strtoll(number, NULL, 10) / 2, (int)(number - name), name, number + strspn(number, "0123456789ul"));
+            digits, number, strtoll(number, NULL, 10) / 2, (int)(number - name), name,
+            number + strspn(number, "0123456789ul"));
     }
-    ADD("  # To tune a macro that the source leaves open with #ifndef, add a parameter and give the step\n"
+    ADD("  # To tune a macro that the source leaves open with #ifndef, add a parameter and give "
+        "the step\n"
         "  # the macro:\n  # setting: [%s, %lld]\n  #   defines: {%s: setting}\n",
-        source->macro ? source->macro_value : "4", source->macro ? strtoll(source->macro_value, NULL, 10) / 2 : 2,
+        source->macro ? source->macro_value : "4",
+        source->macro ? strtoll(source->macro_value, NULL, 10) / 2 : 2,
         source->macro ? source->macro : "NAME");
 }
 
@@ -131,8 +138,8 @@ static void add_variable(Writer *writer, const SavedArray *array) {
 static void add_array(Writer *writer, const SavedArray *array) {
     static const char *const roles[] = {"in", "out", "inout", "constant"};
     const Region *region = &writer->launch->regions[array->region];
-    ADD("  %s: {%s: %s, count: %" PRId64, array->name, roles[array->role], type_info[array->type].name,
-        array->kept_bytes / type_info[array->type].bytes);
+    ADD("  %s: {%s: %s, count: %" PRId64, array->name, roles[array->role],
+        type_info[array->type].name, array->kept_bytes / type_info[array->type].bytes);
     if (array->role == ARG_CONSTANT) {
         add_variable(writer, array);
         return;
@@ -140,13 +147,15 @@ static void add_array(Writer *writer, const SavedArray *array) {
     int64_t address = (region->address + array->start) | REGION_ALIGNMENT;
     ADD(", align: %" PRId64 "}%s\n", address & -address,
         array->is_inferred ? "   # this type fits how it differs from run to run"
-        : role_is_output(array->role) && !array->is_typed ? "   # of unknown type, so it must match bit for bit"
-                                                          : "");
+        : role_is_output(array->role) && !array->is_typed
+            ? "   # of unknown type, so it must match bit for bit"
+            : "");
 }
 
 static void add_pointer(Writer *writer, int index) {
     const SavedArray *array = &writer->draft->layout.arrays[writer->draft->layout.array_of[index]];
-    int64_t offset = (writer->launch->pointers[index].offset - array->start) / type_info[array->type].bytes;
+    int64_t offset =
+        (writer->launch->pointers[index].offset - array->start) / type_info[array->type].bytes;
     ADD("%s", array->name);
     if (offset)
         ADD(" + %" PRId64, offset);
@@ -163,7 +172,10 @@ static void add_bytes(Writer *writer, int index) {
     ADD("bytes: >-   # %s", writer->draft->names.items[index]);
     for (int at = 0; at < param->count; at += BYTES_PER_LINE) {
         ADD("\n          ");
-        text_print_bytes(bytes + at, (size_t)(param->count - at < BYTES_PER_LINE ? param->count - at : BYTES_PER_LINE), &writer->text);
+        text_print_bytes(
+            bytes + at,
+            (size_t)(param->count - at < BYTES_PER_LINE ? param->count - at : BYTES_PER_LINE),
+            &writer->text);
     }
     const char *heading = "\n        pointers:";
     for (int i = 0; i < launch->pointer_count; i++)
@@ -186,7 +198,8 @@ static bool add_plain(Writer *writer, int index) {
         return false;
     for (int i = 0; i < launch->pointer_count; i++)
         if (launch->pointers[i].param == index) {
-            bool suits = writer->draft->layout.arrays[writer->draft->layout.array_of[i]].is_typed || type.kind <= ELEMENT_VOID;
+            bool suits = writer->draft->layout.arrays[writer->draft->layout.array_of[i]].is_typed ||
+                         type.kind <= ELEMENT_VOID;
             if (suits)
                 add_pointer(writer, i);
             return suits;
@@ -208,16 +221,19 @@ static void add_geometry(Writer *writer) {
             if (i && geometry->block[i] == 1)
                 ADD("%u", is_grid ? geometry->grid[i] : 1);
             else if (is_grid)
-                ADD("\"ceil_div(%u * %u, block_%c)\"", geometry->grid[i], geometry->block[i], "xyz"[i]);
+                ADD("\"ceil_div(%u * %u, block_%c)\"", geometry->grid[i], geometry->block[i],
+                    "xyz"[i]);
             else
                 ADD("block_%c", "xyz"[i]);
             ADD("%s", i + 1 < rank ? ", " : rank > 1 ? "]\n" : "\n");
         }
     }
     if (geometry->shared_bytes)
-        ADD("    shared: %u   # bytes; if they follow the block, make this an expression\n", geometry->shared_bytes);
+        ADD("    shared: %u   # bytes; if they follow the block, make this an expression\n",
+            geometry->shared_bytes);
     if (geometry_cluster_blocks(geometry) > 1)
-        ADD("    cluster: [%u, %u, %u]\n", geometry->cluster[0], geometry->cluster[1], geometry->cluster[2]);
+        ADD("    cluster: [%u, %u, %u]\n", geometry->cluster[0], geometry->cluster[1],
+            geometry->cluster[2]);
     if (geometry->cooperative)
         ADD("    cooperative: true\n");
 }
@@ -236,11 +252,14 @@ static void add_step(Writer *writer) {
 
 static void add_files(Writer *writer, bool after) {
     const Draft *draft = writer->draft;
-    size_t skipped = writer->is_trial ? 0 : (size_t)(strrchr(draft->folder, '/') + 1 - draft->folder);
+    size_t skipped =
+        writer->is_trial ? 0 : (size_t)(strrchr(draft->folder, '/') + 1 - draft->folder);
     bool has_nan = false;
-    for (const SavedArray *array = draft->layout.arrays; array < draft->layout.arrays + draft->layout.count; array++) {
+    for (const SavedArray *array = draft->layout.arrays;
+         array < draft->layout.arrays + draft->layout.count; array++) {
         if (array_has_file(array, after))
-            ADD("    %s: {raw: %s}\n", array->name, text_quoted(writer->reading, array_path(draft, array, after).text + skipped));
+            ADD("    %s: {raw: %s}\n", array->name,
+                text_quoted(writer->reading, array_path(draft, array, after).text + skipped));
         has_nan |= array->has_nan;
     }
     if (has_nan && !after)
@@ -251,7 +270,8 @@ const char *text_of_space(Draft *draft, const FoundSource *source, bool is_trial
     Writer *writer = &(Writer){draft, &draft->reading, draft->launch, source, is_trial, {0}};
     ADD("# A launch that `segtune capture` saved. Its values are the default, and every other\n"
         "# configuration must give its results. A winner is checked for this launch alone.\n"
-        "op: %.*s\n", MAX_NAME_BYTES - 1, basename(draft->folder));
+        "op: %.*s\n",
+        MAX_NAME_BYTES - 1, basename(draft->folder));
     text_of_compiling(writer->reading, source, &writer->text);
     ADD("%s", is_trial ? "" : "tune_compiler: true\n");
     add_block_params(writer);

@@ -9,19 +9,25 @@
 enum { MOST_FRAMES = 48 };
 
 /* What a launch passes through. */
-static const char *const passages[] = {INJECTED_LIBRARY, "libcupti", "libcuda.", "libcudart",
-                                       "libasan", "libtsan"};
+static const char *const passages[] = {INJECTED_LIBRARY, "libcupti", "libcuda.",
+                                       "libcudart",      "libasan",  "libtsan"};
 
 /* Libraries whose kernels come without source, by the start of their files' names. */
-static const char *const libraries[][2] = {
-    {"libcublas", "cuBLAS"},       {"libcudnn", "cuDNN"},
-    {"libcufft", "cuFFT"},         {"libcusparse", "cuSPARSE"},
-    {"libcusolver", "cuSOLVER"},   {"libcurand", "cuRAND"},
-    {"libcutensor", "cuTENSOR"},   {"libnpp", "NPP"},
-    {"libnccl", "NCCL"},           {"libnvinfer", "TensorRT"},
-    {"libtorch_cuda", "PyTorch"},  {"libtorch_python", "PyTorch"},
-    {"__triton_launcher", "Triton"}, {"xla_cuda_plugin", "XLA"},
-    {"libtensorflow", "TensorFlow"}};
+static const char *const libraries[][2] = {{"libcublas", "cuBLAS"},
+                                           {"libcudnn", "cuDNN"},
+                                           {"libcufft", "cuFFT"},
+                                           {"libcusparse", "cuSPARSE"},
+                                           {"libcusolver", "cuSOLVER"},
+                                           {"libcurand", "cuRAND"},
+                                           {"libcutensor", "cuTENSOR"},
+                                           {"libnpp", "NPP"},
+                                           {"libnccl", "NCCL"},
+                                           {"libnvinfer", "TensorRT"},
+                                           {"libtorch_cuda", "PyTorch"},
+                                           {"libtorch_python", "PyTorch"},
+                                           {"__triton_launcher", "Triton"},
+                                           {"xla_cuda_plugin", "XLA"},
+                                           {"libtensorflow", "TensorFlow"}};
 
 static bool is_called(const char *path, const char *start) {
     return strncmp(basename(path), start, strlen(start)) == 0;

@@ -98,7 +98,8 @@ static int make_room(uint64_t bytes) {
         uint64_t total = bytes;
         for (int i = 0; i < saved_count; i++) {
             total += saved[i]->saved_bytes;
-            if (!cheapest || row_total_ns(kernel_table, saved[i]) < row_total_ns(kernel_table, cheapest))
+            if (!cheapest ||
+                row_total_ns(kernel_table, saved[i]) < row_total_ns(kernel_table, cheapest))
                 cheapest = saved[i];
         }
         if (total <= (uint64_t)orders.most_bytes)

@@ -10,7 +10,8 @@
 #include <unistd.h>
 
 #define CALL(name) CUPTI_DRIVER_TRACE_CBID_cu##name
-#define ON_BOTH_STREAMS(name, kind) {CALL(name), kind, false}, {CALL(name##_ptsz), kind, true}
+#define ON_BOTH_STREAMS(name, kind)                                                                \
+    {CALL(name), kind, false}, { CALL(name##_ptsz), kind, true }
 
 /* Each kernel's first launches are timed. A graph is taken to hold so many kernels. */
 enum { FIRST_LAUNCHES = 2, GRAPH_KERNELS = 32 };
@@ -92,7 +93,8 @@ static int meet_kernel(KernelRow *row, const char *symbol) {
 static bool goes_into_graph(const Watched *what, CUstream stream) {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     if (open_captures && cu.StreamIsCapturing)
-        cu.StreamIsCapturing(!stream && what->has_thread_stream ? CU_STREAM_PER_THREAD : stream, &status);
+        cu.StreamIsCapturing(!stream && what->has_thread_stream ? CU_STREAM_PER_THREAD : stream,
+                             &status);
     return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
@@ -103,8 +105,9 @@ static void before_launch(const Watched *what, const CUpti_CallbackData *data) {
     if (!row->is_seen && meet_kernel(row, data->symbolName))
         note_failure();
     row->is_seen = true;
-    LaunchCall call = what->kind == EXTENDED ? read_extended(data->functionParams)
-                                             : read_plain(data->functionParams, what->kind == COOPERATIVE);
+    LaunchCall call = what->kind == EXTENDED
+                          ? read_extended(data->functionParams)
+                          : read_plain(data->functionParams, what->kind == COOPERATIVE);
     call.symbol = data->symbolName;
     call.context = data->context;
     if (goes_into_graph(what, call.stream))

@@ -21,7 +21,8 @@ bool pace_admit(int kernels, bool must_time) {
         earn();
     bool times = must_time || credit >= (is_timing ? 1 : BURST);
     if (times != is_timing)
-        (times ? cupti.ActivityEnable : cupti.ActivityDisable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+        (times ? cupti.ActivityEnable
+               : cupti.ActivityDisable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     credit -= times ? kernels : 0;
     return is_timing = times;
 }

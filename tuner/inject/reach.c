@@ -14,9 +14,9 @@ typedef struct {
 
 /* Mapped memory comes in pieces, of which those that follow each other make one allocation. */
 static bool find_allocation(uint64_t pointer, Target *target) {
-    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                                   CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-                                   CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    CUpointer_attribute asked[] = {
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
     unsigned type = 0, is_managed = 0;
     CUdeviceptr start = 0, piece;
     size_t bytes = 0, piece_bytes;
@@ -61,7 +61,8 @@ static int by_pointer(const void *left, const void *right) {
 }
 
 /* Takes `window` bytes from each pointer on, and a few before it. Returns the regions' size. */
-static int64_t make_regions(const Target *targets, int count, uint64_t window, SavedLaunch *launch) {
+static int64_t make_regions(const Target *targets, int count, uint64_t window,
+                            SavedLaunch *launch) {
     int64_t total = 0;
     uint64_t lead = window / LEAD_SHARE, last_end = 0;
     Region *region = NULL;
@@ -69,7 +70,8 @@ static int64_t make_regions(const Target *targets, int count, uint64_t window, S
         uint64_t start = target->pointer - target->start > lead + REGION_ALIGNMENT
                              ? (target->pointer - lead) / REGION_ALIGNMENT * REGION_ALIGNMENT
                              : target->start;
-        uint64_t end = target->end - target->pointer > window ? target->pointer + window : target->end;
+        uint64_t end =
+            target->end - target->pointer > window ? target->pointer + window : target->end;
         if (!region || start >= last_end) {
             region = &launch->regions[launch->region_count++];
             *region = (Region){.address = (int64_t)start, .is_on_host = target->is_on_host};
@@ -84,7 +86,8 @@ static int64_t make_regions(const Target *targets, int count, uint64_t window, S
 }
 
 static int find_targets(const SavedLaunch *launch, Target *targets, int *count) {
-    for (const SavedParam *param = launch->params; param < launch->params + launch->param_count; param++)
+    for (const SavedParam *param = launch->params; param < launch->params + launch->param_count;
+         param++)
         for (int at = 0; at + WORD_BYTES <= param->count; at += WORD_BYTES) {
             *count += find_allocation(word_at(param->bytes + at), &targets[*count]);
             if (*count == MAX_POINTERS)
@@ -97,10 +100,12 @@ static int find_targets(const SavedLaunch *launch, Target *targets, int *count) 
 /* A pointer just past a region belongs to it, unless the next one starts there. */
 static void link_pointer(SavedLaunch *launch, int first_region, int param, int at) {
     uint64_t word = word_at(launch->params[param].bytes + at);
-    for (int i = launch->region_count - 1; i >= first_region && launch->pointer_count < MAX_POINTERS; i--) {
+    for (int i = launch->region_count - 1;
+         i >= first_region && launch->pointer_count < MAX_POINTERS; i--) {
         uint64_t offset = word - (uint64_t)launch->regions[i].address;
         if (offset <= (uint64_t)launch->regions[i].bytes) {
-            launch->pointers[launch->pointer_count++] = (SavedPointer){param, at, i, (int64_t)offset};
+            launch->pointers[launch->pointer_count++] =
+                (SavedPointer){param, at, i, (int64_t)offset};
             return;
         }
     }

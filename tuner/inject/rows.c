@@ -23,8 +23,9 @@ int rows_open(const char *folder) {
     if (fd < 0)
         return FAIL(SEGOPS_ERR_IO, "cannot write %s: %s", path.text, strerror(errno));
     int code = posix_fallocate(fd, 0, sizeof *kernel_table);
-    void *mapped = code ? MAP_FAILED
-                        : mmap(NULL, sizeof *kernel_table, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *mapped =
+        code ? MAP_FAILED
+             : mmap(NULL, sizeof *kernel_table, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
     if (mapped == MAP_FAILED)
         return FAIL(SEGOPS_ERR_IO, "cannot write %s: %s", path.text, strerror(code ? code : errno));

@@ -40,34 +40,36 @@ static json_t *json_of_params(const SavedLaunch *launch) {
 
 static json_t *json_of_pointers(const SavedLaunch *launch) {
     json_t *list = json_array();
-    for (const SavedPointer *it = launch->pointers; it < launch->pointers + launch->pointer_count; it++)
-        json_array_append_new(list, json_pack("{sisisisI}", "param", it->param, "at", it->at, "region",
-                                              it->region, "offset", (json_int_t)it->offset));
+    for (const SavedPointer *it = launch->pointers; it < launch->pointers + launch->pointer_count;
+         it++)
+        json_array_append_new(list,
+                              json_pack("{sisisisI}", "param", it->param, "at", it->at, "region",
+                                        it->region, "offset", (json_int_t)it->offset));
     return list;
 }
 
 static json_t *json_of_regions(const SavedLaunch *launch) {
     json_t *list = json_array();
     for (const Region *it = launch->regions; it < launch->regions + launch->region_count; it++)
-        json_array_append_new(
-            list, json_pack("{sIsIss*sbsbsbsb}", "address", (json_int_t)it->address, "bytes",
-                            (json_int_t)it->bytes, "variable", it->variable, "changed",
-                            it->is_changed, "cut", it->is_cut, "on_host", it->is_on_host,
-                            "holds_pointers", it->holds_pointers));
+        json_array_append_new(list,
+                              json_pack("{sIsIss*sbsbsbsb}", "address", (json_int_t)it->address,
+                                        "bytes", (json_int_t)it->bytes, "variable", it->variable,
+                                        "changed", it->is_changed, "cut", it->is_cut, "on_host",
+                                        it->is_on_host, "holds_pointers", it->holds_pointers));
     return list;
 }
 
 int saved_write(const SavedLaunch *launch, const char *folder) {
     const Geometry *geometry = &launch->geometry;
-    json_t *root = json_pack(
-        "{sssi sssoso sssisi sososo sisb sososo}", "format", FORMAT_NAME, "version", FORMAT_VERSION,
-        "symbol", launch->symbol, "binary", json_of_bytes(launch->binary), "working_folder",
-        json_of_bytes(launch->working_folder), "gpu", launch->gpu.name, "cc", launch->gpu.cc, "sms",
-        launch->gpu.sms, "grid", json_of_sizes(geometry->grid), "block",
-        json_of_sizes(geometry->block), "cluster", json_of_sizes(geometry->cluster), "shared",
-        geometry->shared_bytes, "cooperative", geometry->cooperative, "params",
-        json_of_params(launch), "pointers", json_of_pointers(launch), "regions",
-        json_of_regions(launch));
+    json_t *root =
+        json_pack("{sssi sssoso sssisi sososo sisb sososo}", "format", FORMAT_NAME, "version",
+                  FORMAT_VERSION, "symbol", launch->symbol, "binary", json_of_bytes(launch->binary),
+                  "working_folder", json_of_bytes(launch->working_folder), "gpu", launch->gpu.name,
+                  "cc", launch->gpu.cc, "sms", launch->gpu.sms, "grid",
+                  json_of_sizes(geometry->grid), "block", json_of_sizes(geometry->block), "cluster",
+                  json_of_sizes(geometry->cluster), "shared", geometry->shared_bytes, "cooperative",
+                  geometry->cooperative, "params", json_of_params(launch), "pointers",
+                  json_of_pointers(launch), "regions", json_of_regions(launch));
     char *text = json_dumps(root, JSON_INDENT(1));
     int error = text ? file_replace(saved_path(folder, LAUNCH_FILE).text, text, strlen(text))
                      : FAIL_MEMORY();
@@ -183,7 +185,8 @@ static int read_launch(json_t *root, SavedLaunch *launch) {
 int saved_parse(const char *text, size_t length, SavedLaunch *launch) {
     json_t *root;
     json_error_t fault;
-    TRY(json_parse(text, length, 0, SEGOPS_ERR_ARGUMENT, &fault, &root));
+    if (json_parse(text, length, 0, SEGOPS_ERR_ARGUMENT, &fault, &root))
+        return FAIL(SEGOPS_ERR_ARGUMENT, LAUNCH_FILE ", line %d: %s", fault.line, fault.text);
     int error = read_launch(root, launch);
     json_decref(root);
     return error;

@@ -77,8 +77,9 @@ static int copy_params(const LaunchCall *call, const KernelInfo *kernel, SavedLa
         return FAIL(SEGOPS_ERR_ARGUMENT, "it was launched without its arguments");
     for (int i = 0; i < kernel->param_count; i++) {
         const void *value = call->params ? call->params[i] : packed + kernel->param_offsets[i];
-        launch->params[i] = (SavedParam){
-            arena_copy(&launch->arena, value, (size_t)kernel->param_bytes[i]), kernel->param_bytes[i]};
+        launch->params[i] =
+            (SavedParam){arena_copy(&launch->arena, value, (size_t)kernel->param_bytes[i]),
+                         kernel->param_bytes[i]};
         if (!launch->params[i].bytes)
             return FAIL_MEMORY();
     }
@@ -95,10 +96,12 @@ static void add_variable(const char *symbol, void *user) {
         cu.ModuleGetGlobal(&address, &bytes, snapshot->module, symbol) || !bytes)
         return;
     if (launch->region_count == MAX_REGIONS) {
-        snapshot->error = FAIL(SEGOPS_ERR_RESOURCES, "its module has over %d variables", MAX_REGIONS);
+        snapshot->error =
+            FAIL(SEGOPS_ERR_RESOURCES, "its module has over %d variables", MAX_REGIONS);
         return;
     }
-    launch->regions[launch->region_count++] = (Region){(int64_t)address, (int64_t)bytes, .variable = symbol};
+    launch->regions[launch->region_count++] =
+        (Region){(int64_t)address, (int64_t)bytes, .variable = symbol};
     snapshot->bytes += (int64_t)bytes;
 }
 
@@ -142,7 +145,8 @@ int snapshot_take(const LaunchCall *call, int64_t most_bytes, Snapshot **taken) 
     snapshot->context = call->context;
     snapshot->module = waiter.module;
     TRY(describe(call, snapshot));
-    TRY(cubin_each_variable(snapshot->kernel.cubin, snapshot->kernel.cubin_bytes, add_variable, snapshot));
+    TRY(cubin_each_variable(snapshot->kernel.cubin, snapshot->kernel.cubin_bytes, add_variable,
+                            snapshot));
     TRY(snapshot->error);
     TRY(reach_follow(launch, most_bytes - snapshot->bytes));
     for (int i = 0; i < launch->region_count; i++) {
@@ -159,7 +163,8 @@ uint64_t snapshot_bytes(const Snapshot *snapshot) { return (uint64_t)snapshot->b
 /* Writing what was there before also shows whether the launch changed it. `chunks` holds two. */
 static int write_chunks(Region *region, const Copy *before, int fd, char *chunks) {
     for (int64_t at = 0; at < region->bytes; at += CHUNK_BYTES) {
-        size_t bytes = (size_t)(region->bytes - at < CHUNK_BYTES ? region->bytes - at : CHUNK_BYTES);
+        size_t bytes =
+            (size_t)(region->bytes - at < CHUNK_BYTES ? region->bytes - at : CHUNK_BYTES);
         char *chunk = chunks;
         if (!before || !region->is_changed)
             TRY(download(chunks, (CUdeviceptr)(region->address + at), bytes));
@@ -168,7 +173,8 @@ static int write_chunks(Region *region, const Copy *before, int fd, char *chunks
             if (!before->on_host)
                 TRY(download(chunk, before->on_gpu + (CUdeviceptr)at, bytes));
             region->is_changed = region->is_changed || memcmp(chunk, chunks, bytes) != 0;
-            region->holds_pointers |= !at && reach_finds_pointer(chunk, bytes, (uint64_t)region->address);
+            region->holds_pointers |=
+                !at && reach_finds_pointer(chunk, bytes, (uint64_t)region->address);
         }
         if (!file_write_all(fd, chunk, bytes))
             return FAIL(SEGOPS_ERR_IO, "its memory cannot be written: %s", strerror(errno));
@@ -176,7 +182,8 @@ static int write_chunks(Region *region, const Copy *before, int fd, char *chunks
     return SEGOPS_OK;
 }
 
-static int write_region(Snapshot *snapshot, const char *folder, int index, bool after, char *chunks) {
+static int write_region(Snapshot *snapshot, const char *folder, int index, bool after,
+                        char *chunks) {
     SavedPath path = region_path(folder, index, after);
     int fd = open(path.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)

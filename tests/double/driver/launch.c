@@ -84,7 +84,7 @@ static void note_launch(DoubleLaunch *launch, const KernelInfo *info, void **par
 static EmuIndex as_index(const unsigned size[3]) { return (EmuIndex){size[0], size[1], size[2]}; }
 
 static CUresult launch_kernel(const CUlaunchConfig *config, CUfunction handle, void **params,
-                          void **extra) {
+                              void **extra) {
     ENTER(NEEDS_CONTEXT);
     Function *function;
     DoubleLaunch launch;
@@ -112,7 +112,8 @@ static CUresult launch_kernel(const CUlaunchConfig *config, CUfunction handle, v
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **params,
                           void **extra) {
     cuLaunchKernelEx_params given = {config, function, params, extra};
-    WITH_CALLBACKS(cuLaunchKernelEx, &given, function, launch_kernel(config, function, params, extra));
+    WITH_CALLBACKS(cuLaunchKernelEx, &given, function,
+                   launch_kernel(config, function, params, extra));
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
@@ -120,8 +121,10 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                         CUstream stream, void **params, void **extra) {
     CUlaunchConfig config = {grid_x,  grid_y,       grid_z, block_x, block_y,
                              block_z, shared_bytes, stream, NULL,    0};
-    cuLaunchKernel_params given = {function, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, params, extra};
-    WITH_CALLBACKS(cuLaunchKernel, &given, function, launch_kernel(&config, function, params, extra));
+    cuLaunchKernel_params given = {function, grid_x,       grid_y, grid_z, block_x, block_y,
+                                   block_z,  shared_bytes, stream, params, extra};
+    WITH_CALLBACKS(cuLaunchKernel, &given, function,
+                   launch_kernel(&config, function, params, extra));
 }
 
 /* However few its SMs, the device holds one cluster of any legal size. */

@@ -147,7 +147,9 @@ CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel) {
 }
 
 const char *function_symbol(CUfunction handle) {
-    return !handle ? NULL : (handle->kind == HANDLE_KERNEL ? (Kernel *)handle : handle->kernel)->info.symbol;
+    return !handle
+               ? NULL
+               : (handle->kind == HANDLE_KERNEL ? (Kernel *)handle : handle->kernel)->info.symbol;
 }
 
 /* A library is its own module. */

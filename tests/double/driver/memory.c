@@ -159,7 +159,9 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *asked, void
     const Span *span = pointer + 1 ? find_overlap((void *)pointer, 1) : NULL;
     for (unsigned i = 0; i < count; i++)
         if (asked[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
-            *(unsigned *)answers[i] = !span ? 0 : span->kind == SPAN_PINNED ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+            *(unsigned *)answers[i] = !span                       ? 0
+                                      : span->kind == SPAN_PINNED ? CU_MEMORYTYPE_HOST
+                                                                  : CU_MEMORYTYPE_DEVICE;
         else if (asked[i] == CU_POINTER_ATTRIBUTE_IS_MANAGED)
             *(unsigned *)answers[i] = 0;
         else if (asked[i] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)

@@ -167,7 +167,8 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscrib
                                 CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     if (subscriber && domain == CUPTI_CB_DOMAIN_DRIVER_API && id < COUNT_OF(watches_call))
         watches_call[id] = enable;
-    else if (subscriber && domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_MODULE_LOADED)
+    else if (subscriber && domain == CUPTI_CB_DOMAIN_RESOURCE &&
+             id == CUPTI_CBID_RESOURCE_MODULE_LOADED)
         watches_modules = enable;
     else
         return CUPTI_ERROR_INVALID_PARAMETER;
@@ -176,19 +177,21 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscrib
 
 void callback_call(unsigned id, const void *params, CUfunction function, CUresult *result) {
     if (watches_call[id])
-        subscribers_callback(subscribers_data, CUPTI_CB_DOMAIN_DRIVER_API, id,
-                 &(CUpti_CallbackData){.callbackSite = result ? CUPTI_API_EXIT : CUPTI_API_ENTER,
-                                       .functionParams = params,
-                                       .functionReturnValue = result,
-                                       .symbolName = function_symbol(function),
-                                       .context = current_context()});
+        subscribers_callback(
+            subscribers_data, CUPTI_CB_DOMAIN_DRIVER_API, id,
+            &(CUpti_CallbackData){.callbackSite = result ? CUPTI_API_EXIT : CUPTI_API_ENTER,
+                                  .functionParams = params,
+                                  .functionReturnValue = result,
+                                  .symbolName = function_symbol(function),
+                                  .context = current_context()});
 }
 
 void callback_module(const void *cubin, size_t bytes) {
     CUpti_ModuleResourceData module = {.cubinSize = bytes, .pCubin = cubin};
     if (watches_modules)
-        subscribers_callback(subscribers_data, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED,
-                 &(CUpti_ResourceData){.resourceDescriptor = &module});
+        subscribers_callback(subscribers_data, CUPTI_CB_DOMAIN_RESOURCE,
+                             CUPTI_CBID_RESOURCE_MODULE_LOADED,
+                             &(CUpti_ResourceData){.resourceDescriptor = &module});
 }
 
 CUptiResult cuptiGetVersion(uint32_t *version) {

@@ -22,6 +22,13 @@ template <class T> __global__ void by_struct(Outer<T> p, int2 more) {
         p.y[i] = values[i];
 }
 
+struct Scaled {
+    float scale;
+    const float *x;
+};
+
+extern "C" __global__ void by_bytes(Scaled p, float *y) { *y = p.scale * *p.x; }
+
 #ifndef STEP
 #define STEP 0
 #endif

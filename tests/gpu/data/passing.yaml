@@ -21,6 +21,12 @@ ops:
               is_set: true
               y: y
           - [n, a]
+  by_bytes:
+    launch:
+      - {<<: *one, kernel: by_bytes, args: [{bytes: "0000c03f ffffffff ffffffff ffffffff", pointers: {8: x + 2}}, y]}
+  too_few_bytes:
+    launch:
+      - {<<: *one, kernel: by_bytes, args: [{bytes: "0000c03f"}, y]}
   by_macros:
     options: ["-DFROM_OPTION={n // 16}"]
     launch:
