@@ -62,12 +62,11 @@ static void set_type(Draft *draft, int index) {
         if (draft->layout.array_of[i] != index)
             continue;
         ParamType target = target_of(draft, &launch->pointers[i]);
-        int own = element_type_of(target);
+        int own = element_type_of(target), size = type_info[own < 0 ? SEGOPS_U8 : own].bytes;
+        bool fits = (launch->pointers[i].offset - array->start) % size == 0 && array->bytes >= size;
         array->is_const &= (target.flags & PARAM_CONST) != 0;
-        bool fits = own >= 0 && (launch->pointers[i].offset - array->start) % target.bytes == 0 &&
-                    array->bytes >= target.bytes;
-        type = fits && (!seen++ || own == type) ? own : -1;
-        seen += !fits;
+        type = fits && (!seen || own == type) ? own : -1;
+        seen++;
     }
     array->is_typed = type >= 0;
     array->type = array->is_typed ? (segops_type)type : SEGOPS_U8;

@@ -36,7 +36,8 @@ static int find_library(SavedPath *path) {
 static int set_variables(const Orders *orders) {
     SavedPath library;
     TRY(find_library(&library));
-    if (getenv(INJECTION_VARIABLE) && *getenv(INJECTION_VARIABLE))
+    const char *other = getenv(INJECTION_VARIABLE);
+    if (other && *other)
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s is set: another tool is watching CUDA already",
                     INJECTION_VARIABLE);
     char bytes[24];

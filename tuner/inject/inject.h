@@ -33,7 +33,7 @@ bool pace_admit(int kernels, bool must_time);
 
 /* ---- modules.c ---- */
 
-void modules_add(const CUpti_ModuleResourceData *module);
+void modules_add(const CUpti_ModuleResourceData *loaded);
 /* The loaded kernel of that symbol and with so many registers. Its cubin is never freed. */
 int modules_find_kernel(const char *symbol, int registers, KernelInfo *kernel);
 
@@ -55,7 +55,7 @@ bool reach_finds_pointer(const void *words, size_t bytes, uint64_t near);
 
 typedef struct snapshot Snapshot;
 /* Before a launch: waits for the GPU, and copies all that the launch can reach. */
-int snapshot_take(const LaunchCall *call, int64_t most_bytes, Snapshot **snapshot);
+int snapshot_take(const LaunchCall *call, int64_t most_bytes, Snapshot **taken);
 /* After it: waits for the launch. */
 int snapshot_wait(Snapshot *snapshot);
 uint64_t snapshot_bytes(const Snapshot *snapshot);
