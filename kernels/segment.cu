@@ -55,14 +55,14 @@ __device__ inline void prefetch_share(const void *x, i64 bytes) {
 
 template <class T, How HOW, int N, Strategy STRATEGY, int ITEMS, int COLUMNS, bool STREAMING>
 KERNEL reduce(const Packed<T, N> *__restrict__ x, PATH_PARAMETERS, i64 width, Widened<T> fill,
-              Packed<T, N> *out, int *status, int capacity, int lanes, u32 tiles, Seam *seams,
-              Totals<T, N, HOW> *partials, u32 eager_blocks, void *handover) {
+              Packed<T, N> *out, int *status, int capacity, int map_words, int lanes, u32 tiles,
+              Seam *seams, Totals<T, N, HOW> *partials, u32 eager_blocks, void *handover) {
     allow_next_kernel();
     const Results<T, N, HOW> results = {out, width, fill, gridDim.x / tiles, seams, partials};
     const i64 number = blockIdx.x / tiles;
     if (blockIdx.x < eager_blocks)
         prefetch_share(x, rows * width * i64(sizeof *x));
-    const Chunk chunk = map_chunk(PATH, number, capacity, status);
+    const Chunk chunk = map_chunk(PATH, number, capacity, map_words, status);
     // Asked after the walk, this would cost it registers, and so loads in flight.
     if (__builtin_expect(!chunk.length, 0))
         return pass_on_disorder(PATH, chunk, by_ids || gridDim.x > tiles, handover, out,
@@ -134,19 +134,19 @@ KERNEL reduce_local(const Packed<T, N> *__restrict__ x, const void *indices, boo
 
 template <class T, bool MEAN, int N, Strategy STRATEGY, int ITEMS, Check CHECK>
 KERNEL spread(const Packed<T, N> *__restrict__ grad, const void *indices, bool wide, i64 rows,
-              i64 segments, i64 width, Packed<T, N> *grad_x, int *status, int capacity, int lanes,
-              u32 tiles, void *handover) {
+              i64 segments, i64 width, Packed<T, N> *grad_x, int *status, int capacity,
+              int map_words, int table_bytes, int lanes, u32 tiles, void *handover) {
     constexpr bool by_ids = CHECK == Check::ids;
     if constexpr (by_ids)
         allow_next_kernel();
     if constexpr (CHECK == Check::own_offsets)
         prepare_to_withdraw(PATH);
-    const Chunk chunk =
-        map_chunk(PATH, blockIdx.x / tiles, capacity, status, CHECK == Check::all_offsets);
+    const Chunk chunk = map_chunk(PATH, blockIdx.x / tiles, capacity, map_words, status,
+                                  CHECK == Check::all_offsets);
     if constexpr (STRATEGY == staged)
-        spread_staged<ITEMS, MEAN>(grad, grad_x, int(width), PATH, chunk, capacity);
+        spread_staged<ITEMS, MEAN>(grad, grad_x, int(width), PATH, chunk, table_bytes);
     else if constexpr (STRATEGY == flat)
-        spread_flat<MEAN>(grad, grad_x, int(width), PATH, chunk, capacity);
+        spread_flat<MEAN>(grad, grad_x, int(width), PATH, chunk, table_bytes);
     else
         spread_direct<ITEMS, MEAN>(grad, grad_x, width, PATH, chunk,
                                    worker_of_tile(lanes, lanes, tiles, width));
@@ -195,15 +195,15 @@ KERNEL gather(const Word<BYTES> *__restrict__ grad, PATH_PARAMETERS, i64 width, 
 template <class T, int N, int ITEMS>
 KERNEL route(const Packed<T, N> *__restrict__ grad, const Packed<T, N> *__restrict__ x,
              const Packed<T, N> *__restrict__ out, PATH_PARAMETERS, i64 width, Packed<T, N> *grad_x,
-             int *status, int capacity, int lanes, u32 tiles, OuterPart *outer_parts, u16 *own_ties,
-             u64 *total_ties, void *handover) {
+             int *status, int capacity, int map_words, int table_bytes, int tie_words, int lanes,
+             u32 tiles, OuterPart *outer_parts, u16 *own_ties, u64 *total_ties, void *handover) {
     allow_next_kernel();
     const i64 number = blockIdx.x / tiles;
-    const Chunk chunk = map_chunk(PATH, number, capacity, status);
+    const Chunk chunk = map_chunk(PATH, number, capacity, map_words, status);
     const Worker worker = worker_of_tile(lanes, lanes, tiles, width);
     const Parts parts(PATH, chunk);
     parts.locate(chunk);
-    const TieBits ties(chunk, capacity, lanes * N);
+    const TieBits ties(chunk, table_bytes, tie_words, lanes * N);
     const i64 first_segment = chunk.first_end - 1;
     find_ties<ITEMS, T, N>({x, width, chunk.first_row, worker.column},
                            {out, width, first_segment, worker.column}, chunk, parts, worker, ties);

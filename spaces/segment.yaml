@@ -112,7 +112,8 @@ ops:
       most_chunks: "max((rows * row_bytes // 50 + 2**20 - 512) // (2 * vectors * total_bytes + 16), 1)"
       wanted: "ceil_div(path_items, min(blocks_per_tile * waves, most_chunks))"
       capacity: "min(round_up(wanted + 63, round), 2**15) // 64 * 64"
-      map_bytes: &map_bytes "capacity // 4 + 16" # what map_chunk() puts ahead of the workspace
+      map_words: &map_words "capacity // 32 + 2" # a bit for each item
+      map_bytes: &map_bytes "8 * map_words" # each word has a rank
       chunks: "ceil_div(path_items, capacity)"
       # Each block of local reads all ids, so many ids get fewer and larger blocks.
       many_ids: "by_ids and rows > 2**12"
@@ -184,7 +185,7 @@ ops:
       - when: "strategy != 'local'"
         kernel: "reduce<{dtype}, How::{how}, {per_word}, {strategy}, {items}, {thread_columns}, {streaming}>"
         args: [x, indices, by_ids, wide, rows, segments, vectors, fill, out, status,
-               capacity, lanes, tiles, seams, partials, eager_blocks, handover]
+               capacity, map_words, lanes, tiles, seams, partials, eager_blocks, handover]
         block: block_size
         grid: "chunks * tiles"
         shared: "map_bytes + workspace"
@@ -298,12 +299,13 @@ ops:
       waves: "ceil_div(path_items, blocks_per_tile * max(longest, 1))"
       wanted: "ceil_div(path_items, blocks_per_tile * waves)"
       capacity: "min(round_up(wanted + 63, round), 2**15) // 64 * 64"
+      map_words: *map_words
       map_bytes: *map_bytes
       blocks: "ceil_div(path_items, capacity) * tiles"
       few_offsets: "segments <= 24 * (block_size - 64) and blocks * segments <= 2**20"
       check: "'ids' if by_ids else 'all_offsets' if few_offsets else 'own_offsets'"
       sorted_rows: "rows if by_ids and how == 'mean' else 0"
-      table_bytes: "2 * capacity + 16 if how == 'mean' else 0"
+      table_bytes: &table_bytes "2 * capacity + 16" # where each part of a chunk starts
       stage_bytes: "block_size * ((items + 1) * word_bytes + 1) if staged else 2 * capacity * flat"
     constraints:
       - "not staged or 0 < words <= 32"
@@ -335,10 +337,10 @@ ops:
       - when: "not gathers"
         kernel: "spread<{dtype}, {how == 'mean'}, {per_word}, {method}, {items}, Check::{check}>"
         args: [grad, indices, wide, rows, segments, vectors, grad_x, status,
-               capacity, lanes, tiles, handover]
+               capacity, map_words, table_bytes, lanes, tiles, handover]
         block: block_size
         grid: blocks
-        shared: "map_bytes + max(capacity, table_bytes + stage_bytes)"
+        shared: "map_bytes + max(capacity, table_bytes * (how == 'mean') + stage_bytes)"
       - when: "by_ids and not gathers"
         kernel: "respread<{dtype}, {how == 'mean'}, {per_word}, {row_type}>"
         args: [grad, indices, by_ids, wide, rows, segments, vectors, grad_x, status,
@@ -397,6 +399,10 @@ ops:
       wanted: "ceil_div(path_items, min(blocks_per_tile * waves, most_chunks))"
       capacity: "min(round_up(wanted, 64), 2**15)"
       chunks: "ceil_div(path_items, capacity)"
+      map_words: *map_words
+      map_bytes: *map_bytes
+      table_bytes: *table_bytes
+      tie_words: "capacity // 32 + 1" # for each column
       correcting: "chunks * tiles if chunks > 1 else 0"
     try_if:
       - "256 <= block_size * blocks_per_sm <= 8192"
@@ -427,10 +433,11 @@ ops:
       - {zero: total_ties, when: "chunks > 1"}
       - kernel: "route<{dtype}, {per_word}, {items}>"
         args: [grad, x, out, indices, by_ids, wide, rows, segments, vectors, grad_x, status,
-               capacity, lanes, tiles, outer_parts, own_ties, total_ties, handover]
+               capacity, map_words, table_bytes, tie_words, lanes, tiles,
+               outer_parts, own_ties, total_ties, handover]
         block: block_size
         grid: "chunks * tiles"
-        shared: "capacity * 9 // 4 + 32 + (capacity // 4 + 8) * lanes * per_word + 4"
+        shared: "map_bytes + table_bytes + 8 * tie_words * lanes * per_word + 4"
       - kernel: "reroute<{dtype}, {per_word}, {by_ids}, {row_type}>"
         args: [grad, x, out, indices, by_ids, wide, rows, segments, vectors, grad_x, status,
                lanes, tiles, correcting, outer_parts, own_ties, total_ties,

@@ -93,16 +93,15 @@ __device__ inline void rank_words(const u32 *words, int count, int *ranks) {
 }
 
 // Maps chunk `number` and checks its indices; called by a whole block of at least two warps.
-// `capacity` is a multiple of 64. Shared memory holds the space's `map_bytes` of map, then a
+// `capacity` is a multiple of 64. Shared memory holds `map_words` words and as many ranks, then a
 // workspace of at least `capacity` bytes. A chunk with a length lies wholly within the arrays.
 // With `checks_all`, which takes four warps, it has none if any of the call's indices decrease.
-__device__ inline Chunk map_chunk(const Path &path, i64 number, int capacity, int *status,
-                                  bool checks_all = false) {
+__device__ inline Chunk map_chunk(const Path &path, i64 number, int capacity, int map_words,
+                                  int *status, bool checks_all = false) {
     __shared__ i64 bounds[2];
-    const int word_count = capacity / 32 + 2;
     u32 *words = (u32 *)dynamic_shared();
-    int *ranks = (int *)words + word_count;
-    uint4 *marks = (uint4 *)(ranks + word_count);
+    int *ranks = (int *)words + map_words;
+    uint4 *marks = (uint4 *)(ranks + map_words);
 
     const i64 start = number * capacity;
     int length = int(smaller<i64>(capacity, path.items() - start));
@@ -134,7 +133,7 @@ __device__ inline Chunk map_chunk(const Path &path, i64 number, int capacity, in
         length = 0;
 
 #pragma unroll 1
-    for (int w = threadIdx.x; w < word_count; w += blockDim.x) {
+    for (int w = threadIdx.x; w < map_words; w += blockDim.x) {
         u32 bits = 0;
         if (w * 32 < length) {
             bits = marks_to_bits(marks[2 * w]) | marks_to_bits(marks[2 * w + 1]) << 16;
@@ -143,7 +142,7 @@ __device__ inline Chunk map_chunk(const Path &path, i64 number, int capacity, in
         words[w] = bits;
     }
     __syncthreads();
-    rank_words(words, word_count, ranks);
+    rank_words(words, map_words, ranks);
 
     chunk.length = length;
     chunk.words = words;

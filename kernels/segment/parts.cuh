@@ -5,6 +5,7 @@
 #include "values.cuh"
 #include "workers.cuh"
 
+// Their table takes the first `table_bytes` of the workspace.
 struct Parts {
     int last;
     int valid_from, valid_count; // the parts that are in a segment
@@ -15,7 +16,6 @@ struct Parts {
           valid_count(last + (chunk.first_end + last <= path.segments) - valid_from),
           starts((const u16 *)chunk.workspace) {}
 
-    static __device__ int table_bytes(int capacity) { return 2 * capacity + 16; }
     __device__ bool in_segment(int part) const {
         return part >= valid_from && part - valid_from < valid_count;
     }

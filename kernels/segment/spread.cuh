@@ -113,11 +113,11 @@ __device__ void copy_shares(const V *in, V *out, int width, u32 ends) {
 // Rows of at most 32 vectors, in tiles that pass through shared memory.
 template <int ITEMS, bool MEAN, class T, int N>
 __device__ void spread_staged(const Packed<T, N> *__restrict__ grad, Packed<T, N> *grad_x,
-                              int width, const Path &path, const Chunk &chunk, int capacity) {
+                              int width, const Path &path, const Chunk &chunk, int table_bytes) {
     using V = Packed<T, N>;
     const WarpGroups groups(width);
     const Upstream<MEAN, T, N> upstream(grad, width, groups.lane, path, chunk);
-    const Stage<ITEMS, V> stage(chunk.workspace + (MEAN ? Parts::table_bytes(capacity) : 0));
+    const Stage<ITEMS, V> stage(chunk.workspace + (MEAN ? table_bytes : 0));
     const Stretch stretch(Worker::warp(width), chunk.length, groups.count * ITEMS);
     upstream.prefetch_all(Worker::in_block(width, 0, width));
     for (int item = stretch.begin; item < stretch.stop; item += groups.count * ITEMS) {
@@ -140,10 +140,10 @@ __device__ void spread_staged(const Packed<T, N> *__restrict__ grad, Packed<T, N
 // words, each put together from one or two rows.
 template <bool MEAN, class T, int N>
 __device__ void spread_flat(const Packed<T, N> *__restrict__ grad, Packed<T, N> *grad_x, u32 width,
-                            const Path &path, const Chunk &chunk, int capacity) {
+                            const Path &path, const Chunk &chunk, int table_bytes) {
     using V = Packed<T, N>;
     constexpr int PER_WORD = 16 / sizeof(V);
-    u16 *part_of_row = (u16 *)(chunk.workspace + (MEAN ? Parts::table_bytes(capacity) : 0));
+    u16 *part_of_row = (u16 *)(chunk.workspace + (MEAN ? table_bytes : 0));
 #pragma unroll 1
     for (int item = threadIdx.x; item < chunk.length; item += blockDim.x)
         if (const int part = chunk.ends_before(item); !(chunk.ends_from(item) & 1))

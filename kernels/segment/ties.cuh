@@ -31,9 +31,8 @@ struct TieBits {
     u32 *words;
     int *ranks;
 
-    __device__ TieBits(const Chunk &chunk, int capacity, int columns)
-        : column_words(capacity / 32 + 1),
-          words((u32 *)(chunk.workspace + Parts::table_bytes(capacity))),
+    __device__ TieBits(const Chunk &chunk, int table_bytes, int column_words, int columns)
+        : column_words(column_words), words((u32 *)(chunk.workspace + table_bytes)),
           ranks((int *)words + column_words * columns) {}
 
     __device__ u8 &of_run(const Worker &worker, int i, int item) const {
