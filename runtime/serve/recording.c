@@ -124,7 +124,7 @@ static bool exists(const Recording *recording) { return access(recording->folder
 
 /* The folder appears whole. What a killed process has left is removed by the next. */
 static int store(const Recording *recording, int usage, int64_t used) {
-    char unfinished[PATH_MAX];
+    char unfinished[sizeof recording->folder];
     snprintf(unfinished, sizeof unfinished, "%s/unfinished", recording->recordings->path);
     file_remove_folder(unfinished);
     if (dprintf(usage, "%" PRId64 "\n", used + recording->bytes) < 0)
