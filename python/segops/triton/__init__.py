@@ -11,6 +11,9 @@ from ._configs import Configs
 
 __all__ = ["Autotuner", "autotune"]
 
+# Tile sizes have narrow optima, which a search that stops once it has settled often misses.
+DEFAULT_BUDGET = 96
+
 
 def autotune(
     configs: Sequence[Any] | None = None,
@@ -49,7 +52,7 @@ def autotune(
             fn,
             space,
             checks,
-            as_budget(budget),
+            as_budget(budget) or DEFAULT_BUDGET,
             buckets or {},
             configs=space.first() if params else configs,
             key=key,
