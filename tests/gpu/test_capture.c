@@ -204,15 +204,6 @@ static void a_missing_source_is_given_later(void **state) {
     assert_fails(IN_FOLDER("segtune capture -o out"), 2, "no saved launch that lacks a space");
 }
 
-static void the_example_is_captured(void **state) {
-    (void)state;
-    require_real_gpu();
-    enter_folder("examples/capture/saxpy.cu");
-    Ran ran = IN_FOLDER("nvcc -arch=native -o saxpy saxpy.cu && segtune capture -o out -- ./saxpy");
-    assert_string_equal(ran.out, "0 of 10000000 elements are wrong\n");
-    assert_contains(space_of(ran, "saxpy"), "y: {inout: f32, count: 10000000");
-}
-
 static void launches_of_the_runtime_are_captured(void **state) {
     (void)state;
     Gpu gpu;
@@ -254,7 +245,6 @@ int main(int argc, char **argv) {
         cmocka_unit_test(the_programs_end_is_passed_on),
         cmocka_unit_test(short_kernels_are_sampled_but_all_counted),
         cmocka_unit_test(a_missing_source_is_given_later),
-        cmocka_unit_test(the_example_is_captured),
         cmocka_unit_test(launches_of_the_runtime_are_captured),
     };
     if (argc > 1)

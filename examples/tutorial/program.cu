@@ -8,7 +8,7 @@ __global__ void fill(int n, float *x) {
         x[i] = i % 100;
 }
 
-__global__ void saxpy(int n, float a, const float *x, float *y) {
+__global__ void axpy(int n, float a, const float *x, float *y) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n)
         y[i] = a * x[i] + y[i];
@@ -22,7 +22,7 @@ int main() {
     fill<<<blocks, threads>>>(n, x);
     fill<<<blocks, threads>>>(n, y);
     for (int step = 0; step < steps; step++)
-        saxpy<<<blocks, threads>>>(n, 2.0f, x, y);
+        axpy<<<blocks, threads>>>(n, 2.0f, x, y);
 
     std::vector<float> result(n);
     cudaError_t error = cudaMemcpy(result.data(), y, n * sizeof(float), cudaMemcpyDeviceToHost);
