@@ -1,4 +1,5 @@
-// What all the harness's kernels use.
+// What all the harness's kernels use. Their names start with segtune_, which is how timing tells
+// them from a candidate's.
 #pragma once
 
 #include "harness.cuh"

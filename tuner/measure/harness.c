@@ -20,30 +20,31 @@ typedef struct {
     Kernel kernel;
 } LoadedKernel;
 
-enum { PART_HARNESS, PART_GENERATE, PART_COMPARE, PART_AUDIT, PART_OBSERVE };
+/* A run waits for these compiles, so the files are small and compile side by side. */
+enum { PART_FILL, PART_GUARDS, PART_TIMER, PART_GENERATE, PART_COMPARE, PART_AUDIT, PART_OBSERVE };
 
 static const struct {
     const char *name;
     int part;
 } kernels[KERNEL_COUNT] = {[KERNEL_GENERATE] = {"segtune_generate", PART_GENERATE},
-                           [KERNEL_SET] = {"segtune_set", PART_HARNESS},
-                           [KERNEL_COPY] = {"segtune_copy", PART_HARNESS},
-                           [KERNEL_BLANK] = {"segtune_blank", PART_HARNESS},
-                           [KERNEL_GATHER] = {"segtune_gather", PART_HARNESS},
-                           [KERNEL_POISON] = {"segtune_poison", PART_HARNESS},
+                           [KERNEL_SET] = {"segtune_set", PART_FILL},
+                           [KERNEL_COPY] = {"segtune_copy", PART_FILL},
+                           [KERNEL_BLANK] = {"segtune_blank", PART_FILL},
+                           [KERNEL_GATHER] = {"segtune_gather", PART_FILL},
+                           [KERNEL_POISON] = {"segtune_poison", PART_FILL},
                            [KERNEL_COMPARE] = {"segtune_compare", PART_COMPARE},
                            [KERNEL_SURVEY] = {"segtune_survey", PART_AUDIT},
                            [KERNEL_AUDIT] = {"segtune_audit", PART_AUDIT},
                            [KERNEL_NUDGE] = {"segtune_nudge", PART_OBSERVE},
                            [KERNEL_OBSERVE] = {"segtune_observe", PART_OBSERVE},
-                           [KERNEL_PAINT] = {"segtune_paint", PART_HARNESS},
-                           [KERNEL_CHECKSUM] = {"segtune_checksum", PART_HARNESS},
-                           [KERNEL_SET_GUARDS] = {"segtune_set_guards", PART_HARNESS},
-                           [KERNEL_CHECK_GUARDS] = {"segtune_check_guards", PART_HARNESS},
-                           [KERNEL_WAIT] = {"segtune_wait", PART_HARNESS},
-                           [KERNEL_START] = {HARNESS_START_KERNEL, PART_HARNESS},
-                           [KERNEL_NOTHING] = {"segtune_nothing", PART_HARNESS},
-                           [KERNEL_NOTHING_LARGE] = {"segtune_nothing_large", PART_HARNESS}};
+                           [KERNEL_PAINT] = {"segtune_paint", PART_GUARDS},
+                           [KERNEL_CHECKSUM] = {"segtune_checksum", PART_GUARDS},
+                           [KERNEL_SET_GUARDS] = {"segtune_set_guards", PART_GUARDS},
+                           [KERNEL_CHECK_GUARDS] = {"segtune_check_guards", PART_GUARDS},
+                           [KERNEL_WAIT] = {"segtune_wait", PART_TIMER},
+                           [KERNEL_START] = {HARNESS_START_KERNEL, PART_TIMER},
+                           [KERNEL_NOTHING] = {"segtune_nothing", PART_TIMER},
+                           [KERNEL_NOTHING_LARGE] = {"segtune_nothing_large", PART_TIMER}};
 
 static Header headers[] = {
     {.spelling = "compare.cuh"}, {.spelling = "elements.cuh"}, {.spelling = "harness.cuh"}};
@@ -59,11 +60,10 @@ static uint64_t find_file(const char *name, uint64_t hash, MemoryFile *found) {
 }
 
 static void find_sources(void) {
-    static const char *const names[HARNESS_PARTS] = {[PART_HARNESS] = "harness.cu",
-                                                     [PART_GENERATE] = "generate.cu",
-                                                     [PART_COMPARE] = "compare.cu",
-                                                     [PART_AUDIT] = "audit.cu",
-                                                     [PART_OBSERVE] = "observe.cu"};
+    static const char *const names[HARNESS_PARTS] = {
+        [PART_FILL] = "fill.cu",         [PART_GUARDS] = "guards.cu",   [PART_TIMER] = "timer.cu",
+        [PART_GENERATE] = "generate.cu", [PART_COMPARE] = "compare.cu", [PART_AUDIT] = "audit.cu",
+        [PART_OBSERVE] = "observe.cu"};
     uint64_t hash = 0;
     for (size_t i = 0; i < COUNT_OF(headers); i++)
         hash = find_file(headers[i].spelling, hash, &headers[i].file);

@@ -46,7 +46,7 @@ typedef struct {
 enum { HARNESS_NOTES_BYTES = (MAX_ARGS + 1) * sizeof(Findings) };
 
 /* The harness is in parts, which can compile at once. Each must be added before harness_load(). */
-enum { HARNESS_PARTS = 5 };
+enum { HARNESS_PARTS = 7 };
 void harness_request(int part, int cc, CompileRequest *request, uint64_t *key);
 
 /* Call harness_close() even after a failure. */
