@@ -4,7 +4,7 @@
 #include <cstdio>
 
 constexpr int GRAPH_KERNELS = 100;
-constexpr double SECONDS = 0.4;
+constexpr double SECONDS = 1;
 
 __global__ void spin(int cycles) {
     for (long long start = clock64(); clock64() - start < cycles;)

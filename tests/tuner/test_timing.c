@@ -68,9 +68,12 @@ static void test_events_stand_in_for_a_cupti_that_cannot_be_trusted(void **state
 
 static void test_a_few_bad_records_are_taken_again(void **state) {
     (void)state;
-    static const char *const cases[] = {"dropped=2", "zero_stamps=2", "sound_flushes=1,dropped=4",
+    static const char *const cases[] = {"dropped=2",
+                                        "zero_stamps=2",
+                                        "sound_flushes=1,dropped=4",
                                         "sound_flushes=1,zero_stamps=4",
-                                        "sound_flushes=7,dropped=3"};
+                                        "sound_flushes=7,dropped=3",
+                                        "holds_records"};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_string_equal(json_text_at(record_under(cases[i], "cupti"), "timer"), "cupti");
 }

@@ -26,10 +26,13 @@ KernelRow *row_of(const char *symbol);
 void CUPTIAPI rows_take_records(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
                                 size_t used);
 
-/* ---- pace.c: which launches are timed. Calls must not overlap. ---- */
+/* ---- pace.c: which launches are timed ---- */
 
-/* Call it before each launch of so many kernels. Returns whether that is timed. */
+/* Call it before each launch of so many kernels. Returns whether that is timed. Calls must not
+ * overlap. */
 bool pace_admit(int kernels, bool must_time);
+/* Whether timing was switched on between two of CUPTI's timestamps. */
+bool pace_resumed_between(uint64_t start, uint64_t end);
 
 /* ---- modules.c ---- */
 

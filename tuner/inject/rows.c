@@ -67,8 +67,11 @@ static void add_record(const KernelRecord *record) {
     KernelRow *row = record->name ? row_of(record->name) : NULL;
     if (!row || !record->start || record->end <= record->start)
         return;
-    uint64_t ns = record->end - record->start;
     Timed *timed = record->graphId ? &row->timed_in_graphs : &row->timed;
+    uint64_t ns = record->end - record->start;
+    /* After a pause, CUPTI can give a kernel a start from before it. */
+    if (pace_resumed_between(record->start, record->end) && timed->count)
+        ns = timed->ns / timed->count;
     timed->ns += ns;
     timed->count++;
     pthread_mutex_lock(&lock);
@@ -88,5 +91,5 @@ void CUPTIAPI rows_take_records(CUcontext context, uint32_t stream, uint8_t *buf
          cupti.ActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;)
         if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
             add_record((const KernelRecord *)record);
-    free(buffer);
+    cupti_free_buffer(buffer);
 }

@@ -52,7 +52,7 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
         lost_count += PUSH(spans, span_count, span) != SEGOPS_OK;
     }
     pthread_mutex_unlock(&lock);
-    free(buffer);
+    cupti_free_buffer(buffer);
 }
 
 static void CUPTIAPI ignore_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
@@ -115,9 +115,13 @@ static int time_samples(int count, bool without_gaps, double *us) {
     return SEGOPS_OK;
 }
 
+/* A plain flush holds back a buffer while any record in it is incomplete. A forced one does not,
+ * but slows the next launch by hundreds of microseconds. */
 int cupti_collect(int count, bool without_gaps, double *us) {
     size_t dropped = 0;
-    cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    cupti.ActivityFlushAll(0);
+    if (cupti_holds_buffers())
+        cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     cupti.ActivityGetNumDroppedRecords(NULL, 0, &dropped);
     pthread_mutex_lock(&lock);
     dropped += lost_count;

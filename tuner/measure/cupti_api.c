@@ -8,13 +8,22 @@
 enum { OLDEST_CUPTI = 18, FIRST_UNKNOWN_CUPTI = 140000, RECORD_BUFFER_BYTES = 1 << 18 };
 
 Cupti cupti;
+static _Atomic int lent_buffers;
 
 static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records) {
     *buffer = aligned_alloc(8, RECORD_BUFFER_BYTES);
     *size =
         *buffer ? RECORD_BUFFER_BYTES : 0; /* without one, CUPTI counts the records as dropped */
     *most_records = 0;
+    lent_buffers += *buffer != NULL;
 }
+
+void cupti_free_buffer(uint8_t *buffer) {
+    lent_buffers -= buffer != NULL;
+    free(buffer);
+}
+
+bool cupti_holds_buffers(void) { return lent_buffers > 0; }
 
 int cupti_check(CUptiResult result) {
     if (result == CUPTI_SUCCESS)

@@ -3,6 +3,7 @@
 #define TUNER_MEASURE_CUPTI_API_H
 
 #include <cupti.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Later layouts only add fields to these, in the versions that cupti_subscribe() takes. */
@@ -24,8 +25,8 @@ _Static_assert(SAME_TIMES(KernelRecord, CUpti_ActivityKernel10) &&
 
 /* clang-format off */
 #define CUPTI_FUNCTIONS(X) \
-    X(GetVersion) X(GetResultString) X(Subscribe) X(Unsubscribe) X(EnableCallback) \
-    X(ActivityRegisterCallbacks) X(ActivityEnable) \
+    X(GetVersion) X(GetResultString) X(GetTimestamp) X(Subscribe) X(Unsubscribe) \
+    X(EnableCallback) X(ActivityRegisterCallbacks) X(ActivityEnable) \
     X(ActivityDisable) X(ActivityFlushAll) X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
 /* clang-format on */
 
@@ -38,10 +39,13 @@ typedef struct {
 /* Valid once cupti_subscribe() has succeeded. */
 extern Cupti cupti;
 
-/* Loads CUPTI and subscribes to it. `take_buffer` must free() its buffer. The subscriber may be set
- * even on a failure. */
+/* Loads CUPTI and subscribes to it. `take_buffer` must call cupti_free_buffer(). The subscriber may
+ * be set even on a failure. */
 int cupti_subscribe(CUpti_CallbackFunc callback, CUpti_BuffersCallbackCompleteFunc take_buffer,
                     CUpti_SubscriberHandle *subscriber);
 int cupti_check(CUptiResult result);
+void cupti_free_buffer(uint8_t *buffer);
+/* Whether some records may still be with CUPTI. */
+bool cupti_holds_buffers(void);
 
 #endif

@@ -19,6 +19,7 @@ static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
 static Buffer pending; /* of Activity */
 static size_t dropped;
+static bool was_paused;
 static CUpti_CallbackFunc subscribers_callback;
 static void *subscribers_data;
 static bool watches_call[CUPTI_DRIVER_TRACE_CBID_SIZE], watches_modules;
@@ -50,6 +51,10 @@ void activity_record(const Work *work, uint64_t start_ns, uint64_t end_ns) {
     else
         activity.memcpy = (CUpti_ActivityMemcpy5){
             STAMPS(CUPTI_ACTIVITY_KIND_MEMCPY), .copyKind = work->copy_kind, .bytes = work->bytes};
+    if (work->kind == WORK_KERNEL) {
+        activity.kernel.start -= was_paused && settings.stale_starts ? 10000000000 : 0;
+        was_paused = !enabled[activity.kind];
+    }
     if (enabled[activity.kind] && request_buffer)
         buffer_append(&pending, &activity, sizeof activity);
 }
@@ -79,11 +84,25 @@ static Buffer take_pending(void) {
     return taken;
 }
 
+/* Returns whether it keeps a buffer, as CUPTI does one with an incomplete record. */
+static bool hold_buffer(bool is_forced) {
+    static uint8_t *held;
+    static size_t bytes;
+    if (!is_forced && !held && settings.holds_records)
+        request_buffer(&held, &bytes, &(size_t){0});
+    if (is_forced && held) {
+        complete_buffer(NULL, 0, held, bytes, 0);
+        held = NULL;
+    }
+    return held;
+}
+
 /* Records arrive last first: their order is not promised. */
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
-    (void)flags;
     if (!request_buffer)
         return CUPTI_ERROR_INVALID_OPERATION;
+    if (hold_buffer(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED))
+        return CUPTI_SUCCESS;
     Buffer taken = take_pending();
     const Activity *activities = (const Activity *)taken.data;
     size_t left = taken.length / sizeof(Activity);
@@ -116,6 +135,13 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream
     LOCK();
     *count = dropped;
     dropped = 0;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t *timestamp) {
+    LOCK();
+    queue_drain();
+    *timestamp = EPOCH_NS + counters.clock_ns;
     return CUPTI_SUCCESS;
 }
 
