@@ -291,6 +291,14 @@ typedef struct {
 /* It has `code` in place of a source: a program launches it, and checks it with a callback. */
 static inline bool op_is_function(const Op *op) { return op->reference.kind == REFERENCE_CALLBACK; }
 
+/* Of its parameters' values, before any constraint. */
+static inline double op_combinations(const Op *op) {
+    double combinations = 1;
+    for (int i = 0; i < op->param_count; i++)
+        combinations *= op->params[i].value_count;
+    return combinations;
+}
+
 typedef struct {
     const char *path;
     const Op *ops;

@@ -155,10 +155,9 @@ static void add_notes(Work *work, const FoundSource *source) {
                       source->unit.path);
     else
         buffer_printf(work->notes,
-                      "%s gives the program's results, but other machine code (%d registers, where "
-                      "the program's has %d). "
+                      "%s gives the program's results, but other machine code. "
                       "If the program is built with other options, pass them with --flags.\n",
-                      source->unit.path, source->registers, draft->kernel.registers);
+                      source->unit.path);
     for (const SavedArray *array = draft->layout.arrays;
          array < draft->layout.arrays + draft->layout.count; array++)
         if (draft->launch->regions[array->region].is_on_host)

@@ -14,7 +14,6 @@ typedef struct {
     BuiltFile unit;
     Compiler compiler;
     bool is_same_code; /* as the program ran */
-    int registers;
     bool has_types;
     ParamType types[CUBIN_MAX_PARAMS];
     Texts param_names;               /* none where they cannot be told */

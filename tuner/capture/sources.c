@@ -121,7 +121,6 @@ static int describe(const Draft *draft, const KernelInfo *kernel, FoundSource *f
         return FAIL(SEGOPS_ERR_COMPILE, "its %s has other parameters than the program's",
                     draft->own_name);
     found->is_same_code = kernel->code_hash == ran->code_hash;
-    found->registers = kernel->registers;
     if ((found->has_types = kernel->param_types))
         memcpy(found->types, kernel->param_types, (size_t)kernel->param_count * sizeof(ParamType));
     return SEGOPS_OK;

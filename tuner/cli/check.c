@@ -94,18 +94,17 @@ static int describe_bucket(const Job *job, int64_t limit, Problem *problem, json
 
 static json_t *describe_op(const Op *op, json_t *buckets) {
     json_t *params = json_object();
-    double combinations = 1, candidates = 0;
+    double candidates = 0;
     for (const Param *param = op->params; param < op->params + op->param_count; param++) {
         json_t *values = json_array();
         for (int i = 0; i < param->value_count; i++)
             json_array_append_new(values, value_to_json(param->values[i]));
         json_object_set_new(params, param->name, values);
-        combinations *= param->value_count;
     }
     for (size_t i = 0; i < json_array_size(buckets); i++)
         candidates += json_number_value(json_object_get(json_array_get(buckets, i), "candidates"));
     return json_pack("{ss,so,so,so,sO,sb,sb}", "op", op->name, "params", params, "combinations",
-                     count_to_json(combinations), "candidates", count_to_json(candidates),
+                     count_to_json(op_combinations(op)), "candidates", count_to_json(candidates),
                      "buckets", buckets, "has_reference", op->reference.kind != REFERENCE_DEFAULT,
                      "has_source", op->launch.source->file.text != NULL);
 }

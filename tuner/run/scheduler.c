@@ -55,6 +55,12 @@ static bool stops_run(int error) {
            error == SEGOPS_ERR_NOT_FOUND;
 }
 
+static double expected_trials(const Options *options, const Op *op) {
+    enum { COMPILER_TRIALS = 8 };
+    double trials = fmin((double)options_budget(options, op), op_combinations(op));
+    return trials + (options->tune_compiler || op->tune_compiler ? COMPILER_TRIALS : 0);
+}
+
 static segtune_progress measure_progress(Scheduler *scheduler) {
     segtune_progress progress = {.size = sizeof progress,
                                  .buckets = scheduler->job_count,
@@ -67,7 +73,7 @@ static segtune_progress measure_progress(Scheduler *scheduler) {
         if (!job)
             continue;
         progress.trials += job->trials_run;
-        done += fmin((double)job->trials_run / (double)options_budget(options, job->site.op), 0.9);
+        done += fmin((double)job->trials_run / expected_trials(options, job->site.op), 0.9);
     }
     progress.done = done / (double)scheduler->job_count;
     return progress;
