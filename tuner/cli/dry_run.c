@@ -101,7 +101,7 @@ static int judge_sample(DryRun *run, Job *job, const Sample *sample, json_t *buc
                                   json_string(buffer_text(&params)));
             json_array_append_new(json_object_get(bucket, "resources"),
                                   resources_to_json(&judgement.resources));
-        } else
+        } else if (!knobs_are_set(&sample->configs[i].knobs)) /* tuning passes over those */
             outcome_reject(&job->outcome, judgement.verdict, buffer_text(&params),
                            judgement.reason);
         buffer_free(&params);
