@@ -95,6 +95,7 @@ TARGETS = [
     *against_floor("concat", "/concat", 1.1, 1.3),
     Target("host time for 1000 inputs / torch.cat", "/concat 1000x", host_over_pytorch, 0.5),
     *against_floor("accuracy", "/accuracy", 1.08, 1.15),
+    Target("accuracy of scores / floor, geometric mean", "/scores", over_floor_if_large, 1.1, True),
     Target("GPU time / best peer", "", over_best_peer, 1.03),
     Target("wall time / (PyTorch + 3% or 3 us)", "", wall_over_allowed, 1),
 ]

@@ -280,6 +280,15 @@ SEGOPS_API int segops_concat(const void *const *inputs, const int64_t *widths, s
 SEGOPS_API int segops_accuracy(const void *indices, segops_type index_type, int64_t rows, int64_t k,
                                const void *labels, segops_type label_type, int64_t label_count,
                                int64_t *counts, float *accuracy, const segops_call *call);
+/* The same from scores [rows, classes] of a float type: a row is correct if fewer than k classes
+ * are ahead of its label. Of equal scores the lower class is ahead, and NaN is the greatest. Rows
+ * whose label is *ignore_index, a host value or NULL, are not counted. Any other label that is no
+ * class is wrong, and flagged. */
+SEGOPS_API int segops_accuracy_of_scores(const void *scores, segops_type type, int64_t rows,
+                                         int64_t classes, const void *labels,
+                                         segops_type label_type, int64_t label_count, int64_t k,
+                                         const int64_t *ignore_index, int64_t *counts,
+                                         float *accuracy, const segops_call *call);
 
 #ifdef __cplusplus
 }

@@ -7,6 +7,6 @@ shapes/  further shapes from applications, and awkward ones
 small/   cases that are bound by launches and host time
 """
 
-from . import accuracy, concat, histogram, segment
+from . import accuracy, concat, histogram, scores, segment
 
-CASES = histogram.CASES | segment.CASES | concat.CASES | accuracy.CASES
+CASES = histogram.CASES | segment.CASES | concat.CASES | accuracy.CASES | scores.CASES

@@ -14,6 +14,7 @@ from ._native import VERSION, DataError, Error
 from ._ops.accuracy import accuracy
 from ._ops.concat import cat
 from ._ops.histogram import bincount, histc
+from ._ops.scores import accuracy_of_scores
 from ._ops.segment import segment_reduce
 from ._precompile import precompile
 from ._tune.function import Tuned, tune
@@ -29,6 +30,7 @@ __all__ = [
     "TuningError",
     "TuningWarning",
     "accuracy",
+    "accuracy_of_scores",
     "bincount",
     "cat",
     "check",

@@ -23,8 +23,8 @@ def _library_path() -> str:
 def precompile(*spaces: str | os.PathLike[str] | Op, only: str | None = None) -> int:
     """Compiles, on all cores, what any call could need on this machine's GPUs.
 
-    A space is a file, the space of a loaded op, or one of "histogram", "segment", "concat" and
-    "accuracy"; with none, it is those four. `only` is a condition on buckets, such as
+    A space is a file, the space of a loaded op, or the name of a shipped one, such as
+    "histogram"; with none, it is all shipped spaces. `only` is a condition on buckets, such as
     "dtype == f32". Returns how many binaries had to be compiled.
     """
     names = [space._path if isinstance(space, Op) else os.fspath(space) for space in spaces]
