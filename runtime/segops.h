@@ -268,6 +268,18 @@ SEGOPS_API int segops_segment_reduce_backward(const void *grad, const void *x, c
 SEGOPS_API int segops_segment_count(const void *ids, segops_type index_type, int64_t rows,
                                     int64_t *count, const segops_call *call);
 
+/* For each segment and column of x [rows, width], of a float type, writes exp(x - max) / sum to
+ * out [rows, width]. Rows in no segment get 0. With ids, segments->count may be any bound on them,
+ * such as INT64_MAX, at no cost. */
+SEGOPS_API int segops_segment_softmax(const void *x, segops_type type, int64_t rows, int64_t width,
+                                      const segops_segments *segments, void *out,
+                                      const segops_call *call);
+/* Writes grad_x for the upstream `grad` and the forward result `out`. All are [rows, width]. */
+SEGOPS_API int segops_segment_softmax_backward(const void *grad, const void *out, segops_type type,
+                                               int64_t rows, int64_t width,
+                                               const segops_segments *segments, void *grad_x,
+                                               const segops_call *call);
+
 /* Joins inputs[i] of shape [outer, widths[i]] into out [outer, sum of widths]. For axis a of any
  * rank, `outer` is the product of the dimensions before a, and a width that of the rest.
  * `element_bytes` is 1, 2, 4, 8 or 16. Both arrays are on the host and not used after the call. */

@@ -1,4 +1,4 @@
-#include "runtime/ops/typed.h"
+#include "runtime/ops/segment.h"
 
 #include "base/sized.h"
 #include "base/types.h"
@@ -28,7 +28,7 @@ static int check_index_type(const char *op, segops_type type) {
     return SEGOPS_OK;
 }
 
-static int check_segments(const char *op, const segops_segments *segments, int64_t rows) {
+int segments_check(const char *op, const segops_segments *segments, int64_t rows) {
     if (!segments || segments->size < FIRST_SIZE(segops_segments))
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s: needs a segops_segments made with SEGOPS_INIT", op);
     /* The ids of no rows may be a null pointer. */
@@ -46,7 +46,7 @@ static int64_t common_alignment(uintptr_t addresses) {
 static int describe_call(const char *op, segops_type type, int64_t rows, int64_t width,
                          const segops_segments *segments, segops_reduction how, uintptr_t addresses,
                          SegmentCall *described) {
-    TRY(check_segments(op, segments, rows));
+    TRY(segments_check(op, segments, rows));
     if ((unsigned)how > SEGOPS_MAX)
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s: %d is not a segops_reduction", op, (int)how);
     *described = (SegmentCall){

@@ -180,15 +180,14 @@ void segment_disorder(SegmentCase *c, Disorder way, uint64_t seed) {
 
 /* ---- On the CPU ---- */
 
-static bool offsets_decrease(const SegmentCase *c) {
+bool segment_offsets_decrease(const SegmentCase *c) {
     for (int64_t i = 0; !c->by_ids && i < c->segments; i++)
         if (c->indices[i + 1] < c->indices[i])
             return true;
     return false;
 }
 
-/* Each row's segment, or -1. */
-static int64_t *segments_of_rows(const SegmentCase *c) {
+int64_t *segment_of_rows(const SegmentCase *c) {
     int64_t *of_row = segment_host_array(c->rows, sizeof *of_row), passed = 0;
     for (int64_t row = 0; row < c->rows; row++) {
         while (!c->by_ids && passed <= c->segments && c->indices[passed] <= row)
@@ -199,12 +198,12 @@ static int64_t *segments_of_rows(const SegmentCase *c) {
     return of_row;
 }
 
-static void assert_flags(const SegmentCase *c, int flags) {
+void segment_assert_flags(const SegmentCase *c, int flags) {
     int expected = 0;
     for (int64_t i = 0; i < index_count(c); i++)
         if (c->indices[i] < 0 || c->indices[i] > (c->by_ids ? c->segments - 1 : c->rows))
             expected = SEGOPS_FLAG_OUT_OF_RANGE;
-    if (offsets_decrease(c)) /* which need not be flagged for their range too */
+    if (segment_offsets_decrease(c)) /* which need not be flagged for their range too */
         assert_int_equal(flags & ~expected, SEGOPS_FLAG_UNSORTED);
     else
         assert_int_equal(flags, expected);
@@ -228,9 +227,9 @@ static Number combine(const SegmentCase *c, Number a, Number b) {
 static Number quotient(Number value, int64_t count) { return (double)value / (double)count; }
 
 static Number *expected_forward(const SegmentCase *c) {
-    if (offsets_decrease(c))
+    if (segment_offsets_decrease(c))
         return no_result(c, c->segments * c->width);
-    const int64_t *of_row = segments_of_rows(c);
+    const int64_t *of_row = segment_of_rows(c);
     Number *out = segment_host_array(c->segments * c->width, sizeof *out);
     int64_t *counts = segment_host_array(c->segments * c->width, sizeof *counts);
     for (int64_t i = 0; i < c->rows * c->width; i++) {
@@ -246,9 +245,9 @@ static Number *expected_forward(const SegmentCase *c) {
 }
 
 static Number *expected_backward(const SegmentCase *c, const Number *out) {
-    if (offsets_decrease(c))
+    if (segment_offsets_decrease(c))
         return no_result(c, c->rows * c->width);
-    const int64_t *of_row = segments_of_rows(c);
+    const int64_t *of_row = segment_of_rows(c);
     bool to_all = c->how == SEGOPS_SUM || c->how == SEGOPS_MEAN;
     Number *grad_x = segment_host_array(c->rows * c->width, sizeof *grad_x);
     int64_t *takers = segment_host_array(c->segments * c->width, sizeof *takers);
@@ -272,14 +271,14 @@ static size_t bytes_of(segops_type type, int64_t count) {
     return (size_t)count * (size_t)type_info[type].bytes;
 }
 
-static void *upload(const SegmentCase *c, const Number *values, int64_t count) {
+void *segment_upload(const SegmentCase *c, const Number *values, int64_t count) {
     void *packed = segment_host_array(count, sizeof(int64_t));
     for (int64_t i = 0; i < count; i++)
         put(packed, c->type, i, values[i]);
     return device_upload(packed, bytes_of(c->type, count), bytes_of(c->type, c->shift));
 }
 
-static Number *download(const SegmentCase *c, const void *device, int64_t count) {
+Number *segment_download(const SegmentCase *c, const void *device, int64_t count) {
     void *packed = segment_host_array(count, sizeof(int64_t));
     device_read(packed, device, bytes_of(c->type, count));
     Number *values = segment_host_array(count, sizeof *values);
@@ -288,7 +287,7 @@ static Number *download(const SegmentCase *c, const void *device, int64_t count)
     return values;
 }
 
-static segops_segments upload_segments(const SegmentCase *c) {
+segops_segments segment_upload_indices(const SegmentCase *c) {
     void *packed = segment_host_array(index_count(c), sizeof(int64_t));
     for (int64_t i = 0; i < index_count(c); i++)
         put(packed, c->index_type, i, (Number)c->indices[i]);
@@ -320,7 +319,7 @@ static void launch(const SegmentCase *c, const Uploaded *on, const segops_call *
 }
 
 static Number *run(const SegmentCase *c, Uploaded on, int64_t count, int *flags) {
-    on.segments = upload_segments(c);
+    on.segments = segment_upload_indices(c);
     on.result = device_alloc(bytes_of(c->type, count), bytes_of(c->type, c->shift));
     segops_call call = SEGOPS_INIT(segops_call);
     call.handle = c->handle;
@@ -333,19 +332,19 @@ static Number *run(const SegmentCase *c, Uploaded on, int64_t count, int *flags)
         launch(c, &on, &call);
         assert_true(was_served(explanation));
     }
-    return download(c, on.result, count);
+    return segment_download(c, on.result, count);
 }
 
 Number *segment_forward(const SegmentCase *c, int *flags) {
-    Uploaded on = {.x = upload(c, c->x, c->rows * c->width)};
+    Uploaded on = {.x = segment_upload(c, c->x, c->rows * c->width)};
     return run(c, on, c->segments * c->width, flags);
 }
 
 Number *segment_backward(const SegmentCase *c, const Number *out, int *flags) {
-    Uploaded on = {.grad = upload(c, c->grad, c->segments * c->width)};
+    Uploaded on = {.grad = segment_upload(c, c->grad, c->segments * c->width)};
     if (c->how == SEGOPS_MIN || c->how == SEGOPS_MAX) {
-        on.x = upload(c, c->x, c->rows * c->width);
-        on.out = upload(c, out, c->segments * c->width);
+        on.x = segment_upload(c, c->x, c->rows * c->width);
+        on.out = segment_upload(c, out, c->segments * c->width);
     }
     return run(c, on, c->rows * c->width, flags);
 }
@@ -368,12 +367,12 @@ void segment_check_forward(const SegmentCase *c) {
     int flags;
     const Number *got = segment_forward(c, &flags);
     segment_assert_equal(c, got, expected_forward(c), c->segments * c->width);
-    assert_flags(c, flags);
+    segment_assert_flags(c, flags);
 }
 
 void segment_check_backward(const SegmentCase *c) {
     int flags;
     const Number *out = expected_forward(c), *got = segment_backward(c, out, &flags);
     segment_assert_equal(c, got, expected_backward(c, out), c->rows * c->width);
-    assert_flags(c, flags);
+    segment_assert_flags(c, flags);
 }

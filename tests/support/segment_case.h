@@ -54,6 +54,15 @@ void segment_check_backward(const SegmentCase *c);
 void segment_assert_equal(const SegmentCase *c, const Number *got, const Number *expected,
                           int64_t count);
 
+/* The parts of those, for other ops over segments. */
+bool segment_offsets_decrease(const SegmentCase *c);
+/* Each row's segment, or -1. */
+int64_t *segment_of_rows(const SegmentCase *c);
+void segment_assert_flags(const SegmentCase *c, int flags);
+segops_segments segment_upload_indices(const SegmentCase *c);
+void *segment_upload(const SegmentCase *c, const Number *values, int64_t count);
+Number *segment_download(const SegmentCase *c, const void *device, int64_t count);
+
 void *segment_host_array(int64_t count, size_t element_bytes);
 /* Frees device memory too, and checks its guards. */
 void segment_free_all(void);
