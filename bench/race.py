@@ -38,7 +38,7 @@ def try_ours(case: Case) -> tuple[bool, int]:
     if got.shape != expected.shape:
         return False, scratch
     if case.tolerance:
-        return torch.allclose(got.double(), expected.double(), case.tolerance, 0), scratch
+        return torch.allclose(got.double(), expected.double(), case.tolerance, case.slack), scratch
     return torch.equal(got, expected), scratch
 
 

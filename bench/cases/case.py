@@ -20,6 +20,7 @@ class Case:
     expected: Callable[[], Tensor]
     peers: Peers  # in PyTorch, unless the name starts with "cub"
     tolerance: float = 0  # relative
+    slack: float = 0  # absolute, on top of that
 
 
 def compiled(function: Callable[..., object]) -> Callable[..., Any]:

@@ -16,6 +16,7 @@ from ._ops.concat import cat
 from ._ops.histogram import bincount, histc
 from ._ops.scores import accuracy_of_scores
 from ._ops.segment import segment_reduce
+from ._ops.softmax import segment_softmax
 from ._precompile import precompile
 from ._tune.function import Tuned, tune
 from ._tune.library import TuningError
@@ -41,6 +42,7 @@ __all__ = [
     "precompile",
     "reload",
     "segment_reduce",
+    "segment_softmax",
     "tune",
 ]
 

@@ -16,7 +16,7 @@ from .._types import as_real, as_size
 _MOST_PARTS, _LEAST_PART_ROWS = 256, 8192
 
 
-def _by_offsets_and_ids(op: str, call: str) -> list[Binding]:
+def by_offsets_and_ids(op: str, call: str) -> list[Binding]:
     """Offsets that decrease leave no result, so the next call must see their flag."""
     return [
         Binding(op, names={"indices": name}, find_word=word_finder(call, on_host=name == "offsets"))
@@ -24,17 +24,18 @@ def _by_offsets_and_ids(op: str, call: str) -> list[Binding]:
     ]
 
 
-_REDUCE = _by_offsets_and_ids("segment_reduce", "segops.segment_reduce")
-_SPREAD = _by_offsets_and_ids("segment_spread", GRADIENT_OF + "segops.segment_reduce")
-_ROUTE = _by_offsets_and_ids("segment_route", GRADIENT_OF + "segops.segment_reduce")
+_REDUCE = by_offsets_and_ids("segment_reduce", "segops.segment_reduce")
+_SPREAD = by_offsets_and_ids("segment_spread", GRADIENT_OF + "segops.segment_reduce")
+_ROUTE = by_offsets_and_ids("segment_route", GRADIENT_OF + "segops.segment_reduce")
 _LARGEST = Binding("segment_largest")
 
 
-def _check_segments(
-    run: Runner, reduce: Any, offsets: Any, ids: Any, rows: int, count: Any
-) -> None:
+def _check_reduce(reduce: Any) -> None:
     if reduce not in ("sum", "mean", "min", "max"):
         raise ValueError(f"reduce must be 'sum', 'mean', 'min' or 'max', not {reduce!r}")
+
+
+def check_segments(run: Runner, offsets: Any, ids: Any, rows: int, count: Any) -> None:
     if (offsets is None) == (ids is None):
         raise ValueError(
             "give either offsets or ids" + (", or lengths" if ids is None else ", not both")
@@ -48,7 +49,7 @@ def _check_segments(
         raise ValueError(f"{count} segments need one more offset than that, not {given}")
 
 
-def _rows(x: Any, name: str) -> int:
+def count_rows(x: Any, name: str) -> int:
     if not (shape := x.shape):
         raise ValueError(f"{name} is 0-D, so it has no rows")
     return shape[0]
@@ -68,7 +69,8 @@ def _prepare_reduce(
     run: Runner, x: Any, reduce: Any, offsets: Any, ids: Any, count: Any, fill: Any
 ) -> Arguments:
     count = None if count is None else as_size("num_segments", count)
-    _check_segments(run, reduce, offsets, ids, _rows(x, "x"), count)
+    _check_reduce(reduce)
+    check_segments(run, offsets, ids, count_rows(x, "x"), count)
     if run.framework.holds_integers(x):
         if reduce == "mean":
             raise TypeError("x holds integers: convert it to a float type for a mean")
@@ -154,7 +156,8 @@ def segment_reduce(
 def _prepare_backward(
     run: Runner, grad: Any, reduce: str, offsets: Any, ids: Any, rows: int, x: Any, out: Any
 ) -> Arguments:
-    _check_segments(run, reduce, offsets, ids, as_size("rows", rows), _rows(grad, "grad"))
+    _check_reduce(reduce)
+    check_segments(run, offsets, ids, as_size("rows", rows), count_rows(grad, "grad"))
     return grad, reduce, offsets, ids, rows, x, out
 
 

@@ -77,7 +77,13 @@ def _cat(batch: Batch) -> tuple[Any, Any]:
     return batch.run(placed, axis % len(shape) + 1), 0
 
 
-_RULES = {"segment_reduce": _as_columns, "segment_reduce_backward": _as_columns, "cat": _cat}
+_RULES = {
+    "segment_reduce": _as_columns,
+    "segment_reduce_backward": _as_columns,
+    "segment_softmax": _as_columns,
+    "segment_softmax_backward": _as_columns,
+    "cat": _cat,
+}
 
 
 def run_batch(batch: Batch) -> tuple[Any, Any]:

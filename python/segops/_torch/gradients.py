@@ -8,6 +8,7 @@ from torch import Tensor
 
 from .._calls import Arguments, Call, dispatch
 from .._ops.segment import BACKWARD_CALL, segment_reduce
+from .._ops.softmax import SOFTMAX_BACKWARD_CALL
 from .._runner import Runner
 from .ops import library
 from .shapes import is_skipped
@@ -52,6 +53,26 @@ def _spread_backward(ctx: Any, grad: Tensor) -> Tensor:
     return segment_reduce(grad, "sum", offsets, ids, ctx.shape[0])
 
 
+def _save_softmax(ctx: Any, inputs: Arguments, output: Tensor) -> None:
+    _, offsets, ids, ctx.count = inputs
+    ctx.save_for_backward(output, offsets, ids)
+
+
+def _softmax_backward(ctx: Any, grad: Tensor) -> Tensor:
+    out, offsets, ids = ctx.saved_tensors
+    if not torch.is_grad_enabled():
+        return dispatch(SOFTMAX_BACKWARD_CALL, False, grad, out, offsets, ids, ctx.count)
+    # The same from calls that have derivatives. Their ids need a bound, which the rows are once the
+    # segments have been renumbered.
+    count = ctx.count
+    if ids is not None and count is None:
+        count, ids = ids.shape[0], torch.searchsorted(ids.sort().values, ids).where(ids >= 0, -1)
+    wide = out.to(torch.promote_types(out.dtype, torch.float32))
+    sums = segment_reduce(wide * grad, "sum", offsets, ids, count)
+    spread = dispatch(BACKWARD_CALL, False, sums, "sum", offsets, ids, out.shape[0], None, None)
+    return (wide * (grad - spread)).to(out.dtype)
+
+
 def _save_cat(ctx: Any, inputs: Arguments, output: Tensor) -> None:
     xs, ctx.dim = inputs
     ctx.shapes = [x.shape for x in xs]
@@ -80,6 +101,7 @@ DERIVATIVES = {
     "bincount": Derivative(1, _save_bincount, _bincount_backward),
     "segment_reduce": Derivative(0, _save_segments, _spread),
     "segment_reduce_backward": Derivative(0, _save_spread, _spread_backward),
+    "segment_softmax": Derivative(0, _save_softmax, _softmax_backward),
     "cat": Derivative(0, _save_cat, _split),
 }
 
