@@ -1,12 +1,15 @@
-"""PyTorch Geometric's aggregations on the segment kernels: `segops.pyg.convert(model)`."""
+"""PyTorch Geometric's aggregations and softmax on the kernels: `segops.pyg.convert(model)`."""
 
-from typing import TypeVar
+from types import FunctionType
+from typing import Any, TypeVar
 
 from torch import Tensor
 from torch.nn import Module
-from torch_geometric.nn import aggr
+from torch_geometric import utils
+from torch_geometric.nn import aggr, conv
 
-from .scatter import scatter, segment_csr
+from ._ops.softmax import segment_softmax
+from .scatter import _segments, scatter, segment_csr
 
 Model = TypeVar("Model", bound=Module)
 
@@ -39,11 +42,54 @@ class _SegmentAggregation(aggr.Aggregation):
         return f"segops.{self.how.title()}Aggregation()"
 
 
-def convert(model: Model) -> Model:
-    """Replaces the sum, mean, min and max aggregations within `model`, and returns it.
+def softmax(
+    src: Tensor,
+    index: Tensor | None = None,
+    ptr: Tensor | None = None,
+    num_nodes: int | None = None,
+    dim: int = 0,
+) -> Tensor:
+    """torch_geometric.utils.softmax(), which it calls for what the kernels do not take."""
+    indices = index if ptr is None else ptr
+    if src.device.type != _segments.KERNEL_DEVICE or indices is None or indices.dim() != 1:
+        return utils.softmax(src, index, ptr, num_nodes, dim)
+    x = src.movedim(dim, 0)
+    out = segment_softmax(x, None, index, num_nodes) if ptr is None else segment_softmax(x, ptr)
+    return out.movedim(0, dim)
 
-    Its parameters and its state_dict() stay as they are. So do aggregations of any other class.
+
+def _with_our_softmax(method: Any) -> Any:
+    """The same code, in which the name `softmax` means ours."""
+    names = method.__globals__ | {"softmax": softmax}
+    del names["__name__"]  # or torch.compile would look names up in that module
+    copy = FunctionType(method.__code__, names, None, method.__defaults__, method.__closure__)
+    copy.__annotations__ = method.__annotations__
+    return copy
+
+
+class GATConv(conv.GATConv):
+    edge_update = _with_our_softmax(conv.GATConv.edge_update)
+
+
+class GATv2Conv(conv.GATv2Conv):
+    edge_update = _with_our_softmax(conv.GATv2Conv.edge_update)
+
+
+class TransformerConv(conv.TransformerConv):
+    message = _with_our_softmax(conv.TransformerConv.message)
+
+
+_ATTENTION = {layer.__base__: layer for layer in (GATConv, GATv2Conv, TransformerConv)}
+
+
+def convert(model: Model) -> Model:
+    """Replaces the sum, mean, min and max aggregations within `model`, and the softmax of GATConv,
+    GATv2Conv and TransformerConv. Returns the model.
+
+    Its parameters and its state_dict() stay as they are. So do modules of any other class.
     """
+    if type(model) in _ATTENTION:
+        model.__class__ = _ATTENTION[type(model)]
     if type(model) in _REPLACED:
         return _SegmentAggregation(_REPLACED[type(model)]).train(model.training)
     for name, child in list(model.named_children()):

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -37,7 +38,7 @@ def step(torch, model, x, edges):
     return loss, torch.autograd.grad(loss, list(model.parameters()))
 
 
-def kernel_calls(torch, function):
+def kernel_calls(torch, function, name="segops.segment_reduce"):
     """Under a mode, calls go through the dispatcher."""
     names = []
 
@@ -48,7 +49,7 @@ def kernel_calls(torch, function):
 
     with Recorder():
         function()
-    return names.count("segops.segment_reduce")
+    return names.count(name)
 
 
 @pytest.mark.parametrize(
@@ -72,6 +73,45 @@ def test_compiles_to_one_graph(torch, pyg, convert, graph):
     backend = "aot_eager" if EMULATED else "inductor"
     ours = torch.compile(convert(copy.deepcopy(plain)), fullgraph=True, backend=backend)
     torch.testing.assert_close(step(torch, ours, *graph), step(torch, plain, *graph))
+
+
+@pytest.mark.parametrize("name", ["GATConv", "GATv2Conv", "TransformerConv"])
+@pytest.mark.parametrize("edges_are", ["unsorted", "sorted by PyG"])
+def test_attention(torch, pyg, convert, graph, name, edges_are):
+    x, edges = graph
+    if edges_are != "unsorted":
+        edges = pyg.EdgeIndex(edges, sparse_size=(NODES, NODES)).sort_by("col")[0].fill_cache_()
+    options = {} if name == "TransformerConv" else {"add_self_loops": False}
+    plain = getattr(pyg.nn, name)(5, 4, heads=3, **options).to(x)
+    converted = convert(copy.deepcopy(plain))
+    for ours in converted, pickle.loads(pickle.dumps(converted)):
+        torch.testing.assert_close(step(torch, ours, x, edges), step(torch, plain, x, edges))
+        assert kernel_calls(torch, partial(ours, x, edges), "segops.segment_softmax") == 1
+    assert kernel_calls(torch, lambda: plain(x, edges), "segops.segment_softmax") == 0
+
+
+def test_compiled_attention_keeps_our_softmax(torch, pyg, convert, graph):
+    targets = []
+
+    def backend(module, inputs):
+        targets.extend(str(node.target) for node in module.graph.nodes)
+        return torch._dynamo.lookup_backend("aot_eager" if EMULATED else "inductor")(module, inputs)
+
+    plain = pyg.nn.GAT(5, 4, 2, heads=2, add_self_loops=False).to(graph[0])
+    ours = torch.compile(convert(copy.deepcopy(plain)), fullgraph=True, backend=backend)
+    torch.testing.assert_close(step(torch, ours, *graph), step(torch, plain, *graph))
+    assert targets.count("segops.segment_softmax") == 2
+
+
+def test_softmax_takes_pygs_arguments(torch, pyg, convert, tensor, random, monkeypatch):
+    from segops.pyg import softmax
+
+    x, index, ptr = random(3, 4), tensor([0, 0, 2, 2]), tensor([0, 2, 2, 4])
+    expected = pyg.utils.softmax(x, index, dim=-1)
+    torch.testing.assert_close(softmax(x, index, dim=-1), expected)
+    torch.testing.assert_close(softmax(x, ptr=ptr, dim=1), expected)
+    monkeypatch.setattr("segops.scatter._segments.KERNEL_DEVICE", None)
+    assert kernel_calls(torch, lambda: softmax(x, index, dim=1), "segops.segment_softmax") == 0
 
 
 def test_pooling_by_index_and_by_ptr(torch, pyg, convert, tensor, random):

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from .._calls import dispatch
 from .._ops.segment import BACKWARD_CALL, segment_reduce
+from .._ops.softmax import segment_softmax
 from . import _plain
 
 KERNEL_DEVICE = "cuda" if torch.version.cuda else None  # ROCm's devices have that name too
@@ -88,8 +89,12 @@ class Segments:
         return self.reduce(torch.where(holds, numbers, self.rows), "min", self.rows).long()
 
     def softmax(self, x: Tensor) -> Tensor:
-        powers = self._below_max(x).exp()
-        return powers / self.gather(self.reduce(powers, "sum"))
+        if self._suits_kernels and x.dtype in _FLOATS:
+            out = segment_softmax(self._rows_first(x), *self._offsets_and_ids(), self.count)
+            # The caller may change the result, which the gradient reads.
+            return self._rows_back(out.clone() if out.requires_grad else out)
+        powers = self._below_max(_plain.widened(x)).exp()
+        return (powers / self.gather(self.reduce(powers, "sum"))).to(x.dtype)
 
     def log_softmax(self, x: Tensor, eps: float) -> Tensor:
         x = self._below_max(x)

@@ -7,17 +7,21 @@ from ._arguments import by_index
 from ._plain import widened
 
 
-def _floats(src: Tensor) -> Tensor:
+def _checked(src: Tensor) -> Tensor:
     if not src.is_floating_point():
         raise TypeError(f"src is {src.dtype}: convert it to a float type")
-    return widened(src)
+    return src
+
+
+def _floats(src: Tensor) -> Tensor:
+    return widened(_checked(src))
 
 
 def scatter_softmax(
     src: Tensor, index: Tensor, dim: int = -1, dim_size: int | None = None
 ) -> Tensor:
     """torch.softmax over the elements that have the same index."""
-    return by_index(src, index, dim, None, dim_size).softmax(_floats(src)).to(src.dtype)
+    return by_index(src, index, dim, None, dim_size).softmax(_checked(src))
 
 
 def scatter_log_softmax(
