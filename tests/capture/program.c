@@ -151,6 +151,8 @@ static void graph(void) {
     for (int i = 0; i < 5; i++)
         assert_cuda(cu_extra.GraphLaunch(executable, stream));
     printf("%d\n", device_int(out + 1));
+    assert_cuda(cu_extra.GraphExecDestroy(executable));
+    assert_cuda(cu_extra.GraphDestroy(made));
 }
 
 static void forks(void) {
