@@ -15,6 +15,7 @@
 #define FIRST_LAST_segops_argument dims[SEGOPS_MAX_RANK - 1]
 #define FIRST_LAST_segops_call explain
 #define FIRST_LAST_segops_segments index_type
+#define FIRST_LAST_segops_gather from_rows
 
 /* Each of those, with its padding, takes a word. A new field must start after it. */
 #define FIRST_SIZE(type) (offsetof(type, FIRST_LAST_##type) + sizeof(size_t))

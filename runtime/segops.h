@@ -268,6 +268,36 @@ SEGOPS_API int segops_segment_reduce_backward(const void *grad, const void *x, c
 SEGOPS_API int segops_segment_count(const void *ids, segops_type index_type, int64_t rows,
                                     int64_t *count, const segops_call *call);
 
+/* Finds the rows of each id in [0, count): they are order[offsets[id]] up to order[offsets[id + 1]],
+ * in ascending order. `order` has `rows` elements and `offsets` count + 1. Rows with other ids come
+ * last, and are flagged. */
+SEGOPS_API int segops_group(const void *ids, segops_type index_type, int64_t rows, int64_t count,
+                            int32_t *order, int32_t *offsets, const segops_call *call);
+
+/* What segops_segment_gather() adds to a reduction. Each pointer may be NULL. */
+typedef struct segops_gather {
+    size_t size;
+    const void *index;      /* [rows]; row i is x[index[i]], or dropped and flagged if x has none */
+    segops_type index_type; /* SEGOPS_I32 or SEGOPS_I64 */
+    int64_t x_rows;         /* where there is an index */
+    const void *weights;    /* [rows, heads] of x's type; each multiplies width / heads elements */
+    int64_t heads;          /* 0 means 1 */
+    const int32_t *order;   /* from segops_group(), whose offsets are then the segments' */
+    int64_t *from_rows;     /* [count, width]; gets the first row with each min or max, else `rows` */
+} segops_gather;
+
+/* segops_segment_reduce() of gathered and weighted rows, in one pass. It groups ids first. */
+SEGOPS_API int segops_segment_gather(const void *x, segops_type type, int64_t rows, int64_t width,
+                                     const segops_segments *segments, const segops_gather *gather,
+                                     segops_reduction how, const void *fill, void *out,
+                                     const segops_call *call);
+/* The gradient for the weights of such a sum: out [rows, heads] gets each head's dot product of
+ * grad[ids[i]] and x[index[i]], or 0 for a dropped row. The segments must be ids. The gradient for
+ * x is itself a gathered sum: of grad, with ids and index exchanged. */
+SEGOPS_API int segops_segment_dot(const void *grad, const void *x, segops_type type, int64_t rows,
+                                  int64_t width, const segops_segments *segments,
+                                  const segops_gather *gather, void *out, const segops_call *call);
+
 /* For each segment and column of x [rows, width], of a float type, writes exp(x - max) / sum to
  * out [rows, width]. Rows in no segment get 0. With ids, segments->count may be any bound on them,
  * such as INT64_MAX, at no cost. */

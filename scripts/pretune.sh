@@ -5,7 +5,7 @@ set -eu
 segtune=$1 cache=$2 folder=$3
 export LC_ALL=C SEGOPS_SHIPPED=
 
-for space in histogram segment concat accuracy scores softmax; do
+for space in histogram segment concat accuracy scores softmax group gather; do
     "$segtune" --space "$space" --cache "$cache"
 done
 "$segtune" prune --cache "$cache"

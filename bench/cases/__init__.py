@@ -7,8 +7,8 @@ shapes/  further shapes from applications, and awkward ones
 small/   cases that are bound by launches and host time
 """
 
-from . import accuracy, concat, histogram, scores, segment, softmax
+from . import accuracy, concat, gather, histogram, scores, segment, softmax
 
 CASES = (
-    histogram.CASES | segment.CASES | concat.CASES | accuracy.CASES | scores.CASES | softmax.CASES
+    histogram.CASES | segment.CASES | concat.CASES | accuracy.CASES | scores.CASES | softmax.CASES | gather.CASES
 )

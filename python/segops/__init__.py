@@ -13,9 +13,10 @@ from ._flags import check
 from ._native import VERSION, DataError, Error
 from ._ops.accuracy import accuracy
 from ._ops.concat import cat
+from ._ops.group import Groups, group
 from ._ops.histogram import bincount, histc
+from ._ops.reduce import segment_reduce
 from ._ops.scores import accuracy_of_scores
-from ._ops.segment import segment_reduce
 from ._ops.softmax import segment_softmax
 from ._precompile import precompile
 from ._tune.function import Tuned, tune
@@ -26,6 +27,7 @@ __version__ = VERSION
 __all__ = [
     "DataError",
     "Error",
+    "Groups",
     "Op",
     "Tuned",
     "TuningError",
@@ -36,6 +38,7 @@ __all__ = [
     "cat",
     "check",
     "explain",
+    "group",
     "histc",
     "kernel",
     "load",

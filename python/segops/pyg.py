@@ -1,14 +1,17 @@
-"""PyTorch Geometric's aggregations and softmax on the kernels: `segops.pyg.convert(model)`."""
+"""PyTorch Geometric's layers and aggregations on the kernels: `segops.pyg.convert(model)`."""
 
 from types import FunctionType
 from typing import Any, TypeVar
 
+import torch
 from torch import Tensor
-from torch.nn import Module
+from torch.nn import Module, functional
 from torch_geometric import utils
 from torch_geometric.nn import aggr, conv
+from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
 from ._ops.softmax import segment_softmax
+from ._torch.edges import normalized_edges, sorted_edges
 from .scatter import _segments, scatter, segment_csr
 
 Model = TypeVar("Model", bound=Module)
@@ -67,8 +70,100 @@ def _with_our_softmax(method: Any) -> Any:
     return copy
 
 
+_HOOKS = tuple(
+    f"_{step}_forward_{kind}"
+    for step in ("propagate", "message", "aggregate", "edge_update")
+    for kind in ("pre_hooks", "hooks")
+)
+
+
+def _can_fuse(layer: Any, x: Any, edge_index: Any) -> bool:
+    """Whether the kernels take these inputs, and nobody asks to see the messages."""
+    return (
+        type(edge_index) is Tensor
+        and edge_index.layout == torch.strided
+        and edge_index.dtype in (torch.int64, torch.int32)
+        and edge_index.dim() == 2
+        and edge_index.shape[0] == 2
+        and isinstance(x, Tensor)
+        and x.layout == torch.strided
+        and x.dim() == 2
+        and x.is_floating_point()
+        and x.device.type == edge_index.device.type == _segments.KERNEL_DEVICE
+        and isinstance(layer.aggr_module, _SegmentAggregation)
+        and layer.node_dim in (0, -2)
+        and not layer.explain
+        and not any(len(getattr(layer, name)) for name in _HOOKS)
+    )
+
+
+class GCNConv(conv.GCNConv):
+    _cached_edge_index: Any
+
+    def forward(self, x: Tensor, edge_index: Any, edge_weight: Tensor | None = None) -> Tensor:
+        if not _can_fuse(self, x, edge_index):
+            return super().forward(x, edge_index, edge_weight)
+        nodes, loops = x.shape[0], self.add_self_loops
+        weights: Tensor | None
+        if self.normalize and edge_weight is None and not self.cached:
+            edges, weights = normalized_edges(edge_index, self.flow, nodes, loops, x.dtype)
+        else:
+            if self.normalize:
+                edge_index, edge_weight = self._cached_edge_index or gcn_norm(
+                    edge_index, edge_weight, nodes, self.improved, loops, self.flow, x.dtype
+                )
+                if self.cached:
+                    self._cached_edge_index = edge_index, edge_weight
+            edges = sorted_edges(edge_index, self.flow, nodes, nodes)
+            weights = None
+            if edge_weight is not None:
+                weights = edge_weight.view(edge_index.shape[1]).index_select(0, edges.order)
+        out = edges.reduce(self.lin(x), self.aggr_module.how, weights)
+        return out if self.bias is None else out + self.bias
+
+
+class SAGEConv(conv.SAGEConv):
+    def forward(self, x: Any, edge_index: Any, size: Any = None) -> Tensor:
+        sources, targets = (x, x) if isinstance(x, Tensor) else x
+        is_usual = size is None and targets is not None
+        is_usual = is_usual and (sources is targets or self.flow == "source_to_target")
+        if not (is_usual and _can_fuse(self, sources, edge_index)):
+            return super().forward(x, edge_index, size)
+        edges = sorted_edges(edge_index, self.flow, sources.shape[0], targets.shape[0])
+        if self.project:
+            sources = self.lin(sources).relu()
+        out = self.lin_l(edges.reduce(sources, self.aggr_module.how))
+        if self.root_weight:
+            out = out + self.lin_r(targets)
+        return functional.normalize(out, dim=-1) if self.normalize else out
+
+
 class GATConv(conv.GATConv):
     edge_update = _with_our_softmax(conv.GATConv.edge_update)
+
+    def forward(
+        self,
+        x: Any,
+        edge_index: Any,
+        edge_attr: Tensor | None = None,
+        size: Any = None,
+        return_attention_weights: bool | None = None,
+    ) -> Any:
+        is_usual = edge_attr is None and size is None and return_attention_weights is None
+        is_usual = is_usual and self.lin is not None and self.flow == "source_to_target"
+        if not (is_usual and _can_fuse(self, x, edge_index)):
+            return super().forward(x, edge_index, edge_attr, size, return_attention_weights)
+        edges = sorted_edges(edge_index, self.flow, x.shape[0], x.shape[0], self.add_self_loops)
+        heads = self.lin(x).view(-1, self.heads, self.out_channels)
+        scores = edges.of_sources((heads * self.att_src).sum(-1))
+        scores = scores + edges.of_targets((heads * self.att_dst).sum(-1))
+        shares = segment_softmax(functional.leaky_relu(scores, self.negative_slope), edges.offsets)
+        shares = functional.dropout(shares, self.dropout, self.training)
+        out = edges.reduce(heads, self.aggr_module.how, shares)
+        out = out.flatten(1) if self.concat else out.mean(1)
+        if getattr(self, "res", None) is not None:
+            out = out + self.res(x)
+        return out if self.bias is None else out + self.bias
 
 
 class GATv2Conv(conv.GATv2Conv):
@@ -79,17 +174,18 @@ class TransformerConv(conv.TransformerConv):
     message = _with_our_softmax(conv.TransformerConv.message)
 
 
-_ATTENTION = {layer.__base__: layer for layer in (GATConv, GATv2Conv, TransformerConv)}
+_LAYERS = {layer.__base__: layer for layer in (GCNConv, SAGEConv, GATConv, GATv2Conv, TransformerConv)}
 
 
 def convert(model: Model) -> Model:
     """Replaces the sum, mean, min and max aggregations within `model`, and the softmax of GATConv,
-    GATv2Conv and TransformerConv. Returns the model.
+    GATv2Conv and TransformerConv. GCNConv, SAGEConv and GATConv no longer build their messages.
+    Returns the model.
 
     Its parameters and its state_dict() stay as they are. So do modules of any other class.
     """
-    if type(model) in _ATTENTION:
-        model.__class__ = _ATTENTION[type(model)]
+    if type(model) in _LAYERS:
+        model.__class__ = _LAYERS[type(model)]
     if type(model) in _REPLACED:
         return _SegmentAggregation(_REPLACED[type(model)]).train(model.training)
     for name, child in list(model.named_children()):

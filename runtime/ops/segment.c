@@ -14,15 +14,7 @@ typedef struct {
     const void *indices;
 } SegmentCall;
 
-/* `fill`, in the type that accumulates the call's. */
-typedef union {
-    float f32;
-    double f64;
-    int32_t i32;
-    int64_t i64;
-} Fill;
-
-static int check_index_type(const char *op, segops_type type) {
+int segments_check_index_type(const char *op, segops_type type) {
     if (type != SEGOPS_I32 && type != SEGOPS_I64)
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s: offsets and ids must be i32 or i64", op);
     return SEGOPS_OK;
@@ -34,11 +26,10 @@ int segments_check(const char *op, const segops_segments *segments, int64_t rows
     /* The ids of no rows may be a null pointer. */
     if (segments->offsets ? segments->ids != NULL : !segments->ids && rows > 0)
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s: give either offsets or ids", op);
-    return check_index_type(op, segments->index_type);
+    return segments_check_index_type(op, segments->index_type);
 }
 
-/* The largest of 2, 4, 8 and 16 that divides every address that was ORed into `addresses`. */
-static int64_t common_alignment(uintptr_t addresses) {
+int64_t segments_alignment(uintptr_t addresses) {
     addresses = (addresses | 16) & ~(uintptr_t)1; /* the launch refuses an odd one by name */
     return (int64_t)(addresses & -addresses);
 }
@@ -54,7 +45,7 @@ static int describe_call(const char *op, segops_type type, int64_t rows, int64_t
                   [HOW] = how,
                   [BY_IDS] = !segments->offsets,
                   [INDEX_TYPE] = segments->index_type,
-                  [ALIGN] = common_alignment(addresses),
+                  [ALIGN] = segments_alignment(addresses),
                   [ROWS] = rows,
                   [WIDTH] = width,
                   [SEGMENTS] = segments->count},
@@ -74,7 +65,7 @@ static float narrow_for_half(double value) {
     return near.value;
 }
 
-static int convert_fill(const void *given, segops_type type, Fill *fill) {
+int segments_convert_fill(const void *given, segops_type type, Fill *fill) {
     *fill = (Fill){.i64 = 0};
     if (!given)
         return SEGOPS_OK;
@@ -105,7 +96,7 @@ int segops_segment_reduce(const void *x, segops_type type, int64_t rows, int64_t
     TypedCall typed;
     TRY(describe_call(op, type, rows, width, segments, how, (uintptr_t)x | (uintptr_t)out,
                       &described));
-    TRY(convert_fill(fill, type, &converted));
+    TRY(segments_convert_fill(fill, type, &converted));
     TRY(typed_begin(call, &typed));
     const void *args[] = {x, described.indices, &converted, out, typed.call.status};
     return typed_end(&typed, TYPED_LAUNCH(&typed, op, described.shape, args));
@@ -155,7 +146,7 @@ static int find_largest_id(TypedCall *typed, const void *ids, segops_type type, 
 int segops_segment_count(const void *ids, segops_type index_type, int64_t rows, int64_t *count,
                          const segops_call *call) {
     const char *op = "segment_count";
-    TRY(check_index_type(op, index_type));
+    TRY(segments_check_index_type(op, index_type));
     if (rows < 0)
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s: rows is negative", op);
     if (!count || (rows && !ids))

@@ -2,11 +2,14 @@
 
 import copy
 import pickle
+import weakref
 from functools import partial
 
 import numpy as np
 import pytest
 from libraries import EMULATED
+
+import segops
 
 NODES, EDGES = 40, 300
 
@@ -64,15 +67,92 @@ def test_models(torch, pyg, convert, graph, name, options, edges_are):
     plain = getattr(pyg.nn, name)(5, 4, 2, act="tanh", **options).to(x)
     ours = convert(copy.deepcopy(plain))
     torch.testing.assert_close(step(torch, ours, x, edges), step(torch, plain, x, edges))
-    assert kernel_calls(torch, lambda: ours(x, edges)) == 2
-    assert kernel_calls(torch, lambda: plain(x, edges)) == 0
+    call = "segops.segment_gather" if edges_are == "unsorted" else "segops.segment_reduce"
+    assert kernel_calls(torch, lambda: ours(x, edges), call) >= 2
+    assert kernel_calls(torch, lambda: plain(x, edges), call) == 0
 
 
-def test_compiles_to_one_graph(torch, pyg, convert, graph):
-    plain = pyg.nn.GraphSAGE(5, 4, 2).to(graph[0])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("GCNConv", {"add_self_loops": False, "bias": False}),
+        ("GCNConv", {"flow": "target_to_source", "improved": True}),
+        ("GCNConv", {"normalize": False, "aggr": "mean"}),
+        ("GCNConv", {"cached": True}),
+        ("SAGEConv", {"project": True, "normalize": True, "flow": "target_to_source"}),
+        ("SAGEConv", {"root_weight": False, "aggr": "sum"}),
+        ("GATConv", {"heads": 3, "concat": False, "residual": True}),
+        ("GATConv", {"add_self_loops": False, "bias": False}),
+    ],
+)
+def test_fused_layers(torch, pyg, convert, graph, random, name, options):
+    x, edges = graph[0].requires_grad_(), graph[1]
+    plain = getattr(pyg.nn, name)(5, 4, **options).to(x)
+    ours = pickle.loads(pickle.dumps(convert(copy.deepcopy(plain))))
+    ours.message = None  # which a fused layer does not call
+
+    def results(layer, *others):
+        out = layer(x, edges, *others)
+        return out, torch.autograd.grad(out.sin().sum(), [x, *others, *layer.parameters()])
+
+    torch.testing.assert_close(results(ours), results(plain))
+    with torch.inference_mode():
+        torch.testing.assert_close(ours(x, edges.clone()), plain(x, edges))
+    if name == "GCNConv" and not plain.cached:
+        weights = random(EDGES).detach().abs().requires_grad_()
+        torch.testing.assert_close(results(ours, weights), results(plain, weights))
+
+
+def test_bipartite_graphs_no_edges_and_hooks(torch, pyg, convert, graph, random):
+    (x, edges), seen = graph, []
+    plain = pyg.nn.SAGEConv(5, 4).to(x)
+    ours = convert(copy.deepcopy(plain))
+    for args in ((x, random(NODES - 3, 5)), edges), (x, edges[:, :0]):
+        torch.testing.assert_close(step(torch, ours, *args), step(torch, plain, *args))
+    ours.register_message_forward_hook(lambda layer, inputs, out: seen.append(len(out)))
+    torch.testing.assert_close(ours(x, edges), plain(x, edges))
+    assert seen == [EDGES]
+
+
+@pytest.mark.parametrize("name", ["GCN", "GraphSAGE", "GAT"])
+def test_edges_are_grouped_once_until_they_change(torch, pyg, convert, graph, name):
+    x, edges = graph[0], graph[1].clone()
+    plain = getattr(pyg.nn, name)(5, 4, 3).to(x)
+    ours = convert(copy.deepcopy(plain))
+    count = partial(kernel_calls, torch, lambda: ours(x, edges), "segops.group")
+    assert [count(), count()] == [2, 0]
+    edges[1, :99] = 5
+    assert [count(), count()] == [2, 0]
+    torch.testing.assert_close(step(torch, ours, x, edges), step(torch, plain, x, edges))
+
+
+def test_groupings_go_with_their_edges(pyg, convert, graph):
+    from segops._torch.edges import sorted_edges
+
+    edges = graph[1].clone()
+    kept = weakref.ref(sorted_edges(edges, "source_to_target", NODES, NODES).order)
+    assert kept() is not None
+    del edges
+    assert kept() is None
+
+
+@pytest.mark.parametrize("bad", [(0, NODES), (NODES, NODES), (NODES, 0), (-1, 0), (2**32, 0)])
+def test_a_bad_edge_is_flagged(pyg, convert, graph, tensor, bad):
+    convert(pyg.nn.GCNConv(5, 4).to(graph[0]))(graph[0], tensor([[end] for end in bad]))
+    with pytest.raises(segops.DataError, match="out of range"):
+        segops.check()
+
+
+@pytest.mark.parametrize("name", ["GCN", "GraphSAGE", "GAT"])
+def test_compiles_to_one_graph(torch, pyg, convert, graph, name):
+    x, edges = graph[0], graph[1].clone()
+    plain = getattr(pyg.nn, name)(5, 4, 2).to(x)
     backend = "aot_eager" if EMULATED else "inductor"
+    torch.compiler.reset()
     ours = torch.compile(convert(copy.deepcopy(plain)), fullgraph=True, backend=backend)
-    torch.testing.assert_close(step(torch, ours, *graph), step(torch, plain, *graph))
+    for _ in range(2):
+        torch.testing.assert_close(step(torch, ours, x, edges), step(torch, plain, x, edges))
+        edges[1, :99] = 5
 
 
 @pytest.mark.parametrize("name", ["GATConv", "GATv2Conv", "TransformerConv"])

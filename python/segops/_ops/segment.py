@@ -1,12 +1,12 @@
-"""segment_reduce and its gradient, over spaces/segment.yaml."""
+"""Plain segment reduce and its gradient, over spaces/segment.yaml."""
 
 import array
 import math
 import struct
-from typing import Any, Literal
+from typing import Any
 
 from .._binding import Binding
-from .._calls import Arguments, Array, Call, dispatch
+from .._calls import Arguments, Call
 from .._flags import GRADIENT_OF, word_finder
 from .._frameworks import framework_of
 from .._native import DataError
@@ -30,7 +30,7 @@ _ROUTE = by_offsets_and_ids("segment_route", GRADIENT_OF + "segops.segment_reduc
 _LARGEST = Binding("segment_largest")
 
 
-def _check_reduce(reduce: Any) -> None:
+def check_reduce(reduce: Any) -> None:
     if reduce not in ("sum", "mean", "min", "max"):
         raise ValueError(f"reduce must be 'sum', 'mean', 'min' or 'max', not {reduce!r}")
 
@@ -65,21 +65,25 @@ def _round_fill(exact: float, itemsize: int) -> float:
     return struct.unpack("f", struct.pack("I", bits))[0]
 
 
-def _prepare_reduce(
-    run: Runner, x: Any, reduce: Any, offsets: Any, ids: Any, count: Any, fill: Any
-) -> Arguments:
-    count = None if count is None else as_size("num_segments", count)
-    _check_reduce(reduce)
-    check_segments(run, offsets, ids, count_rows(x, "x"), count)
+def prepare_fill(run: Runner, x: Any, reduce: str, fill: Any) -> Any:
     if run.framework.holds_integers(x):
         if reduce == "mean":
             raise TypeError("x holds integers: convert it to a float type for a mean")
     elif fill != 0 and x.itemsize < 8:
-        fill = _round_fill(as_real("fill", fill), x.itemsize)
-    return x, reduce, offsets, ids, count, fill
+        return _round_fill(as_real("fill", fill), x.itemsize)
+    return fill
 
 
-def _count_segments(run: Runner, ids: Any) -> int:
+def _prepare_reduce(
+    run: Runner, x: Any, reduce: Any, offsets: Any, ids: Any, count: Any, fill: Any
+) -> Arguments:
+    count = None if count is None else as_size("num_segments", count)
+    check_reduce(reduce)
+    check_segments(run, offsets, ids, count_rows(x, "x"), count)
+    return x, reduce, offsets, ids, count, prepare_fill(run, x, reduce, fill)
+
+
+def count_segments(run: Runner, ids: Any) -> int:
     if not ids.shape[0]:
         return 0
     parts = min(ids.shape[0] // _LEAST_PART_ROWS + 1, _MOST_PARTS)
@@ -95,12 +99,12 @@ def _reduce(run: Runner, x: Any, reduce: str, offsets: Any, ids: Any, count: Any
         count = offsets.shape[0] - 1
         return run.launch(_REDUCE[0], x, offsets, fill, how=reduce, by_ids=0, segments=count)
     if count is None:
-        count = run.size_from_data(_count_segments, ids)
+        count = run.size_from_data(count_segments, ids)
         run = run.checking()  # a call that waits anyway does not leave bad ids for later
     return run.launch(_REDUCE[1], x, ids, fill, how=reduce, by_ids=1, segments=count)
 
 
-_REDUCE_CALL = Call(
+REDUCE_CALL = Call(
     'segment_reduce(Tensor x, str reduce="sum", Tensor? offsets=None, Tensor? ids=None, '
     "SymInt? num_segments=None, Scalar fill=0) -> Tensor",
     _prepare_reduce,
@@ -123,40 +127,10 @@ def offsets_of_lengths(x: Any, offsets: Any, ids: Any, num_segments: Any, length
     return framework.running_totals(lengths)
 
 
-def segment_reduce(
-    x: Array,
-    reduce: Literal["sum", "mean", "min", "max"] = "sum",
-    offsets: Array | None = None,
-    ids: Array | None = None,
-    num_segments: int | None = None,
-    fill: float = 0,
-    *,
-    lengths: Array | None = None,
-    check: bool = False,
-) -> Array:
-    """Reduces segments of rows of `x` [N, ...] to one row each, giving [S, ...]. Differentiable.
-
-    Args:
-        offsets: S + 1 row numbers that never decrease; segment i is x[offsets[i]:offsets[i + 1]].
-        ids: in place of offsets, the segment of each row, in any order.
-        num_segments: S. With ids and without this, the call waits for the GPU to find the
-            largest id, and raises for a negative one.
-        fill: the result for an empty segment.
-        lengths: in place of offsets, the rows in each segment. A negative one counts as offsets
-            that decrease.
-        check: wait for the GPU, and raise DataError for ids or offsets that are out of range,
-            and for offsets that decrease. Otherwise they are flagged for `segops.check()`; offsets
-            that decrease also give NaN, and make a later call raise.
-    """
-    if lengths is not None:
-        offsets = offsets_of_lengths(x, offsets, ids, num_segments, lengths)
-    return dispatch(_REDUCE_CALL, check, x, reduce, offsets, ids, num_segments, fill)
-
-
 def _prepare_backward(
     run: Runner, grad: Any, reduce: str, offsets: Any, ids: Any, rows: int, x: Any, out: Any
 ) -> Arguments:
-    _check_reduce(reduce)
+    check_reduce(reduce)
     check_segments(run, offsets, ids, as_size("rows", rows), count_rows(grad, "grad"))
     return grad, reduce, offsets, ids, rows, x, out
 

@@ -7,9 +7,11 @@ import torch
 from torch import Tensor
 
 from .._calls import Arguments, Call, dispatch
-from .._ops.segment import BACKWARD_CALL, segment_reduce
+from .._ops.reduce import segment_reduce
+from .._ops.segment import BACKWARD_CALL
 from .._ops.softmax import SOFTMAX_BACKWARD_CALL
 from .._runner import Runner
+from .gather_gradients import dot_backward, gather_backward, save_dot, save_gather
 from .ops import library
 from .shapes import is_skipped
 
@@ -92,9 +94,23 @@ def _split(ctx: Any, grad: Tensor) -> list[Tensor]:
 
 
 class Derivative(NamedTuple):
-    position: int  # of the one argument that has a gradient: a tensor, or a list of them
-    save: Callable[[Any, Arguments, Tensor], None]
-    backward: Callable[[Any, Tensor], Any]
+    """Of the first output, for `sources` adjacent arguments: tensors, or one list of them.
+
+    Where they are several, `backward` is also told which are wanted, and returns a tuple.
+    """
+
+    position: int
+    save: Callable[[Any, Arguments, Any], None]
+    backward: Callable[..., Any]
+    sources: int = 1
+
+    def for_arguments(self, ctx: Any, grad: Tensor, wanted: Sequence[Any]) -> Arguments:
+        """A gradient or None for each argument that `wanted` has a truth for."""
+        if self.sources == 1:
+            found = (self.backward(ctx, grad),)
+        else:
+            found = self.backward(ctx, grad, wanted[self.position :])
+        return (*[None] * self.position, *found, *[None] * len(wanted))[: len(wanted)]
 
 
 DERIVATIVES = {
@@ -102,6 +118,9 @@ DERIVATIVES = {
     "segment_reduce": Derivative(0, _save_segments, _spread),
     "segment_reduce_backward": Derivative(0, _save_spread, _spread_backward),
     "segment_softmax": Derivative(0, _save_softmax, _softmax_backward),
+    "segment_gather": Derivative(0, save_gather, gather_backward, 2),
+    "segment_gather_rows": Derivative(0, save_gather, gather_backward, 2),
+    "segment_dot": Derivative(0, save_dot, dot_backward, 2),
     "cat": Derivative(0, _save_cat, _split),
 }
 
@@ -110,11 +129,11 @@ def _register(name: str, derivative: Derivative) -> None:
     def save(ctx: Any, inputs: Any, keyword_only_inputs: Any, output: Tensor) -> None:
         derivative.save(ctx, inputs, output)
 
-    def backward(ctx: Any, grad: Tensor) -> tuple[Any, ...]:
-        gradients: list[Any] = [None] * len(ctx.needs_input_grad)
-        if derivative.position < len(gradients):  # the dispatcher leaves out trailing defaults
-            gradients[derivative.position] = derivative.backward(ctx, grad)
-        return tuple(gradients)
+    def backward(ctx: Any, grad: Tensor, *others: Any) -> tuple[Any, ...]:
+        wanted = ctx.needs_input_grad
+        if derivative.position >= len(wanted):  # the dispatcher leaves out trailing defaults
+            return (None,) * len(wanted)
+        return derivative.for_arguments(ctx, grad, wanted)
 
     torch.library.register_autograd(f"segops::{name}", backward, setup_context=save, lib=library)
 
@@ -134,11 +153,15 @@ class _Recorded(torch.autograd.Function):
         return output
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Any, ...]:
-        found = DERIVATIVES[ctx.call.name].backward(ctx, grad)
+    def backward(ctx: Any, grad: Tensor, *others: Any) -> tuple[Any, ...]:
+        derivative = DERIVATIVES[ctx.call.name]
+        if derivative.sources > 1:
+            return None, *derivative.backward(ctx, grad, ctx.needs_input_grad[1:])
+        found = derivative.backward(ctx, grad)
         return (None, *found) if ctx.call.takes_list else (None, found)
 
 
 def run_recorded(call: Call, runner: Runner, args: Arguments) -> Tensor:
-    source = args[DERIVATIVES[call.name].position]
-    return _Recorded.apply((call, runner, args), *(source if call.takes_list else (source,)))
+    derivative = DERIVATIVES[call.name]
+    sources = args[derivative.position : derivative.position + derivative.sources]
+    return _Recorded.apply((call, runner, args), *(sources[0] if call.takes_list else sources))

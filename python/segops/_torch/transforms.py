@@ -55,11 +55,10 @@ class _Transformed(torch.autograd.Function):
             DERIVATIVES[call.name].save(ctx, _unflatten(call, inputs[2:]), output)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Arguments:
-        derivative = DERIVATIVES[ctx.call.name]
-        gradients: list[Any] = [None] * len(ctx.call.names)
-        gradients[derivative.position] = derivative.backward(ctx, grad)
-        return None, None, *_flatten(ctx.call, tuple(gradients))
+    def backward(ctx: Any, grad: Tensor, *others: Any) -> Arguments:
+        wanted = _unflatten(ctx.call, ctx.needs_input_grad[2:])
+        gradients = DERIVATIVES[ctx.call.name].for_arguments(ctx, grad, wanted)
+        return None, None, *_flatten(ctx.call, gradients)
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> NoReturn:

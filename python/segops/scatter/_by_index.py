@@ -23,6 +23,8 @@ def _reduce(segments: Segments, src: Tensor, how: str, out: Tensor | None) -> Te
 def _with_rows(
     segments: Segments, src: Tensor, how: str, out: Tensor | None
 ) -> tuple[Tensor, Tensor]:
+    if out is None:
+        return segments.extremes(src, how)
     extremes = _reduce(segments, src, how, out)
     return extremes, segments.first_row_with(src, extremes)
 
@@ -109,7 +111,10 @@ def segment_coo(
     reduce: str = "sum",
 ) -> Tensor:
     """scatter() along the last dimension of `index`, which need not be sorted."""
-    return scatter(src, index, last_dim("index", index, src), out, dim_size, reduction(reduce))
+    dim, how = last_dim("index", index, src), reduction(reduce)
+    segments = by_index(src, index, dim, out, dim_size)
+    segments.likely_sorted = True
+    return _reduce(segments, src, how, out)
 
 
 def segment_sum_coo(

@@ -18,6 +18,8 @@ def segment_csr(
 
 
 def _with_rows(src: Tensor, indptr: Tensor, out: Tensor | None, how: str) -> tuple[Tensor, Tensor]:
+    if out is None:
+        return by_indptr(src, indptr, out).extremes(src, how)
     extremes = segment_csr(src, indptr, out, how)
     return extremes, by_indptr(src, indptr, out).first_row_with(src, extremes)
 
