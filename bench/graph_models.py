@@ -73,7 +73,9 @@ def compare(name: str, graph: Graph, options: argparse.Namespace) -> tuple[list[
     """The seconds of each way, and how far its losses are from the first's, at most."""
     kind, settings = MODELS[name]
     plain = kind(WIDTH, WIDTH, LAYERS, CLASSES, **settings).to(graph.features.device)
-    runs = [train(prepare(plain, way), graph, options.steps, options.new_edges) for way in options.ways]
+    runs = [
+        train(prepare(plain, way), graph, options.steps, options.new_edges) for way in options.ways
+    ]
     losses = torch.stack([own for own, _ in runs])
     return [seconds for _, seconds in runs], (losses / losses[0] - 1).abs().max().item()
 

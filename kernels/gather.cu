@@ -159,7 +159,8 @@ __global__ void __launch_bounds__(THREADS, P::tracks || sizeof(T) == 8 ? 2
     const bool works = worker < workers.count && vector < results.vectors;
     const u32 first_segment = ends.segment_of(works ? worker * workers.items : 0);
     const char *column = opaque(reinterpret_cast<const Row *>(sources.x) + vector);
-    const char *head = ByHead && works ? opaque(sources.weights + vector / sources.head_vectors) : nullptr;
+    const char *head =
+        ByHead && works ? opaque(sources.weights + vector / sources.head_vectors) : nullptr;
     u32 segment = first_segment;
     P partial = P::none();
 #pragma unroll 1

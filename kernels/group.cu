@@ -4,7 +4,8 @@
 //   count_digits  counts each digit in each tile
 //   scan_counts   adds up a digit's counts over the tiles
 //   place_rows    sorts a tile in shared memory, and writes each digit's run to its place
-// Then find_offsets() searches the sorted keys. A key is an id, or `groups` if that is out of range.
+// Then find_offsets() searches the sorted keys. A key is an id, or `groups` if that is out of
+// range.
 //
 // Knobs:
 //   Items   rows of a tile for each thread

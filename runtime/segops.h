@@ -268,9 +268,9 @@ SEGOPS_API int segops_segment_reduce_backward(const void *grad, const void *x, c
 SEGOPS_API int segops_segment_count(const void *ids, segops_type index_type, int64_t rows,
                                     int64_t *count, const segops_call *call);
 
-/* Finds the rows of each id in [0, count): they are order[offsets[id]] up to order[offsets[id + 1]],
- * in ascending order. `order` has `rows` elements and `offsets` count + 1. Rows with other ids come
- * last, and are flagged. */
+/* Finds the rows of each id in [0, count): they are order[offsets[id]] up to order[offsets[id +
+ * 1]], in ascending order. `order` has `rows` elements and `offsets` count + 1. Rows with other ids
+ * come last, and are flagged. */
 SEGOPS_API int segops_group(const void *ids, segops_type index_type, int64_t rows, int64_t count,
                             int32_t *order, int32_t *offsets, const segops_call *call);
 
@@ -283,7 +283,7 @@ typedef struct segops_gather {
     const void *weights;    /* [rows, heads] of x's type; each multiplies width / heads elements */
     int64_t heads;          /* 0 means 1 */
     const int32_t *order;   /* from segops_group(), whose offsets are then the segments' */
-    int64_t *from_rows;     /* [count, width]; gets the first row with each min or max, else `rows` */
+    int64_t *from_rows; /* [count, width]; gets the first row with each min or max, else `rows` */
 } segops_gather;
 
 /* segops_segment_reduce() of gathered and weighted rows, in one pass. It groups ids first. */

@@ -10,5 +10,11 @@ small/   cases that are bound by launches and host time
 from . import accuracy, concat, gather, histogram, scores, segment, softmax
 
 CASES = (
-    histogram.CASES | segment.CASES | concat.CASES | accuracy.CASES | scores.CASES | softmax.CASES | gather.CASES
+    histogram.CASES
+    | segment.CASES
+    | concat.CASES
+    | accuracy.CASES
+    | scores.CASES
+    | softmax.CASES
+    | gather.CASES
 )

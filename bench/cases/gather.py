@@ -33,7 +33,9 @@ def gather(shim: Shim, shape: Shape, table: int, draw_index: data.Distribution) 
     matrix = torch.sparse_csr_tensor(offsets.int(), index.int(), weights, (shape.segments, table))
 
     def plain(x: Tensor, weights: Tensor) -> Tensor:
-        return x.new_zeros(shape.segments, shape.width).index_add_(0, ids, x[index] * weights[:, None])
+        return x.new_zeros(shape.segments, shape.width).index_add_(
+            0, ids, x[index] * weights[:, None]
+        )
 
     peers: Peers = {
         "torch": partial(plain, x, weights),
@@ -86,9 +88,17 @@ def scatter(shim: Shim, shape: Shape, is_max: bool) -> Case:
 
 
 GATHERS = {
-    "more/gather 2500000x128 169343 zipf": (Shape(2_500_000, 128, 169343, mild_zipf), 169343, mild_zipf),
+    "more/gather 2500000x128 169343 zipf": (
+        Shape(2_500_000, 128, 169343, mild_zipf),
+        169343,
+        mild_zipf,
+    ),
     "more/gather 2^22x16 2^18 even": (Shape(2**22, 16, 2**18), 2**18, data.uniform),
-    "more/gather 2^19x64 16384 of 10^6 zipf": (Shape(2**19, 64, 16384, mild_zipf), 10**6, mild_zipf),
+    "more/gather 2^19x64 16384 of 10^6 zipf": (
+        Shape(2**19, 64, 16384, mild_zipf),
+        10**6,
+        mild_zipf,
+    ),
     "shapes/gather giant 2^20x64 1": (Shape(2**20, 64, 1, data.constant), 2**16, data.uniform),
     "shapes/gather 2^22x1 2^18 zipf": (Shape(2**22, 1, 2**18, mild_zipf), 2**18, data.uniform),
 }
@@ -101,7 +111,9 @@ SCATTERS = {
     "more/scatter sum 2500000x128 169343 zipf": Shape(2_500_000, 128, 169343, mild_zipf),
     "more/scatter sum 2^22x16 2^18 even": Shape(2**22, 16, 2**18),
     "more/scatter sum 2^21x128 2^17 hot": Shape(2**21, 128, 2**17, hot),
-    "more/scatter sum bf16 2^21x64 2^16 zipf": Shape(2**21, 64, 2**16, mild_zipf, dtype=torch.bfloat16),
+    "more/scatter sum bf16 2^21x64 2^16 zipf": Shape(
+        2**21, 64, 2**16, mild_zipf, dtype=torch.bfloat16
+    ),
     "more/scatter max 2^21x64 2^16 even": Shape(2**21, 64, 2**16),
 }
 CASES = (

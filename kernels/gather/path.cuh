@@ -39,7 +39,8 @@ struct Path {
     }
 };
 
-// Which of a tile's items are ends. Whatever the offsets are, it names no segment that is not there.
+// Which of a tile's items are ends. Whatever the offsets are, it names no segment that is not
+// there.
 struct Ends {
     static constexpr int WORDS = MOST_ITEMS / 32;
     u32 first_segment, bits[WORDS], earlier[WORDS];

@@ -174,7 +174,9 @@ class TransformerConv(conv.TransformerConv):
     message = _with_our_softmax(conv.TransformerConv.message)
 
 
-_LAYERS = {layer.__base__: layer for layer in (GCNConv, SAGEConv, GATConv, GATv2Conv, TransformerConv)}
+_LAYERS = {
+    layer.__base__: layer for layer in (GCNConv, SAGEConv, GATConv, GATv2Conv, TransformerConv)
+}
 
 
 def convert(model: Model) -> Model:

@@ -93,8 +93,8 @@ int segops_segment_gather(const void *x, segops_type type, int64_t rows, int64_t
                              width,
                              own.weights ? own.heads : 0,
                              sorted.count};
-    const void *args[] = {x,          sorted.offsets, own.order,     own.index,        own.weights,
-                          &converted, out,            own.from_rows, typed.call.status};
+    const void *args[] = {x,   sorted.offsets, own.order,        own.index, own.weights, &converted,
+                          out, own.from_rows,  typed.call.status};
     return typed_end(&typed, error ? error : TYPED_LAUNCH(&typed, op, shape, args));
 }
 

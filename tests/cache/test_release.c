@@ -62,7 +62,8 @@ static void pretune_writes_a_file_for_each_gpu(void **state) {
     Ran ran = run_shell("chmod +x '%s' && sh scripts/pretune.sh '%s' '%s' '%s'", tuner, tuner,
                         cache, temp_path("shipped"));
     assert_int_equal(ran.status, 0);
-    assert_contains(ran.out, "histogram\nsegment\nconcat\naccuracy\nscores\nsoftmax\ngroup\ngather\n");
+    assert_contains(ran.out,
+                    "histogram\nsegment\nconcat\naccuracy\nscores\nsoftmax\ngroup\ngather\n");
     assert_string_equal(expect_status(0, "cd shipped && grep -c . *").out,
                         "geforce-rtx-4090-d-132sm.jsonl:1\nh100.jsonl:2\n");
 }

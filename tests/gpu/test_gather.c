@@ -121,7 +121,8 @@ static void compare(const Case *g, const Inputs *in, const Number *got, int flag
     const Number *rows = g->with_rows ? download_as(SEGOPS_I64, in->gather.from_rows, size) : NULL;
     for (int64_t at = 0; at < size; at++) {
         const int64_t count = counts[at / c->width];
-        assert_rounded(c->type, got[at], count ? totals[at] / (c->how == SEGOPS_MEAN ? count : 1) : 9);
+        assert_rounded(c->type, got[at],
+                       count ? totals[at] / (c->how == SEGOPS_MEAN ? count : 1) : 9);
         if (rows)
             assert_int_equal((int64_t)rows[at], count ? origins[at] : c->rows);
     }

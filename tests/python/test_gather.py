@@ -188,7 +188,12 @@ def test_compiles_for_any_size(torch, tensor, random):
     backend = "aot_eager" if EMULATED else "inductor"
     compiled = torch.compile(model, fullgraph=True, dynamic=True, backend=backend)
     for times in 1, 2:
-        args = random(5 * times, 2, 3), random(6 * times, 2), tensor(IDS * times), tensor(INDEX * times)
+        args = (
+            random(5 * times, 2, 3),
+            random(6 * times, 2),
+            tensor(IDS * times),
+            tensor(INDEX * times),
+        )
         with torch._dynamo.config.patch(error_on_recompile=times > 1):
             got = torch.autograd.grad(compiled(*args), args[:2])
         torch.testing.assert_close(got, torch.autograd.grad(model(*args), args[:2]))
@@ -232,5 +237,7 @@ def test_a_large_graph(torch, dtype, hot_share):
     expected = torch.zeros_like(x).index_add(0, ids, x[index] * weights[..., None])
     got = segops.segment_reduce(ours[0], ids=groups, index=index, weights=ours[1])
     gots = got, *torch.autograd.grad(got, ours, grad.to(dtype))
-    for own, wanted in zip(gots, [expected, *torch.autograd.grad(expected, plain, grad)], strict=True):
+    for own, wanted in zip(
+        gots, [expected, *torch.autograd.grad(expected, plain, grad)], strict=True
+    ):
         assert torch.equal(own, wanted.to(dtype))

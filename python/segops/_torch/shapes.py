@@ -130,7 +130,8 @@ class Tracer(Runner):
 
     def _allocate(self, binding: Binding, *args: Any, **named: Any) -> Any:
         names = (arg["name"] for arg in binding.positional)
-        made = tuple(make_outputs(binding, dict(zip(names, args, strict=False)) | named).values())
+        given = {name: arg for name, arg in zip(names, args, strict=False) if arg is not None}
+        made = tuple(make_outputs(binding, given | named).values())
         return made[0] if len(made) == 1 else made
 
     def _join(self, xs: Sequence[Tensor], dim: int) -> tuple[Any, ...] | None:
