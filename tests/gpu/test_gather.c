@@ -74,7 +74,8 @@ static void launch(const Case *g, const Inputs *in, void *out, int32_t *status) 
     const bool is_whole = c->type == SEGOPS_I32 || c->type == SEGOPS_I64;
     CUstream stream = NULL;
     if (g->is_captured) {
-        assert_cuda(cu.StreamCreate(&stream, CU_STREAM_DEFAULT));
+        assert_int_equal(device_int(status), 0); /* which waits for the uploads */
+        assert_cuda(cu.StreamCreate(&stream, CU_STREAM_NON_BLOCKING));
         assert_cuda(cu_extra.StreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
     }
     const segops_call call = {sizeof call, c->handle, stream, .status = status};
@@ -242,7 +243,7 @@ static void a_graph_can_be_replayed(void **state) {
 static void check_group(int64_t rows, int64_t count, bool is_hot, segops *handle, Rng *rng) {
     Number *ids = draw(rng, rows, -1 - count / 50, count + count / 50 + 1);
     for (int64_t row = 0; is_hot && row < rows; row++)
-        ids[row] = rng_below(rng, 8) ? count / 2 : ids[row];
+        ids[row] = rng_below(rng, 8) ? count - 1 : ids[row];
     const segops_type type = is_hot ? SEGOPS_I32 : SEGOPS_I64;
     int32_t *order = device_alloc((size_t)rows * 4, 4);
     int32_t *offsets = device_alloc((size_t)count * 4 + 4, 4);

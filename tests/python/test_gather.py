@@ -163,8 +163,8 @@ def test_nothing_to_reduce(torch, tensor, random):
         weights = random(0)
         out = segops.segment_reduce(x, "mean", None, none, count, 5, index=none, weights=weights)
         torch.testing.assert_close(out, x.new_full([count, x.shape[1]], 5))
-        for grad, source in zip(torch.autograd.grad(out.sum(), [x, weights]), [x, weights]):
-            torch.testing.assert_close(grad, torch.zeros_like(source))
+        grads = torch.autograd.grad(out.sum(), [x, weights])
+        torch.testing.assert_close(grads, (torch.zeros_like(x), torch.zeros_like(weights)))
 
 
 def test_batched_gradients(torch, tensor, random):
