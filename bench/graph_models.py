@@ -53,15 +53,14 @@ def prepare(plain: nn.Module, way: str) -> nn.Module:
     return model
 
 
-def train(model: nn.Module, graph: Graph, steps: int, new_edges: bool) -> tuple[Tensor, float]:
+def train(model: nn.Module, graph: Graph, steps: int) -> tuple[Tensor, float]:
     """Returns the loss at each step, and the median seconds of a step."""
     optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
     losses, seconds = [], []
     for _ in range(WARM_STEPS + steps):
         start = time.perf_counter()
-        edges = graph.edges.clone() if new_edges else graph.edges
         optimizer.zero_grad()
-        loss = nn.functional.cross_entropy(model(graph.features, edges), graph.labels)
+        loss = nn.functional.cross_entropy(model(graph.features, graph.edges), graph.labels)
         loss.backward()
         optimizer.step()
         losses.append(loss.item())  # waits for the GPU
@@ -73,9 +72,7 @@ def compare(name: str, graph: Graph, options: argparse.Namespace) -> tuple[list[
     """The seconds of each way, and how far its losses are from the first's, at most."""
     kind, settings = MODELS[name]
     plain = kind(WIDTH, WIDTH, LAYERS, CLASSES, **settings).to(graph.features.device)
-    runs = [
-        train(prepare(plain, way), graph, options.steps, options.new_edges) for way in options.ways
-    ]
+    runs = [train(prepare(plain, way), graph, options.steps) for way in options.ways]
     losses = torch.stack([own for own, _ in runs])
     return [seconds for _, seconds in runs], (losses / losses[0] - 1).abs().max().item()
 
@@ -85,9 +82,6 @@ def main() -> None:
     for option, choices in ("--models", MODELS), ("--graphs", GRAPHS), ("--ways", WAYS):
         parser.add_argument(option, nargs="+", choices=list(choices), default=list(choices))
     parser.add_argument("--steps", type=int, default=10)
-    parser.add_argument(
-        "--new-edges", action="store_true", help="copy the edges at each step, so nothing is reused"
-    )
     options = parser.parse_args()
     if options.steps < 1:
         parser.error("--steps must be at least 1")

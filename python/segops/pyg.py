@@ -11,7 +11,7 @@ from torch_geometric.nn import aggr, conv
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
 from ._ops.softmax import segment_softmax
-from ._torch.edges import normalized_edges, sorted_edges
+from ._torch.edges import normalized_edges, share_edges_within, sorted_edges
 from .scatter import _segments, scatter, segment_csr
 
 Model = TypeVar("Model", bound=Module)
@@ -179,6 +179,17 @@ _LAYERS = {
 }
 
 
+def _convert(model: Model) -> Model:
+    if type(model) in _LAYERS:
+        model.__class__ = _LAYERS[type(model)]
+    if type(model) in _REPLACED:
+        return _SegmentAggregation(_REPLACED[type(model)]).train(model.training)
+    for name, child in list(model.named_children()):
+        if (converted := _convert(child)) is not child:
+            model.register_module(name, converted)
+    return model
+
+
 def convert(model: Model) -> Model:
     """Replaces the sum, mean, min and max aggregations within `model`, and the softmax of GATConv,
     GATv2Conv and TransformerConv. GCNConv, SAGEConv and GATConv no longer build their messages.
@@ -186,11 +197,7 @@ def convert(model: Model) -> Model:
 
     Its parameters and its state_dict() stay as they are. So do modules of any other class.
     """
-    if type(model) in _LAYERS:
-        model.__class__ = _LAYERS[type(model)]
-    if type(model) in _REPLACED:
-        return _SegmentAggregation(_REPLACED[type(model)]).train(model.training)
-    for name, child in list(model.named_children()):
-        if (converted := convert(child)) is not child:
-            model.register_module(name, converted)
+    model = _convert(model)
+    if sum(isinstance(layer, (GCNConv, SAGEConv, GATConv)) for layer in model.modules()) > 1:
+        share_edges_within(model)
     return model

@@ -1,6 +1,7 @@
 """PyTorch Geometric's own models give the same losses and gradients once converted."""
 
 import copy
+import gc
 import pickle
 import weakref
 from functools import partial
@@ -115,24 +116,24 @@ def test_bipartite_graphs_no_edges_and_hooks(torch, pyg, convert, graph, random)
 
 
 @pytest.mark.parametrize("name", ["GCN", "GraphSAGE", "GAT"])
-def test_edges_are_grouped_once_until_they_change(torch, pyg, convert, graph, name):
+def test_edges_are_grouped_once_for_each_call(torch, pyg, convert, graph, name):
     x, edges = graph[0], graph[1].clone()
     plain = getattr(pyg.nn, name)(5, 4, 3).to(x)
     ours = convert(copy.deepcopy(plain))
     count = partial(kernel_calls, torch, lambda: ours(x, edges), "segops.group")
-    assert [count(), count()] == [2, 0]
-    edges[1, :99] = 5
-    assert [count(), count()] == [2, 0]
+    assert [count(), count()] == [2, 2]
+    edges.data[1, :99] = 5  # which PyTorch does not count as a change
     torch.testing.assert_close(step(torch, ours, x, edges), step(torch, plain, x, edges))
 
 
-def test_groupings_go_with_their_edges(pyg, convert, graph):
-    from segops._torch.edges import sorted_edges
-
-    edges = graph[1].clone()
-    kept = weakref.ref(sorted_edges(edges, "source_to_target", NODES, NODES).order)
-    assert kept() is not None
+def test_a_call_keeps_nothing_even_if_it_fails(torch, pyg, convert, graph):
+    x, edges = graph[0], graph[1].clone()
+    ours = convert(pyg.nn.GCN(5, 4, 2).to(x))
+    kept = weakref.ref(edges)
+    with pytest.raises(RuntimeError):
+        ours(x[:, :3], edges)
     del edges
+    gc.collect()
     assert kept() is None
 
 

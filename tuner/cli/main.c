@@ -115,7 +115,8 @@ static void print_help(FILE *out) {
     fprintf(
         out,
         "  segtune --help | --version\n\n"
-        "A space is a YAML or T1 file, or one of: histogram, segment, concat, accuracy.\n\n"
+        "A space is a YAML or T1 file, or one of: histogram, segment, gather, group, softmax,\n"
+        "concat, accuracy, scores.\n\n"
         "examples:\n"
         "  segtune capture -o out -- ./program               a space for its costliest kernel\n"
         "  segtune init my.cu                                draft a space from a source file\n"

@@ -1,12 +1,12 @@
-"""A graph's edges, sorted for segment_reduce() and kept while their tensor stays as it is."""
+"""A graph's edges, sorted for segment_reduce() and shared by the layers of one forward pass."""
 
+import threading
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.utils.weak import WeakIdKeyDictionary
 
 from .._calls import dispatch
 from .._ops.gather import GATHER_CALL, Gather
@@ -14,30 +14,46 @@ from .._ops.group import Groups, group
 from .._ops.segment import BACKWARD_CALL
 from .transforms import is_transforming
 
-# For each edge_index: its state, and what has been made of it. Nothing there may be a view of it.
-_kept = WeakIdKeyDictionary()
+
+class _Pass(threading.local):
+    made: dict[tuple[Any, ...], tuple[Tensor, Any]] | None = None
+
+
+_pass = _Pass()
+
+
+def _begin_pass(*_: Any) -> None:
+    if not torch.compiler.is_compiling():
+        _pass.made = {}
+
+
+def _end_pass(*_: Any) -> None:
+    if not torch.compiler.is_compiling():
+        _pass.made = None
+
+
+def share_edges_within(model: torch.nn.Module) -> None:
+    """Nothing outlasts a call: PyTorch does not see another library's writes to a tensor."""
+    if _begin_pass not in model._forward_pre_hooks.values():
+        model.register_forward_pre_hook(_begin_pass)
+        model.register_forward_hook(_end_pass, always_call=True)
 
 
 def _reuse(edge_index: Tensor, key: tuple[Any, ...], make: Callable[[], Any]) -> Any:
     """Keeps nothing where a change could go unseen. The compiler merges equal calls by itself."""
     if (
         torch.compiler.is_compiling()
+        or _pass.made is None
         or torch.jit.is_tracing()
         or edge_index.is_inference()
-        or (edge_index.is_cuda and torch.cuda.is_current_stream_capturing())
         or is_transforming()
     ):
         return make()
-    state = edge_index._version, edge_index.data_ptr(), edge_index.shape
-    old_state, made = _kept.get(edge_index, (None, None))
-    if state != old_state:
-        made = {}
-        _kept[edge_index] = state, made
     stream = torch.cuda.current_stream(edge_index.device) if edge_index.is_cuda else None
-    key = *key, torch.is_grad_enabled(), stream
-    if key not in made:
-        made[key] = make()
-    return made[key]
+    key = *key, id(edge_index), edge_index._version, torch.is_grad_enabled(), stream
+    if key not in _pass.made:
+        _pass.made[key] = edge_index, make()  # held, so that no other tensor gets its id
+    return _pass.made[key][1]
 
 
 class Edges(NamedTuple):
