@@ -138,21 +138,30 @@ static void large(void) {
     LAUNCH("add_step", &(int *){counting(n, false)}, &(int *){counting(n, false)});
 }
 
-static void graph(void) {
-    int *in = counting(N, false), *out = counting(N, false);
+static void launch_in_graph(const char *name, void **params, int times) {
     CUstream stream = new_stream();
     CUgraph made;
     CUgraphExec executable;
-    module_function("kernels.cu", "add_step");
+    module_function("kernels.cu", name);
     assert_cuda(cu_extra.StreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-    launch_on(stream, "add_step", N, PARAMS(&n, &in, &out));
+    launch_on(stream, name, N, params);
     assert_cuda(cu_extra.StreamEndCapture(stream, &made));
     assert_cuda(cu_extra.GraphInstantiateWithFlags(&executable, made, 0));
-    for (int i = 0; i < 5; i++)
+    while (times--)
         assert_cuda(cu_extra.GraphLaunch(executable, stream));
-    printf("%d\n", device_int(out + 1));
+    assert_ok(CU(StreamSynchronize, stream));
     assert_cuda(cu_extra.GraphExecDestroy(executable));
     assert_cuda(cu_extra.GraphDestroy(made));
+}
+
+static void graph(void) {
+    int *in = counting(N, false), *out = counting(N, false);
+    launch_in_graph("add_step", PARAMS(&n, &in, &out), 5);
+    printf("%d\n", device_int(out + 1));
+}
+
+static void many_graphs(void) {
+    launch_in_graph("pause", PARAMS(&n, &(int *){counting(N, false)}, &(int){10}), 3000);
 }
 
 static void forks(void) {
@@ -174,7 +183,7 @@ static const struct {
                ACTION(in_place),   ACTION(every_other), ACTION(zero_beta),  ACTION(atomics),
                ACTION(constants),  ACTION(variable),    ACTION(table),      ACTION(stamp),
                ACTION(small_part), ACTION(large),       ACTION(graph),      ACTION(forks),
-               ACTION(crash)};
+               ACTION(crash),      ACTION(many_graphs)};
 
 int main(int argc, char **argv) {
     require_device();

@@ -184,13 +184,12 @@ static void the_programs_end_is_passed_on(void **state) {
 
 static void short_kernels_are_sampled_but_all_counted(void **state) {
     (void)state;
-    enter_folder("tests/capture/data/kernels.cu");
-    Ran ran = IN_FOLDER(
-        "SEGOPS_DOUBLE=stale_starts segtune capture -o out --kernel none -- '%s' many_short",
-        build_path("tests/capture/program"));
-    assert_contains(ran.err, "100.0%     20000 ");
+    assert_contains(capture("--kernel none", "many_short").err, "100.0%     20000 ");
+    Ran ran = capture("--kernel none", "many_graphs");
+    assert_contains(ran.err, "100.0%      3000 ");
     assert_contains(ran.err, "~");
-    assert_in_range(strtol(strchr(ran.err, '~') + 1, NULL, 10), 20, 1000); /* milliseconds */
+    /* They take 10 us each. A pause in timing that was counted would give over 1000 ms. */
+    assert_in_range(strtol(strchr(ran.err, '~') + 1, NULL, 10), 25, 500);
 }
 
 static void a_missing_source_is_given_later(void **state) {

@@ -9,7 +9,7 @@
 /* Hides what depends on the machine: the GPU, the home folder, numbers and their padding. */
 #define BLUR                                                                                       \
     "sed -E 's/NVIDIA H100 80GB HBM3|Test Double/GPU/; s|/[^ ]*/[.]cache/|~/.cache/|; "            \
-    "s/ compiler[.][a-z_]+=[0-9]+//g; "                                                            \
+    "s|/[^ ]*/tutorial/||; s/ compiler[.][a-z_]+=[0-9]+| [(]GPU was shared[)]//g; "                \
     "s/[0-9]+([.][0-9]+)?(e-[0-9]+)?/0/g; s/ +/ /g; s/^ //'"
 #define UNINDENT "sed 's/^ *//'"
 

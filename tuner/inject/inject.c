@@ -118,13 +118,19 @@ static void before_launch(const Watched *what, const CUpti_CallbackData *data) {
     is_saving = is_wanted && choose_before(row, &call);
 }
 
+static void before_graph(const CUpti_CallbackData *data) {
+    const cuGraphLaunch_params *given = data->functionParams;
+    bool is_timed = pace_admit(GRAPH_KERNELS, ++kernel_table->graph_launches <= FIRST_LAUNCHES);
+    kernel_table->timed_graph_launches += is_timed;
+    graphs_note_launch(given->hGraph, data->correlationId, is_timed);
+}
+
 static void before_call(const Watched *what, const CUpti_CallbackData *data) {
     pthread_mutex_lock(&gate);
     if (what->kind <= COOPERATIVE)
         before_launch(what, data);
     else if (what->kind == GRAPH)
-        kernel_table->timed_graph_launches +=
-            pace_admit(GRAPH_KERNELS, ++kernel_table->graph_launches <= FIRST_LAUNCHES);
+        before_graph(data);
     open_captures += what->kind == BEGIN_CAPTURE;
     if (!is_saving)
         pthread_mutex_unlock(&gate);

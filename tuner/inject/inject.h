@@ -26,13 +26,16 @@ KernelRow *row_of(const char *symbol);
 void CUPTIAPI rows_take_records(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
                                 size_t used);
 
-/* ---- pace.c: which launches are timed ---- */
+/* ---- pace.c: which launches are timed. Calls must not overlap. ---- */
 
-/* Call it before each launch of so many kernels. Returns whether that is timed. Calls must not
- * overlap. */
+/* Call it before each launch of so many kernels. Returns whether that is timed. */
 bool pace_admit(int kernels, bool must_time);
-/* Whether timing was switched on between two of CUPTI's timestamps. */
-bool pace_resumed_between(uint64_t start, uint64_t end);
+
+/* ---- graphs.c: which times in graphs are false ---- */
+
+/* Call it before each launch of a graph. Calls must not overlap. */
+void graphs_note_launch(CUgraphExec graph, uint32_t correlation, bool is_timed);
+bool graphs_have_overwritten(uint32_t correlation);
 
 /* ---- modules.c ---- */
 

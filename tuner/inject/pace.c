@@ -4,13 +4,10 @@
 #include "tuner/process/system.h"
 
 enum { FIRST_CREDIT = 2000, BURST = 500, CREDIT_PER_SECOND = 2000, KERNELS_PER_LOOK = 64 };
-enum { KEPT_RESUMPTIONS = 256 };
 
 static bool is_timing;
 static double credit = FIRST_CREDIT, earned_at;
 static int unseen_kernels;
-/* The latest times at which timing was switched on, by CUPTI's clock. */
-static _Atomic uint64_t resumptions[KEPT_RESUMPTIONS];
 
 static void earn(void) {
     double now = now_seconds();
@@ -19,29 +16,13 @@ static void earn(void) {
     unseen_kernels = 0;
 }
 
-static void resume(void) {
-    static unsigned count;
-    uint64_t now = 0;
-    cupti.GetTimestamp(&now);
-    resumptions[count++ % KEPT_RESUMPTIONS] = now;
-    cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-}
-
-bool pace_resumed_between(uint64_t start, uint64_t end) {
-    for (int i = 0; i < KEPT_RESUMPTIONS; i++)
-        if (start < resumptions[i] && resumptions[i] < end)
-            return true;
-    return false;
-}
-
 bool pace_admit(int kernels, bool must_time) {
     if ((unseen_kernels += kernels) >= KERNELS_PER_LOOK)
         earn();
     bool times = must_time || credit >= (is_timing ? 1 : BURST);
-    if (times && !is_timing)
-        resume();
-    else if (is_timing && !times)
-        cupti.ActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    if (times != is_timing)
+        (times ? cupti.ActivityEnable
+               : cupti.ActivityDisable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     credit -= times ? kernels : 0;
     return is_timing = times;
 }

@@ -69,9 +69,8 @@ static void add_record(const KernelRecord *record) {
         return;
     Timed *timed = record->graphId ? &row->timed_in_graphs : &row->timed;
     uint64_t ns = record->end - record->start;
-    /* After a pause, CUPTI can give a kernel a start from before it. */
-    if (pace_resumed_between(record->start, record->end) && timed->count)
-        ns = timed->ns / timed->count;
+    if (record->graphId && graphs_have_overwritten(record->correlationId))
+        ns = timed->count ? timed->ns / timed->count : 0;
     timed->ns += ns;
     timed->count++;
     pthread_mutex_lock(&lock);

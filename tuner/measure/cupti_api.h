@@ -25,7 +25,7 @@ _Static_assert(SAME_TIMES(KernelRecord, CUpti_ActivityKernel10) &&
 
 /* clang-format off */
 #define CUPTI_FUNCTIONS(X) \
-    X(GetVersion) X(GetResultString) X(GetTimestamp) X(Subscribe) X(Unsubscribe) \
+    X(GetVersion) X(GetResultString) X(Subscribe) X(Unsubscribe) \
     X(EnableCallback) X(ActivityRegisterCallbacks) X(ActivityEnable) \
     X(ActivityDisable) X(ActivityFlushAll) X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
 /* clang-format on */

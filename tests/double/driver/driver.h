@@ -86,7 +86,7 @@ struct Work {
     WorkKind kind;
     Work *next;
     Context *context;
-    unsigned stream_id, correlation, graph_id;
+    unsigned stream_id, correlation, graph_id, graph_launch;
     /* A kernel. */
     const Kernel *kernel;
     EmuIndex grid, block, cluster;
@@ -139,6 +139,7 @@ CUresult stream_resolve(CUstream handle, Stream **stream);
 CUresult capture_forbids(bool even_if_relaxed);
 /* Copies the work into the queue or the stream's graph. The payload is taken over. */
 CUresult stream_submit(CUstream handle, Work work);
+extern _Thread_local unsigned graph_launch; /* the correlation of this thread's latest */
 
 /* queue.c */
 void queue_add(Work work);

@@ -56,8 +56,10 @@ CUresult capture_forbids(bool even_if_relaxed) {
     return result;
 }
 
+_Thread_local unsigned graph_launch;
+
 static unsigned next_correlation(void) {
-    static unsigned issued;
+    static _Atomic unsigned issued;
     return ++issued;
 }
 
@@ -224,6 +226,7 @@ static CUresult launch_graph(CUgraphExec executable, CUstream stream) {
         Work work = *node;
         work.next = NULL;
         work.graph_id = ((Graph *)executable)->id;
+        work.graph_launch = graph_launch;
         if (node->payload)
             work.payload =
                 memcpy(allocate(node->payload_bytes), node->payload, node->payload_bytes);
@@ -241,7 +244,9 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
 }
 
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
-    WITH_CALLBACKS(cuGraphLaunch, NULL, NULL, launch_graph(executable, stream));
+    cuGraphLaunch_params params = {executable, stream};
+    graph_launch = next_correlation();
+    WITH_CALLBACKS(cuGraphLaunch, &params, NULL, launch_graph(executable, stream));
 }
 
 CUresult cuGraphDestroy(CUgraph graph) {

@@ -19,7 +19,6 @@ static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
 static Buffer pending; /* of Activity */
 static size_t dropped;
-static bool was_paused;
 static CUpti_CallbackFunc subscribers_callback;
 static void *subscribers_data;
 static bool watches_call[CUPTI_DRIVER_TRACE_CBID_SIZE], watches_modules;
@@ -27,7 +26,19 @@ static bool watches_call[CUPTI_DRIVER_TRACE_CBID_SIZE], watches_modules;
 #define STAMPS(activity_kind)                                                                      \
     .kind = (activity_kind), .start = EPOCH_NS + start_ns, .end = EPOCH_NS + end_ns,               \
     .deviceId = work->context->device, .contextId = work->context->id,                             \
-    .streamId = work->stream_id, .correlationId = work->correlation
+    .streamId = work->stream_id,                                                                   \
+    .correlationId = work->graph_id ? work->graph_launch : work->correlation
+
+/* As on a GPU, a graph's kernel goes on writing to its last record while recording is off. */
+static void overwrite_end(const CUpti_ActivityKernel9 *kernel) {
+    for (size_t i = pending.length / sizeof(Activity); i--;) {
+        Activity *earlier = (Activity *)pending.data + i;
+        if (earlier->kind == kernel->kind && earlier->kernel.graphId == kernel->graphId) {
+            earlier->kernel.end = kernel->end;
+            return;
+        }
+    }
+}
 
 void activity_record(const Work *work, uint64_t start_ns, uint64_t end_ns) {
     Activity activity;
@@ -51,10 +62,8 @@ void activity_record(const Work *work, uint64_t start_ns, uint64_t end_ns) {
     else
         activity.memcpy = (CUpti_ActivityMemcpy5){
             STAMPS(CUPTI_ACTIVITY_KIND_MEMCPY), .copyKind = work->copy_kind, .bytes = work->bytes};
-    if (work->kind == WORK_KERNEL) {
-        activity.kernel.start -= was_paused && settings.stale_starts ? 10000000000 : 0;
-        was_paused = !enabled[activity.kind];
-    }
+    if (work->kind == WORK_KERNEL && work->graph_id && !enabled[activity.kind])
+        overwrite_end(&activity.kernel);
     if (enabled[activity.kind] && request_buffer)
         buffer_append(&pending, &activity, sizeof activity);
 }
@@ -138,13 +147,6 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiGetTimestamp(uint64_t *timestamp) {
-    LOCK();
-    queue_drain();
-    *timestamp = EPOCH_NS + counters.clock_ns;
-    return CUPTI_SUCCESS;
-}
-
 static CUptiResult set_enabled(CUpti_ActivityKind kind, bool on) {
     LOCK();
     if (settings.cupti_refused)
@@ -206,6 +208,7 @@ void callback_call(unsigned id, const void *params, CUfunction function, CUresul
         subscribers_callback(
             subscribers_data, CUPTI_CB_DOMAIN_DRIVER_API, id,
             &(CUpti_CallbackData){.callbackSite = result ? CUPTI_API_EXIT : CUPTI_API_ENTER,
+                                  .correlationId = graph_launch,
                                   .functionParams = params,
                                   .functionReturnValue = result,
                                   .symbolName = function_symbol(function),
