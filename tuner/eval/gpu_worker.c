@@ -296,6 +296,8 @@ static int serve(Buffer *message) {
     error = hello.error ? SEGOPS_OK : open_device(device, &hello);
     if (error) /* this stands in for the second hello */
         greet(&hello, error, "");
+    if (!hello.error) /* while the harness compiles */
+        timer_preload(device, start.method);
     while (!hello.error && message_receive(worker.socket, message) == RECEIVED) {
         Order order;
         reader.at = message->data;

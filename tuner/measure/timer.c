@@ -1,5 +1,6 @@
 #include "tuner/measure/timer.h"
 
+#include "runtime/cuda/toolkit.h"
 #include "tuner/measure/cupti.h"
 #include "tuner/measure/nvml.h"
 #include "tuner/process/system.h"
@@ -70,6 +71,12 @@ static int open_nvml(Timer *timer, Buffer *notice) {
                       unwatched, error ? segops_last_error() : "NVML does not tell");
     double joules;
     return !timer->method.energy ? SEGOPS_OK : error ? error : nvml_joules(&joules);
+}
+
+void timer_preload(int device, Method method) {
+    nvml_open(device);
+    if (!method.use_events)
+        toolkit_open("cupti");
 }
 
 int timer_open(Harness *harness, Method method, Timer *timer, Buffer *notice) {

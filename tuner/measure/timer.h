@@ -34,6 +34,9 @@ typedef struct {
     double last_watched, patient_from;
 } Timer;
 
+/* Loads the libraries that timer_open() needs, which is then quicker and reports any failure. */
+void timer_preload(int device, Method method);
+
 /* Where CUPTI fails a trial run, sets method.use_events. `notice` tells the user of that, and of
  * checks that cannot run. Call timer_close() even after a failure. */
 int timer_open(Harness *harness, Method method, Timer *timer, Buffer *notice);
