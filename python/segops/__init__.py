@@ -1,4 +1,4 @@
-"""Tuned CUDA kernels for PyTorch and CuPy: histograms, segment reductions, concat and accuracy.
+"""Tuned CUDA kernels for PyTorch and CuPy: histograms, segment ops, concat and accuracy.
 
 Each call runs on the current stream of its arrays' library, and returns that library's arrays.
 """
