@@ -349,5 +349,7 @@ def test_pytorchs_profiler_works_afterwards_and_before(torch, x, y):
 def test_a_refresh_says_why_it_leaves_a_function_alone(x, y, own_cache):
     segops.tune(affine, (x, y), params=TIMES)
     program = Path(segops.__file__).with_name("segtune")
-    ran = subprocess.run([program, "--refresh", "--cache", own_cache], capture_output=True, text=True)
+    ran = subprocess.run(
+        [program, "--refresh", "--cache", own_cache], capture_output=True, text=True
+    )
     assert "only the program that tuned it can run it" in ran.stderr
