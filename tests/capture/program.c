@@ -139,19 +139,14 @@ static void large(void) {
 }
 
 static void launch_in_graph(const char *name, void **params, int times) {
-    CUstream stream = new_stream();
-    CUgraph made;
-    CUgraphExec executable;
     module_function("kernels.cu", name);
-    assert_cuda(cu_extra.StreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-    launch_on(stream, name, N, params);
-    assert_cuda(cu_extra.StreamEndCapture(stream, &made));
-    assert_cuda(cu_extra.GraphInstantiateWithFlags(&executable, made, 0));
+    TestGraph made = graph_begin();
+    launch_on(made.stream, name, N, params);
+    graph_end(&made);
     while (times--)
-        assert_cuda(cu_extra.GraphLaunch(executable, stream));
-    assert_ok(CU(StreamSynchronize, stream));
-    assert_cuda(cu_extra.GraphExecDestroy(executable));
-    assert_cuda(cu_extra.GraphDestroy(made));
+        graph_replay(&made);
+    assert_ok(CU(StreamSynchronize, made.stream));
+    graph_free(&made);
 }
 
 static void graph(void) {

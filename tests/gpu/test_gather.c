@@ -72,28 +72,22 @@ static void launch(const Case *g, const Inputs *in, void *out, int32_t *status) 
     const int64_t whole_fill = 9;
     const double real_fill = 9;
     const bool is_whole = c->type == SEGOPS_I32 || c->type == SEGOPS_I64;
-    CUstream stream = NULL;
+    TestGraph graph = {0};
     if (g->is_captured) {
         assert_int_equal(device_int(status), 0); /* which waits for the uploads */
-        assert_cuda(cu.StreamCreate(&stream, CU_STREAM_NON_BLOCKING));
-        assert_cuda(cu_extra.StreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+        graph = graph_begin();
     }
-    const segops_call call = {sizeof call, c->handle, stream, .status = status};
+    const segops_call call = {sizeof call, c->handle, graph.stream, .status = status};
     assert_ok(segops_segment_gather(in->device_x, c->type, c->rows, c->width, &in->segments,
                                     &in->gather, c->how,
                                     is_whole ? (const void *)&whole_fill : &real_fill, out, &call));
     if (!g->is_captured)
         return;
-    CUgraph graph;
-    CUgraphExec replay;
-    assert_cuda(cu_extra.StreamEndCapture(stream, &graph));
-    assert_cuda(cu_extra.GraphInstantiateWithFlags(&replay, graph, 0));
+    graph_end(&graph);
     for (int round = 0; round < 2; round++)
-        assert_cuda(cu_extra.GraphLaunch(replay, stream));
-    assert_cuda(cu.StreamSynchronize(stream));
-    assert_cuda(cu_extra.GraphExecDestroy(replay));
-    assert_cuda(cu_extra.GraphDestroy(graph));
-    assert_cuda(cu.StreamDestroy(stream));
+        graph_replay(&graph);
+    assert_cuda(cu.StreamSynchronize(graph.stream));
+    graph_free(&graph);
 }
 
 static void compare(const Case *g, const Inputs *in, const Number *got, int flags) {

@@ -247,22 +247,15 @@ static void a_replayed_graph_counts_afresh(void **state) {
     Case c = {SEGOPS_F32,      SEGOPS_I64, .rows = 21,
               .classes = 9001, .k = 3,     .ignore_index = &padding};
     load_random(&c, true, &rng);
-    CUstream stream;
-    CUgraph graph;
-    CUgraphExec replay;
-    assert_cuda(cu.StreamCreate(&stream, CU_STREAM_NON_BLOCKING));
-    assert_cuda(cu_extra.StreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-    assert_ok(run(&c, (segops_call){.stream = stream}));
-    assert_cuda(cu_extra.StreamEndCapture(stream, &graph));
-    assert_cuda(cu_extra.GraphInstantiateWithFlags(&replay, graph, 0));
+    TestGraph graph = graph_begin();
+    assert_ok(run(&c, (segops_call){.stream = graph.stream}));
+    graph_end(&graph);
     for (int round = 0; round < 3; round++) {
         device_fill(c.ratio, 0xff, sizeof *c.ratio);
-        assert_cuda(cu_extra.GraphLaunch(replay, stream));
+        graph_replay(&graph);
         check_outputs(&c);
     }
-    assert_cuda(cu_extra.GraphExecDestroy(replay));
-    assert_cuda(cu_extra.GraphDestroy(graph));
-    assert_cuda(cu.StreamDestroy(stream));
+    graph_free(&graph);
     device_free_all();
 }
 

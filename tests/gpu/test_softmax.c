@@ -259,15 +259,10 @@ static void a_replayed_graph_takes_new_ids(void **state) {
     const segops_segments segments = segment_upload_indices(&c);
     const void *x = segment_upload(&c, c.x, c.rows * c.width);
     void *out = new_result(&c);
-    CUstream stream;
-    CUgraph graph;
-    CUgraphExec replay;
-    assert_cuda(cu.StreamCreate(&stream, CU_STREAM_NON_BLOCKING));
-    assert_cuda(cu_extra.StreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    TestGraph graph = graph_begin();
     assert_ok(segops_segment_softmax(x, c.type, c.rows, c.width, &segments, out,
-                                     &(segops_call){sizeof(segops_call), .stream = stream}));
-    assert_cuda(cu_extra.StreamEndCapture(stream, &graph));
-    assert_cuda(cu_extra.GraphInstantiateWithFlags(&replay, graph, 0));
+                                     &(segops_call){sizeof(segops_call), .stream = graph.stream}));
+    graph_end(&graph);
     for (uint64_t round = 0; round < 4; round++) {
         SegmentCase next = c;
         segment_draw(&next, LAYOUT_EVEN, round);
@@ -275,13 +270,11 @@ static void a_replayed_graph_takes_new_ids(void **state) {
             segment_disorder(&next, DISORDER_SHUFFLED, round);
         device_write((void *)segments.ids, next.indices, (size_t)c.rows * sizeof *next.indices);
         assert_cuda(cu.CtxSynchronize());
-        assert_cuda(cu_extra.GraphLaunch(replay, stream));
+        graph_replay(&graph);
         assert_close(&next, "replay", segment_download(&c, out, c.rows * c.width),
                      on_cpu(&next, c.x, NULL));
     }
-    assert_cuda(cu_extra.GraphExecDestroy(replay));
-    assert_cuda(cu_extra.GraphDestroy(graph));
-    assert_cuda(cu.StreamDestroy(stream));
+    graph_free(&graph);
 }
 
 static void expect_refusal(int error, const char *message) {

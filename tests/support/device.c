@@ -139,3 +139,24 @@ CUstream new_stream(void) {
     assert_ok(CU(StreamCreate, &stream, CU_STREAM_NON_BLOCKING));
     return stream;
 }
+
+TestGraph graph_begin(void) {
+    TestGraph graph = {.stream = new_stream()};
+    assert_cuda(cu_extra.StreamBeginCapture(graph.stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    return graph;
+}
+
+void graph_end(TestGraph *graph) {
+    assert_cuda(cu_extra.StreamEndCapture(graph->stream, &graph->captured));
+    assert_cuda(cu_extra.GraphInstantiateWithFlags(&graph->executable, graph->captured, 0));
+}
+
+void graph_replay(const TestGraph *graph) {
+    assert_cuda(cu_extra.GraphLaunch(graph->executable, graph->stream));
+}
+
+void graph_free(const TestGraph *graph) {
+    assert_cuda(cu_extra.GraphExecDestroy(graph->executable));
+    assert_cuda(cu_extra.GraphDestroy(graph->captured));
+    assert_cuda(cu.StreamDestroy(graph->stream));
+}

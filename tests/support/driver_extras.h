@@ -26,6 +26,18 @@ extern DriverExtras cu_extra;
 /* One that does not follow the default stream. */
 CUstream new_stream(void);
 
+/* What is queued on `stream` between graph_begin() and graph_end(). */
+typedef struct {
+    CUstream stream;
+    CUgraph captured;
+    CUgraphExec executable;
+} TestGraph;
+
+TestGraph graph_begin(void);
+void graph_end(TestGraph *graph);
+void graph_replay(const TestGraph *graph);
+void graph_free(const TestGraph *graph);
+
 /* assert_cuda(cu_extra.GraphLaunch(graph, stream)); */
 #define assert_cuda(call) assert_ok(driver_check(call, "the driver"))
 
