@@ -70,8 +70,7 @@ int segops_segment_gather(const void *x, segops_type type, int64_t rows, int64_t
     TypedCall typed;
     TRY(segments_check(op, segments, rows));
     TRY(read_gather(op, gather, rows, &own));
-    if ((unsigned)how > SEGOPS_MAX)
-        return FAIL(SEGOPS_ERR_ARGUMENT, "%s: %d is not a segops_reduction", op, (int)how);
+    TRY(segments_check_reduction(op, how));
     if (own.from_rows && how != SEGOPS_MIN && how != SEGOPS_MAX)
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s: only a min or max has from_rows", op);
     TRY(segments_convert_fill(fill, type, &converted));

@@ -20,6 +20,12 @@ int segments_check_index_type(const char *op, segops_type type) {
     return SEGOPS_OK;
 }
 
+int segments_check_reduction(const char *op, segops_reduction how) {
+    if ((unsigned)how > SEGOPS_MAX)
+        return FAIL(SEGOPS_ERR_ARGUMENT, "%s: %d is not a segops_reduction", op, (int)how);
+    return SEGOPS_OK;
+}
+
 int segments_check(const char *op, const segops_segments *segments, int64_t rows) {
     if (!segments || segments->size < FIRST_SIZE(segops_segments))
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s: needs a segops_segments made with SEGOPS_INIT", op);
@@ -38,8 +44,7 @@ static int describe_call(const char *op, segops_type type, int64_t rows, int64_t
                          const segops_segments *segments, segops_reduction how, uintptr_t addresses,
                          SegmentCall *described) {
     TRY(segments_check(op, segments, rows));
-    if ((unsigned)how > SEGOPS_MAX)
-        return FAIL(SEGOPS_ERR_ARGUMENT, "%s: %d is not a segops_reduction", op, (int)how);
+    TRY(segments_check_reduction(op, how));
     *described = (SegmentCall){
         .shape = {[DTYPE] = type,
                   [HOW] = how,

@@ -7,6 +7,7 @@
 /* Fails, in the name of `op`, unless `segments` has either offsets or ids, of an index type. */
 int segments_check(const char *op, const segops_segments *segments, int64_t rows);
 int segments_check_index_type(const char *op, segops_type type);
+int segments_check_reduction(const char *op, segops_reduction how);
 
 /* The largest of 2, 4, 8 and 16 that divides every address that was ORed into `addresses`. */
 int64_t segments_alignment(uintptr_t addresses);

@@ -9,12 +9,16 @@ from .._runner import Runner
 _ACCURACY = Binding("accuracy", names={"indices": "top_indices"})
 
 
-def _prepare(run: Runner, top_indices: Any, labels: Any) -> Arguments:
-    rows, shape = run.shape(top_indices, "top_indices", 2)[0], run.shape(labels, "labels")
+def check_labels(run: Runner, labels: Any, rows: int, call: str, rows_of: str) -> None:
+    shape = run.shape(labels, "labels")
     if not shape or shape[1:] not in ((), (1,)):
         raise ValueError("labels must have the shape [N] or [N, 1]")
     if shape[0] != rows:
-        raise ValueError(f"accuracy: {rows} rows of indices, but {shape[0]} labels")
+        raise ValueError(f"{call}: {rows} rows of {rows_of}, but {shape[0]} labels")
+
+
+def _prepare(run: Runner, top_indices: Any, labels: Any) -> Arguments:
+    check_labels(run, labels, run.shape(top_indices, "top_indices", 2)[0], "accuracy", "indices")
     return top_indices, labels
 
 

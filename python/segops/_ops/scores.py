@@ -8,16 +8,13 @@ from .._flags import word_finder
 from .._frameworks import is_tensor
 from .._runner import Runner
 from .._types import as_size
+from .accuracy import check_labels
 
 _ACCURACY = Binding("accuracy_of_scores", find_word=word_finder("segops.accuracy_of_scores"))
 
 
 def _prepare(run: Runner, scores: Any, labels: Any, k: Any, ignore_index: Any) -> Arguments:
-    rows, shape = run.shape(scores, "scores", 2)[0], run.shape(labels, "labels")
-    if not shape or shape[1:] not in ((), (1,)):
-        raise ValueError("labels must have the shape [N] or [N, 1]")
-    if shape[0] != rows:
-        raise ValueError(f"accuracy_of_scores: {rows} rows of scores, but {shape[0]} labels")
+    check_labels(run, labels, run.shape(scores, "scores", 2)[0], "accuracy_of_scores", "scores")
     if ignore_index is not None:
         ignore_index = as_size("ignore_index", ignore_index, -(2**63))
     return scores, labels, as_size("k", k, 1), ignore_index
