@@ -18,14 +18,13 @@ import segops
 from segops.pyg import convert
 
 from .cases import data
-from .cases.gather import mild_zipf
 
 MODELS = {"GCN": (GCN, {}), "GraphSAGE": (GraphSAGE, {}), "GAT": (GAT, {"heads": 8})}
 WAYS = ("eager", "compiled", "segops", "both")
 # Nodes, edges, and how their ends are drawn.
 GRAPHS = {
     "even": (169_343, 2_500_000, data.uniform),
-    "skewed": (169_343, 2_500_000, mild_zipf),
+    "skewed": (169_343, 2_500_000, data.mild_zipf),
     "small": (2708, 10_556, data.uniform),  # Cora's size
 }
 WIDTH, CLASSES, LAYERS, WARM_STEPS = 128, 40, 3, 3

@@ -12,10 +12,20 @@ def uniform(n: int, k: int) -> Tensor:
     return torch.randint(k, [n])
 
 
-def zipf(n: int, k: int) -> Tensor:
-    cdf = (1 / torch.arange(1, k + 1, dtype=torch.float64)).cumsum(0)
+def zipf(n: int, k: int, power: float = 1) -> Tensor:
+    """The r-th most common value comes in proportion to r ** -power."""
+    cdf = torch.arange(1, k + 1, dtype=torch.float64).pow(-power).cumsum(0)
     ranks = torch.searchsorted(cdf / cdf[-1], torch.rand(n, dtype=torch.float64))
     return torch.randperm(k)[ranks.clamp(max=k - 1)]
+
+
+def mild_zipf(n: int, k: int) -> Tensor:
+    """As a graph's nodes come."""
+    return zipf(n, k, 0.8)
+
+
+def hot(n: int, k: int) -> Tensor:
+    return uniform(n, k).masked_fill(torch.rand(n) < 0.5, k // 2)
 
 
 def ascending(n: int, k: int) -> Tensor:

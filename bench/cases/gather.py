@@ -13,17 +13,6 @@ from .case import Case, Peers, compiled, recipe
 from .segment import TOLERANCES, Shape
 
 
-def mild_zipf(n: int, k: int) -> Tensor:
-    """The r-th most common value comes in proportion to r ** -0.8, as a graph's nodes do."""
-    cdf = torch.arange(1, k + 1, dtype=torch.float64).pow(-0.8).cumsum(0)
-    ranks = torch.searchsorted(cdf / cdf[-1], torch.rand(n, dtype=torch.float64))
-    return torch.randperm(k)[ranks.clamp(max=k - 1)]
-
-
-def hot(n: int, k: int) -> Tensor:
-    return data.uniform(n, k).masked_fill(torch.rand(n) < 0.5, k // 2)
-
-
 def gather(shim: Shim, shape: Shape, table: int, draw_index: data.Distribution) -> Case:
     """The floor reads each row of x once, which only a table that fits in L2 can reach."""
     ids, index = shape.draw(shape.rows, shape.segments).sort().values, draw_index(shape.rows, table)
@@ -89,30 +78,30 @@ def scatter(shim: Shim, shape: Shape, is_max: bool) -> Case:
 
 GATHERS = {
     "more/gather 2500000x128 169343 zipf": (
-        Shape(2_500_000, 128, 169343, mild_zipf),
+        Shape(2_500_000, 128, 169343, data.mild_zipf),
         169343,
-        mild_zipf,
+        data.mild_zipf,
     ),
     "more/gather 2^22x16 2^18 even": (Shape(2**22, 16, 2**18), 2**18, data.uniform),
     "more/gather 2^19x64 16384 of 10^6 zipf": (
-        Shape(2**19, 64, 16384, mild_zipf),
+        Shape(2**19, 64, 16384, data.mild_zipf),
         10**6,
-        mild_zipf,
+        data.mild_zipf,
     ),
     "shapes/gather giant 2^20x64 1": (Shape(2**20, 64, 1, data.constant), 2**16, data.uniform),
-    "shapes/gather 2^22x1 2^18 zipf": (Shape(2**22, 1, 2**18, mild_zipf), 2**18, data.uniform),
+    "shapes/gather 2^22x1 2^18 zipf": (Shape(2**22, 1, 2**18, data.mild_zipf), 2**18, data.uniform),
 }
 GROUPS = {
     "more/group 2500000 169343 even": Shape(2_500_000, 1, 169343),
-    "more/group 2500000 169343 hot": Shape(2_500_000, 1, 169343, hot),
+    "more/group 2500000 169343 hot": Shape(2_500_000, 1, 169343, data.hot),
     "shapes/group 2^17 64 even": Shape(2**17, 1, 64),
 }
 SCATTERS = {
-    "more/scatter sum 2500000x128 169343 zipf": Shape(2_500_000, 128, 169343, mild_zipf),
+    "more/scatter sum 2500000x128 169343 zipf": Shape(2_500_000, 128, 169343, data.mild_zipf),
     "more/scatter sum 2^22x16 2^18 even": Shape(2**22, 16, 2**18),
-    "more/scatter sum 2^21x128 2^17 hot": Shape(2**21, 128, 2**17, hot),
+    "more/scatter sum 2^21x128 2^17 hot": Shape(2**21, 128, 2**17, data.hot),
     "more/scatter sum bf16 2^21x64 2^16 zipf": Shape(
-        2**21, 64, 2**16, mild_zipf, dtype=torch.bfloat16
+        2**21, 64, 2**16, data.mild_zipf, dtype=torch.bfloat16
     ),
     "more/scatter max 2^21x64 2^16 even": Shape(2**21, 64, 2**16),
 }
