@@ -59,4 +59,10 @@ static inline int driver_check(CUresult result, const char *call) {
 /* TRY(CU(MemAlloc, &pointer, bytes)); */
 #define CU(name, ...) driver_check(cu.name(__VA_ARGS__), "cu" #name)
 
+/* Copies from the device, and waits for the stream. */
+static inline int driver_read(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
+    TRY(CU(MemcpyDtoHAsync, to, from, bytes, stream));
+    return CU(StreamSynchronize, stream);
+}
+
 #endif

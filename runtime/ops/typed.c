@@ -70,8 +70,7 @@ static int read_back(CUstream stream, void *host, const void *device, size_t byt
     if (capture != CU_STREAM_CAPTURE_STATUS_NONE)
         return FAIL(SEGOPS_ERR_ARGUMENT, "this call waits for the GPU to learn a size, which a "
                                          "captured stream cannot do: give the size yourself");
-    TRY(CU(MemcpyDtoHAsync, host, (CUdeviceptr)device, bytes, stream));
-    return CU(StreamSynchronize, stream);
+    return driver_read(host, (CUdeviceptr)device, bytes, stream);
 }
 
 int typed_read_back(TypedCall *typed, void *host, const void *device, size_t bytes) {

@@ -23,11 +23,6 @@ static int open_device(const Gpu *wanted, Gpu *gpu) {
                 wanted->name);
 }
 
-static int download(void *to, CUdeviceptr from, int64_t bytes) {
-    TRY(CU(MemcpyDtoHAsync, to, from, (size_t)bytes, NULL));
-    return CU(StreamSynchronize, NULL);
-}
-
 /* Addresses in a variable are the program's, and the module's own are better. */
 static int place_variable(Stage *stage, CUlibrary library, const SavedArray *array,
                           StagedArray *staged) {
@@ -39,7 +34,7 @@ static int place_variable(Stage *stage, CUlibrary library, const SavedArray *arr
         return SEGOPS_OK;
     }
     TRY(ALLOCATE(staged->initial, bytes));
-    TRY(download(staged->initial, staged->address, array->bytes));
+    TRY(driver_read(staged->initial, staged->address, array->bytes, NULL));
     if (memcmp(staged->initial, array_before(stage->draft, array), bytes) == 0)
         staged->address = 0;
     return SEGOPS_OK;
@@ -109,16 +104,17 @@ int stage_run(Stage *stage, int index, const char *contents) {
 }
 
 int stage_read(Stage *stage, int index) {
-    return download(stage->read, stage->arrays[index].address,
-                    stage->draft->layout.arrays[index].bytes);
+    return driver_read(stage->read, stage->arrays[index].address,
+                       stage->draft->layout.arrays[index].bytes, NULL);
 }
 
 int stage_check_margins(Stage *stage, int index) {
     const SavedArray *array = &stage->draft->layout.arrays[index];
     CUdeviceptr start = stage->arrays[index].address;
     for (int after = 0; after < 2; after++) {
-        TRY(download(stage->read, after ? start + (CUdeviceptr)array->bytes : start - MARGIN_BYTES,
-                     MARGIN_BYTES));
+        TRY(driver_read(stage->read,
+                        after ? start + (CUdeviceptr)array->bytes : start - MARGIN_BYTES,
+                        MARGIN_BYTES, NULL));
         if (*stage->read != MARGIN_BYTE ||
             memcmp(stage->read, stage->read + 1, MARGIN_BYTES - 1) != 0)
             return FAIL(SEGOPS_ERR_DATA, "it writes outside %s", array->name);

@@ -105,18 +105,13 @@ static void add_variable(const char *symbol, void *user) {
     snapshot->bytes += (int64_t)bytes;
 }
 
-static int download(void *to, CUdeviceptr from, size_t bytes) {
-    TRY(CU(MemcpyDtoHAsync, to, from, bytes, NULL));
-    return CU(StreamSynchronize, NULL);
-}
-
 static int copy_region(const Region *region, Copy *copy) {
     size_t bytes = (size_t)region->bytes;
     if (bytes > SMALL_BYTES && cu.MemAlloc(&copy->on_gpu, bytes) == CUDA_SUCCESS)
         return CU(MemcpyDtoDAsync, copy->on_gpu, (CUdeviceptr)region->address, bytes, NULL);
     copy->on_gpu = 0;
     TRY(ALLOCATE(copy->on_host, bytes));
-    return download(copy->on_host, (CUdeviceptr)region->address, bytes);
+    return driver_read(copy->on_host, (CUdeviceptr)region->address, bytes, NULL);
 }
 
 static int describe(const LaunchCall *call, Snapshot *snapshot) {
@@ -167,11 +162,11 @@ static int write_chunks(Region *region, const Copy *before, int fd, char *chunks
             (size_t)(region->bytes - at < CHUNK_BYTES ? region->bytes - at : CHUNK_BYTES);
         char *chunk = chunks;
         if (!before || !region->is_changed)
-            TRY(download(chunks, (CUdeviceptr)(region->address + at), bytes));
+            TRY(driver_read(chunks, (CUdeviceptr)(region->address + at), bytes, NULL));
         if (before) {
             chunk = before->on_host ? before->on_host + at : chunks + CHUNK_BYTES;
             if (!before->on_host)
-                TRY(download(chunk, before->on_gpu + (CUdeviceptr)at, bytes));
+                TRY(driver_read(chunk, before->on_gpu + (CUdeviceptr)at, bytes, NULL));
             region->is_changed = region->is_changed || memcmp(chunk, chunks, bytes) != 0;
             region->holds_pointers |=
                 !at && reach_finds_pointer(chunk, bytes, (uint64_t)region->address);

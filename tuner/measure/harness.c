@@ -188,8 +188,7 @@ void harness_free(Harness *harness, CUdeviceptr memory) {
 int harness_wait(Harness *harness) { return CU(StreamSynchronize, harness->stream); }
 
 int harness_read(Harness *harness, void *to, CUdeviceptr from, size_t bytes) {
-    TRY(CU(MemcpyDtoHAsync, to, from, bytes, harness->stream));
-    return harness_wait(harness);
+    return driver_read(to, from, bytes, harness->stream);
 }
 
 int harness_launch(Harness *harness, HarnessKernel kernel, int64_t items,
