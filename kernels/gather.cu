@@ -17,14 +17,6 @@ constexpr int BATCH = 8; // loads in flight
 // An item is a row of x, or one of these.
 constexpr i32 END = -1, DROPPED = -2;
 
-// Hides how an address came about, so that adding a row to it stays one instruction.
-__device__ inline const char *opaque(const void *address) {
-#ifndef SEGOPS_EMULATED
-    asm("" : "+l"(address));
-#endif
-    return static_cast<const char *>(address);
-}
-
 template <class T> __device__ T load_row(const char *column, u32 row, u32 row_bytes) {
     return load_readonly(reinterpret_cast<const T *>(column + u64(row) * row_bytes));
 }

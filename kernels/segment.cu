@@ -5,22 +5,27 @@
 // columns, with `lanes` threads across it, and on one chunk of `capacity` items of the merge path.
 //
 // A call's first kernel takes the indices to be sorted, and checks that. If they are not, its
-// second kernel writes the whole result again: from sorted rows for ids, and as NaN for offsets.
+// second kernel writes the whole result again: by atomics or from sorted rows for ids, and as NaN
+// for offsets.
 #include "segment/direct.cuh"
+#include "segment/groups.cuh"
 #include "segment/local.cuh"
+#include "segment/lookup.cuh"
+#include "segment/scatter.cuh"
 #include "segment/spread.cuh"
 #include "segment/staged.cuh"
-#include "segment/ties.cuh"
+#include "segment/tie_rows.cuh"
+#include "segment/tie_runs.cuh"
 #include "segment/unsorted.cuh"
 
 // Any block size launches, even with f64 values and i64 ids.
 #define KERNEL __global__ void __launch_bounds__(1024)
 #define PATH_PARAMETERS const void *indices, bool by_ids, bool wide, i64 rows, i64 segments
 #define PATH (Path{indices, by_ids, wide, rows, segments})
-// Row is an unsigned type that holds `rows`.
-#define SORT_PARAMETERS Row *orders, Row *counts, int strips, int batch_bits, void *of_batches
-#define SORTED_ROWS(tasks)                                                                         \
-    (Groups<Row>{PATH, sort_in_grid(tasks, PATH, orders, counts, strips), width, batch_bits})
+// Row is an unsigned type that holds `rows` and twice `segments`. `pairs` has four for each row.
+#define SORT_PARAMETERS int blocks, Row *pairs, Row *counts
+#define SORT_ARRAYS                                                                                \
+    (SortArrays<Row, Row>{pairs, pairs + rows, pairs + 2 * rows, pairs + 3 * rows, counts})
 
 enum Strategy { direct, staged, flat };
 // What a block checks the order of. Where offsets are few, each has the time to check them all.
@@ -58,6 +63,8 @@ KERNEL reduce(const Packed<T, N> *__restrict__ x, PATH_PARAMETERS, i64 width, Wi
               Packed<T, N> *out, int *status, int capacity, int map_words, int lanes, u32 tiles,
               Seam *seams, Totals<T, N, HOW> *partials, u32 eager_blocks, void *handover) {
     allow_next_kernel();
+    if (hands_over_at_once(PATH, (Handover *)handover))
+        return;
     const Results<T, N, HOW> results = {out, width, fill, gridDim.x / tiles, seams, partials};
     const i64 number = blockIdx.x / tiles;
     if (blockIdx.x < eager_blocks)
@@ -71,22 +78,35 @@ KERNEL reduce(const Packed<T, N> *__restrict__ x, PATH_PARAMETERS, i64 width, Wi
         reduce_staged<ITEMS>(x, rows, results, chunk, number);
     else
         reduce_direct<ITEMS, COLUMNS, STREAMING>(
-            x, results, chunk, number, worker_of_tile(lanes, lanes * COLUMNS, tiles, width));
+            x, InPlace{}, results, chunk, number,
+            worker_of_tile(lanes, lanes * COLUMNS, tiles, width));
 }
 
+// With unsorted ids, it tries atomics if it `scatters`. Else it sorts the rows, and cuts them into
+// `sorted_chunks` as the parameters after that say.
 template <class T, How HOW, int N, bool BY_IDS, class Row>
-__global__ void __launch_bounds__(128, 4)
+__global__ void __launch_bounds__(TASK_THREADS, 2)
     join(const Packed<T, N> *x, PATH_PARAMETERS, i64 width, Widened<T> fill, Packed<T, N> *out,
          int *status, i64 chunks, int lanes, Seam *seams, Totals<T, N, HOW> *partials,
-         void *handover, SORT_PARAMETERS) {
-    if (join_chunks<T, N, HOW>({out, width, fill, chunks, seams, partials}, lanes, PATH,
-                               (Handover *)handover))
+         void *scratch, SORT_PARAMETERS, bool scatters, u32 *tallies, void *spares, void *totals,
+         i64 sorted_chunks, int capacity, int map_words, int row_lanes, u32 tiles) {
+    Handover *handover = (Handover *)scratch;
+    if (join_chunks<T, N, HOW>(
+            {out, width, fill, chunks, seams, partials}, lanes,
+            blockIdx.x * (blockDim.x / WARP) + warp_id(), [&] { return await_witness(handover); },
+            [&](i64 witness) { return shows_disorder(PATH, witness); }))
         return;
-    check_indices(PATH, status);
     if constexpr (BY_IDS) {
-        Tasks tasks((Handover *)handover);
-        reduce_groups(tasks, SORTED_ROWS(tasks), x, fill, out, (Totals<T, N, HOW> *)of_batches);
+        Tasks tasks(&handover->tasks, blocks);
+        if (scatters && Scatter<T, N, HOW>(PATH, width, {tallies, spares, totals}, fill, out)
+                            .run(tasks, x, out, status))
+            return;
+        const Path sorted = sort_in_grid(tasks, PATH, SORT_ARRAYS);
+        reduce_in_order<T, N, HOW>(tasks, sorted, (const Row *)SORT_ARRAYS.order,
+                                   {capacity, map_words, row_lanes, tiles}, x,
+                                   {out, width, fill, sorted_chunks, seams, partials}, status);
     } else {
+        check_indices(PATH, status);
         write_no_result(out, segments * width);
     }
 }
@@ -122,10 +142,7 @@ KERNEL reduce_local(const Packed<T, N> *__restrict__ x, const void *indices, boo
     } else if (in_order) {
         return;
     } else if constexpr (by_ids) {
-        int *cursors = starts + count + 1;
-        u16 *order = (u16 *)(cursors + SORTING_WARPS * count);
-        check_indices(PATH, status);
-        sort_in_block(PATH, first, count, starts, cursors, order);
+        const u16 *order = sort_in_block(PATH, first, count, starts, status);
         reduce_owned<4, true>(x, results, first, count, starts, order, worker, slots);
     } else {
         write_no_result(out, segments * width);
@@ -135,10 +152,12 @@ KERNEL reduce_local(const Packed<T, N> *__restrict__ x, const void *indices, boo
 template <class T, bool MEAN, int N, Strategy STRATEGY, int ITEMS, Check CHECK>
 KERNEL spread(const Packed<T, N> *__restrict__ grad, const void *indices, bool wide, i64 rows,
               i64 segments, i64 width, Packed<T, N> *grad_x, int *status, int capacity,
-              int map_words, int table_bytes, int lanes, u32 tiles, void *handover) {
+              int map_words, int table_bytes, int held, int lanes, u32 tiles, void *handover) {
     constexpr bool by_ids = CHECK == Check::ids;
     if constexpr (by_ids)
         allow_next_kernel();
+    if (hands_over_at_once(PATH, (Handover *)handover))
+        return;
     if constexpr (CHECK == Check::own_offsets)
         prepare_to_withdraw(PATH);
     const Chunk chunk = map_chunk(PATH, blockIdx.x / tiles, capacity, map_words, status,
@@ -146,7 +165,7 @@ KERNEL spread(const Packed<T, N> *__restrict__ grad, const void *indices, bool w
     if constexpr (STRATEGY == staged)
         spread_staged<ITEMS, MEAN>(grad, grad_x, int(width), PATH, chunk, table_bytes);
     else if constexpr (STRATEGY == flat)
-        spread_flat<MEAN>(grad, grad_x, int(width), PATH, chunk, table_bytes);
+        spread_flat<MEAN>(grad, grad_x, int(width), PATH, chunk, table_bytes, held);
     else
         spread_direct<ITEMS, MEAN>(grad, grad_x, width, PATH, chunk,
                                    worker_of_tile(lanes, lanes, tiles, width));
@@ -166,76 +185,106 @@ KERNEL spread(const Packed<T, N> *__restrict__ grad, const void *indices, bool w
         pass_on_disorder(PATH, chunk, by_ids, handover, grad_x, rows * width);
 }
 
-// Follows spread() by ids.
+// Follows spread() by ids. Only a mean has `sizes`, with one for each segment.
 template <class T, bool MEAN, int N, class Row>
-__global__ void __launch_bounds__(128, 8)
+__global__ void __launch_bounds__(TASK_THREADS, 4)
     respread(const Packed<T, N> *grad, PATH_PARAMETERS, i64 width, Packed<T, N> *grad_x,
-             int *status, void *handover, SORT_PARAMETERS) {
+             int *status, void *handover, Row *sizes) {
     if (!shows_disorder(PATH, await_witness((Handover *)handover)))
         return;
-    check_indices(PATH, status);
     if constexpr (MEAN) {
-        Tasks tasks((Handover *)handover);
-        share_in_groups<false, T, N>(tasks, SORTED_ROWS(tasks), grad, nullptr, nullptr, grad_x,
-                                     (Takers<Row, N> *)of_batches);
-    } else {
-        gather_in_grid(grad, grad_x, width, PATH);
+        Tasks tasks(&((Handover *)handover)->tasks, gridDim.x);
+        count_rows(tasks, PATH, sizes);
     }
+    if (gather_in_grid<MEAN>(grad, sizes, grad_x, width, PATH))
+        raise_flags(status, FLAG_OUT_OF_RANGE);
 }
 
 template <int BYTES, int ITEMS>
 KERNEL gather(const Word<BYTES> *__restrict__ grad, PATH_PARAMETERS, i64 width, Word<BYTES> *grad_x,
               int *status, int lanes, u32 tiles) {
     const Worker worker = worker_of_tile(lanes, lanes, tiles, width);
-    gather_rows<ITEMS>(grad, grad_x, width, PATH, i64(blockIdx.x / tiles) * worker.count * ITEMS,
-                       worker);
-    check_indices(PATH, status);
+    const i64 first_row = i64(blockIdx.x / tiles) * worker.count * ITEMS;
+    if (gather_rows<ITEMS, false>(grad, (u32 *)nullptr, grad_x, width, PATH, first_row, worker))
+        raise_flags(status, FLAG_OUT_OF_RANGE);
 }
 
-template <class T, int N, int ITEMS>
-KERNEL route(const Packed<T, N> *__restrict__ grad, const Packed<T, N> *__restrict__ x,
-             const Packed<T, N> *__restrict__ out, PATH_PARAMETERS, i64 width, Packed<T, N> *grad_x,
-             int *status, int capacity, int map_words, int table_bytes, int tie_words, int lanes,
-             u32 tiles, OuterPart *outer_parts, u16 *own_ties, u64 *total_ties, void *handover) {
+// Without the second bound, the compiler saves registers by waiting for each load in turn.
+template <class T, int N, int ITEMS, bool BY_ROWS>
+__global__ void __launch_bounds__(1024, 1)
+    route(const Packed<T, N> *__restrict__ grad, const Packed<T, N> *__restrict__ x,
+          const Packed<T, N> *__restrict__ out, PATH_PARAMETERS, i64 width, Packed<T, N> *grad_x,
+          int *status, int capacity, int map_words, int table_bytes, int tie_words, int lanes,
+          u32 tiles, OuterPart *outer_parts, u16 *own_ties, u64 *total_ties, void *handover) {
     allow_next_kernel();
+    if (hands_over_at_once(PATH, (Handover *)handover))
+        return;
     const i64 number = blockIdx.x / tiles;
     const Chunk chunk = map_chunk(PATH, number, capacity, map_words, status);
     const Worker worker = worker_of_tile(lanes, lanes, tiles, width);
     const Parts parts(PATH, chunk);
-    parts.locate(chunk);
-    const TieBits ties(chunk, table_bytes, tie_words, lanes * N);
-    const i64 first_segment = chunk.first_end - 1;
-    find_ties<ITEMS, T, N>({x, width, chunk.first_row, worker.column},
-                           {out, width, first_segment, worker.column}, chunk, parts, worker, ties);
+    const TieBits ties(chunk, (1 + BY_ROWS) * table_bytes, tie_words, lanes * N);
+    const Column<const Packed<T, N>> values(x, width, chunk.first_row, worker.column),
+        results(out, width, chunk.first_end - 1, worker.column),
+        upstream(grad, width, chunk.first_end - 1, worker.column);
+    const Column<Packed<T, N>> shares(grad_x, width, chunk.first_row, worker.column);
+    u16 *part_of_row = (u16 *)(chunk.workspace + table_bytes);
+    if constexpr (BY_ROWS) {
+        parts.prefetch_rows(worker, results, upstream);
+        parts.locate(chunk);
+        list_parts(chunk, part_of_row);
+#pragma unroll 1
+        for (int i = threadIdx.x; i < tie_words * lanes * N; i += blockDim.x)
+            ties.words[i] = 0;
+        __syncthreads();
+        find_ties_in_rows<ITEMS, T, N>(values, results, Rows(chunk, parts, part_of_row), worker,
+                                       ties);
+    } else {
+        parts.locate(chunk);
+        find_ties_in_runs<ITEMS, T, N>(values, results, chunk, parts, worker, ties);
+    }
     if (gridDim.x > tiles)
         report_ties<N>({width * N, outer_parts, own_ties, total_ties}, PATH, chunk, number,
                        capacity, parts, worker, ties);
-    share_among_ties<ITEMS, T, N>({grad, width, first_segment, worker.column},
-                                  {grad_x, width, chunk.first_row, worker.column}, chunk, parts,
-                                  worker, ties);
+    if constexpr (BY_ROWS)
+        share_in_rows<ITEMS, T, N>(upstream, shares, Rows(chunk, parts, part_of_row), parts, worker,
+                                   ties);
+    else
+        share_in_runs<ITEMS, T, N>(upstream, shares, chunk, parts, worker, ties);
     pass_on_disorder(PATH, chunk, by_ids || gridDim.x > tiles, handover, grad_x, rows * width);
 }
 
-// With several chunks, the first `correcting` blocks each take a tile of one.
+// With several chunks, warps share the `entries` tiles of their outer parts.
 template <class T, int N, bool BY_IDS, class Row>
-KERNEL reroute(const Packed<T, N> *__restrict__ grad, const Packed<T, N> *__restrict__ x,
-               const Packed<T, N> *__restrict__ out, PATH_PARAMETERS, i64 width,
-               Packed<T, N> *grad_x, int *status, int lanes, u32 tiles, u32 correcting,
-               OuterPart *outer_parts, u16 *own_ties, u64 *total_ties, void *handover,
-               SORT_PARAMETERS) {
-    const Worker worker = worker_of_tile(lanes, lanes, tiles, width);
+__global__ void __launch_bounds__(TASK_THREADS, BY_IDS ? 2 : 4)
+    reroute(const Packed<T, N> *__restrict__ grad, const Packed<T, N> *__restrict__ x,
+            const Packed<T, N> *__restrict__ out, PATH_PARAMETERS, i64 width, Packed<T, N> *grad_x,
+            int *status, int lanes, u32 tiles, u32 entries, OuterPart *outer_parts, u16 *own_ties,
+            u64 *total_ties, void *handover, SORT_PARAMETERS, int batch_bits, Row *batch_takers) {
     if (!shows_disorder(PATH, await_witness((Handover *)handover))) {
+        const WarpGroups groups(lanes);
+        const u32 warps = gridDim.x * TASK_WARPS, each = larger(warps / larger(entries, 1u), 1u);
 #pragma unroll 1
-        for (int side = 0; side < 2 && blockIdx.x < correcting; side++)
+        for (u32 i = blockIdx.x * TASK_WARPS + warp_id(); i / each < entries; i += warps) {
+            const i64 column = i64(i / each % tiles) * lanes + groups.lane;
+            const Worker worker = {int(i % each) * groups.count + groups.group,
+                                   int(each) * groups.count,
+                                   groups.lane,
+                                   lanes,
+                                   column,
+                                   groups.group < groups.count && column < width};
             correct_ties(grad, x, out, (T *)grad_x, {width * N, outer_parts, own_ties, total_ties},
-                         2 * i64(blockIdx.x / tiles) + side, worker);
+                         i / each / tiles, worker);
+        }
         return;
     }
     check_indices(PATH, status);
     if constexpr (BY_IDS) {
-        Tasks tasks((Handover *)handover);
-        share_in_groups<true, T, N>(tasks, SORTED_ROWS(tasks), grad, x, out, grad_x,
-                                    (Takers<Row, N> *)of_batches);
+        Tasks tasks(&((Handover *)handover)->tasks, blocks);
+        const Path sorted = sort_in_grid(tasks, PATH, SORT_ARRAYS);
+        share_in_groups<T, N>(tasks,
+                              Groups<Row>{sorted, pairs, SORT_ARRAYS.order, width, batch_bits},
+                              grad, x, out, grad_x, (Takers<Row, N> *)batch_takers);
     } else {
         write_no_result(grad_x, rows * width);
     }

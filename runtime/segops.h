@@ -250,6 +250,8 @@ typedef struct segops_segments {
     const void *offsets;    /* count + 1, never decreasing */
     const void *ids;        /* one for each row, in any order */
     segops_type index_type; /* SEGOPS_I32 or SEGOPS_I64 */
+    /* If not 0, a sum or mean gives the same bits on every run with unsorted ids too. */
+    int64_t deterministic;
 } segops_segments;
 
 /* Reduces x [rows, width] to out [segments->count, width]. Empty segments get *fill, a host value:

@@ -9,20 +9,14 @@ shape:
   groups: {at: "rows // 15", max: 2**31 - 1}
 
 params:
-  items: [16, 8, 4]
+  blocks_per_sm: [2, 1]
+  least_rows: [512, 2048] # of a block
 
 let:
-  tiles: "ceil_div(rows, 256 * items)"
-  key_bits: "log2(max(groups, 1)) + 1"
-  passes: "ceil_div(key_bits, 10) if rows else 0"
-  bits: "ceil_div(key_bits, max(passes, 1))"
-  digits: "2**min(bits, 10)"
+  blocks: "max(min(ceil_div(max(rows, groups // 4), least_rows), blocks_per_sm * gpu.sms, 512), 1)"
 
-defaults:
-  - {items: 4, when: "rows <= 2**18"}
-  - {}
 baseline:
-  - {items: 8}
+  - {blocks_per_sm: 1}
 
 args:
   ids: {in: index, shape: [rows]}
@@ -31,53 +25,20 @@ args:
   status: {inout: i32, count: 1, optional: true}
 
 scratch:
-  keys: {type: u32, count: rows}
-  other_keys: {type: u32, count: "rows if passes > 1 else 0"}
-  other_order: {type: i32, count: "rows if passes > 1 else 0"}
-  counts: {type: u32, count: "digits * tiles"}
-  totals: {type: u32, count: digits}
+  counters: {type: u64, count: 2}
+  keys: {type: u32, count: "2 * rows"}
+  other_order: {type: u32, count: rows}
+  counts: {type: u32, count: "1024 * (blocks + 1)"}
   # The reference's:
   pairs: {type: u64, count: rows}
   other_pairs: {type: u64, count: rows}
 
-# Passes are named by how many are left, so that the last always writes `keys` and `order`.
-x-passes:
-  - &all {ids: ids, wide: "index == i64", keys: keys, order: order, rows: rows, groups: groups,
-          tiles: tiles, shift: 0, bits: bits}
-  - &other {<<: *all, keys: other_keys, order: other_order}
-  - &four {struct: Pass, fields: *all}
-  - &three {struct: Pass, fields: {<<: *other, shift: "(passes - 3) * bits"}}
-  - &two {struct: Pass, fields: {<<: *all, shift: "(passes - 2) * bits"}}
-  - &one {struct: Pass, fields: {<<: *other, shift: "(passes - 1) * bits"}}
-
-x-steps:
-  - &count {kernel: "count_digits<{items}>", block: 256, grid: tiles}
-  - &scan {kernel: scan_counts, args: [tiles, counts, totals], block: 256, grid: digits, overlap: true}
-  - &place
-    kernel: "place_rows<{items}>"
-    block: 256
-    grid: tiles
-    shared: "2048 * items + 20 * digits"
-    overlap: true
-
 launch:
-  - {<<: *count, when: "passes >= 4", args: [*four, counts, status]}
-  - {<<: *scan, when: "passes >= 4"}
-  - {<<: *place, when: "passes >= 4", args: [*four, counts, totals, other_keys, other_order]}
-  - {<<: *count, when: "passes >= 3", args: [*three, counts, status], overlap: "passes > 3"}
-  - {<<: *scan, when: "passes >= 3"}
-  - {<<: *place, when: "passes >= 3", args: [*three, counts, totals, keys, order]}
-  - {<<: *count, when: "passes >= 2", args: [*two, counts, status], overlap: "passes > 2"}
-  - {<<: *scan, when: "passes >= 2"}
-  - {<<: *place, when: "passes >= 2", args: [*two, counts, totals, other_keys, other_order]}
-  - {<<: *count, when: "passes >= 1", args: [*one, counts, status], overlap: "passes > 1"}
-  - {<<: *scan, when: "passes >= 1"}
-  - {<<: *place, when: "passes >= 1", args: [*one, counts, totals, keys, order]}
-  - kernel: find_offsets
-    args: [keys, rows, groups, offsets]
+  - zero: counters
+  - kernel: group_rows
+    args: [ids, "index == i64", rows, groups, order, offsets, status, counters, keys, other_order, counts]
     block: 256
-    grid: "groups // 256 + 1"
-    overlap: "passes > 0"
+    grid: blocks
 
 reference:
   source: ../kernels/group_reference.cu

@@ -29,16 +29,16 @@ x-geometry: &geometry
   wide: "index == i64"
   exact_type: "f64 if is_float(dtype) else i64"
   path_items: "rows + segments + 1"
-  # For unsorted ids: the strips of the sort, and batches of about the root of the rows.
-  row_type: "u64 if by_ids and rows >= 2**32 else u32"
+  # For unsorted ids:
+  row_type: "u64 if by_ids and max(rows, 2 * segments) >= 2**32 else u32"
   sorted_rows: "rows if by_ids else 0"
-  strips: "min(ceil_div(rows, 1024), 1024)"
-  batch_bits: "max(log2(max(rows, 1)) // 2, 8)"
-  sorting_blocks: "min(ceil_div(rows * max(vectors, 1), 4096), 2 * gpu.sms) if by_ids else 0"
+  sorting_blocks: "min(ceil_div(path_items * max(vectors, 1), 1024), 2 * gpu.sms, 512) if sorted_rows else 0"
+
+x-sort-scratch: &sort_scratch
+  pairs: {type: row_type, count: "4 * sorted_rows"}
+  counts: {type: row_type, count: "1024 * (min(sorting_blocks, rows // 512 + 1) + 1) if sorted_rows else 0"}
 
 x-scratch: &scratch
-  orders: {type: row_type, count: "2 * sorted_rows"}
-  counts: {type: row_type, count: "256 * (strips + 1) if sorted_rows else 0"}
   # The reference's:
   sizes: {type: u64, count: segments}
   members: {type: u64, count: segments}
@@ -75,6 +75,7 @@ ops:
     shape:
       dtype: {values: [f32, bf16, f64, f16, i32, i64], tune: [f32, bf16, f64]}
       how: {values: [sum, mean, min, max], key: false}
+      by_ids: {values: [0, 1, 2], key: false} # 2 lets unsorted rows be added in any order
       <<: *layout
     require:
       - {that: "how != 'mean' or is_float(dtype)", else: "a mean needs a floating-point type"}
@@ -98,7 +99,6 @@ ops:
       # Narrow tiles of direct must be whole cache lines.
       most_lanes: "max(max_lanes, 32) if strategy == 'direct' and row_bytes % 128 else max_lanes"
       # A row that is a little too wide for one tile is not worth a second.
-      across: "max(ceil_div(vectors, thread_columns), 1)"
       one_tile: "staged or strategy == 'direct' and across <= min(most_lanes * 3 // 2, block_size)"
       tiles: "1 if one_tile else ceil_div(across, most_lanes)"
       lanes: "across if tiles == 1 else most_lanes"
@@ -130,6 +130,22 @@ ops:
       eager_blocks: "0 if by_ids or 16 * segments > rows else gpu.sms * 1024 // block_size"
       seam_lanes: "max(min(join_lanes, vectors), 1)"
       joining_warps: "ceil_div(chunks, 32 // seam_lanes) * ceil_div(vectors, seam_lanes) if chunks > 1 else 0"
+      # Unsorted rows go by atomics where that beats a sort: if they are narrow, or few.
+      row_total_bytes: "vectors * total_bytes"
+      scatters: >-
+        by_ids == 2 and 0 < rows < 2**28 and segments <= 4 * rows and 0 < width <= 2**14
+        and (row_total_bytes <= 128 or max(rows, segments) * row_total_bytes <= 2**26)
+      samples: "rows // 128 if scatters else 0"
+      # Otherwise they are sorted, and cut into chunks again.
+      sorted_tiles: "max(ceil_div(vectors, 64), 1)"
+      sorted_lanes: "max(ceil_div(vectors, sorted_tiles), 1)"
+      sorted_blocks: "max(sorting_blocks // sorted_tiles, 1)"
+      sorted_waves: "ceil_div(path_items, sorted_blocks * min(256 // sorted_lanes * 512, 8192))"
+      sorted_capacity: "min(round_up(ceil_div(path_items, min(sorted_blocks * sorted_waves, most_chunks)), 64), 8192)"
+      sorted_chunks: "ceil_div(path_items, sorted_capacity) if sorted_rows else 0"
+      sorted_words: "sorted_capacity // 32 + 2"
+      seam_count: "max(chunks, sorted_chunks) if max(chunks, sorted_chunks) > 1 else 0"
+      join_threads: "256 if by_ids else 128"
     constraints:
       - "not staged or 0 < words <= 32"
       # One block of local may get all rows, so they are few and it has many in flight.
@@ -168,11 +184,13 @@ ops:
       out: {out: dtype, shape: [segments, width], align: align}
       status: &status {inout: i32, count: 1, optional: true}
     scratch:
-      <<: *scratch
+      <<: [*scratch, *sort_scratch]
       handover: {type: i64, count: "3 if by_ids or chunks > 1 else 0"}
-      batch_totals: {type: u8, count: "(sorted_rows >> batch_bits) * vectors * total_bytes"}
-      seams: {type: b128, count: "chunks if chunks > 1 else 0"}
-      partials: {type: u8, count: "2 * chunks * vectors * total_bytes if chunks > 1 else 0"}
+      seams: {type: b128, count: seam_count}
+      partials: {type: u8, count: "2 * seam_count * row_total_bytes"}
+      tallies: {type: u32, count: "4 + 3 * segments + 2 * samples if scatters else 0"}
+      spares: {type: u8, count: "samples * row_total_bytes"}
+      wide_totals: {type: u8, count: "segments * row_total_bytes if scatters and sizeof(dtype) == 2 else 0"}
       runs: &runs {type: exact_type, count: "rows // 1024 * width"}
       totals: &totals {type: exact_type, count: "segments * width"}
     launch:
@@ -181,20 +199,22 @@ ops:
         args: [x, indices, wide, rows, segments, vectors, fill, out, status, owned, lanes, tiles]
         block: local_threads
         grid: "max(ceil_div(segments, owned), 1) * tiles"
-        shared: "local_threads * piece_bytes + 4 * (owned + 1) + by_ids * (16 * owned + 2 * rows)"
+        shared: "local_threads * piece_bytes + 4 * (owned + 1) + (16 * owned + 5 * rows + 8 if by_ids else 0)"
       - when: "strategy != 'local'"
         kernel: "reduce<{dtype}, How::{how}, {per_word}, {strategy}, {items}, {thread_columns}, {streaming}>"
-        args: [x, indices, by_ids, wide, rows, segments, vectors, fill, out, status,
+        args: [x, indices, "by_ids > 0", wide, rows, segments, vectors, fill, out, status,
                capacity, map_words, lanes, tiles, seams, partials, eager_blocks, handover]
         block: block_size
         grid: "chunks * tiles"
         shared: "map_bytes + workspace"
       - when: "strategy != 'local'"
-        kernel: "join<{dtype}, How::{how}, {per_word}, {by_ids}, {row_type}>"
-        args: [x, indices, by_ids, wide, rows, segments, vectors, fill, out, status, chunks, seam_lanes,
-               seams, partials, handover, orders, counts, strips, batch_bits, batch_totals]
-        block: 128
-        grid: "max(ceil_div(joining_warps, 4), sorting_blocks)"
+        kernel: "join<{dtype}, How::{how}, {per_word}, {by_ids > 0}, {row_type}>"
+        args: [x, indices, "by_ids > 0", wide, rows, segments, vectors, fill, out, status, chunks, seam_lanes,
+               seams, partials, handover, sorting_blocks, pairs, counts, scatters, tallies, spares, wide_totals,
+               sorted_chunks, sorted_capacity, sorted_words, sorted_lanes, sorted_tiles]
+        block: join_threads
+        grid: "max(ceil_div(32 * joining_warps, join_threads), sorting_blocks)"
+        shared: "8 * sorted_words + max(sorted_capacity, 256 * piece_bytes) if by_ids else 0"
         overlap: true
     reference:
       source: ../kernels/segment_reference.cu
@@ -261,7 +281,7 @@ ops:
         x: {uniform: [-9, 9], special: 0.01}
       hot:
         <<: *hot
-        shape: {<<: *few_ids, how: "'sum'"}
+        shape: {<<: *few_ids, how: "'sum'", by_ids: 2}
 
   # The gradient of sum and mean.
   segment_spread:
@@ -304,9 +324,11 @@ ops:
       blocks: "ceil_div(path_items, capacity) * tiles"
       few_offsets: "segments <= 24 * (block_size - 64) and blocks * segments <= 2**20"
       check: "'ids' if by_ids else 'all_offsets' if few_offsets else 'own_offsets'"
-      sorted_rows: "rows if by_ids and how == 'mean' else 0"
       table_bytes: &table_bytes "2 * capacity + 16" # where each part of a chunk starts
-      stage_bytes: "block_size * ((items + 1) * word_bytes + 1) if staged else 2 * capacity * flat"
+      held: "40 * block_size // max(row_bytes, 1) if how == 'mean' else 0" # rows of shares
+      stage_bytes: >-
+        block_size * ((items + 1) * word_bytes + 1) if staged
+        else table_bytes + held * row_bytes if flat else 0
     constraints:
       - "not staged or 0 < words <= 32"
     try_if:
@@ -327,7 +349,7 @@ ops:
     scratch:
       <<: *scratch
       handover: {type: i64, count: "3 if by_ids else 0"}
-      batch_takers: &batch_takers {type: row_type, count: "(sorted_rows >> batch_bits) * width"}
+      segment_sizes: {type: row_type, count: "segments if by_ids and how == 'mean' else 0"}
     launch:
       - when: gathers
         kernel: "gather<{word_bytes}, 2>"
@@ -337,16 +359,15 @@ ops:
       - when: "not gathers"
         kernel: "spread<{dtype}, {how == 'mean'}, {per_word}, {method}, {items}, Check::{check}>"
         args: [grad, indices, wide, rows, segments, vectors, grad_x, status,
-               capacity, map_words, table_bytes, lanes, tiles, handover]
+               capacity, map_words, table_bytes, held, lanes, tiles, handover]
         block: block_size
         grid: blocks
         shared: "map_bytes + max(capacity, table_bytes * (how == 'mean') + stage_bytes)"
       - when: "by_ids and not gathers"
         kernel: "respread<{dtype}, {how == 'mean'}, {per_word}, {row_type}>"
-        args: [grad, indices, by_ids, wide, rows, segments, vectors, grad_x, status,
-               handover, orders, counts, strips, batch_bits, batch_takers]
-        block: 128
-        grid: sorting_blocks
+        args: [grad, indices, by_ids, wide, rows, segments, vectors, grad_x, status, handover, segment_sizes]
+        block: 256
+        grid: "min(ceil_div(sorted_rows * max(vectors, 1), 2048), 4 * gpu.sms)"
         overlap: true
     reference:
       source: ../kernels/segment_reference.cu
@@ -382,18 +403,20 @@ ops:
     budget: 20
     tune_if: *large_or_small
     params:
+      strategy: [runs, rows]
       block_size: [256, 128, 512, 1024]
       blocks_per_sm: [8, 1, 2, 4, 16, 32]
-      rows_per_thread: [4, 2, 8]
+      rows_per_thread: [4, 8]
       vector_bytes: {values: [16, 8], when: "aligned and sizeof(dtype) == 2"}
     let:
       <<: *geometry
+      by_rows: "strategy == 'rows'"
       items: "min(rows_per_thread, 128 // max(2 * word_bytes, total_bytes * 2))"
       lanes: "max(min(vectors, 32), 1)"
       tiles: "max(ceil_div(vectors, lanes), 1)"
       blocks_per_tile: "max(gpu.sms * blocks_per_sm // tiles, 1)"
-      # Shared memory takes two bits an element, and 18 an item.
-      longest: "min(2**15, min(block_size, 512) * 720 // (lanes * per_word + 9))"
+      # Shared memory takes two bits an element, and 18 an item, or by rows 34.
+      longest: "min(2**15, min(block_size, 512) * 720 // (lanes * per_word + 9 + 8 * by_rows))"
       waves: "ceil_div(path_items, blocks_per_tile * longest)"
       most_chunks: "max((path_items * row_bytes // 50 + 2**19) // (12 * width + 64), 1)"
       wanted: "ceil_div(path_items, min(blocks_per_tile * waves, most_chunks))"
@@ -404,11 +427,16 @@ ops:
       table_bytes: *table_bytes
       tie_words: "capacity // 32 + 1" # for each column
       correcting: "chunks * tiles if chunks > 1 else 0"
+      batch_bits: "max(log2(max(rows, 1)) // 2 - 1, 7)" # batches of about the root of the rows
+    constraints:
+      - "not by_rows or row_bytes < 2**32"
     try_if:
-      - "256 <= block_size * blocks_per_sm <= 8192"
-      - "rows_per_thread <= 4 or not aligned"
+      - "512 <= block_size * blocks_per_sm <= 4096"
+      - "rows_per_thread == (4 if aligned else 8)"
+      - "by_rows or words > 8"
     defaults:
-      - {rows_per_thread: 8, when: "not aligned"}
+      - {strategy: rows, rows_per_thread: 8, when: "not aligned"}
+      - {strategy: rows, when: "sizeof(dtype) > 2 or words <= 8"}
       - {}
     baseline:
       - {block_size: 1024, blocks_per_sm: 1}
@@ -420,9 +448,9 @@ ops:
       grad_x: *grad_x
       status: *status
     scratch:
-      <<: *scratch
+      <<: [*scratch, *sort_scratch]
       handover: {type: i64, count: "3 if by_ids or chunks > 1 else 0"}
-      batch_takers: *batch_takers
+      batch_takers: {type: row_type, count: "(sorted_rows >> batch_bits) * width"}
       outer_parts: {type: i64, count: "8 * chunks if chunks > 1 else 0"}
       own_ties: {type: u16, count: "2 * chunks * width if chunks > 1 else 0"}
       total_ties: {type: u64, count: "chunks * width if chunks > 1 else 0"}
@@ -431,19 +459,19 @@ ops:
       tie_counts: {type: u64, count: "segments * width"}
     launch:
       - {zero: total_ties, when: "chunks > 1"}
-      - kernel: "route<{dtype}, {per_word}, {items}>"
+      - kernel: "route<{dtype}, {per_word}, {items}, {by_rows}>"
         args: [grad, x, out, indices, by_ids, wide, rows, segments, vectors, grad_x, status,
                capacity, map_words, table_bytes, tie_words, lanes, tiles,
                outer_parts, own_ties, total_ties, handover]
         block: block_size
         grid: "chunks * tiles"
-        shared: "map_bytes + table_bytes + 8 * tie_words * lanes * per_word + 4"
-      - kernel: "reroute<{dtype}, {per_word}, {by_ids}, {row_type}>"
+        shared: "map_bytes + (1 + by_rows) * table_bytes + 8 * tie_words * lanes * per_word + 4"
+      - kernel: "reroute<{dtype}, {per_word}, {by_ids > 0}, {row_type}>"
         args: [grad, x, out, indices, by_ids, wide, rows, segments, vectors, grad_x, status,
-               lanes, tiles, correcting, outer_parts, own_ties, total_ties,
-               handover, orders, counts, strips, batch_bits, batch_takers]
-        block: 128
-        grid: "max(correcting, sorting_blocks)"
+               lanes, tiles, "2 * correcting", outer_parts, own_ties, total_ties,
+               handover, sorting_blocks, pairs, counts, batch_bits, batch_takers]
+        block: 256
+        grid: "max(min(correcting, (2 if by_ids else 4) * gpu.sms), sorting_blocks)"
         overlap: true
     reference:
       source: ../kernels/segment_reference.cu

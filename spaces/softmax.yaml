@@ -43,7 +43,8 @@ x-let: &let
   ahead: "prefetch * gpu.sms"
   index_count: "rows if by_ids else segments + 1"
   row_type: "u64 if by_ids and rows >= 2**32 else u32"
-  strips: "min(ceil_div(rows, 256), 1024)"
+  key_type: "u64 if segments >= 2**31 else row_type"
+  sorting_blocks: "min(ceil_div(rows, 512), 2 * gpu.sms, 512) if by_ids else 0"
   sum_type: "f64 if sizeof(dtype) == 8 else f32"
 
 defaults:
@@ -61,7 +62,8 @@ x-args:
 scratch:
   marks: {type: u32, count: "32 + tiles * tile_rows // 32 + 8"}
   orders: {type: row_type, count: "2 * rows if by_ids else 0"}
-  counts: {type: row_type, count: "256 * (strips + 1) if by_ids else 0"}
+  keys: {type: key_type, count: "2 * rows if by_ids else 0"}
+  counts: {type: row_type, count: "1024 * (sorting_blocks + 1) if by_ids else 0"}
   spans: {type: u32, count: "run * runs if is_cut else 0"}
   pieces: {type: sum_type, count: "run * runs * width * (2 if backward else 4) if is_cut else 0"}
   # The reference's:
@@ -82,10 +84,10 @@ x-steps:
     grid: "min(ceil_div(index_count, 1024), 4 * gpu.sms)"
   - &sort
     when: by_ids and rows > 0
-    kernel: "sort_rows<{row_type}>"
-    args: [indices, "index == i64", rows, segments, marks, orders, counts, strips]
-    block: 128
-    grid: "min(max(strips, 32), 2 * gpu.sms)"
+    kernel: "sort_rows<{row_type}, {key_type}>"
+    args: [indices, "index == i64", rows, segments, marks, keys, orders, counts]
+    block: 256
+    grid: sorting_blocks
     overlap: true
   - &whole
     kernel: "whole_segments<{dtype}, {backward == 1}, {items}, Tile<{by_ids == 1}, {row_type}, {known_columns}, {is_narrow}>>"

@@ -1,6 +1,7 @@
-"""segment_reduce with an index and weights, group, and the two together on ids in any order."""
+"""segment_reduce with an index and weights, or by ids in any order, and group."""
 
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -53,9 +54,6 @@ def group(shim: Shim, shape: Shape) -> Case:
 
 
 def scatter(shim: Shim, shape: Shape, is_max: bool) -> Case:
-    """Each call groups the ids anew."""
-    import segops.scatter
-
     ids = shape.draw(shape.rows, shape.segments)
     x = torch.rand(shape.rows, shape.width, dtype=shape.dtype)
 
@@ -65,11 +63,11 @@ def scatter(shim: Shim, shape: Shape, is_max: bool) -> Case:
             return zeros.scatter_reduce_(0, wide_ids, x, "amax", include_self=False)
         return zeros.scatter_add_(0, wide_ids, x)
 
-    how = "max" if is_max else "sum"
+    how: Any = "max" if is_max else "sum"
     return Case(
         reads=x.nbytes + ids.nbytes,
         writes=shape.segments * x[0].nbytes,
-        ours=partial(segops.scatter.scatter, x, ids, 0, None, shape.segments, how),
+        ours=partial(segops.segment_reduce, x, how, ids=ids, num_segments=shape.segments),
         expected=lambda: plain(x.double()),
         peers={"torch": partial(plain, x), "compiled": partial(compiled(plain), x)},
         tolerance=TOLERANCES.get(shape.dtype, 1e-4),
@@ -104,6 +102,11 @@ SCATTERS = {
         2**21, 64, 2**16, data.mild_zipf, dtype=torch.bfloat16
     ),
     "more/scatter max 2^21x64 2^16 even": Shape(2**21, 64, 2**16),
+    "shapes/scatter sum 2^24x1 2^19 even": Shape(2**24, 1, 2**19),
+    "shapes/scatter sum 2^22x8 2^18 zipf": Shape(2**22, 8, 2**18, data.mild_zipf),
+    "shapes/scatter sum 2^18x64 2^14 even": Shape(2**18, 64, 2**14),
+    "shapes/scatter max 2^22x3 2^17 even": Shape(2**22, 3, 2**17),
+    "small/scatter sum 13264x64 2708 even": Shape(13264, 64, 2708),
 }
 CASES = (
     {name: recipe(gather, *args) for name, args in GATHERS.items()}

@@ -154,6 +154,9 @@ BY_OFFSETS = {
     "shapes/segment sum giant 2^20x32 1": Shape(2**20, 32, 1, one),
     "shapes/segment sum tiny 2^23x4 2^23 even": Shape(2**23, 4, 2**23),
     "shapes/segment min empty 2^16x8 2^22 even": Shape(2**16, 8, 2**22),
+    "narrow/segment sum 2^22x2 2^18 even": Shape(2**22, 2, 2**18),
+    "narrow/segment sum 2^22x3 2^18 even": Shape(2**22, 3, 2**18),
+    "narrow/segment mean 2^22x4 2^18 zipf": Shape(2**22, 4, 2**18, zipf),
     "small/segment sum 1000x16 100 even": Shape(1000, 16, 100),
     "small/segment mean 10556x64 2708 even": Shape(10556, 64, 2708),
 }
@@ -170,6 +173,9 @@ BACKWARD = {
     "shapes/segment mean backward ids 2^21x17 2^17 zipf": Shape(2**21, 17, 2**17, zipf),
     "shapes/segment max backward 2^19x64 2^15 even": Shape(2**19, 64, 2**15),
     "shapes/segment max backward ids 2^19x64 2^15 zipf": Shape(2**19, 64, 2**15, zipf),
+    "narrow/segment max backward 2^25x1 2^21 even": Shape(2**25, 1, 2**21),
+    "narrow/segment max backward 2^23x3 2^19 even": Shape(2**23, 3, 2**19),
+    "narrow/segment min backward 2^23x4 2^19 even": Shape(2**23, 4, 2**19),
 }
 CASES = {
     name: recipe(make, name.split()[1], shape, by_ids=" ids " in name)

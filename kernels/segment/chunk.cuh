@@ -105,6 +105,12 @@ __device__ inline Chunk map_chunk(const Path &path, i64 number, int capacity, in
 
     const i64 start = number * capacity;
     int length = int(smaller<i64>(capacity, path.items() - start));
+    // The search then finds offsets in L2. Ids would be too many.
+    if (!path.by_ids && threadIdx.x == blockDim.x - 1) {
+        const i64 from = path.likely_indices_before(start);
+        const i64 to = smaller(path.likely_indices_before(start + length) + 4, path.index_count());
+        prefetch_range(path.address(from), int(path.address(to) - path.address(from)));
+    }
     if (warp_id() < 2) {
         const i64 found = indices_before(path, start + warp_id() * length);
         if (lane_id() == 0)

@@ -4,9 +4,14 @@
 #pragma once
 #include "pieces.cuh"
 
-template <int ITEMS, int COLUMNS, bool STREAMING, class T, int N, How HOW>
-__device__ void reduce_direct(const Packed<T, N> *__restrict__ x, const Results<T, N, HOW> &results,
-                              const Chunk &chunk, i64 number, Worker worker) {
+// `order` lists the path's rows, or is InPlace.
+struct InPlace {};
+
+template <int ITEMS, int COLUMNS, bool STREAMING, class T, int N, How HOW, class Order>
+__device__ void reduce_direct(const Packed<T, N> *__restrict__ x, Order order,
+                              const Results<T, N, HOW> &results, const Chunk &chunk, i64 number,
+                              Worker worker) {
+    constexpr bool LISTED = !is_same<Order, InPlace>;
     using V = Packed<T, N>;
     using Sums = Totals<T, N, HOW>;
     using P = Piece<Sums>;
@@ -14,7 +19,10 @@ __device__ void reduce_direct(const Packed<T, N> *__restrict__ x, const Results<
     const int stop = worker.active ? stretch.stop : 0;
     const int ends_ahead = chunk.ends_before(stretch.begin);
     const i64 width = results.width, first_end = chunk.first_end + ends_ahead;
-    const V *in = x + (chunk.first_row + stretch.begin - ends_ahead) * width + worker.column;
+    const i64 first_row = chunk.first_row + stretch.begin - ends_ahead;
+    const V *in = x + (LISTED ? 0 : first_row) * width + worker.column;
+    if constexpr (LISTED)
+        order += first_row;
     V *out = results.out + (first_end - 1) * width + worker.column;
     P *heads = (P *)chunk.workspace + threadIdx.x; // out of the registers' way
 
@@ -31,14 +39,29 @@ __device__ void reduce_direct(const Packed<T, N> *__restrict__ x, const Results<
         const u32 valid = low_bits(smaller(stop - item, ITEMS));
         const u32 ends = chunk.ends_from(item) & valid, rows = ends ^ valid;
         V loaded[ITEMS][COLUMNS] = {};
+        const auto load = [&](int k, const V *row) {
 #pragma unroll
-        for (int k = 0; k < ITEMS; k++)
-            if (rows >> k & 1) {
+            for (int c = 0; c < COLUMNS; c++)
+                loaded[k][c] = STREAMING ? load_streaming(row + apart[c]) : row[apart[c]];
+        };
+        if constexpr (LISTED) {
+            decltype(+*order) listed[ITEMS] = {};
 #pragma unroll
-                for (int c = 0; c < COLUMNS; c++)
-                    loaded[k][c] = STREAMING ? load_streaming(in + apart[c]) : in[apart[c]];
-                in += width;
-            }
+            for (int k = 0; k < ITEMS; k++)
+                if (rows >> k & 1)
+                    listed[k] = *order++;
+#pragma unroll
+            for (int k = 0; k < ITEMS; k++)
+                if (rows >> k & 1)
+                    load(k, in + listed[k] * width);
+        } else {
+#pragma unroll
+            for (int k = 0; k < ITEMS; k++)
+                if (rows >> k & 1) {
+                    load(k, in);
+                    in += width;
+                }
+        }
 #pragma unroll
         for (int k = 0; k < ITEMS; k++) {
             if (rows >> k & 1) {

@@ -4,6 +4,7 @@
 // witness compares those two indices, so the word needs no clearing and may start as anything.
 #pragma once
 #include "chunk.cuh"
+#include "tasks.cuh"
 #include "values.cuh"
 
 // Witnesses are stored inverted, so that zeros and other small numbers are dismissed with no load.
@@ -42,7 +43,7 @@ template <class T, int N> __device__ void write_no_result(Packed<T, N> *out, i64
 // Scratch that the first kernel leaves for the second.
 struct Handover {
     i64 witness;
-    u64 tasks_taken, tasks_finished; // see tasks.cuh
+    TaskCounters tasks;
 };
 
 // Called by a whole block of the first kernel, whose chunk has no length.
@@ -51,7 +52,19 @@ __device__ inline void hand_over(const Path &path, const Chunk &chunk, Handover 
         return;
     const i64 witness = find_witness(path, chunk.bounds[0], chunk.bounds[1]);
     if (lane_id() == 0)
-        *handover = {witness, 0, 0};
+        *handover = {witness, {}};
+}
+
+// Whether a few ids in the middle are out of order, as most are once any is. Then the first kernel
+// has no more to do, and that spares all its blocks their searches. Called by the whole grid.
+__device__ inline bool hands_over_at_once(const Path &path, Handover *handover) {
+    if (!path.by_ids)
+        return false;
+    const i64 first = path.rows / 2;
+    const u32 votes = __ballot_sync(ALL_LANES, shows_disorder(path, ~(first + lane_id())));
+    if (votes && blockIdx.x == 0 && threadIdx.x == 0)
+        *handover = {~(first + __ffs(votes) - 1), {}};
+    return votes;
 }
 
 // Waits for the first kernel.

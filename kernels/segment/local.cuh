@@ -2,8 +2,8 @@
 // splits their rows evenly among its workers, so nothing crosses blocks and there is no map to
 // make. Each block reads all ids, and sorts its own rows if they are out of order.
 #pragma once
+#include "block_sort.cuh"
 #include "pieces.cuh"
-#include "sort.cuh"
 
 // Finds the first row of each of `count` segments, and the row behind the last: each step up in the
 // ids starts the segments that it passes. Called by the whole block; false, in all blocks alike, if

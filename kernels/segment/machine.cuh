@@ -75,6 +75,14 @@ __device__ inline void prefetch(const void *) {}
 __device__ inline i64 load_now(const i64 *global) { return *global; }
 #endif
 
+// Hides how an address came about, so that adding a row to it stays one instruction.
+__device__ inline const char *opaque(const void *address) {
+#ifndef SEGOPS_EMULATED
+    asm("" : "+l"(address));
+#endif
+    return static_cast<const char *>(address);
+}
+
 // Sees what other blocks have written meanwhile.
 __device__ inline i64 load_fresh(const volatile i64 *global) { return *global; }
 

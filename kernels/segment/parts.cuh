@@ -22,6 +22,15 @@ struct Parts {
     __device__ int begin(int part) const { return starts[part]; }
     __device__ int stop(int part) const { return starts[part + 1] - 1; }
 
+    // Brings this thread's share of each part's row of some arrays into L2.
+    template <class... Columns>
+    __device__ void prefetch_rows(const Worker &worker, const Columns &...columns) const {
+#pragma unroll 1
+        for (int part = worker.number; part <= last && worker.active; part += worker.count)
+            if (in_segment(part))
+                (prefetch(&columns[part]), ...);
+    }
+
     // Fills in `starts`, for use after the next barrier.
     __device__ void locate(const Chunk &chunk) const {
         u16 *table = (u16 *)chunk.workspace;
@@ -38,6 +47,18 @@ struct Parts {
         }
     }
 };
+
+// Notes each row's part, for use after the next barrier.
+__device__ inline void list_parts(const Chunk &chunk, u16 *part_of_row) {
+    const u32 below = low_bits(lane_id());
+#pragma unroll 4
+    for (int item = threadIdx.x; item < chunk.length; item += blockDim.x) {
+        const u32 ends = chunk.words[item >> 5];
+        const int part = chunk.ranks[item >> 5] + __popc(ends & below);
+        if (!(ends >> lane_id() & 1))
+            part_of_row[item - part] = u16(part);
+    }
+}
 
 // A worker takes 8 adjacent items at a time, and adjacent workers take adjacent runs of them.
 struct Run {

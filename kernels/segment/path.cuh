@@ -17,6 +17,13 @@ struct Path {
     __device__ i64 index(i64 i) const {
         return wide ? ((const i64 *)indices)[i] : ((const int *)indices)[i];
     }
+    __device__ const char *address(i64 i) const {
+        return (const char *)indices + i * (wide ? 8 : 4);
+    }
+    // Where segments have equal lengths.
+    __device__ i64 likely_indices_before(i64 position) const {
+        return i64(f32(position) * __fdividef(f32(index_count()), f32(items())));
+    }
     __device__ i64 others_before(i64 value) const {
         return by_ids ? clamped<i64>(value, -1, segments) + 1 : clamped<i64>(value, 0, rows);
     }
@@ -37,11 +44,22 @@ template <class Test> __device__ i64 warp_search(i64 low, i64 high, Test reached
     return low;
 }
 
-// How many indices lie ahead of a position on the path. Called by a whole warp.
+// How many indices lie ahead of a position on the path. Called by a whole warp, which first looks
+// around where segments of equal length would put the answer.
 __device__ inline i64 indices_before(const Path &path, i64 position) {
-    return warp_search(larger<i64>(0, position - path.other_count()),
-                       smaller(position, path.index_count()),
-                       [&](i64 i) { return i + path.others_before(path.index(i)) >= position; });
+    const auto reached = [&](i64 i) { return i + path.others_before(path.index(i)) >= position; };
+    i64 low = larger<i64>(0, position - path.other_count());
+    i64 high = smaller(position, path.index_count());
+    if (high - low > WARP * WARP) {
+        const i64 guess = path.likely_indices_before(position);
+        const i64 from = clamped(guess - WARP * WARP / 2, low, high - WARP * WARP);
+        const int first = __ffs(__ballot_sync(ALL_LANES, reached(from + lane_id() * WARP))) - 1;
+        if (first > 0) {
+            high = from + first * WARP;
+            low = high - WARP + 1;
+        }
+    }
+    return warp_search(low, high, reached);
 }
 
 // The rows ahead of an end in [0, segments]. Called by a whole warp. Ids are first probed at

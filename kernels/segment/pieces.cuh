@@ -143,25 +143,25 @@ __device__ Piece<Totals<T, N, HOW>, i64> tails_reaching(const Results<T, N, HOW>
 }
 
 // Completes each chunk's first segment. A warp takes `lanes` columns of 32 / lanes chunks.
-// Returns false, with nothing written, if the indices are out of order.
-template <class T, int N, How HOW>
-__device__ bool join_chunks(const Results<T, N, HOW> &results, int lanes, const Path &path,
-                            const Handover *handover) {
+// It starts once await() has given a witness, and returns false, with nothing written, if that
+// shows disorder.
+template <class T, int N, How HOW, class Await, class Shows>
+__device__ bool join_chunks(const Results<T, N, HOW> &results, int lanes, u32 warp, Await await,
+                            Shows shows_disorder) {
     using P = Piece<Totals<T, N, HOW>, i64>;
     const WarpGroups groups(lanes);
-    const u32 warp = blockIdx.x * (blockDim.x / 32) + warp_id();
     const u32 tiles = larger(u32((results.width + lanes - 1) / lanes), 1u);
     const i64 first = i64(warp / tiles) * groups.count;
     const i64 wanted = i64(warp % tiles) * lanes + groups.lane;
     const i64 column = smaller(wanted, results.width - 1);
     const i64 chunk = smaller(first + groups.group, results.chunks - 1);
     if (first >= results.chunks || results.chunks == 1 || !results.width)
-        return !shows_disorder(path, await_witness(handover));
+        return !shows_disorder(await());
     // Partly written sectors would otherwise be completed from memory while the join waits.
     prefetch(&results.seams[chunk]);
     prefetch(&results.head(chunk, column));
     prefetch(&results.tail(chunk, column));
-    const i64 witness = await_witness(handover);
+    const i64 witness = await();
 
     const Seam seam = results.seams[chunk];
     const i64 end = chunk ? results.seams[chunk - 1].next_end : 0;
@@ -171,7 +171,7 @@ __device__ bool join_chunks(const Results<T, N, HOW> &results, int lanes, const 
     const bool writes = tail.closed && end > 0 && wanted == column &&
                         chunk == first + groups.group && groups.group < groups.count;
     const bool any_writes = __any_sync(ALL_LANES, writes);
-    if (shows_disorder(path, witness))
+    if (shows_disorder(witness))
         return false;
     __syncwarp();
     if (!any_writes)

@@ -33,12 +33,6 @@ template <bool MEAN, class T, int N> struct Upstream {
         first_rows = Total(larger<i64>(first_stop - outer[0], 1));
         last_rows = Total(larger<i64>(outer[1] - last_start, 1));
     }
-    __device__ void prefetch_all(const Worker &worker) const {
-#pragma unroll 1
-        for (int part = worker.number; part <= parts.last && worker.active; part += worker.count)
-            if (parts.in_segment(part))
-                prefetch(&grad[part]);
-    }
     __device__ V load(int part) const { return parts.in_segment(part) ? grad[part] : V{}; }
     __device__ Divisor<Total> divisor(int part) const {
         return Divisor<Total>(!MEAN                ? 1
@@ -58,7 +52,7 @@ __device__ void spread_direct(const Packed<T, N> *__restrict__ grad, Packed<T, N
     using V = Packed<T, N>;
     const Upstream<MEAN, T, N> upstream(grad, width, worker.column, path, chunk);
     const Column<V> result(grad_x, width, chunk.first_row, worker.column);
-    upstream.prefetch_all(worker);
+    upstream.parts.prefetch_rows(worker, upstream.grad);
     for_runs(chunk, upstream.parts, worker, [&](const Run &run, int) {
         write_run<BATCH>(
             run, upstream.grad, result,
@@ -119,7 +113,7 @@ __device__ void spread_staged(const Packed<T, N> *__restrict__ grad, Packed<T, N
     const Upstream<MEAN, T, N> upstream(grad, width, groups.lane, path, chunk);
     const Stage<ITEMS, V> stage(chunk.workspace + (MEAN ? table_bytes : 0));
     const Stretch stretch(Worker::warp(width), chunk.length, groups.count * ITEMS);
-    upstream.prefetch_all(Worker::in_block(width, 0, width));
+    upstream.parts.prefetch_rows(Worker::in_block(width, 0, width), upstream.grad);
     for (int item = stretch.begin; item < stretch.stop; item += groups.count * ITEMS) {
         const Tile tile(chunk, groups, item, stretch.stop, ITEMS);
         V *to = grad_x + chunk.first_row * width + (item - tile.ends_ahead) * width;
@@ -136,86 +130,103 @@ __device__ void spread_staged(const Packed<T, N> *__restrict__ grad, Packed<T, N
     }
 }
 
-// Rows of odd widths, at least 16 bytes long. The chunk's rows are written as one run of 16-byte
-// words, each put together from one or two rows.
-template <bool MEAN, class T, int N>
-__device__ void spread_flat(const Packed<T, N> *__restrict__ grad, Packed<T, N> *grad_x, u32 width,
-                            const Path &path, const Chunk &chunk, int table_bytes) {
-    using V = Packed<T, N>;
+// Writes a chunk's rows as one run of 16-byte words, each put together from one or two rows.
+// word_at(part, next part, column, the columns left) gives a word, and one(part, column) a vector.
+template <class V, class WordAt, class One>
+__device__ void write_flat(V *to, int rows, u32 width, const u16 *part_of_row, WordAt word_at,
+                           One one) {
     constexpr int PER_WORD = 16 / sizeof(V);
-    u16 *part_of_row = (u16 *)(chunk.workspace + (MEAN ? table_bytes : 0));
-#pragma unroll 1
-    for (int item = threadIdx.x; item < chunk.length; item += blockDim.x)
-        if (const int part = chunk.ends_before(item); !(chunk.ends_from(item) & 1))
-            part_of_row[item - part] = u16(part);
-    __syncthreads();
-    const Upstream<MEAN, T, N> upstream(grad, width, 0, path, chunk);
-    const Parts &parts = upstream.parts;
-    if (threadIdx.x == 0 && parts.valid_count > 0)
-        prefetch_range(&upstream.grad[parts.valid_from],
-                       int(smaller<i64>(i64(parts.valid_count) * width * sizeof(V), 1 << 16)));
-
-    V *to = grad_x + chunk.first_row * width;
-    const int count = (chunk.length - parts.last) * width;
+    const int count = rows * width;
     const WholeWords whole(to, count);
     const u32 stride = blockDim.x * PER_WORD, start = whole.lead + threadIdx.x * PER_WORD;
     const u32 stride_rows = stride / width, stride_columns = stride % width;
     u32 row = start / width, column = start % width;
 #pragma unroll 2
     for (int w = threadIdx.x; w < whole.count; w += blockDim.x) {
-        const u32 left = width - column;
-        const int part = part_of_row[row], next = part_of_row[row + (left < PER_WORD)];
-        const V *in = &upstream.grad[part] + column, *in_next = &upstream.grad[next] - left;
-        const bool live = parts.in_segment(part), next_live = parts.in_segment(next);
-        const auto divisor = upstream.divisor(part), next_divisor = upstream.divisor(next);
-        Vector<V, PER_WORD> word;
-#pragma unroll
-        for (int i = 0; i < PER_WORD; i++) {
-            const bool here = i < left;
-            const V value = (here ? live : next_live) ? (here ? in : in_next)[i] : V{};
-            word.at[i] = MEAN ? divisor.or_else(here, next_divisor).divide(value) : value;
-        }
-        store_streaming((Vector<V, PER_WORD> *)(to + whole.lead) + w, word);
+        const int left = width - column;
+        store_streaming(
+            (Vector<V> *)(to + whole.lead) + w,
+            word_at(part_of_row[row], part_of_row[row + (left < PER_WORD)], column, left));
         column += stride_columns;
         row += stride_rows + (column >= width);
         column -= column >= width ? width : 0;
     }
-    if (warp_id() == 0 && whole.odd < count) {
-        const int part = part_of_row[whole.odd / width];
-        const V value = parts.in_segment(part) ? (&upstream.grad[part])[whole.odd % width] : V{};
-        to[whole.odd] = upstream.per_row(value, part);
-    }
+    if (warp_id() == 0 && whole.odd < count)
+        to[whole.odd] = one(part_of_row[whole.odd / width], whole.odd % width);
 }
 
-// A sum by ids needs no map: each worker copies ITEMS rows.
-template <int ITEMS, class V>
-__device__ void gather_rows(const V *__restrict__ grad, V *grad_x, i64 width, const Path &path,
-                            i64 first_row, const Worker &worker) {
-    const i64 stop = worker.active ? path.rows : 0;
-    i64 ids[ITEMS];
-    V loaded[ITEMS];
-#pragma unroll
-    for (int k = 0; k < ITEMS; k++) {
-        const i64 row = first_row + worker.number + k * worker.count;
-        ids[k] = row < stop ? path.index(row) : -1;
-    }
-#pragma unroll
-    for (int k = 0; k < ITEMS; k++)
-        loaded[k] = u64(ids[k]) < u64(path.segments) ? grad[ids[k] * width + worker.column] : V{};
-#pragma unroll
-    for (int k = 0; k < ITEMS; k++)
-        if (const i64 row = first_row + worker.number + k * worker.count; row < stop)
-            store_streaming(grad_x + row * width + worker.column, loaded[k]);
-}
-
-// The same with a grid of any size.
-template <class V>
-__device__ void gather_in_grid(const V *grad, V *grad_x, i64 width, const Path &path) {
-    constexpr int ITEMS = 4;
-    const int lanes = int(clamped<i64>(width, 1, WARP)), rows = blockDim.x / lanes * ITEMS;
-    const i64 tiles = (width + lanes - 1) / lanes;
+// Puts what each of a chunk's parts receives in `shares`. Called by the whole block.
+template <class T, int N>
+__device__ void divide_ahead(const Upstream<true, T, N> &upstream, u32 width,
+                             Packed<T, N> *shares) {
+    constexpr int BATCH = 4;
+    const int count = (upstream.parts.last + 1) * width;
 #pragma unroll 1
-    for (i64 i = blockIdx.x; i < (path.rows + rows - 1) / rows * tiles; i += gridDim.x)
-        gather_rows<ITEMS>(grad, grad_x, width, path, i / tiles * rows,
-                           Worker::in_block(lanes, i % tiles * lanes, width));
+    for (int base = threadIdx.x; base < count; base += BATCH * blockDim.x) {
+        Packed<T, N> loaded[BATCH];
+#pragma unroll
+        for (int k = 0; k < BATCH; k++) {
+            const int i = base + k * blockDim.x;
+            const bool is_live = i < count && upstream.parts.in_segment(i / width);
+            loaded[k] = is_live ? upstream.grad.top[i] : Packed<T, N>{};
+        }
+#pragma unroll
+        for (int k = 0; k < BATCH; k++)
+            if (const int i = base + k * blockDim.x; i < count)
+                shares[i] = upstream.per_row(loaded[k], i / width);
+    }
+    __syncthreads();
+}
+
+// Rows of odd widths, at least 16 bytes long. A mean has a second table, and behind that room for
+// `held` rows. If the parts are no more, it divides for each of them, and else for each row.
+template <bool MEAN, class T, int N>
+__device__ void spread_flat(const Packed<T, N> *__restrict__ grad, Packed<T, N> *grad_x, u32 width,
+                            const Path &path, const Chunk &chunk, int table_bytes, int held) {
+    using V = Packed<T, N>;
+    u16 *part_of_row = (u16 *)(chunk.workspace + (MEAN ? table_bytes : 0));
+    list_parts(chunk, part_of_row);
+    __syncthreads();
+    const Upstream<MEAN, T, N> upstream(grad, width, 0, path, chunk);
+    const Parts &parts = upstream.parts;
+    V *to = grad_x + chunk.first_row * width;
+    const int rows = chunk.length - parts.last;
+
+    if constexpr (MEAN) {
+        if (parts.last < held) {
+            V *shares = (V *)(chunk.workspace + 2 * table_bytes);
+            divide_ahead(upstream, width, shares);
+            const auto word_at = [&](int part, int next, int column, int left) {
+                const int here = part * width + column, there = next * width - left;
+                Vector<V> word;
+#pragma unroll
+                for (int i = 0; i < word.size; i++)
+                    word.at[i] = shares[(i < left ? here : there) + i];
+                return word;
+            };
+            return write_flat(to, rows, width, part_of_row, word_at,
+                              [&](int part, int column) { return shares[part * width + column]; });
+        }
+    }
+
+    if (threadIdx.x == 0 && parts.valid_count > 0)
+        prefetch_range(&upstream.grad[parts.valid_from],
+                       int(smaller<i64>(i64(parts.valid_count) * width * sizeof(V), 1 << 16)));
+    const auto word_at = [&](int part, int next, u32 column, u32 left) {
+        const V *in = &upstream.grad[part] + column, *in_next = &upstream.grad[next] - left;
+        const bool live = parts.in_segment(part), next_live = parts.in_segment(next);
+        const auto divisor = upstream.divisor(part), next_divisor = upstream.divisor(next);
+        Vector<V> word;
+#pragma unroll
+        for (int i = 0; i < word.size; i++) {
+            const bool here = i < left;
+            const V value = (here ? live : next_live) ? (here ? in : in_next)[i] : V{};
+            word.at[i] = MEAN ? divisor.or_else(here, next_divisor).divide(value) : value;
+        }
+        return word;
+    };
+    write_flat(to, rows, width, part_of_row, word_at, [&](int part, int column) {
+        return upstream.per_row(parts.in_segment(part) ? (&upstream.grad[part])[column] : V{},
+                                part);
+    });
 }

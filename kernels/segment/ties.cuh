@@ -38,6 +38,9 @@ struct TieBits {
     __device__ u8 &of_run(const Worker &worker, int i, int item) const {
         return ((u8 *)(words + column_start(worker, i)))[item / Run::ITEMS];
     }
+    __device__ u32 &word_of(const Worker &worker, int i, u32 item) const {
+        return (words + column_start(worker, i))[item / 32];
+    }
     __device__ int column_start(const Worker &worker, int i) const {
         return (i * worker.lanes + worker.lane) * column_words;
     }
@@ -48,69 +51,6 @@ struct TieBits {
         return before(start, stop) - before(start, begin);
     }
 };
-
-template <int BATCH, class T, int N>
-__device__ void find_ties(const Column<const Packed<T, N>> &x,
-                          const Column<const Packed<T, N>> &out, const Chunk &chunk,
-                          const Parts &parts, const Worker &worker, const TieBits &ties) {
-    for_runs(chunk, parts, worker, [&](const Run &run, int item) {
-        const Packed<T, N> *row = &x[run.row], *result = &out[run.part];
-        Packed<T, N> extreme = {};
-        u32 bits[N] = {};
-#pragma unroll
-        for (int first = 0; first < Run::ITEMS; first += BATCH) {
-            Packed<T, N> values[BATCH], results[BATCH];
-            Run::load(values, first, run.live, run.rows, row, x.width);
-            Run::load(results, first, run.fresh & run.live, run.ends, result, x.width);
-#pragma unroll
-            for (int k = first; k < first + BATCH; k++) {
-                if (run.fresh >> k & 1)
-                    extreme = results[k - first];
-#pragma unroll
-                for (int i = 0; i < N; i++)
-                    if (is_tie(values[k - first].get(i), extreme.get(i)))
-                        bits[i] |= 1u << k;
-            }
-        }
-#pragma unroll
-        for (int i = 0; i < N; i++)
-            ties.of_run(worker, i, item) = u8(bits[i] & run.live);
-    });
-    __syncthreads();
-    rank_words(ties.words, ties.column_words * worker.lanes * N, ties.ranks);
-}
-
-template <int BATCH, class T, int N>
-__device__ void share_among_ties(const Column<const Packed<T, N>> &grad,
-                                 const Column<Packed<T, N>> &grad_x, const Chunk &chunk,
-                                 const Parts &parts, const Worker &worker, const TieBits &ties) {
-    using V = Packed<T, N>;
-    using Total = Widened<T>;
-    const auto share = [&](V upstream, int part) {
-        const int begin = parts.begin(part), stop = parts.stop(part);
-        Total shares[N];
-#pragma unroll
-        for (int i = 0; i < N; i++) {
-            const int count = ties.between(ties.column_start(worker, i), begin, stop);
-            shares[i] = Divisor<Total>(Total(count)).divide(upstream.get(i));
-        }
-        return V::of(shares);
-    };
-    for_runs(chunk, parts, worker, [&](const Run &run, int item) {
-        u32 bits[N];
-#pragma unroll
-        for (int i = 0; i < N; i++)
-            bits[i] = ties.of_run(worker, i, item);
-        write_run<BATCH>(run, grad, grad_x, share, [&](V value, int k) {
-            auto elements = bit_cast<Vector<Word<sizeof(T)>, N>>(value);
-#pragma unroll
-            for (int i = 0; i < N; i++)
-                if (!(bits[i] >> k & 1))
-                    elements.at[i] = {};
-            return bit_cast<V>(elements);
-        });
-    });
-}
 
 // The block's first two warps each enter one outer part in the table.
 template <int N>

@@ -52,3 +52,13 @@ template <class V> struct Column {
         : top(array + row * width + column), width(width) {}
     __device__ V &operator[](int row) const { return top[u32(row) * width]; }
 };
+
+// The same for rows of under 4 GiB, whose addresses then take one instruction.
+template <class V> struct ShortColumn {
+    const char *top;
+    u32 pitch;
+
+    __device__ ShortColumn(const Column<V> &column)
+        : top(opaque(column.top)), pitch(u32(column.width * sizeof(V))) {}
+    __device__ V *operator+(u32 row) const { return (V *)(top + u64(row) * pitch); }
+};

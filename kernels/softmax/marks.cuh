@@ -8,10 +8,9 @@
 // Scratch that starts as zeros.
 struct Marks {
     i64 first_row, end_row; // those in a segment; both ends are marked too
-    i64 order_at;           // where the sort has left its result
     u64 largest_id;
     u64 out_of_order;
-    Handover tasks;
+    TaskCounters tasks;
 
     __device__ bool covers(i64 row) const { return (first_row <= row) & (row < end_row); }
     __device__ u32 *starts() { return reinterpret_cast<u32 *>(this) + 32; }
@@ -133,25 +132,24 @@ __global__ void __launch_bounds__(256)
 }
 
 // If the ids are out of order, sorts the rows by them and marks them again.
-template <class Row>
-__global__ void __launch_bounds__(SORTING_WARPS *WARP)
-    sort_rows(const void *ids, bool wide, i64 rows, i64 segments, Marks *marks, Row *orders,
-              Row *counts, int strips) {
+template <class Row, class Key>
+__global__ void __launch_bounds__(TASK_THREADS, 2)
+    sort_rows(const void *ids, bool wide, i64 rows, i64 segments, Marks *marks, Key *keys,
+              Row *orders, Row *counts) {
     wait_for_previous_kernel();
     const volatile Marks *found = marks;
     if (!found->out_of_order)
         return;
     // The fewer the segments, the fewer the sort's passes.
     const Path path{ids, true, wide, rows, smaller<i64>(segments, found->largest_id + 1)};
-    Tasks tasks(&marks->tasks);
-    const Row *order = sort_in_grid(tasks, path, orders, counts, strips);
-    const auto id_of = [&](i64 row) { return segment_of(path, order[row]); };
-    tasks.phase(strips, [&](i64 strip) {
+    Tasks tasks(&marks->tasks, gridDim.x);
+    sort_in_grid<Row, Key>(tasks, path, {keys, orders, keys + rows, orders + rows, counts});
+    const i64 warps = i64(tasks.blocks) * TASK_WARPS;
+    tasks.phase_of_warps(warps, [&](i64 warp) {
         u64 unused = 0;
 #pragma unroll 1
-        for (i64 base = strip * MARK_STEP; base <= rows; base += i64(strips) * MARK_STEP)
-            mark_by_ids(id_of, base, rows, path.segments, marks, unused);
-        if (strip == 0 && lane_id() == 0)
-            marks->order_at = order - orders;
+        for (i64 base = warp * MARK_STEP; base <= rows; base += warps * MARK_STEP)
+            mark_by_ids([&](i64 row) { return i64(keys[row]); }, base, rows, path.segments, marks,
+                        unused);
     });
 }

@@ -49,7 +49,7 @@ template <bool ByIds, class RowNumber, int Columns, bool Narrow> struct Tile {
     // Only once the marks are final.
     __device__ void follow_sort(const Marks *marks, const Row *orders) {
         if (ByIds && marks->out_of_order)
-            order = orders + marks->order_at + first_row;
+            order = orders + first_row;
     }
 
     // Both move the rows in [from, to), and are called by the whole block. A load may bring in a

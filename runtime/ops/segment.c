@@ -8,6 +8,7 @@
 
 /* The axes of each op in spaces/segment.yaml. */
 enum { DTYPE, HOW, BY_IDS, INDEX_TYPE, ALIGN, ROWS, WIDTH, SEGMENTS, AXIS_COUNT };
+enum { BY_IDS_IN_ANY_ORDER = 2 };
 
 typedef struct {
     int64_t shape[AXIS_COUNT];
@@ -101,6 +102,10 @@ int segops_segment_reduce(const void *x, segops_type type, int64_t rows, int64_t
     TypedCall typed;
     TRY(describe_call(op, type, rows, width, segments, how, (uintptr_t)x | (uintptr_t)out,
                       &described));
+    segops_segments whole = SEGOPS_INIT(segops_segments);
+    COPY_SIZED(&whole, segments);
+    if (described.shape[BY_IDS] && !whole.deterministic)
+        described.shape[BY_IDS] = BY_IDS_IN_ANY_ORDER;
     TRY(segments_convert_fill(fill, type, &converted));
     TRY(typed_begin(call, &typed));
     const void *args[] = {x, described.indices, &converted, out, typed.call.status};

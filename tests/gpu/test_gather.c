@@ -266,7 +266,7 @@ static void check_group(int64_t rows, int64_t count, bool is_hot, segops *handle
 static void groups_are_sorted_and_stable(void **state) {
     (void)state;
     require_device();
-    const char *settings[] = {"items=4", "items=8", "items=16"};
+    const char *settings[] = {"", "least_rows=2048", "blocks_per_sm=1"};
     const int64_t counts[] = {0, 1, 8, 1023, 1024, 170000};
     Rng rng = {.seed = 5};
     check_group(0, 3, false, NULL, &rng);
@@ -275,7 +275,8 @@ static void groups_are_sorted_and_stable(void **state) {
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         segops *handle = open_serving("segment_group", settings[i]);
         for (size_t k = 0; k < COUNT_OF(counts); k++)
-            check_group(device_is_emulated() ? 4500 : 100001, counts[k], (i + k) % 2, handle, &rng);
+            check_group(device_is_emulated() ? 17000 : 100001, counts[k], (i + k) % 2, handle,
+                        &rng);
         if (!device_is_emulated())
             check_group(1200000, 170000, i % 2, handle, &rng);
         segops_close(handle);

@@ -41,9 +41,12 @@ static const Forced strategies[] = {
     {"segment_spread", "strategy=flat", SEGOPS_F16, SEGOPS_MEAN, 9, 3},
     {"segment_spread", "strategy=flat,blocks_per_sm=2", SEGOPS_F32, SEGOPS_SUM, 42, 0},
     {"segment_spread", "strategy=flat,gather=1", SEGOPS_F32, SEGOPS_SUM, 35, 0},
-    {"segment_route", "blocks_per_sm=1", SEGOPS_BF16, SEGOPS_MAX, 24, 0},
-    {"segment_route", "block_size=128", SEGOPS_F32, SEGOPS_MIN, 35, 1},
-    {"segment_route", "block_size=1024,blocks_per_sm=1", SEGOPS_F64, SEGOPS_MAX, 1, 0},
+    {"segment_route", "strategy=runs,blocks_per_sm=1", SEGOPS_BF16, SEGOPS_MAX, 24, 0},
+    {"segment_route", "strategy=runs,block_size=128", SEGOPS_F32, SEGOPS_MIN, 35, 1},
+    {"segment_route", "strategy=rows,blocks_per_sm=1", SEGOPS_BF16, SEGOPS_MAX, 24, 0},
+    {"segment_route", "strategy=rows,rows_per_thread=8", SEGOPS_F32, SEGOPS_MIN, 35, 1},
+    {"segment_route", "strategy=rows,block_size=1024,blocks_per_sm=1", SEGOPS_F64, SEGOPS_MAX, 1,
+     0},
 };
 
 static bool is_forward(const Forced *forced) { return strcmp(forced->op, "segment_reduce") == 0; }
@@ -78,6 +81,9 @@ static void check_disorder(const Forced *forced, segops *handle) {
         segment_draw(&c, variant % 4 == 1 ? LAYOUT_SKEWED : LAYOUT_EVEN, (uint64_t)variant);
         segment_disorder(&c, (Disorder)(variant / 2), (uint64_t)variant);
         (is_forward(forced) ? segment_check_forward : segment_check_backward)(&c);
+        c.deterministic = true;
+        if (is_forward(forced) && c.by_ids)
+            segment_check_forward(&c);
         segment_free_all();
     }
 }
@@ -157,6 +163,7 @@ static void same_call_gives_same_bits(void **state) {
         int64_t width = variant % 2 ? 128 : 1;
         SegmentCase c = {SEGOPS_F32, SEGOPS_I64, SEGOPS_SUM, variant / 2, .rows = 200000 / width,
                          width,      9};
+        c.deterministic = c.by_ids;
         segment_draw(&c, LAYOUT_SKEWED, 1);
         if (c.by_ids)
             segment_disorder(&c, DISORDER_SHUFFLED, 1);
@@ -187,8 +194,10 @@ static void check_scratch_bound(const char *name, const char *settings) {
         int64_t input_rows = rows + (strcmp(name, "segment_route") == 0 ? segments : 0);
         int64_t when_sorted = is_spread ? 0 : input_rows * width * 2 / 50 + (1 << 20);
         int64_t to_sort =
-            (2 * rows + 2 * (int64_t)sqrt((double)rows) * width + 270000) * (rows >> 32 ? 8 : 4);
-        assert_in_range(choice.scratch_bytes, 0, when_sorted + by_ids * to_sort);
+            (4 * rows + 4 * (int64_t)sqrt((double)rows) * width + 530000) * (rows >> 32 ? 8 : 4);
+        int64_t to_count = segments * (rows >> 32 ? 8 : 4) + 512;
+        assert_in_range(choice.scratch_bytes, 0,
+                        when_sorted + by_ids * (is_spread ? to_count : to_sort));
     }
     segops_close(handle);
 }

@@ -36,19 +36,56 @@ static void known_answers(void **state) {
     assert_int_equal(flags, 0);
 }
 
-/* The sort takes a pass for each byte of the number of segments. */
-static void ids_of_one_to_three_bytes(void **state) {
+/* The sort takes a pass for each 10 bits of the number of segments. */
+static void ids_of_one_to_three_digits(void **state) {
     (void)state;
     require_device();
-    static const int64_t counts[] = {1, 255, 256, 257, 65535, 65536, 70000};
+    static const int64_t counts[] = {1, 3, 1023, 1024, 70000, 1 << 20};
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
-        SegmentCase c = {SEGOPS_F32, SEGOPS_I32,    i % 2 ? SEGOPS_MAX : SEGOPS_MEAN,
-                         true,       .rows = 20000, 1,
-                         counts[i]};
+        SegmentCase c = {SEGOPS_F32, SEGOPS_I32,           i % 2 ? SEGOPS_MAX : SEGOPS_MEAN,
+                         true,       .rows = 40000,        1,
+                         counts[i],  .deterministic = true};
         segment_draw(&c, LAYOUT_STRAY, i);
         segment_disorder(&c, DISORDER_SHUFFLED, i);
         check_both_ways(&c);
     }
+}
+
+/* Each kind of total, with segments that are empty, short, and long enough for spare rows. */
+static void atomics_take_segments_of_any_length(void **state) {
+    (void)state;
+    require_device();
+    static const SegmentCase kinds[] = {
+        {SEGOPS_F32, SEGOPS_I64, SEGOPS_SUM, .width = 8},
+        {SEGOPS_F32, SEGOPS_I32, SEGOPS_SUM, .width = 8, .fill = 3},
+        {SEGOPS_BF16, SEGOPS_I64, SEGOPS_MEAN, .width = 2, .fill = 3},
+        {SEGOPS_F32, SEGOPS_I32, SEGOPS_MAX, .width = 1, .fill = 3},
+        {SEGOPS_F64, SEGOPS_I64, SEGOPS_MIN, .width = 3},
+        {SEGOPS_I32, SEGOPS_I64, SEGOPS_MIN, .width = 1, .fill = 3},
+        {SEGOPS_I64, SEGOPS_I32, SEGOPS_SUM, .width = 1},
+    };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        SegmentCase c = kinds[i];
+        c.by_ids = true, c.rows = device_is_emulated() ? 30001 : 300001, c.segments = c.rows / 3;
+        segment_draw(&c, LAYOUT_STRAY, i);
+        segment_disorder(&c, DISORDER_SHUFFLED, i);
+        for (int64_t row = 0; row < c.rows; row += 2)
+            ((int64_t *)c.indices)[row] = 7 * __builtin_ctzll((uint64_t)row | 1 << 20);
+        segment_check_forward(&c);
+        segment_free_all();
+    }
+}
+
+/* The GPU's atomics would take them for zero. */
+static void subnormal_values_count(void **state) {
+    (void)state;
+    require_device();
+    SegmentCase c = {SEGOPS_F32, SEGOPS_I64, SEGOPS_SUM, true, .rows = 30000, 8, 5000};
+    segment_draw(&c, LAYOUT_EVEN, 1);
+    segment_disorder(&c, DISORDER_SHUFFLED, 1);
+    for (int64_t i = 0; i < c.rows * c.width; i++)
+        ((Number *)c.x)[i] = (Number)(i % 5) * 0x1p-149L;
+    segment_check_forward(&c);
 }
 
 /* Blocks read indices in 16-byte words, which leaves some at both ends and between warps. */
@@ -68,10 +105,7 @@ static void one_step_down_is_found_anywhere(void **state) {
         }
 }
 
-static void a_hot_id_keeps_its_accuracy(void **state) {
-    (void)state;
-    require_device();
-    int64_t rows = device_is_emulated() ? 1 << 18 : 1 << 23;
+static void check_hot_id(int64_t rows) {
     Number *x = segment_host_array(rows, sizeof *x);
     int64_t *ids = segment_host_array(rows, sizeof *ids);
     for (int64_t i = 0; i < rows; i++) {
@@ -81,13 +115,26 @@ static void a_hot_id_keeps_its_accuracy(void **state) {
     int flags;
     SegmentCase c = {SEGOPS_F32, SEGOPS_I64, SEGOPS_SUM, true, rows, 1, 2, .x = x, .indices = ids};
     Number exact = (Number)0.1F * (Number)rows * 63 / 64;
-    assert_true(fabsl(segment_forward(&c, &flags)[0] - exact) < 3e-7 * exact);
+    for (int way = 0; way < 2; way++) {
+        c.deterministic = way;
+        assert_true(fabsl(segment_forward(&c, &flags)[0] - exact) < 5e-6 * exact);
+    }
 
     for (int64_t i = 0; i < rows; i++)
         x[i] = 1;
+    c.deterministic = false;
     c.type = SEGOPS_F16;
     c.how = SEGOPS_MEAN;
     segment_assert_equal(&c, segment_forward(&c, &flags), NUMBERS(1, 1), 2);
+}
+
+/* The second is too long for atomics. */
+static void a_hot_id_keeps_its_accuracy(void **state) {
+    (void)state;
+    require_device();
+    check_hot_id(device_is_emulated() ? 1 << 18 : 1 << 21);
+    if (!device_is_emulated())
+        check_hot_id(1 << 23);
 }
 
 /* With few offsets each block checks them all, and with many only its own. */
@@ -134,7 +181,8 @@ static Means means_of(int rows) {
 }
 
 static void launch_means(const Means *means) {
-    segops_segments segments = {sizeof segments, SEGMENTS, NULL, means->ids, SEGOPS_I32};
+    segops_segments segments = {sizeof segments, SEGMENTS, .ids = means->ids,
+                                .index_type = SEGOPS_I32};
     segops_call call = {sizeof call, .stream = means->stream, .scratch = &means->scratch};
     assert_ok(segops_segment_reduce(means->x, SEGOPS_F32, means->rows, 1, &segments, SEGOPS_MEAN,
                                     NULL, means->out, &call));
@@ -218,7 +266,9 @@ static void a_large_graph_with_self_loops(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         TEST(known_answers),
-        TEST(ids_of_one_to_three_bytes),
+        TEST(ids_of_one_to_three_digits),
+        TEST(atomics_take_segments_of_any_length),
+        TEST(subnormal_values_count),
         TEST(one_step_down_is_found_anywhere),
         TEST(a_hot_id_keeps_its_accuracy),
         TEST(decreasing_offsets_leave_only_nan),

@@ -294,6 +294,7 @@ segops_segments segment_upload_indices(const SegmentCase *c) {
     segops_segments segments = SEGOPS_INIT(segops_segments);
     segments.count = c->segments;
     segments.index_type = c->index_type;
+    segments.deterministic = c->deterministic;
     *(c->by_ids ? &segments.ids : &segments.offsets) = device_upload(
         packed, bytes_of(c->index_type, index_count(c)), bytes_of(c->index_type, c->shift));
     return segments;

@@ -37,6 +37,7 @@ typedef struct {
     const Number *x, *grad;
     const int64_t *indices;
     segops *handle; /* from open_serving(), if the calls must use its configuration */
+    bool deterministic;
 } SegmentCase;
 
 /* The arrays that these return live until segment_free_all(). */

@@ -22,13 +22,14 @@ def choose_call(
     index: Any,
     weights: Any,
     return_rows: bool,
+    deterministic: bool,
     check: bool,
 ) -> tuple[Call, Arguments]:
     """The call and its arguments. Lengths are added up first, and ids may be grouped."""
     if lengths is not None:
         offsets = offsets_of_lengths(x, offsets, ids, num_segments, lengths)
     if index is None and weights is None and not return_rows and not isinstance(ids, Groups):
-        return REDUCE_CALL, (x, reduce, offsets, ids, num_segments, fill)
+        return REDUCE_CALL, (x, reduce, offsets, ids, num_segments, fill, deterministic)
     if (offsets is None) == (ids is None):
         raise ValueError("give one of offsets, ids and lengths")
     order = None
@@ -59,6 +60,7 @@ def segment_reduce(
     index: Array | Groups | None = ...,
     weights: Array | None = ...,
     return_rows: Literal[False] = ...,
+    deterministic: bool = ...,
     check: bool = ...,
 ) -> Array: ...
 
@@ -76,6 +78,7 @@ def segment_reduce(
     index: Array | Groups | None = ...,
     weights: Array | None = ...,
     return_rows: Literal[True],
+    deterministic: bool = ...,
     check: bool = ...,
 ) -> tuple[Array, Array]: ...
 
@@ -92,6 +95,7 @@ def segment_reduce(
     index: Any = None,
     weights: Any = None,
     return_rows: bool = False,
+    deterministic: bool = False,
     check: bool = False,
 ) -> Any:
     """Reduces segments of rows of `x` [N, ...] to one row each, giving [S, ...]. Differentiable.
@@ -109,11 +113,24 @@ def segment_reduce(
         weights: [N], or [N, H] for x [*, H, ...], of x's type. They multiply the rows.
         return_rows: for a min or max, also return the first row that holds it, in int64, or N for
             an empty segment.
+        deterministic: give the same bits on every run for a sum or mean by unsorted ids too, as
+            under PyTorch's deterministic mode. That is slower for narrow rows.
         check: wait for the GPU, and raise DataError for ids, offsets or an index that are out of
             range, and for offsets that decrease. Otherwise they are flagged for `segops.check()`;
             offsets that decrease also give NaN, and make a later call raise.
     """
     call, args = choose_call(
-        x, reduce, offsets, ids, num_segments, fill, lengths, index, weights, return_rows, check
+        x,
+        reduce,
+        offsets,
+        ids,
+        num_segments,
+        fill,
+        lengths,
+        index,
+        weights,
+        return_rows,
+        deterministic,
+        check,
     )
     return dispatch(call, check, *args)

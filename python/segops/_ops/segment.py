@@ -14,6 +14,7 @@ from .._runner import Runner
 from .._types import as_real, as_size
 
 _MOST_PARTS, _LEAST_PART_ROWS = 256, 8192
+_ADDED_IN_ANY_ORDER = 2  # a value of by_ids
 
 
 def by_offsets_and_ids(op: str, call: str) -> list[Binding]:
@@ -75,12 +76,19 @@ def prepare_fill(run: Runner, x: Any, reduce: str, fill: Any) -> Any:
 
 
 def _prepare_reduce(
-    run: Runner, x: Any, reduce: Any, offsets: Any, ids: Any, count: Any, fill: Any
+    run: Runner,
+    x: Any,
+    reduce: Any,
+    offsets: Any,
+    ids: Any,
+    count: Any,
+    fill: Any,
+    deterministic: bool,
 ) -> Arguments:
     count = None if count is None else as_size("num_segments", count)
     check_reduce(reduce)
     check_segments(run, offsets, ids, count_rows(x, "x"), count)
-    return x, reduce, offsets, ids, count, prepare_fill(run, x, reduce, fill)
+    return x, reduce, offsets, ids, count, prepare_fill(run, x, reduce, fill), deterministic
 
 
 def count_segments(run: Runner, ids: Any) -> int:
@@ -94,19 +102,29 @@ def count_segments(run: Runner, ids: Any) -> int:
     return largest + 1
 
 
-def _reduce(run: Runner, x: Any, reduce: str, offsets: Any, ids: Any, count: Any, fill: Any) -> Any:
+def _reduce(
+    run: Runner,
+    x: Any,
+    reduce: str,
+    offsets: Any,
+    ids: Any,
+    count: Any,
+    fill: Any,
+    deterministic: bool,
+) -> Any:
     if ids is None:
         count = offsets.shape[0] - 1
         return run.launch(_REDUCE[0], x, offsets, fill, how=reduce, by_ids=0, segments=count)
     if count is None:
         count = run.size_from_data(count_segments, ids)
         run = run.checking()  # a call that waits anyway does not leave bad ids for later
-    return run.launch(_REDUCE[1], x, ids, fill, how=reduce, by_ids=1, segments=count)
+    by_ids = 1 if deterministic or run.framework.is_deterministic() else _ADDED_IN_ANY_ORDER
+    return run.launch(_REDUCE[1], x, ids, fill, how=reduce, by_ids=by_ids, segments=count)
 
 
 REDUCE_CALL = Call(
     'segment_reduce(Tensor x, str reduce="sum", Tensor? offsets=None, Tensor? ids=None, '
-    "SymInt? num_segments=None, Scalar fill=0) -> Tensor",
+    "SymInt? num_segments=None, Scalar fill=0, bool deterministic=False) -> Tensor",
     _prepare_reduce,
     _reduce,
 )

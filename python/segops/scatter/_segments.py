@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from .._calls import dispatch
-from .._ops.group import Groups, group
 from .._ops.reduce import segment_reduce
 from .._ops.segment import BACKWARD_CALL
 from .._ops.softmax import segment_softmax
@@ -16,8 +15,7 @@ from . import _plain
 KERNEL_DEVICE = "cuda" if torch.version.cuda else None  # ROCm's devices have that name too
 _FLOATS = (torch.float32, torch.bfloat16, torch.float16, torch.float64)
 _INTEGERS = (torch.int64, torch.int32)
-# Fewer ids are not worth the launches that group them, and more are beyond those kernels.
-LEAST_GROUPED, _MOST_GROUPED = 2**14, 2**31 - 2**12
+_MOST_GROUPED = 2**31 - 2**12  # rows or segments, where a min or max gives its row
 
 
 class Segments:
@@ -30,8 +28,6 @@ class Segments:
     def __init__(self, indices: Tensor, by_ids: bool, dim: int, rows: int, count: int) -> None:
         self.indices, self.by_ids = indices, by_ids
         self.dim, self.rows, self.count = dim, rows, count
-        self.likely_sorted = not by_ids
-        self._groups: Groups | None = None
         self._suits_kernels = indices.device.type == KERNEL_DEVICE and all(
             size == 1 for i, size in enumerate(indices.shape) if i != dim
         )
@@ -43,15 +39,6 @@ class Segments:
     def _fits_groups(self) -> bool:
         """The compiler's sizes may be unknown."""
         return torch.compiler.is_compiling() or max(self.rows, self.count) <= _MOST_GROUPED
-
-    def _offsets_and_groups(self) -> tuple[Tensor | None, Tensor | Groups | None]:
-        """Ids are grouped where that pays, and only once."""
-        is_few = not torch.compiler.is_compiling() and self.rows < LEAST_GROUPED
-        if self.likely_sorted or is_few or not self._fits_groups():
-            return self._offsets_and_ids()
-        if self._groups is None:
-            self._groups = group(self.indices.flatten(), self.count)
-        return None, self._groups
 
     def _rows_first(self, x: Tensor) -> Tensor:
         return x.movedim(self.dim, 0) if self.dim else x
@@ -69,7 +56,7 @@ class Segments:
         if how == "mean" and not (x.is_floating_point() or x.is_complex()):
             return self.average(self.reduce(x, "sum"))
         if self._suits_kernels and how != "mul" and x.dtype in _FLOATS + _INTEGERS:
-            offsets, ids = self._offsets_and_groups()
+            offsets, ids = self._offsets_and_ids()
             out = segment_reduce(self._rows_first(x), how, offsets, ids, self.count, fill)
             # The caller may change the result, which the gradient of min and max reads.
             is_saved = out.requires_grad and how in ("min", "max")
@@ -82,7 +69,7 @@ class Segments:
     def extremes(self, x: Tensor, how: Any) -> tuple[Tensor, Tensor]:
         """Each min or max, and the first row that holds it."""
         if self._suits_kernels and x.dtype in _FLOATS + _INTEGERS and self._fits_groups():
-            segments = *self._offsets_and_groups(), self.count
+            segments = *self._offsets_and_ids(), self.count
             out, rows = segment_reduce(self._rows_first(x), how, *segments, return_rows=True)
             return self._rows_back(out.clone() if out.requires_grad else out), self._rows_back(rows)
         out = self.reduce(x, how)
@@ -102,9 +89,6 @@ class Segments:
 
     def sizes(self) -> Tensor:
         """The rows in each segment, in a shape that broadcasts with a result."""
-        if self._groups is not None:
-            shape = _plain.resized(self.indices, self.dim, self.count)
-            return self._groups.offsets.diff().long().view(shape)
         shape = _plain.resized(self.indices, self.dim, self.rows)
         return self.reduce(self.indices.new_ones(shape, dtype=torch.int64), "sum")
 
