@@ -12,7 +12,7 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 BUILD = Path("build/wheel")
-BINARIES = ("_native.abi3.so", "libsegops.so.0", "libsegtune.so.0", "libsegcapture.so", "segtune")
+PROGRAMS = ("_native.abi3.so", "libsegops.so.0", "libsegtune.so.0", "libsegcapture.so", "segtune")
 
 
 def make(target: object, static: bool) -> int:
@@ -33,6 +33,17 @@ def links_statically() -> bool:
     return False
 
 
+def has_kernel_binaries(static: bool) -> bool:
+    """Whether the shipped ops are compiled ahead. They are if they can be, which takes NVRTC."""
+    setting = os.environ.get("BINARIES")
+    if make("binaries", static) == 0:
+        return setting != "none"
+    if setting:
+        raise SystemExit(f"the calls in {setting} could not be compiled")
+    print("warning: this wheel will compile each kernel on first use", file=sys.stderr)
+    return False
+
+
 class BuildWithMake(build_ext):
     def run(self) -> None:
         static = links_statically()
@@ -42,9 +53,11 @@ class BuildWithMake(build_ext):
         for folder in ("pretuned", "licenses"):
             shutil.rmtree(package / folder, ignore_errors=True)
         shutil.copytree(built / "pretuned", package / "pretuned")
+        if has_kernel_binaries(static):
+            shutil.copy(BUILD / "binaries/binaries.bin", package / "pretuned")
         if static:
             shutil.copytree(BUILD / "static-deps/licenses", package / "licenses")
-        for name in BINARIES:
+        for name in PROGRAMS:
             (package / name).unlink(missing_ok=True)
             shutil.copy(built / name, package)
 

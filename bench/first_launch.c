@@ -1,5 +1,6 @@
-/* The time from segops_open() until a baked op's first launch is queued, with CUDA already up:
+/* The time from segops_open() until an op's first launch is queued, with CUDA already up:
  *   first_launch BAKED_CACHE OP SHAPE        as in: first_launch saxpy.lmdb saxpy n=65536
+ * For a shipped op, `-` in place of the cache stands for the usual layers.
  * Each round is a new process, since loaded code stays. */
 #include "runtime/launch/context.h"
 #include "runtime/plan/plan.h"
@@ -8,6 +9,7 @@
 #include "tuner/process/system.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,9 +22,9 @@ typedef struct {
     bool is_scalar[MAX_ARGS];
 } Call;
 
-static int open_baked(const char *path, segops **handle) {
+static int open_handle(const char *path, segops **handle) {
     segops_options options = SEGOPS_INIT(segops_options);
-    options.caches = (const char *[]){path, NULL};
+    options.caches = strcmp(path, "-") == 0 ? NULL : (const char *[]){path, NULL};
     return segops_open(&options, handle);
 }
 
@@ -61,7 +63,7 @@ static int time_first_launch(const char *path, const char *name, const Call *cal
     segops *handle;
     segops_op *op;
     double start = now_seconds();
-    TRY(open_baked(path, &handle));
+    TRY(open_handle(path, &handle));
     double opened = now_seconds();
     TRY(segops_find(handle, name, &op));
     double found = now_seconds();
@@ -77,7 +79,7 @@ static int time_first_launch(const char *path, const char *name, const Call *cal
 static int prepare(char **argv, Call *call) {
     segops *handle;
     segops_op *op;
-    TRY(open_baked(argv[1], &handle));
+    TRY(open_handle(argv[1], &handle));
     int error = segops_find(handle, argv[2], &op);
     if (!error)
         error = read_call(op->op, argv[3], call);
@@ -99,7 +101,7 @@ static bool child_succeeds(pid_t child) {
 
 int main(int argc, char **argv) {
     if (argc != 4) {
-        fputs("usage: first_launch BAKED_CACHE OP SHAPE\n", stderr);
+        fputs("usage: first_launch BAKED_CACHE|- OP SHAPE\n", stderr);
         return 2;
     }
     /* A child reads the call too, so that no round inherits a warm heap. */

@@ -62,6 +62,8 @@ int cache_update(const char *path, const CacheChange *change);
 int cache_layer_paths(Buffer *paths);
 /* Appends only the shipped ones. */
 int cache_shipped_paths(Buffer *paths);
+/* Appends their folder, and a slash. SEGOPS_ERR_NOT_FOUND if there is none. */
+int cache_shipped_folder(Buffer *folder);
 /* Appends the file that segtune writes without --cache: the first layer, never a shipped one. */
 int cache_default_path(Buffer *path);
 

@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define USER_CACHE "cache.lmdb"
 #define SHIPPED_SUFFIX ".lmdb"
@@ -29,39 +30,45 @@ static int by_bytes(const struct dirent **a, const struct dirent **b) {
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-/* False if the folder cannot be listed. */
-static bool append_caches_in(const char *folder, Buffer *paths) {
-    struct dirent **entries;
+static void append_caches_in(const char *folder, Buffer *paths) {
+    struct dirent **entries = NULL;
     int count = scandir(folder, &entries, is_cache_name, by_bytes);
-    if (count < 0)
-        return false;
     for (int i = 0; i < count; i++) {
-        buffer_printf(paths, "%s/%s%c", folder, entries[i]->d_name, 0);
+        buffer_printf(paths, "%s%s%c", folder, entries[i]->d_name, 0);
         free(entries[i]);
     }
     free((void *)entries);
-    return true;
 }
 
-static void append_caches_beside_code(Buffer *paths) {
-    Buffer folder = {0};
-    bool done = file_own_folder(&folder) != SEGOPS_OK;
-    size_t own_length = folder.length;
-    for (size_t i = 0; !done && i < COUNT_OF(shipped_folders); i++) {
-        folder.length = own_length;
-        buffer_printf(&folder, "/%s", shipped_folders[i]);
-        done = folder.failed || append_caches_in(folder.data, paths);
+static int find_folder_beside_code(Buffer *folder) {
+    TRY(file_own_folder(folder));
+    size_t own_length = folder->length;
+    for (size_t i = 0; i < COUNT_OF(shipped_folders); i++) {
+        folder->length = own_length;
+        buffer_printf(folder, "/%s/", shipped_folders[i]);
+        TRY(buffer_check(folder));
+        if (access(folder->data, R_OK) == 0)
+            return SEGOPS_OK;
     }
-    paths->failed |= folder.failed;
-    buffer_free(&folder);
+    return FAIL(SEGOPS_ERR_NOT_FOUND, "no folder of shipped caches is beside the code");
+}
+
+int cache_shipped_folder(Buffer *folder) {
+    const char *named = secure_getenv("SEGOPS_SHIPPED");
+    if (!named)
+        return find_folder_beside_code(folder);
+    if (!*named)
+        return FAIL(SEGOPS_ERR_NOT_FOUND, "SEGOPS_SHIPPED turns the shipped caches off");
+    buffer_printf(folder, "%s/", named);
+    return buffer_check(folder);
 }
 
 int cache_shipped_paths(Buffer *paths) {
-    const char *folder = secure_getenv("SEGOPS_SHIPPED");
-    if (!folder)
-        append_caches_beside_code(paths);
-    else if (*folder)
-        append_caches_in(folder, paths);
+    Buffer folder = {0};
+    if (cache_shipped_folder(&folder) == SEGOPS_OK)
+        append_caches_in(folder.data, paths);
+    paths->failed |= folder.failed;
+    buffer_free(&folder);
     return buffer_check(paths);
 }
 

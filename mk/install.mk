@@ -10,9 +10,9 @@ MANDIR ?= $(PREFIX)/share/man
 # What a program that links a static library needs too.
 STATIC_LIBS = $(strip $(foreach name,$(LIBRARIES), \
 	$(if $(wildcard $(DEPS)/lib/lib$(name).a),,-l$(name))) $(SYSTEM_LIBS))
-install_settings = BUILD VERSION ABI STATIC_LIBS DESTDIR PREFIX BINDIR LIBDIR INCLUDEDIR MANDIR
+install_settings = BUILD SHIPPED_ARCHIVE VERSION ABI STATIC_LIBS DESTDIR PREFIX BINDIR LIBDIR INCLUDEDIR MANDIR
 
-install: all
+install: all binaries
 install uninstall:
 	@$(foreach name,$(install_settings),$(name)=$(call quoted,$($(name)))) sh scripts/install.sh $@
 

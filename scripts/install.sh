@@ -54,10 +54,10 @@ from_prefix() {
     esac
 }
 
-# Replaces the shipped caches in a folder, so that none of an earlier release stays.
+# Replaces the shipped caches and binaries in a folder, so that none of an earlier release stays.
 place_pretuned() {
     rm -rf "$DESTDIR$1/segops/pretuned"
-    for cache in "$BUILD"/pretuned/*.lmdb; do
+    for cache in "$BUILD"/pretuned/*.lmdb "$SHIPPED_ARCHIVE"; do
         [ ! -f "$cache" ] || place "$1/segops/pretuned/${cache##*/}" install -m 644 "$cache"
     done
     rmdir "$DESTDIR$1/segops" 2>/dev/null || true

@@ -143,13 +143,16 @@ int shape_bind(const Op *op, const int64_t *shape, size_t axes, Env *env) {
     return shape_complete(op, env);
 }
 
+int64_t axis_code(const Axis *axis, Value value) {
+    return is_coded_by_position(axis) ? axis_position(axis, value) : value.integer;
+}
+
 Shape shape_of(const Op *op, const Env *env) {
     Shape shape = {0};
     for (int i = 0, given = 0; i < op->axis_count; i++) {
         const Axis *axis = &op->axes[i];
         if (!axis->from)
-            shape.at[given++] = is_coded_by_position(axis) ? axis_position(axis, env->axes[i])
-                                                           : env->axes[i].integer;
+            shape.at[given++] = axis_code(axis, env->axes[i]);
     }
     return shape;
 }

@@ -15,6 +15,8 @@ int shape_bind(const Op *op, const int64_t *shape, size_t axes, Env *env);
  * SEGOPS_ERR_ARGUMENT where the op refuses the shape. */
 int shape_complete(const Op *op, Env *env);
 Shape shape_of(const Op *op, const Env *env);
+/* What stands for the value in a Shape. */
+int64_t axis_code(const Axis *axis, Value value);
 
 /* Appends "dtype=i32,n=1000". */
 void shape_print(const Op *op, const Env *env, Buffer *text);

@@ -66,6 +66,8 @@ static int attempt(Attempts *attempts, const Entry *nearest, const Config *guess
     }
     if (!error && chooser->context)
         error = code_bind(attempts->op->handle, chooser->context, chooser->load, attempts->plan);
+    if (!error && chooser->check)
+        error = chooser->check(attempts->plan, chooser->user);
     if (!error || is_fatal(error))
         return error;
     bool is_about_fit = error == SEGOPS_ERR_ARGUMENT || error == SEGOPS_ERR_RESOURCES;

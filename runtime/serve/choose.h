@@ -18,6 +18,8 @@ typedef struct {
     const Gpu *gpu;
     const Context *context; /* NULL where the GPU is only named */
     bool load;              /* compile and load the kernels, so that the plan can be issued */
+    /* If set, judges the kernels of a plan in place of a context. */
+    int (*check)(Plan *plan, void *user);
     /* If set, hears of each choice that is passed over; segops_last_error() has the reason. */
     void (*passed_over)(const Choice *choice, Plan *plan, void *user);
     void *user;

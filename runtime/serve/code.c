@@ -1,6 +1,7 @@
 #include "runtime/serve/code.h"
 
 #include "base/hash.h"
+#include "runtime/compile/shipped.h"
 #include "runtime/launch/copies.h"
 
 #include <inttypes.h>
@@ -52,17 +53,26 @@ static const Blob *find_baked(const Layer *layers, int count, const char *name) 
     return NULL;
 }
 
-static int obtain_binary(const segops *handle, Plan *plan, const Step *step, uint64_t key,
-                         Buffer *binary) {
-    char name[BINARY_NAME_BYTES];
-    code_binary_name(key, name);
-    const Blob *blob = find_baked(handle->current->layers, handle->layer_count, name);
-    if (!blob) /* a baked space outlives its file, and so must its binaries */
-        blob = find_baked(handle->layers, handle->layer_count, name);
-    if (blob) {
-        buffer_append(binary, blob->data, blob->length);
-        return buffer_check(binary);
-    }
+static int load_binary(Plan *plan, const Step *step, Library *library, KernelInfo *info) {
+    TRY(buffer_check(&library->binary));
+    TRY(unit_find_kernel(plan, step, library->binary.data, library->binary.length, info));
+    return library_load(info, &library->library);
+}
+
+/* A driver that loads lazily refuses code only when it is asked for a kernel. */
+static int load_shipped(Plan *plan, const Step *step, uint64_t key, Library *library) {
+    int compiler_version;
+    KernelInfo info;
+    Kernel kernel;
+    TRY(shipped_binary_read(key, &library->binary, &compiler_version));
+    TRY(load_binary(plan, step, library, &info));
+    int error = kernel_load(plan, library->library, &info, &kernel);
+    if (error)
+        cu.LibraryUnload(library->library);
+    return error;
+}
+
+static int compile_step(Plan *plan, const Step *step, uint64_t key, Buffer *binary) {
     Arena arena = {0};
     CompileRequest request;
     int error = unit_request(plan, step, &arena, &request);
@@ -70,6 +80,28 @@ static int obtain_binary(const segops *handle, Plan *plan, const Step *step, uin
         error = compile_cached(&request, key, binary, NULL);
     arena_free(&arena);
     return error;
+}
+
+static int fill_library(const segops *handle, Plan *plan, const Step *step, uint64_t key,
+                        Library *library) {
+    char name[BINARY_NAME_BYTES];
+    KernelInfo info;
+    code_binary_name(key, name);
+    const Blob *blob = find_baked(handle->current->layers, handle->layer_count, name);
+    if (!blob) /* a baked space outlives its file, and so must its binaries */
+        blob = find_baked(handle->layers, handle->layer_count, name);
+    if (blob) {
+        buffer_append(&library->binary, blob->data, blob->length);
+        return load_binary(plan, step, library, &info);
+    }
+    int error = load_shipped(plan, step, key, library);
+    if (!error || error == SEGOPS_ERR_MEMORY)
+        return error;
+    if (error != SEGOPS_ERR_NOT_FOUND && handle->log)
+        fprintf(stderr, "segops: a shipped binary is not used: %s\n", segops_last_error());
+    buffer_clear(&library->binary);
+    TRY(compile_step(plan, step, key, &library->binary));
+    return load_binary(plan, step, library, &info);
 }
 
 static int find_library(const segops *handle, Plan *plan, const Step *step, uint64_t key,
@@ -80,12 +112,7 @@ static int find_library(const segops *handle, Plan *plan, const Step *step, uint
     Library *library = calloc(1, sizeof *library);
     if (!library)
         return FAIL_MEMORY();
-    KernelInfo info;
-    int error = obtain_binary(handle, plan, step, key, &library->binary);
-    if (!error)
-        error = unit_find_kernel(plan, step, library->binary.data, library->binary.length, &info);
-    if (!error)
-        error = library_load(&info, &library->library);
+    int error = fill_library(handle, plan, step, key, library);
     if (error) {
         buffer_free(&library->binary);
         free(library);

@@ -1,5 +1,6 @@
-/* GPU code for the runtime: from memory, a baked cache, the disk or the compiler, in that order.
- * It is shared by all handles and never unloaded, since a captured graph may hold it. */
+/* GPU code for the runtime: from memory, a baked cache, the shipped binaries, the user's cache
+ * folder or the compiler, in that order. It is shared by all handles and never unloaded, since a
+ * captured graph may hold it. */
 #ifndef RUNTIME_SERVE_CODE_H
 #define RUNTIME_SERVE_CODE_H
 

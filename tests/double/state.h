@@ -15,7 +15,8 @@
     X(energy_step_us, 10000) X(no_device, 0) X(old_driver, 0) X(out_of_memory, 0) \
     X(cupti_refused, 0) X(dropped, 0) X(zero_stamps, 0) X(throttled, 0) X(shared_gpu, 0) \
     X(no_nvml, 0) X(no_energy, 0) X(hang_seconds, 30) X(host_memory, 0) X(sound_flushes, 0) \
-    X(setup_ms, 0) X(no_pools, 0) X(mig, 0) X(register_us, 0) X(holds_records, 0)
+    X(setup_ms, 0) X(no_pools, 0) X(mig, 0) X(register_us, 0) X(holds_records, 0) \
+    X(refused_code, 0)
 /* clang-format on */
 
 typedef struct {

@@ -10,7 +10,7 @@ unset XDG_CACHE_HOME
 mkdir -p "$HOME"
 
 # Other tests are using the build, so it must not be made again.
-make() { command make -s -o all BUILD="$build" "$@" >/dev/null; }
+make() { command make -s -o all BUILD="$build" BINARIES=none "$@" >/dev/null; }
 smaller=''
 if [ -n "${SEGOPS_DRIVER:-}" ]; then
     nvcc() { command nvcc "$@" -cudart shared "$runtime" -Xlinker "$SEGOPS_DRIVER"; }

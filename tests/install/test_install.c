@@ -15,7 +15,8 @@ static const char *output_of(const char *command) {
 
 /* -o all: other tests are using the build, so it must not be made again. */
 static const char *make(const char *goal_and_settings) {
-    return format_text("make -s -o all BUILD='%s' %s", build_path("."), goal_and_settings);
+    return format_text("make -s -o all BUILD='%s' BINARIES=none %s", build_path("."),
+                       goal_and_settings);
 }
 
 static int install(void **state) {
@@ -123,6 +124,18 @@ static void shipped_caches_are_installed(void **state) {
     assert_string_equal(output_of("cd \"$P/lib/segops/pretuned\"; cksum *"), built);
 }
 
+static void listed_binaries_are_installed(void **state) {
+    (void)state;
+    const char *list = temp_file("list", "segment_largest\n");
+    output_of(
+        make(format_text("install -o pretuned -o '%s/segtune' PREFIX=\"$P/../listed\" "
+                         "BINARIES=%s ARCHIVE=%s BINARY_STORE=%s",
+                         build_path("."), list, temp_path("binaries.bin"), temp_path("store"))));
+    assert_contains(output_of("cd \"$P/..\"; SEGOPS_NVRTC=/absent listed/bin/segtune archive list "
+                              "-o again"),
+                    "2 binaries");
+}
+
 static void uninstall_removes_only_our_files(void **state) {
     (void)state;
     const char *settings = "PREFIX=/usr LIBDIR=/usr/lib64 DESTDIR=\"$P/../root\"";
@@ -167,6 +180,7 @@ int main(void) {
         cmocka_unit_test(capture_finds_its_library),
         cmocka_unit_test(the_manual_covers_every_command_and_option),
         cmocka_unit_test(shipped_caches_are_installed),
+        cmocka_unit_test(listed_binaries_are_installed),
         cmocka_unit_test(uninstall_removes_only_our_files),
     };
     return cmocka_run_group_tests(tests, install, NULL);

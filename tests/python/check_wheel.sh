@@ -18,6 +18,12 @@ package=$(python -c 'import segops; print(segops.__path__[0])')
 for text in "$root"/cache/pretuned/*.jsonl; do
     [ ! -e "$text" ] || segtune verify "$package/pretuned/$(basename "$text" .jsonl).lmdb"
 done
+SEGOPS_NVRTC=/absent segtune archive "$root/packaging/binaries.txt" -o "$folder/binaries.bin" ||
+    { echo "The wheel lacks binaries of the calls in packaging/binaries.txt." >&2 && exit 1; }
+rm "$folder/binaries.bin"
+bytes=$(cat "$folder"/segops-*.whl | wc -c)
+[ "$bytes" -lt 30000000 ] ||
+    { echo "The wheel has $bytes bytes, over 30 MB: shorten packaging/binaries.txt." >&2 && exit 1; }
 ls "$package/py.typed" "$package/_native.pyi" >/dev/null
 for library in lmdb libyaml jansson xxhash zlib; do
     [ -s "$package/licenses/$library.txt" ] || { echo "The licence of $library is missing." >&2 && exit 1; }
@@ -28,4 +34,4 @@ fi
 if readelf -d "$package"/*.so* "$package/segtune" | grep -E 'PATH.*(\[|:)/'; then
     echo "The wheel looks for libraries in a folder of the machine that built it." >&2 && exit 1
 fi
-echo "The wheel works: $(ls "$folder"/*.whl)"
+echo "The wheel works: $(ls "$folder"/*.whl), $bytes bytes"

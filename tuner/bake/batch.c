@@ -1,9 +1,7 @@
 #include "tuner/bake/batch.h"
 
-#include "base/hash.h"
-#include "runtime/serve/choose.h"
-#include "tuner/bake/reach.h"
-#include "tuner/eval/fitting.h"
+#include "runtime/compile/shipped.h"
+#include "tuner/bake/op_batch.h"
 #include "tuner/process/system.h"
 
 #include <stdio.h>
@@ -11,18 +9,6 @@
 #include <string.h>
 
 enum { COMPILE_DEADLINE_SECONDS = 600, EXPECTED_UNITS = 1 << 12 };
-
-typedef struct {
-    BakeBatch *batch;
-    segops_op *op;
-    const Expr *filter;
-    Table *table;
-    uint32_t unbounded_axes;
-    Plan plan;
-    Plan *samples; /* one for each kernel that a step must have, to check its arguments */
-    size_t sample_count;
-    Map sampled;
-} OpBake;
 
 int batch_open(BakeBatch *batch) {
     batch->workers.program = OWN_EXECUTABLE;
@@ -38,145 +24,39 @@ void batch_close(BakeBatch *batch) {
     free(batch->gpus.all);
 }
 
-static int add_step(BakeBatch *batch, Plan *plan, const Step *step, bool is_required) {
-    UnitKey key;
-    TRY(unit_key(plan, step, &key));
-    BakedUnit *unit = map_find(&batch->by_key, key.binary);
+static int offer_shipped(CompilerPool *pool, uint64_t key) {
+    Buffer bytes = {0};
+    int compiler_version;
+    int error = shipped_binary_read(key, &bytes, &compiler_version)
+                    ? SEGOPS_OK
+                    : compiler_pool_give(pool, key, &bytes, compiler_version);
+    buffer_free(&bytes);
+    return error;
+}
+
+int batch_add_unit(BakeBatch *batch, Plan *plan, const Step *step, uint64_t key, bool is_required) {
+    BakedUnit *unit = map_find(&batch->by_key, key);
     if (!unit) {
         unit = arena_alloc(&batch->memory, 1, sizeof *unit);
         if (!unit)
             return FAIL_MEMORY();
+        if (batch->takes_shipped)
+            TRY(offer_shipped(batch->pool, key));
         TRY(compiler_pool_submit_step(batch->pool, plan, step, &unit->binary));
-        map_insert(&batch->by_key, &unit->node, key.binary);
+        map_insert(&batch->by_key, &unit->node, key);
         TRY(PUSH(batch->units, batch->count, unit));
     }
     unit->is_required |= is_required;
     return SEGOPS_OK;
 }
 
-static int add_plan(BakeBatch *batch, Plan *plan, bool is_required) {
-    for (int i = 0; i < plan->step_count; i++)
-        if (plan->steps[i].step->kind != STEP_ZERO)
-            TRY(add_step(batch, plan, plan->steps[i].step, is_required));
-    return SEGOPS_OK;
-}
-
-static int keep_sample(OpBake *bake) {
-    Plan *plan = &bake->plan;
-    uint64_t hash = 0;
-    for (int i = 0; i < plan->op->call_arg_count; i++)
-        hash = hash_word(hash, plan->args[i].type);
-    for (int i = 0; i < plan->step_count; i++) {
-        UnitKey key = {0};
-        if (plan->steps[i].step->kind != STEP_ZERO)
-            TRY(unit_key(plan, plan->steps[i].step, &key));
-        hash = hash_word(hash_word(hash, key.kernel), (uintptr_t)plan->steps[i].step);
-    }
-    if (map_find(&bake->sampled, hash))
-        return SEGOPS_OK;
-    MapNode *node = arena_alloc(&bake->batch->memory, 1, sizeof *node);
-    if (!node)
-        return FAIL_MEMORY();
-    map_insert(&bake->sampled, node, hash);
-    return PUSH(bake->samples, bake->sample_count, *plan);
-}
-
-/* Queues what the library would serve for the shape, and the defaults to fall back on: the first
- * that is legal, and the last, which asks least of a GPU. */
-static int add_shape(OpBake *bake, const Shape *shape, bool is_tuning_point) {
-    const Op *op = bake->op->op;
-    Choice choice;
-    if (choose(bake->op, &(Chooser){.gpu = &bake->table->gpu}, shape->at,
-               (size_t)op->call_axis_count, &choice, &bake->plan))
-        return SEGOPS_OK;
-    const Entry *entry = choice.advice.entry;
-    bool is_own = !entry || (choice.advice.match <= SEGOPS_MATCH_BUCKET && !entry->stale);
-    TRY(add_plan(bake->batch, &bake->plan, is_tuning_point && is_own));
-    if (is_tuning_point && is_own)
-        TRY(keep_sample(bake));
-    if (entry && plan_preset(op->defaults, op->default_count, &bake->plan, &choice.config))
-        TRY(add_plan(bake->batch, &bake->plan, false));
-    for (int i = op->default_count - 1; i > 0; i--)
-        if (plan_preset(&op->defaults[i], 1, &bake->plan, &choice.config))
-            return add_plan(bake->batch, &bake->plan, false);
-    return SEGOPS_OK;
-}
-
-/* A shape whose expressions fail here would fail in a call too. */
-static bool visit_shape(const Shape *shape, void *user) {
-    OpBake *bake = user;
-    size_t before = bake->batch->count;
-    add_shape(bake, shape, false);
-    return bake->batch->count > before;
-}
-
-static void note_unbounded_axes(OpBake *bake, const Site *site) {
-    uint32_t found = reach_unbounded_axes(site) & ~bake->unbounded_axes;
-    for (int i = 0; i < site->op->axis_count; i++)
-        if (found >> i & 1) {
-            char message[ERROR_MESSAGE_BYTES];
-            snprintf(message, sizeof message,
-                     "%s is compiled for each value of %s, so only the shapes that it is tuned at "
-                     "are baked; tune others with --workload",
-                     site->op->name, site->op->axes[i].name);
-            bake->batch->notice(NULL, message);
-        }
-    bake->unbounded_axes |= found;
-}
-
-static int add_site(OpBake *bake, const Site *site) {
-    bool is_wanted;
-    TRY(site_bind(site, &site->shape, &bake->plan));
-    TRY(expr_holds(bake->filter, &bake->plan.env, &is_wanted));
-    if (!is_wanted)
-        return SEGOPS_OK;
-    TRY(add_shape(bake, &site->shape, true));
-    note_unbounded_axes(bake, site);
-    reach_visit(&bake->table->buckets, site, bake->unbounded_axes, visit_shape, bake);
-    return SEGOPS_OK;
-}
-
-/* Buckets that are not tuned need their binaries too, for the winners that they borrow. */
-static int add_sites(OpBake *bake, const Gpu *gpu) {
-    const Table *table = bake->table;
-    Site site;
-    for (size_t index = 0; index < table->buckets.count; index++)
-        if (!site_of_any_bucket(&table->buckets, gpu, index, &site))
-            TRY(add_site(bake, &site));
-    for (size_t i = 0; i < table->entry_count; i++) {
-        const Record *record = table->entries[i].record;
-        Env env = {.gpu = gpu};
-        if (!shape_parse(bake->op->op, record->exact ? record->bucket : record->tuned_at, &env) &&
-            !site_of_shape(&table->buckets, &env, &site))
-            TRY(add_site(bake, &site));
-    }
-    return SEGOPS_OK;
-}
-
-/* A launch that does not fit falls back on another; arguments that do not match are a fault. */
-static int check_samples(const OpBake *bake) {
-    for (size_t i = 0; i < bake->sample_count; i++) {
-        int error = fitting_check(bake->batch->pool, &bake->samples[i], NULL);
-        if (error != SEGOPS_ERR_RESOURCES)
-            TRY(error);
-    }
-    return SEGOPS_OK;
-}
-
-static int add_op_on(BakeBatch *batch, segops_op *op, const Gpu *gpu, const Expr *filter) {
-    OpBake bake = {.batch = batch, .op = op, .filter = filter};
-    TRY(table_find(op, gpu, &bake.table));
-    TRY(map_init(&bake.sampled, EXPECTED_UNITS));
-    int error = add_sites(&bake, gpu);
-    if (!error)
-        error = check_samples(&bake);
-    map_free(&bake.sampled, NULL);
-    free(bake.samples);
-    return error;
-}
-
-static int add_op(BakeBatch *batch, segops *handle, const NamedSpace *named, const Op *declared) {
+/* `parts` has room for each GPU. */
+static int queue_op(BakeBatch *batch, segops *handle, const NamedSpace *named, const Op *declared,
+                    OpBatch *parts) {
+    const ListedOp *listed = batch->calls ? call_list_find(batch->calls, declared) : &(ListedOp){0};
     const Expr *filter = NULL;
+    if (!listed)
+        return SEGOPS_OK;
     if (batch->only) {
         int error = op_parse_filter(named->space, declared, batch->only, "--only", &filter);
         batch->is_only_understood |= !error;
@@ -186,12 +66,15 @@ static int add_op(BakeBatch *batch, segops *handle, const NamedSpace *named, con
     segops_op *op;
     TRY(space_name_is_shipped(named->name) ? handle_find_shipped(handle, declared->name, &op)
                                            : segops_find(handle, declared->name, &op));
-    for (int i = 0; i < batch->gpus.count; i++)
-        TRY(add_op_on(batch, op, &batch->gpus.all[i], filter));
+    for (int i = 0; i < batch->gpus.count; i++) {
+        parts[i] = (OpBatch){
+            .batch = batch, .op = op, .bucket_filter = filter, .call_filter = listed->condition};
+        TRY(op_batch_queue(&parts[i], &batch->gpus.all[i]));
+    }
     return SEGOPS_OK;
 }
 
-/* The library itself says what it would serve. */
+/* The library itself says what it would serve. All is queued before anything is waited for. */
 int batch_add_space(BakeBatch *batch, const NamedSpace *named, const char *const *caches,
                     bool (*wants)(const Op *op, const void *user), const void *user) {
     bool is_file =
@@ -199,11 +82,19 @@ int batch_add_space(BakeBatch *batch, const NamedSpace *named, const char *const
     segops_options options = SEGOPS_INIT(segops_options);
     options.spaces = (const char *[]){is_file ? named->name : NULL, NULL};
     options.caches = caches;
+    size_t gpus = (size_t)batch->gpus.count, count = (size_t)named->space->op_count * gpus;
+    OpBatch *parts;
+    TRY(ALLOCATE(parts, count + 1));
     segops *handle;
     int error = segops_open(&options, &handle);
     for (int i = 0; i < named->space->op_count && !error; i++)
         if (!wants || wants(&named->space->ops[i], user))
-            error = add_op(batch, handle, named, &named->space->ops[i]);
+            error = queue_op(batch, handle, named, &named->space->ops[i], parts + (size_t)i * gpus);
+    for (size_t i = 0; i < count; i++) {
+        error = error ? error : op_batch_check(&parts[i]);
+        op_batch_free(&parts[i]);
+    }
+    free(parts);
     segops_close(handle);
     return error;
 }

@@ -1,9 +1,10 @@
-/* The binaries of one bake or `segtune compile`: all that the library could serve from a cache, and
- * the defaults. */
+/* The binaries of one `segtune bake`, `compile` or `archive`: all that the library could serve from
+ * a cache, and the defaults. */
 #ifndef TUNER_BAKE_BATCH_H
 #define TUNER_BAKE_BATCH_H
 
 #include "runtime/serve/handle.h"
+#include "tuner/bake/call_list.h"
 #include "tuner/process/compiler_pool.h"
 #include "tuner/store/gpu_list.h"
 #include "tuner/store/origins.h"
@@ -18,7 +19,10 @@ typedef struct {
     /* Set before it is opened. */
     void (*notice)(void *unused, const char *message);
     GpuList gpus;
-    const char *only; /* a condition on buckets, or NULL */
+    const char *only;      /* a condition on buckets, or NULL */
+    const CallList *calls; /* NULL for all */
+    bool is_only_served;   /* a default is left out where a winner comes first */
+    bool takes_shipped;    /* a binary that the installation has is not compiled */
 
     bool is_only_understood;
     Workers workers;
@@ -36,6 +40,8 @@ void batch_close(BakeBatch *batch);
  * checks the arguments of the required ones. `wants` may be NULL, for all ops. */
 int batch_add_space(BakeBatch *batch, const NamedSpace *named, const char *const *caches,
                     bool (*wants)(const Op *op, const void *user), const void *user);
+/* Queues a step's binary, whose key is given, unless the batch has it. */
+int batch_add_unit(BakeBatch *batch, Plan *plan, const Step *step, uint64_t key, bool is_required);
 /* Waits for all, and keeps in `units` those that compiled. */
 int batch_finish(BakeBatch *batch);
 

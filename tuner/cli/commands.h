@@ -20,6 +20,7 @@ int command_merge(const Cli *cli);
 int command_prune(const Cli *cli);
 int command_bake(const Cli *cli);
 int command_compile(const Cli *cli);
+int command_archive(const Cli *cli);
 int command_header(const Cli *cli);
 int command_report(const Cli *cli);
 int command_trials(const Cli *cli);

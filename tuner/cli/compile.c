@@ -55,7 +55,8 @@ static void print_totals(const Cli *cli, const BakeBatch *batch) {
 
 int command_compile(const Cli *cli) {
     SpaceList spaces = {0};
-    BakeBatch batch = {.notice = cli_notice, .only = cli->only};
+    /* Only a driver tells whether it takes the shipped binaries. */
+    BakeBatch batch = {.notice = cli_notice, .only = cli->only, .takes_shipped = !cli->gpu};
     int error = compile_spaces(cli, &spaces, &batch);
     int status = error ? cli_fail(cli, error) : EXIT_DONE;
     if (!error)

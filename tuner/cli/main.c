@@ -103,6 +103,7 @@ static const Command named[] = {
      "          [-o FILE] [--json]"},
     {"compile", command_compile, 0, INT_MAX,
      "compile [SPACE...] [--cache FILE] [--gpu NAME] [--only EXPR] [--json]"},
+    {"archive", command_archive, 1, 1, "archive LIST -o FILE"},
     {"header", command_header, 1, 1, "header SPACE [--cache FILE] [--loss N%] -o FILE.h [--json]"},
 };
 

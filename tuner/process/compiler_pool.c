@@ -288,6 +288,17 @@ int compiler_pool_submit_step(CompilerPool *pool, Plan *plan, const Step *step,
     return error;
 }
 
+int compiler_pool_give(CompilerPool *pool, uint64_t key, Buffer *bytes, int compiler_version) {
+    Binary *binary;
+    TRY(ALLOCATE(binary, 1));
+    *binary = (Binary){.bytes = *bytes, .compiler_version = compiler_version, .state = BINARY_DONE};
+    *bytes = (Buffer){0};
+    pthread_mutex_lock(&pool->lock);
+    map_insert(&pool->binaries, &binary->node, key);
+    pthread_mutex_unlock(&pool->lock);
+    return SEGOPS_OK;
+}
+
 bool compiler_pool_has_idle_core(CompilerPool *pool) {
     pthread_mutex_lock(&pool->lock);
     int wanted = pool->worker_count - pool->idle_count + pool->queue_length;

@@ -48,6 +48,8 @@ int compiler_pool_submit(CompilerPool *pool, const CompileRequest *request, uint
                          const Binary **binary);
 int compiler_pool_submit_step(CompilerPool *pool, Plan *plan, const Step *step,
                               const Binary **binary);
+/* Adds a binary that was made elsewhere, and leaves `bytes` empty. */
+int compiler_pool_give(CompilerPool *pool, uint64_t key, Buffer *bytes, int compiler_version);
 bool compiler_pool_has_idle_core(CompilerPool *pool);
 bool compiler_pool_has(const CompilerPool *pool, uint64_t key);
 

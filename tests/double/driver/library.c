@@ -143,6 +143,8 @@ CUresult function_resolve(CUfunction handle, Function **function) {
 
 CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel) {
     ENTER(NEEDS_CONTEXT);
+    if (strikes(&settings.refused_code))
+        return CUDA_ERROR_NO_BINARY_FOR_GPU;
     return function_resolve((CUfunction)kernel, function);
 }
 
