@@ -91,18 +91,26 @@ static int find_records(const Cache *cache, const char *op, const Entry **entrie
     return error;
 }
 
-int cache_records(const Cache *cache, const char *op, Arena *arena, Record **records,
-                  size_t *count) {
+int cache_some_records(const Cache *cache, const char *op, BucketTest wants, const void *user,
+                       Arena *arena, Record **records, size_t *count) {
     const Entry *entries = NULL;
-    size_t found = *count = 0;
+    size_t found = *count = 0, kept = 0;
     TRY(find_records(cache, op, &entries, &found));
     *records = arena_alloc(arena, found, sizeof **records);
     if (!*records)
         return FAIL_MEMORY();
-    for (size_t i = 0; i < found; i++)
-        TRY(entry_to_record(cache->origin, &entries[i], arena, &(*records)[i]));
-    *count = found;
+    for (size_t i = 0; i < found; i++) {
+        const char *bucket = wants ? entry_bucket(&entries[i]) : NULL;
+        if (!bucket || wants(bucket, user))
+            TRY(entry_to_record(cache->origin, &entries[i], arena, &(*records)[kept++]));
+    }
+    *count = kept;
     return SEGOPS_OK;
+}
+
+int cache_records(const Cache *cache, const char *op, Arena *arena, Record **records,
+                  size_t *count) {
+    return cache_some_records(cache, op, NULL, NULL, arena, records, count);
 }
 
 static int verify_record(const Cache *cache, const Entry *entry) {

@@ -18,6 +18,10 @@ uint64_t cache_checksum(const Cache *cache);
 /* Decodes the records of one op (NULL: all) into `arena`, in key order. */
 int cache_records(const Cache *cache, const char *op, Arena *arena, Record **records,
                   size_t *count);
+/* The same, but may leave out the records of a bucket that `wants` refuses, unless it is NULL. */
+typedef bool (*BucketTest)(const char *bucket, const void *user);
+int cache_some_records(const Cache *cache, const char *op, BucketTest wants, const void *user,
+                       Arena *arena, Record **records, size_t *count);
 /* Decodes every record, and checks that each is filed under its own key. */
 int cache_verify(const Cache *cache, size_t *record_count);
 

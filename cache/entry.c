@@ -28,6 +28,15 @@ int entry_record_key(const Record *record, Buffer *key) {
     return shorten_key(key);
 }
 
+const char *entry_bucket(const Entry *entry) {
+    enum { PARTS_BEFORE_KIND = 4 };
+    const char *part = entry->key.data, *end = part + entry->key.length;
+    for (int i = 0; i < PARTS_BEFORE_KIND && part < end; i++)
+        part += strlen(part) + 1;
+    bool is_whole = entry->key.length < IMAGE_KEY_BYTES && end - part >= (ptrdiff_t)sizeof "bucket";
+    return is_whole && strcmp(part, "bucket") == 0 ? part + sizeof "bucket" : NULL;
+}
+
 static int keep_bytes(const Buffer *from, Arena *arena, Bytes *to) {
     TRY(buffer_check(from));
     *to = (Bytes){arena_copy(arena, from->data, from->length), from->length};

@@ -18,6 +18,8 @@ struct cache {
 
 /* Fills an empty buffer with the key that the record is filed under. */
 int entry_record_key(const Record *record, Buffer *key);
+/* A record's bucket, from its key alone. NULL for an exact record, or a key that was shortened. */
+const char *entry_bucket(const Entry *entry);
 int entry_from_record(const Record *record, Arena *arena, Entry *entry);
 int entry_from_blob(const Blob *blob, Arena *arena, Entry *entry);
 bool entry_is_record(const Entry *entry);

@@ -25,7 +25,7 @@ def precompile(*spaces: str | os.PathLike[str] | Op, only: str | None = None) ->
 
     A space is a file, the space of a loaded op, or the name of a shipped one, such as
     "histogram"; with none, it is all shipped spaces. `only` is a condition on buckets, such as
-    "dtype == f32". Returns how many binaries had to be compiled.
+    "dtype == f32". Returns how many binaries had to be compiled, which shipped ones need not.
     """
     names = [space._path if isinstance(space, Op) else os.fspath(space) for space in spaces]
     options = [f"--only={only}"] if only else []

@@ -90,15 +90,11 @@ static int fail_all(const Attempts *attempts) {
                 attempts->unverified ? attempts->unverified : "");
 }
 
-int choose(segops_op *op, const Chooser *chooser, const int64_t *shape, size_t axes, Choice *choice,
-           Plan *plan) {
-    plan->env.gpu = chooser->gpu;
-    TRY(shape_bind(op->op, shape, axes, &plan->env));
-    TRY(plan_arguments(op->op, plan));
-    Table *table;
+/* A partial table settles only a call that gets the winner of its own shape or bucket. */
+static int choose_from(segops_op *op, const Chooser *chooser, Table *table, Choice *choice,
+                       Plan *plan) {
     Advice advice[MAX_ADVICE];
     int count;
-    TRY(table_find(op, chooser->gpu, &table));
     TRY(table_advise(op, table, &plan->env, advice, &count));
 
     Attempts attempts;
@@ -114,6 +110,8 @@ int choose(segops_op *op, const Chooser *chooser, const int64_t *shape, size_t a
     for (int i = 0; i < count + op->op->default_count; i++) {
         bool applies = true;
         const Config *guess;
+        if (table->is_partial && (i == count || advice[i].match > SEGOPS_MATCH_BUCKET))
+            return SEGOPS_ERR_NOT_FOUND;
         if (i < count) {
             guess = advice[i].match > SEGOPS_MATCH_BUCKET ? &advice[i].entry->config : NULL;
             *choice = (Choice){advice[i], advice[i].entry->config, stale};
@@ -136,6 +134,21 @@ int choose(segops_op *op, const Chooser *chooser, const int64_t *shape, size_t a
     *choice = (Choice){{NULL, SEGOPS_MATCH_DEFAULT}, *attempts.last_resort, stale};
     int error = attempt(&attempts, nearest, NULL, choice);
     return !error || is_fatal(error) ? error : fail_all(&attempts);
+}
+
+int choose(segops_op *op, const Chooser *chooser, const int64_t *shape, size_t axes, Choice *choice,
+           Plan *plan) {
+    plan->env.gpu = chooser->gpu;
+    TRY(shape_bind(op->op, shape, axes, &plan->env));
+    TRY(plan_arguments(op->op, plan));
+    Table *table;
+    TRY(chooser->passed_over ? table_find(op, chooser->gpu, &table)
+                             : table_find_for(op, &plan->env, &table));
+    int error = choose_from(op, chooser, table, choice, plan);
+    if (!table->is_partial || !error || is_fatal(error))
+        return error;
+    TRY(table_find(op, chooser->gpu, &table));
+    return choose_from(op, chooser, table, choice, plan);
 }
 
 const char *match_name(segops_match match) {

@@ -109,9 +109,19 @@ static void add_entry(const segops_op *op, Table *table, const Layer *layer, con
         table->entry_count++;
 }
 
-static int fill_table(const segops_op *op, const Snapshot *snapshot, Table *table) {
+static bool is_only_bucket(const char *text, const void *user) {
+    const Table *table = user;
+    Bucket bucket, own = buckets_get(&table->buckets, table->only_bucket);
+    return bucket_parse(table->buckets.op, text, &bucket) &&
+           bucket_equal(table->buckets.op, &bucket, &own);
+}
+
+/* With `env`, only for the bucket of its shape. */
+static int fill_table(const segops_op *op, const Snapshot *snapshot, const Env *env, Table *table) {
     const segops *handle = op->handle;
     TRY(buckets_make(op->op, &table->gpu, &table->buckets));
+    table->is_partial = env;
+    table->only_bucket = env ? buckets_locate(&table->buckets, env) : 0;
     struct {
         Record *records;
         size_t count;
@@ -121,8 +131,8 @@ static int fill_table(const segops_op *op, const Snapshot *snapshot, Table *tabl
     size_t total = 0;
     for (int i = 0; i < handle->layer_count; i++) {
         const Cache *cache = snapshot->layers[i].cache;
-        if (cache && cache_records(cache, op->op->name, &table->arena, &layers[i].records,
-                                   &layers[i].count)) {
+        if (cache && cache_some_records(cache, op->op->name, env ? is_only_bucket : NULL, table,
+                                        &table->arena, &layers[i].records, &layers[i].count)) {
             layers[i].count = 0;
             note_unusable(table);
         }
@@ -134,7 +144,7 @@ static int fill_table(const segops_op *op, const Snapshot *snapshot, Table *tabl
     assumptions_print(op->op, &table->assumptions);
     TRY(buffer_check(&table->assumptions));
     TRY(map_init(&table->sites, 2 * total));
-    TRY(map_init(&table->rankings, table->buckets.count));
+    TRY(map_init(&table->rankings, env ? 1 : table->buckets.count));
     for (int i = 0; i < handle->layer_count; i++)
         for (size_t r = 0; r < layers[i].count; r++)
             if (layers[i].records[r].cc == table->gpu.cc)
@@ -151,13 +161,13 @@ void table_release(void *node) {
     free(table);
 }
 
-static int add_table(segops_op *op, Snapshot *snapshot, const Gpu *gpu, uint64_t key,
-                     Table **found) {
+static int add_table(segops_op *op, Snapshot *snapshot, const Gpu *gpu, const Env *env,
+                     uint64_t key, Table **found) {
     Table *table = calloc(1, sizeof *table);
     if (!table)
         return FAIL_MEMORY();
     table->gpu = *gpu;
-    int error = fill_table(op, snapshot, table);
+    int error = fill_table(op, snapshot, env, table);
     if (error) {
         table_release(table);
         return error;
@@ -167,18 +177,36 @@ static int add_table(segops_op *op, Snapshot *snapshot, const Gpu *gpu, uint64_t
     return SEGOPS_OK;
 }
 
-int table_find(segops_op *op, const Gpu *gpu, Table **table) {
+static uint64_t table_key(const segops_op *op, const Gpu *gpu, bool is_partial) {
     uint64_t key = hash_string((uint64_t)gpu->cc << 32 | (unsigned)gpu->sms, gpu->name);
-    key = hash_word(key, op->serial);
+    return hash_word(key, 2 * op->serial + is_partial);
+}
+
+static int find_or_add(segops_op *op, const Gpu *gpu, const Env *env, Table **table) {
+    uint64_t key = table_key(op, gpu, env);
     Snapshot *snapshot = op->handle->current;
     *table = map_find(&snapshot->tables, key);
     if (*table)
         return SEGOPS_OK;
     pthread_mutex_lock(&op->handle->lock);
     *table = map_find(&snapshot->tables, key);
-    int error = *table ? SEGOPS_OK : add_table(op, snapshot, gpu, key, table);
+    int error = *table ? SEGOPS_OK : add_table(op, snapshot, gpu, env, key, table);
     pthread_mutex_unlock(&op->handle->lock);
     return error;
+}
+
+int table_find(segops_op *op, const Gpu *gpu, Table **table) {
+    return find_or_add(op, gpu, NULL, table);
+}
+
+int table_find_for(segops_op *op, const Env *env, Table **table) {
+    const Snapshot *snapshot = op->handle->current;
+    *table = map_find(&snapshot->tables, table_key(op, env->gpu, false));
+    if (*table)
+        return SEGOPS_OK;
+    TRY(find_or_add(op, env->gpu, env, table));
+    bool fits = (*table)->only_bucket == buckets_locate(&(*table)->buckets, env);
+    return fits ? SEGOPS_OK : table_find(op, env->gpu, table);
 }
 
 static Ranked rank_entry(const Table *table, const Bucket *bucket, const Entry *entry) {

@@ -30,6 +30,8 @@ typedef struct {
     MapNode node;
     Gpu gpu;
     Buckets buckets;
+    bool is_partial;    /* then it lacks the winners that... */
+    size_t only_bucket; /* ...this bucket could borrow */
     Arena arena;
     Entry *entries;
     size_t entry_count;
@@ -41,8 +43,10 @@ typedef struct {
     Map sites, rankings;
 } Table;
 
-/* Neither of these locks or allocates once it has seen the GPU, or the bucket. */
+/* None of these locks or allocates once it has seen the GPU, or the bucket. */
 int table_find(segops_op *op, const Gpu *gpu, Table **table);
+/* Decoding all records takes milliseconds, so an op's first bucket gets a partial table. */
+int table_find_for(segops_op *op, const Env *env, Table **table);
 /* The records to consider for the shape in `env`, best first. Has room for MAX_ADVICE. Stale ones
  * are left out, but for those of the very shape and bucket. */
 int table_advise(segops_op *op, Table *table, const Env *env, Advice *advice, int *count);

@@ -1,4 +1,6 @@
 /* Which record serves a call. Each record has its own `mark`. */
+#include "runtime/cuda/driver.h"
+#include "runtime/serve/table.h"
 #include "tests/support/double.h"
 #include "tests/support/sample_ops.h"
 
@@ -69,6 +71,24 @@ static void test_each_kind_of_match_goes_before_the_next(void **state) {
         const char *cache = sample_cache(records + i, COUNT_OF(records) - i);
         assert_string_equal(served(sample_open("stamp", cache, NULL), 500), expected[i]);
     }
+}
+
+static void test_the_first_call_decodes_only_its_own_bucket(void **state) {
+    (void)state;
+    const Record records[] = {marked("dtype=i32,n=101..1000", 11),
+                              marked("dtype=i32,n=1001..10000", 12)};
+    segops_op *op = sample_open("stamp", sample_cache(records, COUNT_OF(records)), NULL);
+    assert_string_equal(served(op, 500), "11 by bucket");
+    Gpu gpu;
+    Env env = {.gpu = &gpu};
+    Table *table;
+    assert_ok(gpu_query(0, &gpu));
+    assert_ok(shape_bind(op->op, SHAPE(SEGOPS_I32, 500), &env));
+    assert_ok(table_find_for(op, &env, &table));
+    assert_int_equal(table->entry_count, 1);
+    assert_string_equal(served(op, 5000), "12 by bucket");
+    assert_ok(table_find_for(op, &env, &table));
+    assert_int_equal(table->entry_count, 2);
 }
 
 static void test_a_slice_of_this_model_is_another_gpu(void **state) {
@@ -252,6 +272,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         sample_test(test_without_a_cache_the_first_default_that_applies),
         sample_test(test_each_kind_of_match_goes_before_the_next),
+        sample_test(test_the_first_call_decodes_only_its_own_bucket),
         sample_test(test_a_slice_of_this_model_is_another_gpu),
         sample_test(test_edges_belong_to_the_lower_bucket),
         sample_test(test_nearest_is_by_log_distance_and_element_size),
