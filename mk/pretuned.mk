@@ -2,8 +2,7 @@
 ## make release-check fails unless the H100's and the H200's shipped caches are current
 #
 # The shipped caches: text in cache/pretuned/, LMDB in $(BUILD)/pretuned/ (docs/caches.md).
-PRETUNED_CACHES = $(patsubst cache/pretuned/%.jsonl,$(BUILD)/pretuned/%.lmdb,\
-	$(wildcard cache/pretuned/*.jsonl))
+PRETUNED_CACHES = $(patsubst cache/pretuned/%.jsonl,$(BUILD)/pretuned/%.lmdb,$(PRETUNED_TEXTS))
 PRETUNED_ORPHANS = $(filter-out $(PRETUNED_CACHES),$(wildcard $(BUILD)/pretuned/*.lmdb))
 CHECK_PRETUNED = $(BUILD)/tests/release/check_pretuned
 

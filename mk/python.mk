@@ -33,7 +33,8 @@ python: $(PACKAGE_FILES) $(addprefix $(PACKAGE)/,_native.abi3.so $(SONAME) libse
 
 WHEEL_TOOLS ?= $(BUILD)/wheel-tools
 wheel:
-	sh scripts/build-wheel.sh $(BUILD)/dist $(WHEEL_TOOLS)
+	BINARIES=$(if $(SHIPPED_ARCHIVE),$(call quoted,$(abspath $(BINARIES))),none) \
+		BINARY_STORE=$(call quoted,$(abspath $(BINARY_STORE))) sh scripts/build-wheel.sh $(BUILD)/dist $(WHEEL_TOOLS)
 
 check-wheel: wheel
 	sh tests/python/check_wheel.sh $(BUILD)/dist $(PYTHON)

@@ -31,6 +31,7 @@ struct segops {
 struct segops_op {
     MapNode node;
     segops *handle;
+    Space *space;
     const Op *op;
     const char *origin;
     uint64_t serial; /* unique in the process, unlike an address */

@@ -146,8 +146,11 @@ static int add_op(segops *handle, const char *name, bool shipped_only, uint64_t 
     segops_op *made = arena_alloc(&handle->arena, 1, sizeof *made);
     if (!made)
         return FAIL_MEMORY();
-    *made =
-        (segops_op){.handle = handle, .op = op, .origin = holder->origin, .serial = ++last_serial};
+    *made = (segops_op){.handle = handle,
+                        .space = holder->space,
+                        .op = op,
+                        .origin = holder->origin,
+                        .serial = ++last_serial};
     TRY(map_init(&made->served, 64));
     map_insert(&handle->ops, &made->node, key);
     *found = made;

@@ -146,9 +146,9 @@ static void the_default_list_has_every_shipped_op(void **state) {
     assert_ok(call_list_read("packaging/binaries.txt", &spaces, &list));
     for (const NamedSpace *named = spaces.all; named < spaces.all + spaces.count; named++)
         for (int i = 0; i < named->space->op_count; i++)
-            if (!call_list_find(&list, &named->space->ops[i]))
+            if (!call_list_find(&list, named->space->ops[i].name))
                 fail_msg("packaging/binaries.txt lacks %s", named->space->ops[i].name);
-    free(list.all);
+    call_list_free(&list);
     spaces_free(&spaces);
 }
 

@@ -50,25 +50,27 @@ int batch_add_unit(BakeBatch *batch, Plan *plan, const Step *step, uint64_t key,
     return SEGOPS_OK;
 }
 
-/* `parts` has room for each GPU. */
-static int queue_op(BakeBatch *batch, segops *handle, const NamedSpace *named, const Op *declared,
+/* `parts` has room for each GPU. A condition's symbols must be those of the handle's own op. */
+static int queue_op(BakeBatch *batch, segops *handle, const NamedSpace *named, const char *name,
                     OpBatch *parts) {
-    const ListedOp *listed = batch->calls ? call_list_find(batch->calls, declared) : &(ListedOp){0};
-    const Expr *filter = NULL;
+    const ListedOp *listed = batch->calls ? call_list_find(batch->calls, name) : &(ListedOp){0};
+    const Expr *buckets = NULL, *calls = NULL;
     if (!listed)
         return SEGOPS_OK;
+    segops_op *op;
+    TRY(space_name_is_shipped(named->name) ? handle_find_shipped(handle, name, &op)
+                                           : segops_find(handle, name, &op));
+    if (listed->condition)
+        TRY(op_parse_filter(op->space, op->op, listed->condition, name, &calls));
     if (batch->only) {
-        int error = op_parse_filter(named->space, declared, batch->only, "--only", &filter);
+        int error = op_parse_filter(op->space, op->op, batch->only, "--only", &buckets);
         batch->is_only_understood |= !error;
         if (error)
             return error == SEGOPS_ERR_NOT_FOUND ? SEGOPS_OK : error;
     }
-    segops_op *op;
-    TRY(space_name_is_shipped(named->name) ? handle_find_shipped(handle, declared->name, &op)
-                                           : segops_find(handle, declared->name, &op));
     for (int i = 0; i < batch->gpus.count; i++) {
-        parts[i] = (OpBatch){
-            .batch = batch, .op = op, .bucket_filter = filter, .call_filter = listed->condition};
+        parts[i] =
+            (OpBatch){.batch = batch, .op = op, .bucket_filter = buckets, .call_filter = calls};
         TRY(op_batch_queue(&parts[i], &batch->gpus.all[i]));
     }
     return SEGOPS_OK;
@@ -89,7 +91,8 @@ int batch_add_space(BakeBatch *batch, const NamedSpace *named, const char *const
     int error = segops_open(&options, &handle);
     for (int i = 0; i < named->space->op_count && !error; i++)
         if (!wants || wants(&named->space->ops[i], user))
-            error = queue_op(batch, handle, named, &named->space->ops[i], parts + (size_t)i * gpus);
+            error =
+                queue_op(batch, handle, named, named->space->ops[i].name, parts + (size_t)i * gpus);
     for (size_t i = 0; i < count; i++) {
         error = error ? error : op_batch_check(&parts[i]);
         op_batch_free(&parts[i]);

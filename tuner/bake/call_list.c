@@ -3,14 +3,15 @@
 #include "base/text.h"
 #include "tuner/process/system.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_LIST_BYTES = 1 << 20 };
 static const char blanks[] = " \t";
 
-const ListedOp *call_list_find(const CallList *list, const Op *op) {
+const ListedOp *call_list_find(const CallList *list, const char *op) {
     for (size_t i = 0; i < list->count; i++)
-        if (list->all[i].op == op)
+        if (strcmp(list->all[i].op, op) == 0)
             return &list->all[i];
     return NULL;
 }
@@ -24,25 +25,28 @@ static int read_line(char *line, const SpaceList *spaces, CallList *list) {
         return SEGOPS_OK;
     if (!spaces_find_op(spaces, name, &space, &op))
         return FAIL(SEGOPS_ERR_ARGUMENT, "no shipped op is called '%s'", name);
-    ListedOp listed = {.op = &spaces->all[space].space->ops[op]};
-    if (call_list_find(list, listed.op))
+    if (call_list_find(list, name))
         return FAIL(SEGOPS_ERR_ARGUMENT, "%s has a line already: join them with `or`", name);
-    condition = condition ? condition + strspn(condition, blanks) : NULL;
-    if (condition && *condition)
-        TRY(op_parse_filter(spaces->all[space].space, listed.op, condition, "its condition",
-                            &listed.condition));
-    return PUSH(list->all, list->count, listed);
+    if (!condition || !condition[strspn(condition, blanks)])
+        return PUSH(list->all, list->count, (ListedOp){name, NULL});
+    Space *own = spaces->all[space].space;
+    const Expr *checked;
+    TRY(op_parse_filter(own, &own->ops[op], condition, "its condition", &checked));
+    return PUSH(list->all, list->count, (ListedOp){name, condition});
 }
 
 int call_list_read(const char *path, const SpaceList *spaces, CallList *list) {
-    Buffer text = {0};
-    int error = text_read(path, MAX_LIST_BYTES, &text);
-    char *rest = text.data;
-    for (int number = 1; !error && rest; number++) {
-        error = read_line(strsep(&rest, "\n"), spaces, list);
+    TRY(text_read(path, MAX_LIST_BYTES, &list->text));
+    char *rest = list->text.data;
+    for (int number = 1; rest; number++) {
+        int error = read_line(strsep(&rest, "\n"), spaces, list);
         if (error)
-            error_set("%s:%d: %s", path, number, segops_last_error());
+            return FAIL(error, "%s:%d: %s", path, number, segops_last_error());
     }
-    buffer_free(&text);
-    return error;
+    return SEGOPS_OK;
+}
+
+void call_list_free(CallList *list) {
+    free(list->all);
+    buffer_free(&list->text);
 }

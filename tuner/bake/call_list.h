@@ -6,18 +6,20 @@
 #include "tuner/store/origins.h"
 
 typedef struct {
-    const Op *op;
-    const Expr *condition; /* NULL for all calls */
+    const char *op;
+    const char *condition; /* NULL for all calls */
 } ListedOp;
 
-/* Start from {0}, and free `all`. It points into the spaces that it was read with. */
 typedef struct {
     ListedOp *all;
     size_t count;
+    Buffer text;
 } CallList;
 
+/* Start from {0}. Checks each line against the spaces. Free the list even after a failure. */
 int call_list_read(const char *path, const SpaceList *spaces, CallList *list);
+void call_list_free(CallList *list);
 /* NULL if the list lacks the op. */
-const ListedOp *call_list_find(const CallList *list, const Op *op);
+const ListedOp *call_list_find(const CallList *list, const char *op);
 
 #endif

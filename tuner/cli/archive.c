@@ -76,7 +76,7 @@ int command_archive(const Cli *cli) {
     batch_close(&job.batch);
     free((void *)job.caches);
     buffer_free(&job.paths);
-    free(job.calls.all);
+    call_list_free(&job.calls);
     spaces_free(&job.spaces);
     return status;
 }
