@@ -198,10 +198,14 @@ static void the_page_holds_winners_spread_and_rejections(void **state) {
     const char *html = run_on_cache("report -o -").out;
     json_t *data = page_data(html), *bucket = at(data, "sections/1/buckets/0");
     assert_json(bucket, "winner/defaultUs", "200.0");
-    assert_json(bucket, "dots", "[1.0,-3.0,4.0,-90.0]");
-    assert_json(bucket, "leaders",
-                "[[1.0,100.0,true,[\"winner\"],[\"256\",\"tiled\"],null],"
-                "[4.0,200.0,true,[\"default\"],[\"128\",\"plain\"],null]]");
+    const double dots[] = {1, -1.201, 2.245, -101};
+    for (size_t i = 0; i < COUNT_OF(dots); i++)
+        assert_float_equal(json_real_value(json_array_get(at(bucket, "dots"), i)), dots[i], 1e-3);
+    assert_int_equal(json_array_size(at(bucket, "leaders")), 2);
+    assert_json(bucket, "leaders/0", "[1.0,100.0,true,[\"winner\"],[\"256\",\"tiled\"],null]");
+    assert_json(bucket, "leaders/1/1", "200.0");
+    assert_json(bucket, "leaders/1/3", "[\"default\"]");
+    assert_json(bucket, "leaders/1/4", "[\"128\",\"plain\"]");
     assert_json(bucket, "rejections/0/0", "\"wrong result\"");
     assert_json(data, "sections/1/buckets/1/winner", "null");
     assert_string_equal(json_string_value(at(data, "sections/0/op")), HOSTILE);

@@ -8,17 +8,22 @@ static Candidate timed(double first_us, double second_us, double noise) {
                                     {.samples = 6, .gpu_us = second_us, .noise = noise}}};
 }
 
-static Bests bests_of(const Candidate *a, const Candidate *b) {
-    Bests bests;
-    bests_reset(&bests, 2, NULL);
-    bests_offer(&bests, a);
-    bests_offer(&bests, b);
-    return bests;
+static const double ONE_SIZE[] = {1e6, 1.5e6}, TWO_SIZES[] = {1e4, 1e8};
+
+static bool is_ahead_at(const double *bytes, const Candidate *standard, Candidate a, Candidate b) {
+    Ranking ranking = ranking_of_sizes(bytes, 2);
+    ranking.by_default = standard;
+    return candidate_score(&a, &ranking) < candidate_score(&b, &ranking);
 }
 
 static bool is_ahead(const Candidate *a, const Candidate *b) {
-    Bests bests = bests_of(a, b);
-    return candidate_score(a, &bests) < candidate_score(b, &bests);
+    return is_ahead_at(ONE_SIZE, NULL, *a, *b);
+}
+
+static Ranking led_by(const double *bytes, const Candidate *leader) {
+    Ranking ranking = ranking_of_sizes(bytes, 2);
+    assert_true(ranking_offer(&ranking, leader));
+    return ranking;
 }
 
 static void test_the_host_counts_only_outside_a_graph(void **state) {
@@ -34,77 +39,89 @@ static void test_the_host_counts_only_outside_a_graph(void **state) {
     }
 }
 
-static void test_the_worst_slowdown_decides(void **state) {
+static void test_data_sets_of_like_bytes_are_of_one_size(void **state) {
     (void)state;
-    Candidate steady = timed(13, 1300, 0), lopsided = timed(10, 2000, 0);
-    Candidate quick_in_sum = timed(30, 1000, 0);
-    assert_true(is_ahead(&steady, &lopsided));
-    assert_true(is_ahead(&steady, &quick_in_sum));
-    Bests bests = bests_of(&lopsided, &quick_in_sum);
-    assert_float_equal(candidate_score(&steady, &bests), 1.3, 1e-6);
-    assert_int_equal(candidate_slowest(&steady, &bests), 1);
+    Ranking ranking = ranking_of_sizes((double[]){900, 10, 500, 19, 21, 1001}, 6);
+    assert_memory_equal(ranking.size_of, ((int[]){2, 0, 2, 0, 1, 3}), 6 * sizeof(int));
+    assert_int_equal(ranking_of_sizes((double[]){0, 0}, 2).size_of[1], 0);
+}
+
+static void test_within_a_size_the_slowest_data_set_counts_most(void **state) {
+    (void)state;
+    assert_true(is_ahead_at(ONE_SIZE, NULL, timed(200, 200, 0), timed(50, 280, 0)));
+    assert_true(is_ahead_at(ONE_SIZE, NULL, timed(20, 11, 0), timed(20, 19, 0)));
+    assert_true(is_ahead_at(ONE_SIZE, NULL, timed(50, 1020, 0), timed(150, 1000, 0)));
+}
+
+static void test_a_small_size_counts_as_much_as_a_large_one(void **state) {
+    (void)state;
+    Candidate steady = timed(13, 1300, 0);
+    assert_true(is_ahead_at(TWO_SIZES, NULL, steady, timed(10, 2000, 0)));
+    assert_true(is_ahead_at(TWO_SIZES, NULL, steady, timed(30, 1000, 0)));
+    assert_false(is_ahead_at(ONE_SIZE, NULL, steady, timed(30, 1000, 0)));
+}
+
+static void test_a_score_does_not_depend_on_who_else_was_tried(void **state) {
+    (void)state;
+    Candidate own = timed(100, 400, 0), rivals[] = {timed(1, 390, 0), timed(90, 9, 0)};
+    Ranking ranking = led_by(ONE_SIZE, &own);
+    double alone = candidate_score(&own, &ranking);
+    for (size_t i = 0; i < COUNT_OF(rivals); i++) {
+        assert_true(ranking_offer(&ranking, &rivals[i]));
+        assert_true(candidate_score(&own, &ranking) == alone);
+    }
+    assert_int_equal(candidate_slowest(&own, &ranking), 1);
 }
 
 static void test_the_default_s_worst_case_is_a_ceiling(void **state) {
     (void)state;
-    Candidate standard = timed(1440, 1000, 0), lopsided = timed(3200, 250, 0);
-    Candidate wilder = timed(6400, 250, 0), trading = timed(1480, 500, 0);
+    Candidate standard = timed(1440, 1000, 0), lopsided = timed(1600, 50, 0);
     assert_true(is_ahead(&lopsided, &standard));
-    Bests bests;
-    bests_reset(&bests, 2, &standard);
-    assert_true(bests_offer(&bests, &standard));
-    assert_false(bests_offer(&bests, &lopsided));
-    assert_true(bests_offer(&bests, &trading));
-    assert_true(candidate_score(&trading, &bests) < candidate_score(&standard, &bests));
-    assert_true(candidate_score(&standard, &bests) < candidate_score(&lopsided, &bests));
-    assert_true(candidate_score(&lopsided, &bests) < candidate_score(&wilder, &bests));
-    standard.verdict = VERDICT_WRONG_RESULT;
-    bests_reset(&bests, 2, &standard);
-    assert_true(bests_offer(&bests, &lopsided));
+    assert_true(is_ahead_at(ONE_SIZE, &standard, standard, lopsided));
+    assert_true(is_ahead_at(ONE_SIZE, &standard, lopsided, timed(1700, 5, 0)));
+    Candidate close = timed(1450, 500, 0); /* it gets a re-match, and no more */
+    assert_true(is_ahead_at(ONE_SIZE, &standard, close, standard));
+    close.is_settled = true;
+    assert_true(is_ahead_at(ONE_SIZE, &standard, standard, close));
 }
 
-static void test_the_other_data_sets_break_a_tie(void **state) {
+static void test_no_size_is_given_up_but_for_jitter(void **state) {
     (void)state;
-    Candidate ideal = timed(10, 10, 0), better = timed(20, 11, 0), worse = timed(20, 19, 0);
-    Bests bests = bests_of(&ideal, &ideal);
-    assert_true(candidate_score(&better, &bests) < candidate_score(&worse, &bests));
+    Candidate standard = timed(4, 1000, 0);
+    assert_true(is_ahead_at(TWO_SIZES, &standard, standard, timed(8, 300, 0)));
+    assert_true(is_ahead_at(TWO_SIZES, &standard, timed(4.5, 300, 0), standard));
 }
 
-static void test_a_rejected_candidate_neither_scores_nor_sets_a_best(void **state) {
+static void test_a_rejected_candidate_neither_scores_nor_leads(void **state) {
     (void)state;
     Candidate right = timed(10, 10, 0), wrong = timed(1, 1, 0);
+    Ranking ranking = led_by(ONE_SIZE, &right);
     for (wrong.verdict = VERDICT_CONSTRAINT; wrong.verdict < VERDICT_COUNT; wrong.verdict++) {
-        Bests bests = bests_of(&right, &wrong);
-        assert_true(isinf(candidate_score(&wrong, &bests)));
-        assert_false(candidate_is_complete(&wrong, &bests));
-        assert_float_equal(candidate_score(&right, &bests), 1, 1e-6);
+        assert_true(isinf(candidate_score(&wrong, &ranking)));
+        assert_false(ranking_offer(&ranking, &wrong));
+        assert_float_equal(ranking_best_score(&ranking), 10, 1e-6);
     }
 }
 
-static void test_a_dropped_candidate_scores_where_it_ran(void **state) {
+static void test_the_leader_stands_in_where_a_dropped_candidate_did_not_run(void **state) {
     (void)state;
     Candidate leader = timed(10, 10, 0), dropped = {.measures[1] = {.samples = 1, .gpu_us = 40}};
-    Bests bests = bests_of(&leader, &dropped);
-    assert_false(candidate_is_complete(&dropped, &bests));
-    assert_float_equal(candidate_score(&dropped, &bests), 4, 1e-6);
-    assert_true(isinf(candidate_score(&(Candidate){0}, &bests)));
+    Ranking ranking = led_by(TWO_SIZES, &leader);
+    assert_float_equal(candidate_score(&dropped, &ranking), 20, 1e-6);
+    dropped.measures[1].gpu_us = 1;
+    assert_false(ranking_offer(&ranking, &dropped));
+    assert_true(isinf(candidate_score(&(Candidate){0}, &ranking)));
 }
 
-static void test_nothing_that_could_lead_is_a_clear_loser(void **state) {
+static void test_a_clear_loss_is_against_the_leader_s_worst_at_that_size(void **state) {
     (void)state;
-    assert_true(clear_loss_us(100, 1.5) > 150 && clear_loss_us(100, 1.5) < 200);
-    assert_true(clear_loss_us(2, 1) > 2.5); /* a short launch is mostly jitter */
-    assert_true(isinf(clear_loss_us(100, INFINITY)));
-}
-
-static void test_a_loser_may_come_back_only_where_the_leader_is_slow(void **state) {
-    (void)state;
-    Candidate lopsided = timed(100, 3000, 0), even = timed(100, 105, 0);
-    Candidate loser = {.measures[0] = {.samples = 1, .gpu_us = 150}};
-    Bests bests = bests_of(&lopsided, &loser);
-    assert_float_equal(comeback_us(&loser, &bests, 1, 1), 2000, 1e-3);
-    bests = bests_of(&even, &loser);
-    assert_float_equal(comeback_us(&loser, &bests, 1, 1), 0, 0);
+    Candidate leader = timed(2, 100, 0);
+    Ranking ranking = led_by(ONE_SIZE, &leader);
+    assert_true(clear_loss_us(&ranking, 0) > 120 && clear_loss_us(&ranking, 0) < 150);
+    ranking = led_by(TWO_SIZES, &leader);
+    assert_true(clear_loss_us(&ranking, 0) > 3 && clear_loss_us(&ranking, 0) < 4);
+    ranking.leader = NULL;
+    assert_true(isinf(clear_loss_us(&ranking, 0)));
 }
 
 static void test_a_stray_sample_moves_neither_median_nor_noise(void **state) {
@@ -123,14 +140,15 @@ static void test_a_stray_sample_moves_neither_median_nor_noise(void **state) {
 
 static bool beats_default(double us, double noise) {
     Candidate rival = timed(us, us, noise), standard = timed(100, 100, noise);
-    Bests bests = bests_of(&rival, &standard);
-    return clearly_beats(&rival, &standard, &bests);
+    Ranking ranking = led_by(ONE_SIZE, &standard);
+    return clearly_beats(&rival, &standard, &ranking);
 }
 
 static void test_the_default_stays_unless_clearly_beaten(void **state) {
     (void)state;
-    assert_true(beats_default(97, 0.002));
-    assert_false(beats_default(97, 0.02));
+    assert_true(beats_default(98, 0.002));
+    assert_false(beats_default(98, 0.02));
+    assert_true(beats_default(90, 0.1));
     assert_true(beats_default(80, 0.02));
     assert_false(beats_default(99.8, 0));
     assert_false(beats_default(120, 0));
@@ -138,8 +156,8 @@ static void test_the_default_stays_unless_clearly_beaten(void **state) {
 
 static bool needs_more_samples(double us, double noise) {
     Candidate second = timed(us, us, noise), leader = timed(100, 100, noise);
-    Bests bests = bests_of(&second, &leader);
-    return could_overtake(&second, &leader, &bests);
+    Ranking ranking = led_by(ONE_SIZE, &leader);
+    return could_overtake(&second, &leader, &ranking);
 }
 
 static void test_sampling_stops_when_the_order_is_settled_or_does_not_matter(void **state) {
@@ -171,18 +189,21 @@ static void test_joules_rank_where_they_were_measured(void **state) {
         frugal.measures[set].joules = 2e-3;
     }
     assert_true(is_ahead(&frugal, &quick));
+    assert_true(is_ahead_at(ONE_SIZE, &quick, frugal, quick));
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_the_host_counts_only_outside_a_graph),
-        cmocka_unit_test(test_the_worst_slowdown_decides),
+        cmocka_unit_test(test_data_sets_of_like_bytes_are_of_one_size),
+        cmocka_unit_test(test_within_a_size_the_slowest_data_set_counts_most),
+        cmocka_unit_test(test_a_small_size_counts_as_much_as_a_large_one),
+        cmocka_unit_test(test_a_score_does_not_depend_on_who_else_was_tried),
         cmocka_unit_test(test_the_default_s_worst_case_is_a_ceiling),
-        cmocka_unit_test(test_the_other_data_sets_break_a_tie),
-        cmocka_unit_test(test_a_rejected_candidate_neither_scores_nor_sets_a_best),
-        cmocka_unit_test(test_a_dropped_candidate_scores_where_it_ran),
-        cmocka_unit_test(test_nothing_that_could_lead_is_a_clear_loser),
-        cmocka_unit_test(test_a_loser_may_come_back_only_where_the_leader_is_slow),
+        cmocka_unit_test(test_no_size_is_given_up_but_for_jitter),
+        cmocka_unit_test(test_a_rejected_candidate_neither_scores_nor_leads),
+        cmocka_unit_test(test_the_leader_stands_in_where_a_dropped_candidate_did_not_run),
+        cmocka_unit_test(test_a_clear_loss_is_against_the_leader_s_worst_at_that_size),
         cmocka_unit_test(test_a_stray_sample_moves_neither_median_nor_noise),
         cmocka_unit_test(test_the_default_stays_unless_clearly_beaten),
         cmocka_unit_test(test_sampling_stops_when_the_order_is_settled_or_does_not_matter),

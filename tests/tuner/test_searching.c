@@ -44,6 +44,30 @@ static void test_tuning_never_makes_the_worst_case_worse(void **state) {
     assert_string_equal(winner_of(tune_on_two_data_sets("1000, 250, 1010", other_us)), "us=1010");
 }
 
+static void test_the_default_is_shown_by_its_own_worst_case(void **state) {
+    (void)state;
+    json_t *run = tune_on_two_data_sets("1000, 300", "400 if us == 1000 else 500");
+    assert_string_equal(winner_of(run), "us=300");
+    assert_int_equal(int_at(run, "buckets.0.record.time_us"), 502);
+    assert_int_equal(int_at(run, "buckets.0.record.default_us"), 1002);
+}
+
+static void test_a_small_data_set_counts_as_much_as_a_large_one(void **state) {
+    (void)state;
+    const char *keys =
+        "params: {us: [3000, 1000, 1600]}\n"
+        "shape: {n: 640}\n"
+        "launch: {kernel: affine, args: [n, x, y, 'us if n > 64 else 20 if us == 1600 else 100'],\n"
+        "         block: 64, grid: n // 64 + 1}\n"
+        "data: {large: {}, small: {shape: {n: 64}}}";
+    const char *space = paced_space("sizes", keys);
+    assert_string_equal(winner_of(tune(space, "")), "us=1600");
+    Trial *trials;
+    assert_int_equal(logged_trials(space, &trials), 3);
+    assert_int_equal(trials[0].timings[0].size, 1);
+    assert_int_equal(trials[0].timings[1].size, 0);
+}
+
 static void test_a_new_default_is_measured_in_full(void **state) {
     (void)state;
     const char *keys =
@@ -197,6 +221,8 @@ int main(void) {
         double_test(test_the_order_of_trials_does_not_change_the_winner),
         double_test(test_the_winner_is_good_on_every_data_set),
         double_test(test_tuning_never_makes_the_worst_case_worse),
+        double_test(test_the_default_is_shown_by_its_own_worst_case),
+        double_test(test_a_small_data_set_counts_as_much_as_a_large_one),
         double_test(test_a_new_default_is_measured_in_full),
         double_test(test_the_default_stays_unless_clearly_beaten),
         double_test(test_a_seed_repeats_its_trials),

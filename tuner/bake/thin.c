@@ -45,7 +45,7 @@ static bool is_comparable(const Study *study, const Trial *trial) {
 
 /* On the data set where it is furthest behind the best trial. */
 static double loss_of(const Study *study, const Trial *trial) {
-    return study_slowdown(study, trial, strcmp(study->winner->objective, "energy") == 0) - 1;
+    return study_worst_ratio(study, trial) - 1;
 }
 
 static int add_offers(Group *group, size_t bucket, const Study *study, const Config *winner) {

@@ -77,9 +77,9 @@ static int try_variant(KnobSearch *search, const Config *config) {
     TRY(tuning_add(tuning, config, &candidate));
     TRY(trial_run(tuning, candidate, false));
     tuning_rank(tuning);
-    if (candidate_is_complete(candidate, &tuning->bests) &&
-        candidate_score(candidate, &tuning->bests) <
-            candidate_score(search->leader, &tuning->bests))
+    if (candidate_is_complete(candidate, &tuning->ranking) &&
+        candidate_score(candidate, &tuning->ranking) <
+            candidate_score(search->leader, &tuning->ranking))
         search->leader = candidate;
     return trial_report(tuning, candidate, true);
 }
@@ -106,7 +106,9 @@ int compiler_knobs_tune(Tuning *tuning, Candidate **winner) {
     if (search.leader == plain)
         return SEGOPS_OK;
     TRY(rematch_run(tuning, winner));
-    if (plain->verdict == VERDICT_OK && !(*winner && clearly_beats(*winner, plain, &tuning->bests)))
+    bool has_lost = *winner && (*winner == tuning_find_default(tuning) ||
+                                clearly_beats(*winner, plain, &tuning->ranking));
+    if (plain->verdict == VERDICT_OK && !has_lost)
         *winner = plain;
     return SEGOPS_OK;
 }

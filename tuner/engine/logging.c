@@ -16,9 +16,12 @@ int trial_report(Tuning *tuning, const Candidate *candidate, bool is_first_run) 
     for (int i = 0; ran && i < problem->timed_count; i++) {
         const Measure *measure = &candidate->measures[i];
         if (measure->samples)
-            timings[count++] =
-                (Timing){site->op->data[problem->timed[i].data_set].name, measure_us(measure),
-                         measure->gpu_us, measure->joules, measure->samples};
+            timings[count++] = (Timing){site->op->data[problem->timed[i].data_set].name,
+                                        measure_us(measure),
+                                        measure->gpu_us,
+                                        measure->joules,
+                                        measure->samples,
+                                        tuning->ranking.size_of[i]};
     }
     size_t param_count = config_to_settings(site->op, &candidate->config, params);
     utc_date(date);
@@ -66,10 +69,5 @@ void trial_recall(Tuning *tuning, const Trial *trial, Candidate *candidate) {
         for (int i = 0; i < problem->timed_count; i++)
             if (strcmp(timing->data_set,
                        problem->site->op->data[problem->timed[i].data_set].name) == 0)
-                candidate->measures[i] =
-                    (Measure){.samples = timing->samples > 0 ? timing->samples : 1,
-                              .gpu_us = timing->gpu_us,
-                              .host_us = timing->us > timing->gpu_us ? timing->us : 0,
-                              .joules = timing->joules,
-                              .in_graph = tuning->options->method.in_graph};
+                candidate->measures[i] = measure_of_timing(timing);
 }

@@ -2,14 +2,21 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-static const double MEAN_WEIGHT = 0.2;
+/* Data sets are of one size if their bytes are within this factor. */
+static const double SAME_SIZE = 2;
+/* The weight of a size's geometric mean; the rest is that of its slowest data set. */
+static const double MEAN_WEIGHT = 1.0 / 3;
 /* Among candidates that are all bound by the host, the one that frees the GPU sooner wins. */
 static const double GPU_TIME_WEIGHT = 0.1;
-/* Differences below this are not worth more samples, nor leaving the default for. */
-static const double NEGLIGIBLE = 0.005;
-static const double WORSE_WORST_CASE = 1.05;
-static const double CLEAR_LOSS = 1.12, CLEAR_LOSS_SLACK_US = 0.6;
+/* Differences below the first are not worth more samples, nor leaving the default for. One above
+ * the second is no tie, however noisy the times are. */
+static const double NEGLIGIBLE = 0.005, WIDEST_TIE = 0.03;
+/* A trial's few samples cannot tell times this close apart. */
+static const double TRIAL_ERROR = 1.03, JITTER_US = 0.6;
+/* To make up for this on its slowest data set, it would have to be twice as fast on all others. */
+static const double CLEAR_LOSS = 1.35;
 
 static int ascending(const void *left, const void *right) {
     double a = *(const double *)left, b = *(const double *)right;
@@ -32,6 +39,13 @@ double median_of(double *values, int count, double *noise) {
     return median;
 }
 
+Measure measure_of_timing(const Timing *timing) {
+    return (Measure){.samples = timing->samples > 0 ? timing->samples : 1,
+                     .gpu_us = timing->gpu_us,
+                     .host_us = timing->us > timing->gpu_us ? timing->us : 0,
+                     .joules = timing->joules};
+}
+
 double measure_us(const Measure *measure) {
     return measure->in_graph ? measure->gpu_us : fmax(measure->gpu_us, measure->host_us);
 }
@@ -43,117 +57,139 @@ double measure_cost(const Measure *measure) {
                 1e-3);
 }
 
-static double greatest_cost(const Candidate *candidate, int count) {
-    double cost = 0;
-    for (int i = 0; i < count; i++)
-        cost = candidate->measures[i].samples ? fmax(cost, measure_cost(&candidate->measures[i]))
-                                              : cost;
-    return cost;
-}
-
-/* How many times the default's worst case its own is, where that is clearly more; else 0. */
-static double excess(const Candidate *candidate, const Bests *bests) {
-    if (!bests->by_default)
-        return 0;
-    double ratio =
-        greatest_cost(candidate, bests->count) / greatest_cost(bests->by_default, bests->count);
-    return ratio > WORSE_WORST_CASE ? ratio : 0;
-}
-
-void bests_reset(Bests *bests, int count, const Candidate *by_default) {
-    bests->count = count;
-    bests->by_default = by_default && candidate_is_complete(by_default, bests) ? by_default : NULL;
-    for (int i = 0; i < count; i++)
-        bests->best[i] = INFINITY;
-}
-
-bool bests_offer(Bests *bests, const Candidate *candidate) {
-    bool changed = false,
-         may_win = candidate->verdict == VERDICT_OK && excess(candidate, bests) == 0;
-    for (int i = 0; i < bests->count && may_win; i++) {
-        const Measure *measure = &candidate->measures[i];
-        if (measure->samples && measure_cost(measure) < bests->best[i]) {
-            bests->best[i] = measure_cost(measure);
-            changed = true;
-        }
+Ranking ranking_of_sizes(const double *bytes, int count) {
+    Ranking ranking = {.count = count};
+    double sorted[MAX_DATA_SETS];
+    memcpy(sorted, bytes, (size_t)count * sizeof *bytes);
+    qsort(sorted, (size_t)count, sizeof *sorted, ascending);
+    for (int first = 0, i = 1; i < count; i++) {
+        if (sorted[i] <= SAME_SIZE * sorted[first])
+            continue;
+        first = i;
+        for (int set = 0; set < count; set++)
+            ranking.size_of[set] += bytes[set] >= sorted[i];
     }
-    return changed;
+    return ranking;
 }
 
-static double slowdown(const Candidate *candidate, const Bests *bests, int set) {
-    double cost = measure_cost(&candidate->measures[set]);
-    return cost / fmin(bests->best[set], cost);
+bool ranking_offer(Ranking *ranking, const Candidate *candidate) {
+    bool leads = candidate_is_complete(candidate, ranking) &&
+                 candidate_score(candidate, ranking) < ranking_best_score(ranking);
+    if (leads)
+        ranking->leader = candidate;
+    return leads;
 }
 
-/* The position of its worst data set, or -1 if it has run on none. */
-static int worst_set(const Candidate *candidate, const Bests *bests) {
-    int worst = -1;
-    for (int i = 0; i < bests->count; i++)
-        if (candidate->measures[i].samples &&
-            (worst < 0 || slowdown(candidate, bests, i) > slowdown(candidate, bests, worst)))
-            worst = i;
+double ranking_best_score(const Ranking *ranking) {
+    return ranking->leader ? candidate_score(ranking->leader, ranking) : INFINITY;
+}
+
+/* The greatest of the candidate's values on the data sets of one size, or 0. */
+static double worst_of_size(const Candidate *candidate, const Ranking *ranking, int size,
+                            double (*value_of)(const Measure *)) {
+    double worst = 0;
+    for (int set = 0; set < ranking->count; set++)
+        if (ranking->size_of[set] == size && candidate->measures[set].samples)
+            worst = fmax(worst, value_of(&candidate->measures[set]));
     return worst;
 }
 
-static double relative_score(const Candidate *candidate, const Bests *bests) {
-    int worst = worst_set(candidate, bests), count = 0;
-    if (worst < 0 || !verdict_is_right(candidate->verdict))
-        return INFINITY;
+/* The logarithm of its cost at one size, or NAN where there is no time to go by. */
+static double log_cost_of_size(const Candidate *candidate, const Ranking *ranking, int size) {
+    double worst = -INFINITY, sum = 0;
+    int count = 0;
+    for (int set = 0; set < ranking->count; set++) {
+        const Measure *measure = &candidate->measures[set];
+        if (!measure->samples && ranking->leader)
+            measure = &ranking->leader->measures[set];
+        if (ranking->size_of[set] != size || !measure->samples)
+            continue;
+        double cost = log(measure_cost(measure));
+        worst = fmax(worst, cost);
+        sum += cost;
+        count++;
+    }
+    return count ? (1 - MEAN_WEIGHT) * worst + MEAN_WEIGHT * sum / count : NAN;
+}
+
+static double own_score(const Candidate *candidate, const Ranking *ranking) {
     double sum = 0;
-    for (int i = 0; i < bests->count; i++)
-        if (candidate->measures[i].samples) {
-            sum += slowdown(candidate, bests, i);
-            count++;
-        }
-    return (1 - MEAN_WEIGHT) * slowdown(candidate, bests, worst) + MEAN_WEIGHT * sum / count;
+    int sizes = 0, samples = 0;
+    for (int i = 0; i < ranking->count; i++) {
+        double cost = log_cost_of_size(candidate, ranking, i);
+        sum += isnan(cost) ? 0 : cost;
+        sizes += !isnan(cost);
+        samples += candidate->measures[i].samples;
+    }
+    return samples && verdict_is_right(candidate->verdict) ? exp(sum / sizes) : INFINITY;
 }
 
-double candidate_score(const Candidate *candidate, const Bests *bests) {
-    double score = relative_score(candidate, bests), ratio = excess(candidate, bests);
-    return ratio > 0 ? fmax(score, ratio * relative_score(bests->by_default, bests)) : score;
+static double objective_of(const Measure *measure) {
+    return measure->joules > 0 ? measure->joules : measure_us(measure);
 }
 
-bool candidate_is_complete(const Candidate *candidate, const Bests *bests) {
+/* Above 1 where its worst case is worse than the default's: at all, or at any size by more than
+ * jitter. */
+static double excess_over_default(const Candidate *candidate, const Ranking *ranking) {
+    double jitter = ranking->by_default->measures[0].joules > 0 ? 0 : JITTER_US;
+    double excess = 0, worst = 0, default_worst = 0;
+    for (int size = 0; size < ranking->count; size++) {
+        double own = worst_of_size(candidate, ranking, size, objective_of);
+        double other = worst_of_size(ranking->by_default, ranking, size, objective_of);
+        if (other > 0)
+            excess = fmax(excess, own / (TRIAL_ERROR * other + jitter));
+        worst = fmax(worst, own);
+        default_worst = fmax(default_worst, other);
+    }
+    double allowed = candidate->is_settled ? default_worst : TRIAL_ERROR * default_worst;
+    return allowed > 0 ? fmax(excess, worst / allowed) : excess;
+}
+
+double candidate_score(const Candidate *candidate, const Ranking *ranking) {
+    double score = own_score(candidate, ranking);
+    double excess = ranking->by_default ? excess_over_default(candidate, ranking) : 0;
+    return excess > 1 ? fmax(score, excess * own_score(ranking->by_default, ranking)) : score;
+}
+
+bool candidate_is_complete(const Candidate *candidate, const Ranking *ranking) {
     bool complete = candidate->verdict == VERDICT_OK;
-    for (int i = 0; i < bests->count; i++)
+    for (int i = 0; i < ranking->count; i++)
         complete &= candidate->measures[i].samples > 0;
     return complete;
 }
 
-int candidate_slowest(const Candidate *candidate, const Bests *bests) {
+int candidate_slowest(const Candidate *candidate, const Ranking *ranking) {
     int slowest = 0;
-    for (int i = 1; i < bests->count; i++)
+    for (int i = 1; i < ranking->count; i++)
         if (measure_us(&candidate->measures[i]) > measure_us(&candidate->measures[slowest]))
             slowest = i;
     return slowest;
 }
 
-double clear_loss_us(double best_us, double leader_score) {
-    return best_us * leader_score * CLEAR_LOSS + CLEAR_LOSS_SLACK_US;
+double candidate_worst_us(const Candidate *candidate, const Ranking *ranking) {
+    return measure_us(&candidate->measures[candidate_slowest(candidate, ranking)]);
 }
 
-double comeback_us(const Candidate *candidate, const Bests *bests, int set, double leader_score) {
-    double behind = slowdown(candidate, bests, worst_set(candidate, bests));
-    double us = bests->best[set] * leader_score / behind;
-    for (int i = 0; i < bests->count && excess(candidate, bests) == 0; i++)
-        if (bests->best[i] < us)
-            return us;
-    return 0;
+double clear_loss_us(const Ranking *ranking, int set) {
+    if (!ranking->leader)
+        return INFINITY;
+    return CLEAR_LOSS * worst_of_size(ranking->leader, ranking, ranking->size_of[set], measure_us) +
+           JITTER_US;
 }
 
 /* How far `a` is ahead, and two standard errors of that. */
-static double lead(const Candidate *a, const Candidate *b, const Bests *bests, double *margin) {
-    *margin =
-        2 * hypot(a->measures[worst_set(a, bests)].noise, b->measures[worst_set(b, bests)].noise);
-    return candidate_score(b, bests) / candidate_score(a, bests) - 1;
+static double lead(const Candidate *a, const Candidate *b, const Ranking *ranking, double *margin) {
+    *margin = 2 * hypot(a->measures[candidate_slowest(a, ranking)].noise,
+                        b->measures[candidate_slowest(b, ranking)].noise);
+    return candidate_score(b, ranking) / candidate_score(a, ranking) - 1;
 }
 
-bool clearly_beats(const Candidate *a, const Candidate *b, const Bests *bests) {
-    double margin, ahead = lead(a, b, bests, &margin);
-    return ahead > fmax(margin, NEGLIGIBLE);
+bool clearly_beats(const Candidate *a, const Candidate *b, const Ranking *ranking) {
+    double margin, ahead = lead(a, b, ranking, &margin);
+    return ahead > fmin(fmax(margin, NEGLIGIBLE), WIDEST_TIE);
 }
 
-bool could_overtake(const Candidate *b, const Candidate *a, const Bests *bests) {
-    double margin, ahead = lead(a, b, bests, &margin);
+bool could_overtake(const Candidate *b, const Candidate *a, const Ranking *ranking) {
+    double margin, ahead = lead(a, b, ranking, &margin);
     return margin - ahead > NEGLIGIBLE;
 }

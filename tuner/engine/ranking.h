@@ -16,6 +16,7 @@ typedef struct {
     Verdict verdict;
     const char *reason;
     bool is_recorded;  /* its trial is from a log, and it cannot run again */
+    bool is_settled;   /* it has been in a re-match, so its times are taken as exact */
     bool was_free;     /* refused before any compile, so it cost no trial */
     bool was_given_up; /* its timeout was only that of a search with better things to do */
     double compile_ms;
@@ -30,13 +31,16 @@ static inline bool candidate_is_proved_wrong(const Candidate *candidate) {
     return !candidate->is_recorded && verdict_is_wrong(candidate->verdict);
 }
 
-/* The best cost on each data set, among the candidates that may win. */
+/* What the candidates of a bucket are scored against. */
 typedef struct {
-    double best[MAX_DATA_SETS];
-    int count;
+    int count;                   /* of timed data sets */
+    int size_of[MAX_DATA_SETS];  /* below `count`, and the same for data sets of one size */
     const Candidate *by_default; /* the default, where it has run in full; else NULL */
-} Bests;
+    const Candidate *leader;     /* the best that has run in full, or NULL */
+} Ranking;
 
+/* What a log has of a measurement. */
+Measure measure_of_timing(const Timing *timing);
 /* Sorts the values, and gives their median and its relative standard error. */
 double median_of(double *values, int count, double *noise);
 
@@ -45,28 +49,27 @@ double measure_us(const Measure *measure);
 /* What is minimised: joules where they were measured, else time. */
 double measure_cost(const Measure *measure);
 
-/* `by_default` may be NULL. */
-void bests_reset(Bests *bests, int count, const Candidate *by_default);
-/* Returns whether any best has changed. */
-bool bests_offer(Bests *bests, const Candidate *candidate);
-/* The worst slowdown against the bests, plus a little of the mean so that it breaks ties.
- * 1 is best on all data sets; INFINITY is rejected. Uses the data sets that it has run on.
- * Tuning must not make the worst case worse, so a candidate whose greatest cost is clearly above
- * the default's scores that much behind the default. */
-double candidate_score(const Candidate *candidate, const Bests *bests);
-bool candidate_is_complete(const Candidate *candidate, const Bests *bests);
-/* The position of the data set that takes it longest. */
-int candidate_slowest(const Candidate *candidate, const Bests *bests);
+/* Starts a ranking of data sets whose arguments have so many bytes. */
+Ranking ranking_of_sizes(const double *bytes, int count);
+/* Returns whether it has become the leader. */
+bool ranking_offer(Ranking *ranking, const Candidate *candidate);
+/* INFINITY if there is no leader. */
+double ranking_best_score(const Ranking *ranking);
 
-/* The time on a data set beyond which a candidate cannot catch a leader with this score. */
-double clear_loss_us(double best_us, double leader_score);
-/* The time on a data set within which a candidate that has lost on others would still pass the
- * leader, by showing how slow the leader is there. 0 where that means beating what any candidate
- * has done on any data set. */
-double comeback_us(const Candidate *candidate, const Bests *bests, int set, double leader_score);
+/* A cost, of which less is better; INFINITY is rejected. Each size of data set counts the same, and
+ * within a size the slowest counts most. One that is slower than the default scores behind it.
+ * No other candidate matters, but for an estimate: where it has not run, the leader stands in. */
+double candidate_score(const Candidate *candidate, const Ranking *ranking);
+bool candidate_is_complete(const Candidate *candidate, const Ranking *ranking);
+/* The position of the data set that takes it longest. */
+int candidate_slowest(const Candidate *candidate, const Ranking *ranking);
+double candidate_worst_us(const Candidate *candidate, const Ranking *ranking);
+
+/* The time on a data set beyond which the others of its size are not worth running. */
+double clear_loss_us(const Ranking *ranking, int set);
 /* Whether `a` is ahead of `b` by more than the noise. */
-bool clearly_beats(const Candidate *a, const Candidate *b, const Bests *bests);
+bool clearly_beats(const Candidate *a, const Candidate *b, const Ranking *ranking);
 /* Whether more samples could still put `b` ahead of `a` by enough to matter. */
-bool could_overtake(const Candidate *b, const Candidate *a, const Bests *bests);
+bool could_overtake(const Candidate *b, const Candidate *a, const Ranking *ranking);
 
 #endif

@@ -64,10 +64,12 @@ uint64_t record_setup(const Options *options, const Evaluator *evaluator, const 
     return hash_string(hash_string(hash, launch_name(options)), evaluator->driver);
 }
 
-static double us_of(const Tuning *tuning, bool exists, const Config *config, int set) {
+/* On the data set that takes it longest; 0 if it has not run on all. */
+static double us_of(const Tuning *tuning, bool exists, const Config *config) {
     const Candidate *candidate = exists ? tuning_find(tuning, config) : NULL;
-    return candidate && candidate->verdict == VERDICT_OK ? measure_us(&candidate->measures[set])
-                                                         : 0;
+    return candidate && candidate_is_complete(candidate, &tuning->ranking)
+               ? candidate_worst_us(candidate, &tuning->ranking)
+               : 0;
 }
 
 static void describe_method(const Tuning *tuning, Record *record) {
@@ -165,7 +167,7 @@ int record_winner(Tuning *tuning, const Candidate *winner) {
     Outcome *outcome = tuning->outcome;
     Problem *problem = tuning->problem;
     const Site *site = problem->site;
-    int set = candidate_slowest(winner, &tuning->bests);
+    int set = candidate_slowest(winner, &tuning->ranking);
     const Measure *measure = &winner->measures[set];
     Setting *params = arena_alloc(&outcome->memory, MAX_SETTINGS, sizeof *params);
     if (!params)
@@ -189,8 +191,8 @@ int record_winner(Tuning *tuning, const Candidate *winner) {
                  .time_us = measure_us(measure),
                  .gpu_us = measure->gpu_us,
                  .host_us = measure->host_us,
-                 .default_us = us_of(tuning, problem->has_default, &problem->default_config, set),
-                 .baseline_us = us_of(tuning, problem->has_baseline, &problem->baseline, set),
+                 .default_us = us_of(tuning, problem->has_default, &problem->default_config),
+                 .baseline_us = us_of(tuning, problem->has_baseline, &problem->baseline),
                  .noise = measure->noise,
                  .joules = measure->joules,
                  .compiler_trials = tuning->compiler_trials,

@@ -10,9 +10,11 @@ static const double INCUMBENT_MARGIN = 1.03;
 
 /* A tie goes to the default in a search. In a refresh that would wear winners away by chance. */
 static int prefer_incumbent(Tuning *tuning, Candidate *incumbent, Candidate **winner) {
-    if (!incumbent || incumbent == *winner ||
-        candidate_score(incumbent, &tuning->bests) >
-            INCUMBENT_MARGIN * candidate_score(*winner, &tuning->bests))
+    if (!incumbent || incumbent == *winner)
+        return SEGOPS_OK;
+    incumbent->is_settled = false;
+    if (candidate_score(incumbent, &tuning->ranking) >
+        INCUMBENT_MARGIN * candidate_score(*winner, &tuning->ranking))
         return SEGOPS_OK;
     TRY(trial_probe(tuning, incumbent));
     if (incumbent->verdict != VERDICT_OK)

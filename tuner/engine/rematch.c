@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { MOST_ROUNDS = 4, ROUND_SAMPLES = 6 };
+enum { MOST_MATCHES = 3, MOST_ROUNDS = 4, ROUND_SAMPLES = 6 };
 /* Nothing this far behind the leader is ahead of it by chance. */
 static const double FINALIST_MARGIN = 1.08, DEFAULT_MARGIN = 1.25;
 /* A round of slow launches takes fewer samples, so that it lasts about this long. */
@@ -19,13 +19,12 @@ typedef struct {
 
 typedef struct {
     Tuning *tuning;
-    Candidate *by_default; /* if it may win */
     Finalist all[MAX_CONFIGS];
     int count;
 } Rematch;
 
 static double score(const Rematch *rematch, const Candidate *candidate) {
-    return candidate_score(candidate, &rematch->tuning->bests);
+    return candidate_score(candidate, &rematch->tuning->ranking);
 }
 
 static bool is_finalist(const Rematch *rematch, const Candidate *candidate) {
@@ -40,7 +39,8 @@ static Candidate *best_outside(const Rematch *rematch) {
     Candidate *best = NULL;
     for (size_t i = 0; i < tuning->count; i++) {
         Candidate *candidate = tuning->candidates[i];
-        bool can_run = !candidate->is_recorded || candidate_is_complete(candidate, &tuning->bests);
+        bool can_run =
+            !candidate->is_recorded || candidate_is_complete(candidate, &tuning->ranking);
         if (can_run && score(rematch, candidate) < (best ? score(rematch, best) : INFINITY) &&
             !is_finalist(rematch, candidate))
             best = candidate;
@@ -52,6 +52,15 @@ static void admit(Rematch *rematch, Candidate *candidate) {
     rematch->all[rematch->count++] = (Finalist){.candidate = candidate, .is_running = true};
 }
 
+/* Whether it is close to the leader, in its score or on its slowest data set. */
+static bool default_contends(const Ranking *ranking) {
+    return ranking->by_default &&
+           (candidate_score(ranking->by_default, ranking) <=
+                DEFAULT_MARGIN * ranking_best_score(ranking) ||
+            candidate_worst_us(ranking->by_default, ranking) <=
+                DEFAULT_MARGIN * candidate_worst_us(ranking->leader, ranking));
+}
+
 /* One that was dropped early can be among the best after a leader is rejected; it then runs in
  * full. */
 static int choose_finalists(Rematch *rematch) {
@@ -59,9 +68,10 @@ static int choose_finalists(Rematch *rematch) {
     rematch->count = 0;
     tuning_rank(tuning);
     for (Candidate *next; rematch->count < MAX_CONFIGS - 1 && (next = best_outside(rematch));) {
-        if (rematch->count && score(rematch, next) > FINALIST_MARGIN * tuning->leader_score)
+        if (rematch->count &&
+            score(rematch, next) > FINALIST_MARGIN * ranking_best_score(&tuning->ranking))
             break;
-        if (candidate_is_complete(next, &tuning->bests)) {
+        if (candidate_is_complete(next, &tuning->ranking)) {
             admit(rematch, next);
             continue;
         }
@@ -70,22 +80,20 @@ static int choose_finalists(Rematch *rematch) {
         tuning_rank(tuning);
     }
     Candidate *by_default = tuning_find_default(tuning);
-    bool contends = by_default && candidate_is_complete(by_default, &tuning->bests) &&
-                    score(rematch, by_default) <= DEFAULT_MARGIN * tuning->leader_score;
-    rematch->by_default = contends ? by_default : NULL;
-    if (contends && !is_finalist(rematch, by_default))
+    if (default_contends(&tuning->ranking) && !is_finalist(rematch, by_default))
         admit(rematch, by_default);
     return SEGOPS_OK;
 }
 
-static void pool_samples(Finalist *finalist, int set, int round, const Samples *samples) {
+static void pool_samples(Finalist *finalist, int set, int round, const Samples *samples,
+                         bool in_graph) {
     Measure *pooled = &finalist->pooled[set];
     for (int i = 0; i < samples->sample_count; i++)
         finalist->values[set][pooled->samples++] = samples->gpu_us[i];
     if (!pooled->samples)
         return;
     pooled->host_us = samples->host_us;
-    pooled->in_graph = finalist->candidate->measures[set].in_graph;
+    pooled->in_graph = in_graph;
     pooled->gpu_us = median_of(finalist->values[set], pooled->samples, &pooled->noise);
     finalist->joules[set][round] = samples->joules;
     if (samples->joules > 0)
@@ -132,7 +140,8 @@ static int run_set(Rematch *rematch, int set, int round, bool *failed) {
     if (*failed)
         return find_culprit(rematch, &request, running, count);
     for (int i = 0; i < count; i++)
-        pool_samples(running[i], set, round, &reply.samples[i]);
+        pool_samples(running[i], set, round, &reply.samples[i],
+                     rematch->tuning->options->method.in_graph);
     return SEGOPS_OK;
 }
 
@@ -146,12 +155,12 @@ static Candidate *find_leader(const Rematch *rematch) {
 
 /* Keeps the leader and whoever could still pass it running. Returns whether there are any. */
 static bool thin_out(Rematch *rematch) {
-    const Bests *bests = &rematch->tuning->bests;
+    const Ranking *ranking = &rematch->tuning->ranking;
     Candidate *leader = find_leader(rematch);
     bool open = false;
     for (Finalist *finalist = rematch->all; finalist < rematch->all + rematch->count; finalist++) {
         bool threat = finalist->is_running && finalist->candidate != leader &&
-                      could_overtake(finalist->candidate, leader, bests);
+                      could_overtake(finalist->candidate, leader, ranking);
         open |= threat;
         finalist->is_running = threat || (finalist->is_running && finalist->candidate == leader);
     }
@@ -171,14 +180,18 @@ static int run_rounds(Rematch *rematch, bool *failed) {
         if (round + 1 >= fewest_rounds && !thin_out(rematch))
             break;
     }
-    for (int i = 0; i < rematch->count; i++)
+    for (int i = 0; i < rematch->count; i++) {
+        rematch->all[i].candidate->is_settled = true;
         TRY(trial_report(tuning, rematch->all[i].candidate, false));
+    }
+    tuning_rank(tuning);
     return SEGOPS_OK;
 }
 
 static int decide(Rematch *rematch, Candidate **winner) {
     Tuning *tuning = rematch->tuning;
-    for (;;) {
+    const Ranking *ranking = &tuning->ranking;
+    for (int match = 1;; match++) {
         bool failed = false;
         *winner = NULL;
         TRY(choose_finalists(rematch));
@@ -189,8 +202,11 @@ static int decide(Rematch *rematch, Candidate **winner) {
         if (failed)
             continue;
         *winner = find_leader(rematch);
-        if (rematch->by_default && !clearly_beats(*winner, rematch->by_default, &tuning->bests))
-            *winner = rematch->by_default;
+        /* The finalists may owe their places to lucky trials, and now be behind another. */
+        if (match < MOST_MATCHES && clearly_beats(ranking->leader, *winner, ranking))
+            continue;
+        if (ranking->by_default && !clearly_beats(*winner, ranking->by_default, ranking))
+            *winner = tuning_find_default(tuning);
         TRY(trial_probe(tuning, *winner));
         if ((*winner)->verdict == VERDICT_OK)
             return SEGOPS_OK;

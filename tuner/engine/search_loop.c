@@ -30,20 +30,16 @@ static void tell_all(Loop *loop) {
     tuning_rank(tuning);
     for (size_t i = 0; i < tuning->count; i++)
         search_tell(loop->search, &tuning->candidates[i]->config,
-                    candidate_score(tuning->candidates[i], &tuning->bests));
+                    candidate_score(tuning->candidates[i], &tuning->ranking));
 }
 
-/* Scores are relative, so a new best on any data set changes them all. */
+/* The scores of those that were dropped early are estimates, which change with the leader. */
 static int conclude(Loop *loop, Candidate *candidate, bool has_run) {
     Tuning *tuning = loop->tuning;
-    if (bests_offer(&tuning->bests, candidate))
+    if (ranking_offer(&tuning->ranking, candidate))
         tell_all(loop);
-    else {
-        double score = candidate_score(candidate, &tuning->bests);
-        if (candidate_is_complete(candidate, &tuning->bests))
-            tuning->leader_score = fmin(tuning->leader_score, score);
-        search_tell(loop->search, &candidate->config, score);
-    }
+    else
+        search_tell(loop->search, &candidate->config, candidate_score(candidate, &tuning->ranking));
     return trial_report(tuning, candidate, has_run);
 }
 
@@ -138,7 +134,7 @@ static void review_budget(Loop *loop) {
 
 static int try_all(Loop *loop) {
     Tuning *tuning = loop->tuning;
-    while (now_seconds() < loop->deadline || isinf(tuning->leader_score)) {
+    while (now_seconds() < loop->deadline || !tuning->ranking.leader) {
         review_budget(loop);
         TRY(fill_queue(loop));
         if (!loop->queue.count || loop->trials_left <= 0)
@@ -244,7 +240,8 @@ static bool lacks_full_trial(const Tuning *tuning, const Config *config) {
     if (!candidate || candidate->is_recorded)
         return !candidate;
     return candidate->verdict == VERDICT_SCREENED ||
-           (candidate->verdict == VERDICT_OK && !candidate_is_complete(candidate, &tuning->bests));
+           (candidate->verdict == VERDICT_OK &&
+            !candidate_is_complete(candidate, &tuning->ranking));
 }
 
 /* Only its compiled code shows that a default does not fit; the runtime then serves a later one. */

@@ -33,16 +33,17 @@ static double floor_us(Tuning *tuning, int set) {
 static bool is_at_floor(Tuning *tuning) {
     double floors[MAX_DATA_SETS];
     int sets = tuning->problem->timed_count, witnesses = 0;
-    for (int set = 0; set < sets; set++) {
+    for (int set = 0; set < sets; set++)
         floors[set] = floor_us(tuning, set);
-        if (tuning->bests.best[set] < BELOW_FLOOR * floors[set])
-            return false;
-    }
     for (size_t i = 0; i < tuning->count; i++) {
         const Candidate *candidate = tuning->candidates[i];
-        bool is_witness = candidate_is_complete(candidate, &tuning->bests);
-        for (int set = 0; set < sets; set++)
-            is_witness &= measure_us(&candidate->measures[set]) <= ABOVE_FLOOR * floors[set];
+        bool is_witness = candidate_is_complete(candidate, &tuning->ranking);
+        for (int set = 0; set < sets && is_witness; set++) {
+            double us = measure_us(&candidate->measures[set]);
+            if (us < BELOW_FLOOR * floors[set])
+                return false;
+            is_witness = us <= ABOVE_FLOOR * floors[set];
+        }
         witnesses += is_witness;
     }
     return witnesses >= FLOOR_WITNESSES;
@@ -53,11 +54,11 @@ int64_t spending_trials_left(Tuning *tuning, size_t old_count, const char **stop
     double best = INFINITY;
     for (size_t i = 0; i < tuning->count; i++) {
         const Candidate *candidate = tuning->candidates[i];
-        double score = candidate_score(candidate, &tuning->bests);
+        double score = candidate_score(candidate, &tuning->ranking);
         bool counts = i >= old_count && !candidate->was_free;
         spent += counts;
         since_gain += counts && !isinf(best);
-        if (candidate_is_complete(candidate, &tuning->bests) && GAIN * score < best) {
+        if (candidate_is_complete(candidate, &tuning->ranking) && GAIN * score < best) {
             best = score;
             since_gain = 0;
         }
@@ -73,11 +74,11 @@ static int find_leaders(const Tuning *tuning, const Candidate **leaders) {
     int count = 0;
     for (size_t i = 0; i < tuning->count; i++) {
         const Candidate *candidate = tuning->candidates[i];
-        double score = candidate_score(candidate, &tuning->bests);
+        double score = candidate_score(candidate, &tuning->ranking);
         if (isinf(score))
             continue;
         int at = count < LEADERS ? count : LEADERS;
-        for (; at > 0 && candidate_score(leaders[at - 1], &tuning->bests) > score; at--)
+        for (; at > 0 && candidate_score(leaders[at - 1], &tuning->ranking) > score; at--)
             leaders[at] = leaders[at - 1];
         leaders[at] = candidate;
         count++;

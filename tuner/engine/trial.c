@@ -15,6 +15,11 @@ static const double FIRST_LAUNCH_FACTOR = 1.25, FIRST_LAUNCH_US = 6;
 
 static double give_up_us(double loss_us) { return loss_us * FIRST_LAUNCH_FACTOR + FIRST_LAUNCH_US; }
 
+static double leader_us(const Tuning *tuning, int set) {
+    const Candidate *leader = tuning->ranking.leader;
+    return leader ? measure_us(&leader->measures[set]) : INFINITY;
+}
+
 /* Verifies, and with `samples` also times. A failure rejects the candidate, except that where it is
  * not `binding`, one that the runtime would pass over only leaves `measure` without samples. */
 static int run_case(Tuning *tuning, Candidate *candidate, Request request, bool binding,
@@ -64,11 +69,11 @@ static void order_cases(const Tuning *tuning, int *order) {
 static void judge_screen(Tuning *tuning, Candidate *candidate, int set, const Measure *small,
                          bool may_drop) {
     double us = measure_us(small), *best = &tuning->best_screen_us[set];
-    double full_us = tuning->bests.best[set];
     if (*best == 0 || us < *best)
         *best = us;
-    if (!may_drop || us <= give_up_us(clear_loss_us(full_us, tuning->leader_score)))
+    if (!may_drop || us <= give_up_us(clear_loss_us(&tuning->ranking, set)))
         return;
+    double full_us = leader_us(tuning, set);
     char reason[128];
     snprintf(reason, sizeof reason,
              "%.1f us on a small input, where the best takes %.1f us on the full one", us, full_us);
@@ -100,26 +105,22 @@ static int run_odd_probe(Tuning *tuning, Candidate *candidate, const int *order,
     return SEGOPS_OK;
 }
 
-/* A clear loser still runs on the data sets where the leader may be far from what is possible. */
+/* A clear loser at one size still runs at the others, where it may make up for that. */
 static int run_timed(Tuning *tuning, Candidate *candidate, const int *order, bool may_drop) {
-    const Bests *bests = &tuning->bests;
-    bool lost = false;
-    for (int i = 0; i < tuning->problem->timed_count && candidate->verdict == VERDICT_OK; i++) {
-        int set = order[i];
-        double best = bests->best[set];
-        double loss_us = lost       ? comeback_us(candidate, bests, set, tuning->leader_score)
-                         : may_drop ? clear_loss_us(best, tuning->leader_score)
-                                    : INFINITY;
-        if (loss_us == 0)
+    const Ranking *ranking = &tuning->ranking;
+    bool lost[MAX_DATA_SETS] = {false};
+    for (int i = 0; i < ranking->count && candidate->verdict == VERDICT_OK; i++) {
+        int set = order[i], size = ranking->size_of[set];
+        if (lost[size])
             continue;
+        double loss_us = may_drop ? clear_loss_us(ranking, set) : INFINITY;
         Request request = {.input = tuning->problem->timed[set],
-                           .samples = best < SHORT_US ? SHORT_TRIAL_SAMPLES : TRIAL_SAMPLES,
+                           .samples = leader_us(tuning, set) < SHORT_US ? SHORT_TRIAL_SAMPLES
+                                                                        : TRIAL_SAMPLES,
                            .give_up_us = fmin(give_up_us(loss_us), LONG_US)};
         TRY(run_case(tuning, candidate, request, true, &candidate->measures[set]));
-        if (!lost && measure_cost(&candidate->measures[set]) > loss_us) {
-            tuning->losses[set]++;
-            lost = true;
-        }
+        lost[size] = measure_us(&candidate->measures[set]) > loss_us;
+        tuning->losses[set] += lost[size];
     }
     return SEGOPS_OK;
 }
@@ -128,7 +129,7 @@ int trial_run(Tuning *tuning, Candidate *candidate, bool in_full) {
     Judgement judgement;
     TRY(tuning_judge(tuning, &candidate->config, true, &judgement));
     candidate->verdict = VERDICT_OK;
-    candidate->is_recorded = judgement.recorded;
+    candidate->is_recorded = candidate->is_settled = judgement.recorded;
     if (judgement.recorded) {
         trial_recall(tuning, judgement.recorded, candidate);
         return SEGOPS_OK;

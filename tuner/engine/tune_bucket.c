@@ -77,6 +77,7 @@ static int decide(Tuning *tuning, const Record *served) {
     TRY(problem_check_timed(problem));
     if (evaluator->begin)
         TRY(evaluator->begin(evaluator->self, problem));
+    TRY(tuning_start_ranking(tuning));
     if (problem->needs_first)
         TRY(marks_find_first(tuning));
     if (problem->needs_first && !problem->has_default)

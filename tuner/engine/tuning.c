@@ -41,15 +41,25 @@ void tuning_free_candidates(Tuning *tuning) {
     free((void *)tuning->candidates);
 }
 
+int tuning_start_ranking(Tuning *tuning) {
+    Problem *problem = tuning->problem;
+    double bytes[MAX_DATA_SETS] = {0};
+    for (int set = 0; set < problem->timed_count; set++) {
+        TRY(site_bind(problem->site, &problem->timed[set].shape, &problem->plan));
+        bytes[set] = plan_traffic(&problem->plan).bytes;
+    }
+    tuning->ranking = ranking_of_sizes(bytes, problem->timed_count);
+    return SEGOPS_OK;
+}
+
 void tuning_rank(Tuning *tuning) {
-    bests_reset(&tuning->bests, tuning->problem->timed_count, tuning_find_default(tuning));
+    Ranking *ranking = &tuning->ranking;
+    const Candidate *by_default = tuning_find_default(tuning);
+    ranking->by_default =
+        by_default && candidate_is_complete(by_default, ranking) ? by_default : NULL;
+    ranking->leader = NULL;
     for (size_t i = 0; i < tuning->count; i++)
-        bests_offer(&tuning->bests, tuning->candidates[i]);
-    tuning->leader_score = INFINITY;
-    for (size_t i = 0; i < tuning->count; i++)
-        if (candidate_is_complete(tuning->candidates[i], &tuning->bests))
-            tuning->leader_score =
-                fmin(tuning->leader_score, candidate_score(tuning->candidates[i], &tuning->bests));
+        ranking_offer(ranking, tuning->candidates[i]);
 }
 
 void tuning_reject(Tuning *tuning, Candidate *candidate, Verdict verdict, const char *reason) {

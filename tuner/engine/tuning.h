@@ -17,8 +17,7 @@ typedef struct {
     double started;
     Candidate **candidates;
     size_t count;
-    Bests bests;
-    double leader_score;
+    Ranking ranking;
     double best_screen_us[MAX_DATA_SETS];
     int losses[MAX_DATA_SETS]; /* how many candidates each data set has dropped */
     int compiler_version, compiler_trials;
@@ -35,7 +34,9 @@ Candidate *tuning_find_default(const Tuning *tuning);
 Candidate *tuning_find_stored(const Tuning *tuning, const Record *stored);
 int tuning_add(Tuning *tuning, const Config *config, Candidate **added);
 void tuning_free_candidates(Tuning *tuning);
-/* Brings `bests` and `leader_score` up to date with all candidates. */
+/* Sorts the timed data sets by size, before any candidate is ranked. */
+int tuning_start_ranking(Tuning *tuning);
+/* Brings the ranking up to date with all candidates. */
 void tuning_rank(Tuning *tuning);
 void tuning_reject(Tuning *tuning, Candidate *candidate, Verdict verdict, const char *reason);
 /* Marks the candidate as timed on a disturbed GPU, and with it the bucket's record. */

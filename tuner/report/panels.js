@@ -132,7 +132,7 @@ function spreadNote({ dots, timed, trials }) {
   if (!trials) return "Time against the winner’s. There is no trial log for this bucket.";
   return [
     `${counted(trials, "trial")}, ${formatCount(trials - timed)} rejected.`,
-    "Slowdown is against the best on each data set, where it is worst.",
+    "Slowdown is a trial’s score over the best score.",
     dots.length < timed && `The ${dots.length} dots are evenly spaced by rank.`,
     dots.some((dot) => dot < 0) && "Hollow dots were dropped early.",
   ]

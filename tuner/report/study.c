@@ -62,39 +62,60 @@ const Timing *trial_slowest(const Trial *trial) {
     return trial->verdict == VERDICT_OK || trial->verdict == VERDICT_SCREENED ? slowest : NULL;
 }
 
-static int find_best(const Best *bests, int count, const char *data_set) {
-    int at = 0;
-    while (at < count && strcmp(bests[at].data_set, data_set) != 0)
-        at++;
-    return at;
+/* `ranking.count` for one that is not known. */
+static int find_data_set(const Study *study, const char *name) {
+    int set = 0;
+    while (set < study->ranking.count && strcmp(study->data_sets[set], name) != 0)
+        set++;
+    return set;
 }
 
-/* 0 stands for none. */
-static double least(double a, double b) { return a > 0 && b > 0 ? fmin(a, b) : fmax(a, b); }
-
-static int find_bests(Study *study, Arena *arena) {
-    Best bests[MAX_DATA_SETS] = {{0}};
-    for (size_t i = 0; i < study->trial_count; i++) {
-        const Trial *trial = study->trials[i];
-        const Timing *slowest = trial_slowest(trial);
-        if (!slowest || trial->verdict != VERDICT_OK)
-            continue;
-        if (!trial->partial)
-            study->fastest_us = least(study->fastest_us, slowest->us);
-        for (size_t j = 0; j < trial->timing_count; j++) {
-            const Timing *timing = &trial->timings[j];
-            int at = find_best(bests, study->best_count, timing->data_set);
-            if (at == MAX_DATA_SETS)
-                continue;
-            study->best_count += at == study->best_count;
-            bests[at] = (Best){timing->data_set, least(bests[at].us, timing->us),
-                               least(bests[at].joules, timing->joules)};
-        }
+static void list_data_sets(Study *study, const Trial *trial) {
+    for (size_t i = 0; i < trial->timing_count && study->ranking.count < MAX_DATA_SETS; i++) {
+        const Timing *timing = &trial->timings[i];
+        int set = find_data_set(study, timing->data_set);
+        study->ranking.count += set == study->ranking.count;
+        study->data_sets[set] = timing->data_set;
+        study->ranking.size_of[set] = timing->size;
     }
-    Best *kept = arena_alloc(arena, (size_t)study->best_count, sizeof *kept);
+}
+
+static Candidate candidate_of(const Study *study, const Trial *trial) {
+    bool by_energy = study->winner && strcmp(study->winner->objective, "energy") == 0;
+    Candidate candidate = {.verdict = trial->verdict, .is_settled = true};
+    for (size_t i = 0; i < trial->timing_count; i++) {
+        Timing timing = trial->timings[i];
+        int set = find_data_set(study, timing.data_set);
+        timing.gpu_us = timing.gpu_us > 0 ? timing.gpu_us : timing.us;
+        timing.joules = by_energy ? timing.joules : 0;
+        if (set < study->ranking.count && (by_energy ? timing.joules : timing.us) > 0)
+            candidate.measures[set] = measure_of_timing(&timing);
+    }
+    return candidate;
+}
+
+static int rank_trials(Study *study, Arena *arena) {
+    Ranking *ranking = &study->ranking;
+    for (size_t i = 0; i < study->trial_count; i++)
+        if (study->trials[i]->verdict == VERDICT_OK)
+            list_data_sets(study, study->trials[i]);
+    for (int set = 0; set < ranking->count; set++)
+        ranking->size_of[set] %= ranking->count; /* a log may say anything */
+    if (!ranking->count)
+        return SEGOPS_OK;
+    Candidate *kept = arena_alloc(arena, 2, sizeof *kept);
     if (!kept)
         return FAIL_MEMORY();
-    study->bests = memcpy(kept, bests, (size_t)study->best_count * sizeof *kept);
+    for (size_t i = 0; i < study->trial_count; i++) {
+        Candidate candidate = candidate_of(study, study->trials[i]);
+        if (study->trials[i]->is_default && candidate_is_complete(&candidate, ranking))
+            ranking->by_default = memcpy(&kept[0], &candidate, sizeof candidate);
+    }
+    for (size_t i = 0; i < study->trial_count; i++) {
+        Candidate candidate = candidate_of(study, study->trials[i]);
+        if (ranking_offer(ranking, &candidate))
+            ranking->leader = memcpy(&kept[1], &candidate, sizeof candidate);
+    }
     return SEGOPS_OK;
 }
 
@@ -116,7 +137,7 @@ static int fill_study(const Keyed *items, size_t count, Arena *arena, Study *stu
         if (items[i].trial->setup == latest->setup)
             trials[study->trial_count++] = items[i].trial;
     study->trials = trials;
-    return find_bests(study, arena);
+    return rank_trials(study, arena);
 }
 
 /* Records sort last, and each has a study. So has a key with none. */
@@ -166,30 +187,30 @@ int studies_gather(const char *cache_path, const Record *records, size_t record_
     return error;
 }
 
-double study_slowdown(const Study *study, const Trial *trial, bool by_energy) {
-    if (!trial_slowest(trial))
-        return 0;
+double study_slowdown(const Study *study, const Trial *trial) {
+    Candidate candidate = candidate_of(study, trial);
+    double score = candidate_score(&candidate, &study->ranking);
+    return isinf(score) ? 0
+                        : fmin(fmax(score / ranking_best_score(&study->ranking), 1), MAX_SLOWDOWN);
+}
+
+double study_worst_ratio(const Study *study, const Trial *trial) {
+    const Candidate *leader = study->ranking.leader, candidate = candidate_of(study, trial);
     double worst = 0;
-    for (size_t i = 0; i < trial->timing_count; i++) {
-        const Timing *timing = &trial->timings[i];
-        int at = find_best(study->bests, study->best_count, timing->data_set);
-        if (at == study->best_count)
-            continue;
-        const Best *best = &study->bests[at];
-        if (by_energy && best->joules > 0 && timing->joules > 0)
-            worst = fmax(worst, timing->joules / best->joules);
-        else if (best->us > 0)
-            worst = fmax(worst, timing->us / best->us);
-    }
+    for (int set = 0; leader && set < study->ranking.count; set++)
+        if (candidate.measures[set].samples)
+            worst = fmax(worst, measure_cost(&candidate.measures[set]) /
+                                    measure_cost(&leader->measures[set]));
     return worst > 0 ? fmin(fmax(worst, 1), MAX_SLOWDOWN) : 0;
 }
 
 double study_time_us(const Study *study, const Trial *trial) {
     const Timing *slowest = trial_slowest(trial);
-    if (!slowest || (!trial->partial && trial->verdict == VERDICT_OK))
+    const Candidate *leader = study->ranking.leader;
+    if (!slowest || !leader || (!trial->partial && trial->verdict == VERDICT_OK))
         return slowest ? slowest->us : 0;
-    double estimate = study->fastest_us * fmax(study_slowdown(study, trial, false), 1);
-    return fmax(slowest->us, estimate);
+    return fmax(slowest->us,
+                study_worst_ratio(study, trial) * candidate_worst_us(leader, &study->ranking));
 }
 
 int name_list_add(NameList *list, const char *name) {

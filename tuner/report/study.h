@@ -3,13 +3,7 @@
 #define TUNER_REPORT_STUDY_H
 
 #include "runtime/space/space.h"
-#include "tuner/store/trial_log.h"
-
-/* The least that any right trial took on a data set. */
-typedef struct {
-    const char *data_set;
-    double us, joules;
-} Best;
+#include "tuner/engine/ranking.h"
 
 typedef struct {
     const char *op, *gpu, *bucket;
@@ -20,9 +14,8 @@ typedef struct {
     /* Those of the latest setup, as no others are comparable, in their order. */
     const Trial *const *trials;
     size_t trial_count;
-    const Best *bests;
-    int best_count;
-    double fastest_us; /* the least trial_slowest() of a whole, right trial, or 0 */
+    const char *data_sets[MAX_DATA_SETS]; /* the names of the ranking's */
+    Ranking ranking;
 } Study;
 
 /* Joins the records, which may be none, with the cache's log. Sorted by GPU, op and bucket. */
@@ -33,9 +26,10 @@ bool studies_are_siblings(const Study *a, const Study *b);
 
 /* Its slowest timing; NULL if it failed or has none. */
 const Timing *trial_slowest(const Trial *trial);
-/* The greatest ratio, over the data sets, of its time or energy to the best; 0 if it has no time.
- */
-double study_slowdown(const Study *study, const Trial *trial, bool by_energy);
+/* Its score over the leader's; 0 if it has no time. */
+double study_slowdown(const Study *study, const Trial *trial);
+/* Its cost over the leader's, on the data set where that is greatest, and at least 1; or 0. */
+double study_worst_ratio(const Study *study, const Trial *trial);
 /* One time for a trial: that of its slowest data set, or 0. A trial that was cut short may have
  * missed the slowest, so it is taken to be as far behind there as it was on the others. */
 double study_time_us(const Study *study, const Trial *trial);

@@ -170,11 +170,9 @@ json_t *summarize(const Study *study, const NameList *params, const Detail *deta
     Scored *scored = malloc((study->trial_count + 1) * sizeof *scored);
     if (!scored)
         return NULL;
-    bool by_energy = study->winner && strcmp(study->winner->objective, "energy") == 0;
     size_t count = 0;
     for (size_t i = 0; i < study->trial_count; i++) {
-        scored[count] =
-            (Scored){study->trials[i], study_slowdown(study, study->trials[i], by_energy)};
+        scored[count] = (Scored){study->trials[i], study_slowdown(study, study->trials[i])};
         count += scored[count].slowdown > 0;
     }
     qsort(scored, count, sizeof *scored, by_slowdown);

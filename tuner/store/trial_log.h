@@ -33,6 +33,7 @@ typedef struct {
     double gpu_us; /* first start to last end */
     double joules; /* 0 unless the objective is energy */
     int samples;
+    int size; /* 0 for the bucket's smallest data sets, 1 for the next larger, and so on */
 } Timing;
 
 typedef struct {

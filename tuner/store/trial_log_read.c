@@ -61,6 +61,7 @@ static const Field timing_fields[] = {
     {"gpu_us", offsetof(Timing, gpu_us), REAL, false},
     {"samples", offsetof(Timing, samples), INT, false},
     {"joules", offsetof(Timing, joules), REAL, false},
+    {"size", offsetof(Timing, size), INT, false},
     {0},
 };
 
