@@ -31,10 +31,13 @@ int trial_log_path(const char *cache_path, Buffer *path) {
 static json_t *encode_text(const char *text) { return json_of_bytes(text ? text : ""); }
 
 static json_t *encode_timing(const Timing *timing) {
-    return json_pack("{sf sf si so* so*}", "us", timing->us, "gpu_us", timing->gpu_us, "samples",
-                     timing->samples, "joules",
-                     timing->joules != 0 ? json_real(timing->joules) : NULL, "size",
-                     timing->size ? json_integer(timing->size) : NULL);
+    json_t *json = json_pack(timing->joules != 0 ? "{sf sf si sf}" : "{sf sf si}", "us", timing->us,
+                             "gpu_us", timing->gpu_us, "samples", timing->samples, "joules",
+                             timing->joules);
+    if (!timing->size || !json_object_set_new(json, "size", json_integer(timing->size)))
+        return json;
+    json_decref(json);
+    return NULL;
 }
 
 static json_t *encode_hash(uint64_t hash) { return json_sprintf("%016" PRIx64, hash); }
