@@ -1,9 +1,11 @@
-"""Tunes a space twice from a cold start: how long it takes, its host memory, and how well the two
-runs agree.
+"""Says whether two tunings of a space, with different seeds, agree within 5% on every bucket over
+20 us, and exits with 1 if not. Other options, such as --only or --replay, go to segtune.
 
-usage: tuning.py SEGTUNE SPACE FOLDER     (needs a GPU; the caches stay in FOLDER)
+Neither tuning sees other winners, but both use the binaries in the user's cache folder. To time a
+cold start, point XDG_CACHE_HOME to an empty folder.
 """
 
+import argparse
 import json
 import os
 import subprocess
@@ -14,7 +16,10 @@ from pathlib import Path
 from typing import Any
 
 LARGE_US = 20
-POLL_SECONDS = 0.5
+AGREEMENT = 0.05
+POLL_SECONDS = 0.25
+
+Winners = dict[tuple[str, str, str], dict[str, Any]]
 
 
 def family(pid: int) -> Iterator[int]:
@@ -34,14 +39,20 @@ def resident_bytes(pid: int) -> int:
     return sum(int(line.split()[1]) << 10 for line in lines if line.startswith("Pss:"))
 
 
-def tune(segtune: str, space: str, folder: Path, seed: int) -> dict[tuple[str, str], Any]:
-    """Runs with no binaries and no winners to start from, and returns the buckets."""
+def read_winners(exported: str) -> Winners:
+    records = map(json.loads, exported.splitlines())
+    return {(record["gpu"], record["op"], record["bucket"]): record for record in records}
+
+
+def tune(segtune: str, options: list[str], folder: Path, seed: int) -> Winners:
+    folder = folder / f"seed{seed}"
     folder.mkdir(parents=True)
-    cold = {"XDG_CACHE_HOME": str(folder), "SEGOPS_CACHE": "", "SEGOPS_SHIPPED": ""}
-    command = [segtune, "--space", space, "--seed", str(seed), "--json"]
+    cache = str(folder / "cache.lmdb")
+    alone = os.environ | {"SEGOPS_CACHE": cache, "SEGOPS_SHIPPED": ""}
+    command = [segtune, *options, "--seed", str(seed), "--json"]
     start, peak = time.perf_counter(), 0
     with (folder / "summary.json").open("w") as out, (folder / "progress.txt").open("w") as err:
-        process = subprocess.Popen(command, env=os.environ | cold, stdout=out, stderr=err)
+        process = subprocess.Popen(command, env=alone, stdout=out, stderr=err)
         while process.poll() is None:
             peak = max(peak, resident_bytes(process.pid))
             time.sleep(POLL_SECONDS)
@@ -49,25 +60,58 @@ def tune(segtune: str, space: str, folder: Path, seed: int) -> dict[tuple[str, s
         sys.exit(f"segtune failed; see {folder}")
     summary = json.loads((folder / "summary.json").read_text())
     print(
-        f"{summary['tuned']} buckets, {summary['trials']} trials and {summary['compiles']} compiles"
-        f" in {time.perf_counter() - start:.0f} s, with {peak / 2**30:.2f} GiB of host memory",
+        f"seed {seed}: {summary['tuned']} buckets, {summary['trials']} trials and"
+        f" {summary['compiles']} compiles in {time.perf_counter() - start:.0f} s,"
+        f" with {peak / 2**30:.2f} GiB of host memory",
         flush=True,
     )
-    return {(bucket["op"], bucket["bucket"]): bucket for bucket in summary["buckets"]}
+    return read_winners(subprocess.check_output([segtune, "export", cache], text=True))
 
 
-def main(segtune: str, space: str, folder: Path) -> None:
-    first, second = (tune(segtune, space, folder / f"run{seed}", seed) for seed in (0, 1))
-    gaps = []
-    for key, bucket in first.items():
-        fast, slow = sorted((bucket["time_us"], second[key]["time_us"]))
-        if fast > LARGE_US:
-            gaps.append((slow / fast - 1, fast, slow, key))
-    apart = sorted((gap for gap in gaps if gap[0] > 0.03), reverse=True)
-    print(f"{len(gaps) - len(apart)} of {len(gaps)} winners over {LARGE_US} us agree within 3%")
-    for gap, fast, slow, (op, bucket) in apart:
-        print(f"  {op} {bucket}: {fast:.1f} and {slow:.1f} us ({gap:.1%})")
+def describe(record: dict[str, Any], other: dict[str, Any]) -> str:
+    own = [f"{k}={v}" for k, v in record["params"].items() if other["params"].get(k) != v]
+    return f"{record['time_us']:.1f} us ({' '.join(own) or 'the same winner'})"
+
+
+def compare(first: Winners, second: Winners) -> bool:
+    """By the winners' times on their slowest data sets."""
+    gaps = {}
+    for key in first.keys() & second.keys():
+        fast, slow = sorted((first[key]["time_us"], second[key]["time_us"]))
+        if slow > LARGE_US:
+            gaps[key] = slow / fast - 1
+    if not gaps:
+        sys.exit(f"the tunings share no bucket over {LARGE_US} us")
+    apart = sorted((key for key in gaps if gaps[key] > AGREEMENT), key=lambda key: -gaps[key])
+    print(
+        f"{len(gaps) - len(apart)} of {len(gaps)} buckets over {LARGE_US} us agree within"
+        f" {AGREEMENT:.0%}; the widest gap is {max(gaps.values()):.1%}"
+    )
+    for key in apart:
+        a, b = first[key], second[key]
+        print(f"  {gaps[key]:.1%} {a['op']} {a['bucket']}: {describe(a, b)} and {describe(b, a)}")
+    return not apart
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("segtune")
+    parser.add_argument("space")
+    parser.add_argument("folder", type=Path, help="keeps the caches and trial logs")
+    parser.add_argument("--seeds", type=int, nargs=2, default=[0, 1])
+    parser.add_argument(
+        "--first",
+        type=Path,
+        help="winners that segtune has exported, to stand for the first tuning",
+    )
+    given, others = parser.parse_known_args()
+    options, folder = ["--space", given.space, *others], given.folder.resolve()
+    if given.first:
+        first = read_winners(given.first.read_text())
+    else:
+        first = tune(given.segtune, options, folder, given.seeds[0])
+    sys.exit(not compare(first, tune(given.segtune, options, folder, given.seeds[1])))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2], Path(sys.argv[3]).resolve())
+    main()

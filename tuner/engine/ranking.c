@@ -147,7 +147,9 @@ static double excess_over_default(const Candidate *candidate, const Ranking *ran
 
 double candidate_score(const Candidate *candidate, const Ranking *ranking) {
     double score = own_score(candidate, ranking);
-    double excess = ranking->by_default ? excess_over_default(candidate, ranking) : 0;
+    if (!ranking->by_default)
+        return score;
+    double excess = excess_over_default(candidate, ranking);
     return excess > 1 ? fmax(score, excess * own_score(ranking->by_default, ranking)) : score;
 }
 

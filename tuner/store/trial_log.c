@@ -31,9 +31,9 @@ int trial_log_path(const char *cache_path, Buffer *path) {
 static json_t *encode_text(const char *text) { return json_of_bytes(text ? text : ""); }
 
 static json_t *encode_timing(const Timing *timing) {
-    json_t *json = json_pack(timing->joules != 0 ? "{sf sf si sf}" : "{sf sf si}", "us", timing->us,
-                             "gpu_us", timing->gpu_us, "samples", timing->samples, "joules",
-                             timing->joules);
+    json_t *json =
+        json_pack(timing->joules != 0 ? "{sf sf si sf}" : "{sf sf si}", "us", timing->us, "gpu_us",
+                  timing->gpu_us, "samples", timing->samples, "joules", timing->joules);
     if (!timing->size || !json_object_set_new(json, "size", json_integer(timing->size)))
         return json;
     json_decref(json);
