@@ -173,23 +173,24 @@ typedef struct {
 } Forced;
 
 static const Forced strategies[] = {
-    {"strategy=variable,index=u32,items=4", 1},
-    {"strategy=variable,index=u64,items=2,offsets=shared", 2},
-    {"strategy=variable,index=u32,items=1,offsets=global", 8},
+    {"strategy=variable,index=u32,items=8", 1},
+    {"strategy=variable,index=u32,items=1", 4},
+    {"strategy=variable,index=u64,offsets=shared", 2},
+    {"strategy=variable,index=u32,offsets=global", 8},
     {"strategy=variable,index=u32,offsets=shared,batch_size=2000", 4},
+    {"strategy=variable,index=u64,offsets=global,batch_size=240", 16},
     {"strategy=equal,index=u32", 2},
-    {"strategy=equal,index=u64,offsets=global,batch_size=240", 16},
+    {"strategy=equal,index=u64,items=2,batch_size=240", 16},
     {"strategy=scatter,index=u32,items=1", 16},
-    {"strategy=scatter,index=u64,items=4", 1},
-    {"strategy=copy,index=u32", 4},
-    {"strategy=columns,index=u32,items=8,block_size=128,fold=1", 4},
-    {"strategy=columns,index=u64,items=2,offsets=global,batch_size=2000", 16},
+    {"strategy=scatter,index=u64,items=8", 1},
+    {"strategy=columns,index=u32,items=8,block_size=128", 4},
+    {"strategy=columns,index=u64,items=2,batch_size=2000", 16},
     {"strategy=columns,index=u32,items=4,batch_size=2000", 8},
-    {"strategy=interleave,index=u32,per_word=8,line_bytes=256", 1},
-    {"strategy=interleave,index=u64,per_word=2,block_size=128", 2},
-    {"strategy=interleave,index=u32,per_word=4,offsets=global,batch_size=2000", 4},
-    {"strategy=interleave,index=u32,per_word=1,thread_bytes=128", 16},
-    {"strategy=interleave,index=u32,per_word=4,batch_size=240", 1},
+    {"strategy=interleave,index=u32,line_bytes=256", 1},
+    {"strategy=interleave,index=u64,word_bytes=4,block_size=128", 2},
+    {"strategy=interleave,index=u32,batch_size=2000", 4},
+    {"strategy=interleave,index=u32,block_size=512", 16},
+    {"strategy=interleave,index=u32,batch_size=240", 1},
 };
 
 /* None has over 16 inputs, so that all share a binary. Random ones follow these. */
@@ -276,7 +277,7 @@ static void replay_graph(const char *settings) {
 static void a_graph_outlives_the_host_arrays(void **state) {
     (void)state;
     require_device();
-    replay_graph("strategy=columns,offsets=params,batch_size=2000");
+    replay_graph("strategy=columns,batch_size=2000");
     replay_graph("strategy=variable,offsets=global,batch_size=2000");
 }
 
