@@ -90,6 +90,22 @@ static void test_the_default_stays_unless_clearly_beaten(void **state) {
                         "us=980");
 }
 
+static void test_lucky_finalists_lead_to_a_new_rematch(void **state) {
+    (void)state;
+    const char *space = paced_space("lucky", "params: {us: [500, 410, 411, 412, 413, 414, 200]}");
+    const char *cache = cache_of(space);
+    tune(space, "");
+    assert_int_equal(
+        run_shell("rm '%s' && sed -i -E 's/us\":41[0-9.]+/us\":100.0/g' '%s.trials' && "
+                  "grep -q 'us\":100.0' '%s.trials'",
+                  cache, cache, cache)
+            .status,
+        0);
+    json_t *run = tune(space, "");
+    assert_int_equal(int_at(run, "trials"), 0);
+    assert_string_equal(winner_of(run), "us=200");
+}
+
 static const char *trials_of_seed(const char *name, int seed) {
     const char *space = paced_space(name, BOWL), *text = "";
     tune(space, format_text("--budget 20 --seed %d", seed));
@@ -225,6 +241,7 @@ int main(void) {
         double_test(test_a_small_data_set_counts_as_much_as_a_large_one),
         double_test(test_a_new_default_is_measured_in_full),
         double_test(test_the_default_stays_unless_clearly_beaten),
+        double_test(test_lucky_finalists_lead_to_a_new_rematch),
         double_test(test_a_seed_repeats_its_trials),
         double_test(test_a_space_of_a_trillion_is_checked_and_tuned),
         double_test(test_a_budget_in_time_ends_an_endless_search),
