@@ -49,7 +49,7 @@ def tune(segtune: str, options: list[str], folder: Path, seed: int) -> Winners:
     folder.mkdir(parents=True)
     cache = str(folder / "cache.lmdb")
     alone = os.environ | {"SEGOPS_CACHE": cache, "SEGOPS_SHIPPED": ""}
-    command = [segtune, *options, "--seed", str(seed), "--json"]
+    command = [segtune, *options, "--cache", cache, "--seed", str(seed), "--json"]
     start, peak = time.perf_counter(), 0
     with (folder / "summary.json").open("w") as out, (folder / "progress.txt").open("w") as err:
         process = subprocess.Popen(command, env=alone, stdout=out, stderr=err)
