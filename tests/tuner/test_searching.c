@@ -44,6 +44,30 @@ static void test_tuning_never_makes_the_worst_case_worse(void **state) {
     assert_string_equal(winner_of(tune_on_two_data_sets("1000, 250, 1010", other_us)), "us=1010");
 }
 
+static void test_the_default_is_shown_by_its_own_worst_case(void **state) {
+    (void)state;
+    json_t *run = tune_on_two_data_sets("1000, 300", "400 if us == 1000 else 500");
+    assert_string_equal(winner_of(run), "us=300");
+    assert_int_equal(int_at(run, "buckets.0.record.time_us"), 502);
+    assert_int_equal(int_at(run, "buckets.0.record.default_us"), 1002);
+}
+
+static void test_a_small_data_set_counts_as_much_as_a_large_one(void **state) {
+    (void)state;
+    const char *keys =
+        "params: {us: [3000, 1000, 1600]}\n"
+        "shape: {n: 640}\n"
+        "launch: {kernel: affine, args: [n, x, y, 'us if n > 64 else 20 if us == 1600 else 100'],\n"
+        "         block: 64, grid: n // 64 + 1}\n"
+        "data: {large: {}, small: {shape: {n: 64}}}";
+    const char *space = paced_space("sizes", keys);
+    assert_string_equal(winner_of(tune(space, "")), "us=1600");
+    Trial *trials;
+    assert_int_equal(logged_trials(space, &trials), 3);
+    assert_int_equal(trials[0].timings[0].size, 1);
+    assert_int_equal(trials[0].timings[1].size, 0);
+}
+
 static void test_a_new_default_is_measured_in_full(void **state) {
     (void)state;
     const char *keys =
@@ -64,6 +88,22 @@ static void test_the_default_stays_unless_clearly_beaten(void **state) {
                         "us=1000");
     assert_string_equal(winner_of(tune(paced_space("lead", "params: {us: [1000, 980]}"), "")),
                         "us=980");
+}
+
+static void test_lucky_finalists_lead_to_a_new_rematch(void **state) {
+    (void)state;
+    const char *space = paced_space("lucky", "params: {us: [500, 410, 411, 412, 413, 414, 200]}");
+    const char *cache = cache_of(space);
+    tune(space, "");
+    assert_int_equal(
+        run_shell("rm '%s' && sed -i -E 's/us\":41[0-9.]+/us\":100.0/g' '%s.trials' && "
+                  "grep -q 'us\":100.0' '%s.trials'",
+                  cache, cache, cache)
+            .status,
+        0);
+    json_t *run = tune(space, "");
+    assert_int_equal(int_at(run, "trials"), 0);
+    assert_string_equal(winner_of(run), "us=200");
 }
 
 static const char *trials_of_seed(const char *name, int seed) {
@@ -197,8 +237,11 @@ int main(void) {
         double_test(test_the_order_of_trials_does_not_change_the_winner),
         double_test(test_the_winner_is_good_on_every_data_set),
         double_test(test_tuning_never_makes_the_worst_case_worse),
+        double_test(test_the_default_is_shown_by_its_own_worst_case),
+        double_test(test_a_small_data_set_counts_as_much_as_a_large_one),
         double_test(test_a_new_default_is_measured_in_full),
         double_test(test_the_default_stays_unless_clearly_beaten),
+        double_test(test_lucky_finalists_lead_to_a_new_rematch),
         double_test(test_a_seed_repeats_its_trials),
         double_test(test_a_space_of_a_trillion_is_checked_and_tuned),
         double_test(test_a_budget_in_time_ends_an_endless_search),
