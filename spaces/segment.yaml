@@ -99,6 +99,7 @@ ops:
       # Narrow tiles of direct must be whole cache lines.
       most_lanes: "max(max_lanes, 32) if strategy == 'direct' and row_bytes % 128 else max_lanes"
       # A row that is a little too wide for one tile is not worth a second.
+      across: "max(ceil_div(vectors, thread_columns), 1)"
       one_tile: "staged or strategy == 'direct' and across <= min(most_lanes * 3 // 2, block_size)"
       tiles: "1 if one_tile else ceil_div(across, most_lanes)"
       lanes: "across if tiles == 1 else most_lanes"
