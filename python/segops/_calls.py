@@ -1,6 +1,7 @@
 """How a shipped call is declared and run. The calls themselves are in _ops/."""
 
 import ast
+import copy
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -22,7 +23,7 @@ class Call:
         body: (runner, *arguments) launches ops, and returns the result.
     """
 
-    def __init__(self, schema: str, prepare: Body, body: Body) -> None:
+    def __init__(self, schema: str, prepare: Body | None, body: Body) -> None:
         self.prepare, self.body = prepare, body
         self.name, rest = schema.split("(", 1)
         self.arguments, self.result = rest.split(") -> ")
@@ -33,7 +34,13 @@ class Call:
         CALLS[self.name] = self
 
     def run(self, runner: Runner, args: Arguments) -> Any:
-        return self.body(runner, *self.prepare(runner, *args))
+        return self.body(runner, *(self.prepare(runner, *args) if self.prepare else args))
+
+    def trusting(self) -> "Call":
+        """The same call without `prepare`, for arguments that segops has made or checked."""
+        call = copy.copy(self)
+        call.prepare = None
+        return call
 
 
 CALLS: dict[str, Call] = {}
@@ -52,7 +59,7 @@ def first_array(call: Call, value: Any) -> Any:
 
 
 def dispatch(call: Call, check: bool, *args: Any) -> Any:
-    first = first_array(call, args[0])
+    first = first_array(call, args[0]) if call.takes_list else args[0]
     if is_tensor(first):
         import segops._torch as pytorch  # torch.compile runs this too, where the call is the first
 

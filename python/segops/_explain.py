@@ -11,8 +11,6 @@ from ._binding import Binding, Json
 from ._calls import CALLS, first_array
 from ._custom import Op
 from ._frameworks import Framework, framework_of
-from ._ops.reduce import choose_call
-from ._ops.segment import offsets_of_lengths
 from ._runner import Runner
 
 
@@ -58,12 +56,10 @@ def _explain_call(function: Callable[..., Any], args: tuple[Any, ...], named: Js
     call, bound = CALLS[function.__name__], inspect.signature(function).bind(*args, **named)
     bound.apply_defaults()
     given = bound.arguments
-    if call.name == "segment_reduce":
+    # A function whose arguments are not its call's has a choose_call() beside it.
+    if choose_call := function.__globals__.get("choose_call"):
         call, values = choose_call(**given)
     else:
-        if given.get("lengths") is not None:  # the op only ever sees offsets
-            names = "x", "offsets", "ids", "num_segments", "lengths"
-            given["offsets"] = offsets_of_lengths(*(given[name] for name in names))
         values = tuple(map(given.get, call.names, call.defaults))
     framework = framework_of(first_array(call, values[0]), call.names[0])
     try:

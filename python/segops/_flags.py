@@ -42,12 +42,14 @@ def word_finder(call: str, *, on_host: bool = False) -> Callable[[], int]:
     """
     anywhere = len(_sites)
     _sites.append(_Site(call))
-    known: dict[tuple[int, int], int] = {}
+    known: dict[tuple[int, int] | None, int] = {}
 
     def add_site(frame: FrameType | None) -> int:
         _report_at_exit()
         with _lock:
-            if frame is None or len(_sites) == _native.MAX_SITES:
+            if frame is None:  # in autograd's thread
+                return known.setdefault(None, anywhere)
+            if len(_sites) == _native.MAX_SITES:
                 return anywhere
             code = frame.f_code
             _sites.append(_Site(call, f" at {code.co_filename}:{frame.f_lineno}", code))
@@ -57,7 +59,7 @@ def word_finder(call: str, *, on_host: bool = False) -> Callable[[], int]:
         frame: FrameType | None = sys._getframe(2)
         while frame and not _is_users(frame.f_globals.get("__name__")):
             frame = frame.f_back
-        site = known.get((id(frame.f_code), frame.f_lasti)) if frame else None
+        site = known.get(frame and (id(frame.f_code), frame.f_lasti))
         return 2 * (site or add_site(frame)) + on_host
 
     return find_word

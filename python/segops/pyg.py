@@ -11,7 +11,7 @@ from torch_geometric.nn import aggr, conv
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
 from ._ops.softmax import segment_softmax
-from ._torch.edges import normalized_edges, share_edges_within, sorted_edges
+from ._torch.edges import averaging_edges, grouped_edges, normalized_edges, share_edges_within, sorted_edges
 from .scatter import _segments, scatter, segment_csr
 
 Model = TypeVar("Model", bound=Module)
@@ -70,15 +70,23 @@ def _with_our_softmax(method: Any) -> Any:
     return copy
 
 
-_HOOKS = tuple(
-    f"_{step}_forward_{kind}"
-    for step in ("propagate", "message", "aggregate", "edge_update")
-    for kind in ("pre_hooks", "hooks")
-)
+def _is_watched(layer: Any) -> bool:
+    """Whether somebody asks to see the messages."""
+    return bool(
+        layer.explain
+        or layer._propagate_forward_pre_hooks
+        or layer._propagate_forward_hooks
+        or layer._message_forward_pre_hooks
+        or layer._message_forward_hooks
+        or layer._aggregate_forward_pre_hooks
+        or layer._aggregate_forward_hooks
+        or layer._edge_update_forward_pre_hooks
+        or layer._edge_update_forward_hooks
+    )
 
 
 def _can_fuse(layer: Any, x: Any, edge_index: Any) -> bool:
-    """Whether the kernels take these inputs, and nobody asks to see the messages."""
+    """Whether the kernels take this layer and these inputs."""
     return (
         type(edge_index) is Tensor
         and edge_index.layout == torch.strided
@@ -89,11 +97,11 @@ def _can_fuse(layer: Any, x: Any, edge_index: Any) -> bool:
         and x.layout == torch.strided
         and x.dim() == 2
         and x.is_floating_point()
-        and x.device.type == edge_index.device.type == _segments.KERNEL_DEVICE
+        and (device := x.device) == edge_index.device
+        and device.type == _segments.KERNEL_DEVICE
         and isinstance(layer.aggr_module, _SegmentAggregation)
         and layer.node_dim in (0, -2)
-        and not layer.explain
-        and not any(len(getattr(layer, name)) for name in _HOOKS)
+        and not _is_watched(layer)
     )
 
 
@@ -114,10 +122,8 @@ class GCNConv(conv.GCNConv):
                 )
                 if self.cached:
                     self._cached_edge_index = edge_index, edge_weight
-            edges = sorted_edges(edge_index, self.flow, nodes, nodes)
-            weights = None
-            if edge_weight is not None:
-                weights = edge_weight.view(edge_index.shape[1]).index_select(0, edges.order)
+            edges = grouped_edges(edge_index, self.flow, nodes, nodes, False)
+            weights = None if edge_weight is None else edge_weight.view(edge_index.shape[1])
         out = edges.reduce(self.lin(x), self.aggr_module.how, weights)
         return out if self.bias is None else out + self.bias
 
@@ -129,10 +135,14 @@ class SAGEConv(conv.SAGEConv):
         is_usual = is_usual and (sources is targets or self.flow == "source_to_target")
         if not (is_usual and _can_fuse(self, sources, edge_index)):
             return super().forward(x, edge_index, size)
-        edges = sorted_edges(edge_index, self.flow, sources.shape[0], targets.shape[0])
         if self.project:
             sources = self.lin(sources).relu()
-        out = self.lin_l(edges.reduce(sources, self.aggr_module.how))
+        graph, how = (edge_index, self.flow, sources.shape[0], targets.shape[0]), self.aggr_module.how
+        if how == "mean" and sources.itemsize >= 4:  # 16 bits are too few for a weight
+            edges, weights = averaging_edges(*graph, sources.dtype)
+            out = self.lin_l(edges.reduce(sources, "sum", weights))
+        else:
+            out = self.lin_l(grouped_edges(*graph, False).reduce(sources, how))
         if self.root_weight:
             out = out + self.lin_r(targets)
         return functional.normalize(out, dim=-1) if self.normalize else out
@@ -153,11 +163,12 @@ class GATConv(conv.GATConv):
         is_usual = is_usual and self.lin is not None and self.flow == "source_to_target"
         if not (is_usual and _can_fuse(self, x, edge_index)):
             return super().forward(x, edge_index, edge_attr, size, return_attention_weights)
-        edges = sorted_edges(edge_index, self.flow, x.shape[0], x.shape[0], self.add_self_loops)
+        edges = sorted_edges(edge_index, self.flow, x.shape[0], self.add_self_loops)
         heads = self.lin(x).view(-1, self.heads, self.out_channels)
         scores = edges.of_sources((heads * self.att_src).sum(-1))
         scores = scores + edges.of_targets((heads * self.att_dst).sum(-1))
-        shares = segment_softmax(functional.leaky_relu(scores, self.negative_slope), edges.offsets)
+        scores = functional.leaky_relu(scores, self.negative_slope)
+        shares = segment_softmax(scores, edges.targets.offsets)
         shares = functional.dropout(shares, self.dropout, self.training)
         out = edges.reduce(heads, self.aggr_module.how, shares)
         out = out.flatten(1) if self.concat else out.mean(1)

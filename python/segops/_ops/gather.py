@@ -33,6 +33,8 @@ class Gather(NamedTuple):
 
 def _check_weights(run: Runner, x: Any, weights: Any, rows: int) -> None:
     shape = tuple(run.shape(weights, "weights"))
+    if shape == (rows,):
+        return
     allowed = [(rows,), *[(rows, heads) for heads in x.shape[1:2] if heads]]
     if shape not in allowed:
         shapes = " or ".join(str(list(one)) for one in allowed)
@@ -62,13 +64,13 @@ def _index_axes(x: Any, index: Any) -> dict[str, Any]:
     return {"indexed": 1}
 
 
-def _launch(run: Runner, given: Gather, how: str) -> Any:
-    x, weights, _, offsets, order, _, index = given[:7]
+def _launch(run: Runner, how: str, args: Arguments) -> Any:
+    x, weights, _, offsets, order, _, index, _, _, fill, quiet = args
     return run.launch(
-        _QUIET if given.quiet else _GATHER if order is None else _GROUPED,
-        *(x, offsets, order, index, weights, given.fill),
+        _QUIET if quiet else _GATHER if order is None else _GROUPED,
+        *(x, offsets, order, index, weights, fill),
         how=how,
-        ordered=int(order is not None),
+        ordered=0 if order is None else 1,
         heads=0 if weights is None else weights.shape[1] if len(weights.shape) > 1 else 1,
         segments=offsets.shape[0] - 1,
         **_index_axes(x, index),
@@ -76,15 +78,13 @@ def _launch(run: Runner, given: Gather, how: str) -> Any:
 
 
 def _gather(run: Runner, *args: Any) -> Any:
-    given = Gather(*args)
-    return _launch(run, given, given.reduce)[0]
+    return _launch(run, args[2], args)[0]
 
 
 def _gather_with_rows(run: Runner, *args: Any) -> Any:
-    given = Gather(*args)
-    if given.reduce not in ("min", "max"):
-        raise ValueError(f"return_rows needs reduce='min' or 'max', not {given.reduce!r}")
-    return _launch(run, given, "arg" + given.reduce)
+    if (reduce := args[2]) not in ("min", "max"):
+        raise ValueError(f"return_rows needs reduce='min' or 'max', not {reduce!r}")
+    return _launch(run, "arg" + reduce, args)
 
 
 _ARGUMENTS = (
@@ -103,6 +103,6 @@ def _dot(run: Runner, grad: Any, x: Any, ids: Any, index: Any, heads: int) -> An
 
 DOT_CALL = Call(
     "segment_dot(Tensor grad, Tensor x, Tensor ids, Tensor? index, SymInt heads) -> Tensor",
-    lambda run, *args: args,
+    None,
     _dot,
 )

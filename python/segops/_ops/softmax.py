@@ -42,6 +42,15 @@ _CALL = Call(
 )
 
 
+def choose_call(
+    x: Any, offsets: Any, ids: Any, num_segments: Any, lengths: Any, check: bool
+) -> tuple[Call, Arguments]:
+    """The call and its arguments. Lengths are added up first."""
+    if lengths is not None:
+        offsets = offsets_of_lengths(x, offsets, ids, num_segments, lengths)
+    return _CALL, (x, offsets, ids, num_segments)
+
+
 def segment_softmax(
     x: Array,
     offsets: Array | None = None,
@@ -62,9 +71,8 @@ def segment_softmax(
         lengths: in place of offsets, the rows in each segment.
         check: wait for the GPU, and raise DataError for what segment_reduce() would.
     """
-    if lengths is not None:
-        offsets = offsets_of_lengths(x, offsets, ids, num_segments, lengths)
-    return dispatch(_CALL, check, x, offsets, ids, num_segments)
+    call, args = choose_call(x, offsets, ids, num_segments, lengths, check)
+    return dispatch(call, check, *args)
 
 
 def _prepare_backward(run: Runner, grad: Any, out: Any, *segments: Any) -> Arguments:

@@ -1,18 +1,21 @@
-"""A graph's edges, sorted for segment_reduce() and shared by the layers of one forward pass."""
+"""A graph's edges, grouped for segment_reduce() and shared by the layers of one forward pass."""
 
 import threading
 from collections.abc import Callable
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
 
 from .._calls import dispatch
-from .._ops.gather import GATHER_CALL, Gather
+from .._ops.gather import GATHER_CALL
 from .._ops.group import Groups, group
 from .._ops.segment import BACKWARD_CALL
 from .transforms import is_transforming
+
+Made = TypeVar("Made")
+
+_GATHER, _SPREAD = GATHER_CALL.trusting(), BACKWARD_CALL.trusting()
 
 
 class _Pass(threading.local):
@@ -39,29 +42,36 @@ def share_edges_within(model: torch.nn.Module) -> None:
         model.register_forward_hook(_end_pass, always_call=True)
 
 
-def _reuse(edge_index: Tensor, key: tuple[Any, ...], make: Callable[[], Any]) -> Any:
-    """Keeps nothing where a change could go unseen. The compiler merges equal calls by itself."""
-    if (
-        torch.compiler.is_compiling()
-        or _pass.made is None
-        or torch.jit.is_tracing()
-        or edge_index.is_inference()
-        or is_transforming()
-    ):
-        return make()
-    stream = torch.cuda.current_stream(edge_index.device) if edge_index.is_cuda else None
-    key = *key, id(edge_index), edge_index._version, torch.is_grad_enabled(), stream
-    if key not in _pass.made:
-        _pass.made[key] = edge_index, make()  # held, so that no other tensor gets its id
-    return _pass.made[key][1]
+def _shared(make: Callable[..., Made]) -> Callable[..., Made]:
+    """Within a pass, make(edge_index, *args) runs once for the same arguments.
+
+    Nothing is kept where a change could go unseen. The compiler merges equal calls by itself.
+    """
+
+    def reuse(edge_index: Tensor, *args: Any) -> Made:
+        if (
+            torch.compiler.is_compiling()
+            or (made := _pass.made) is None
+            or torch.jit.is_tracing()
+            or edge_index.is_inference()
+        ):
+            return make(edge_index, *args)
+        stream = torch.cuda.current_stream(edge_index.get_device()) if edge_index.is_cuda else None
+        key = make, args, id(edge_index), edge_index._version, torch.is_grad_enabled(), stream
+        if found := made.get(key):
+            return found[1]
+        result = make(edge_index, *args)
+        if not is_transforming():
+            made[key] = edge_index, result  # held, so that no other tensor gets its id
+        return result
+
+    return reuse
 
 
 class Edges(NamedTuple):
-    """In the order of their targets. Those past the last offset do not count."""
+    """An edge that is in no group of `targets` does not count."""
 
-    order: Tensor  # where each came from
-    offsets: Tensor
-    targets: Tensor
+    targets: Groups  # with no `order`, the edges are sorted by them
     sources: Groups  # only a gradient needs more than their `ids`
 
     def reduce(self, x: Tensor, how: str, weights: Tensor | None = None) -> Tensor:
@@ -69,63 +79,85 @@ class Edges(NamedTuple):
         if weights is not None and weights.dtype != x.dtype:
             dtype = torch.promote_types(x.dtype, weights.dtype)
             x, weights = x.to(dtype), weights.to(dtype)
-        args = Gather(x, weights, how, self.offsets, None, self.targets, *self.sources)
-        return dispatch(GATHER_CALL, False, *args)
+        (ids, order, offsets), sources = self
+        return dispatch(_GATHER, False, x, weights, how, offsets, order, ids, *sources, 0, False)
 
     def of_sources(self, values: Tensor) -> Tensor:
         """values[sources], whose gradient needs no atomics. Each edge is a segment."""
-        numbers = torch.arange(self.order.shape[0] + 1, dtype=torch.int32, device=values.device)
-        args = Gather(values, None, "sum", numbers, None, numbers[:-1], *self.sources)
-        return dispatch(GATHER_CALL, False, *args)
+        count = self.sources.ids.shape[0]
+        numbers = torch.arange(count + 1, dtype=torch.int32, device=values.device)
+        return Edges(Groups(numbers[:-1], None, numbers), self.sources).reduce(values, "sum")
 
     def of_targets(self, values: Tensor) -> Tensor:
-        args = values, "sum", self.offsets, None, self.order.shape[0], None, None
-        return dispatch(BACKWARD_CALL, False, *args)
+        """values[targets], for sorted edges."""
+        args = values, "sum", self.targets.offsets, None, self.targets.ids.shape[0], None, None
+        return dispatch(_SPREAD, False, *args)
 
 
-def _sort(edge_index: Tensor, flow: str, source_count: int, count: int, loops: bool) -> Edges:
-    sources, targets = edge_index[0], edge_index[1]
+def _group_targets(
+    edge_index: Tensor, flow: str, count: int, loops: bool
+) -> tuple[Groups, Tensor]:
+    """Also gives the sources. With `loops`, each node has exactly one edge to itself."""
+    sources, targets = edge_index.contiguous().unbind()
     if flow == "target_to_source":
         sources, targets = targets, sources
-    if loops:
-        # The old loops go to a spare segment, as removing them would wait for the GPU.
-        nodes = torch.arange(count, dtype=targets.dtype, device=targets.device)
-        is_node = (targets >= 0) & (targets < count)
-        targets = targets.masked_fill(sources == targets, count).masked_fill(~is_node, -1)
-        sources, targets = torch.cat([sources, nodes]), torch.cat([targets, nodes])
-    _, order, offsets = group(targets, count + 1 if loops else count)
-    sources = sources.index_select(0, order).clamp(-1, source_count).int()
-    return Edges(
-        order,
-        offsets[: count + 1],
-        targets.index_select(0, order).clamp(-1, count).int(),
-        group(sources, source_count) if torch.is_grad_enabled() else Groups(sources, None, None),
-    )
+    if not loops:
+        return group(targets, count), sources
+    # The old loops go to a spare segment, as removing them would wait for the GPU.
+    nodes = torch.arange(count, dtype=targets.dtype, device=targets.device)
+    is_bad = (targets < 0) | (targets >= count)
+    targets = targets.masked_fill(sources == targets, count).masked_fill_(is_bad, -1)
+    ids, order, offsets = group(torch.cat([targets, nodes]), count + 1)
+    return Groups(ids, order, offsets[:-1]), torch.cat([sources, nodes])
 
 
-def sorted_edges(
-    edge_index: Tensor, flow: str, source_count: int, target_count: int, loops: bool = False
+def _group_sources(sources: Tensor, count: int) -> Groups:
+    return group(sources, count) if torch.is_grad_enabled() else Groups(sources, None, None)
+
+
+@_shared
+def grouped_edges(
+    edge_index: Tensor, flow: str, source_count: int, target_count: int, loops: bool
 ) -> Edges:
-    """With `loops`, each node has exactly one edge to itself."""
-    args = flow, source_count, target_count, loops
-    return _reuse(edge_index, args, partial(_sort, edge_index, *args))
+    """The edges in their own order."""
+    targets, sources = _group_targets(edge_index, flow, target_count, loops)
+    return Edges(targets, _group_sources(sources, source_count))
 
 
-def _weigh(edges: Edges, dtype: torch.dtype) -> Tensor:
-    degrees = edges.offsets.diff().to(torch.promote_types(dtype, torch.float32))
-    scales = degrees.rsqrt().masked_fill(degrees == 0, 0)
-    scales = torch.nn.functional.pad(scales, (1, 1))  # for ends that are out of range
-    of_sources = scales.index_select(0, edges.sources.ids + 1)
-    return (of_sources * scales.index_select(0, edges.targets + 1)).to(dtype)
+@_shared
+def sorted_edges(edge_index: Tensor, flow: str, count: int, loops: bool) -> Edges:
+    """The edges in the order of their targets."""
+    (targets, order, offsets), sources = _group_targets(edge_index, flow, count, loops)
+    targets, sources = (
+        ends.index_select(0, order).clamp(-1, count).int() for ends in (targets, sources)
+    )
+    return Edges(Groups(targets, None, offsets), _group_sources(sources, count))
 
 
+def _of_nodes(values: Tensor, ends: Tensor) -> Tensor:
+    """values[ends]. An end that is no node gets any value, as its edge is dropped."""
+    if not (count := values.shape[0]):
+        return values.new_zeros(ends.shape)
+    return values.index_select(0, ends.clamp(0, count - 1))
+
+
+@_shared
+def averaging_edges(
+    edge_index: Tensor, flow: str, source_count: int, target_count: int, dtype: torch.dtype
+) -> tuple[Edges, Tensor]:
+    """Also gives the weights that make a sum the mean, whose gradient is then a single call."""
+    edges = grouped_edges(edge_index, flow, source_count, target_count, False)
+    shares = edges.targets.offsets.diff().to(dtype).reciprocal()
+    return edges, _of_nodes(shares, edges.targets.ids)
+
+
+@_shared
 def normalized_edges(
     edge_index: Tensor, flow: str, count: int, loops: bool, dtype: torch.dtype
 ) -> tuple[Edges, Tensor]:
     """Also gives a GCN's weights: one over the root of the product of both ends' degrees."""
-
-    def make() -> tuple[Edges, Tensor]:
-        edges = sorted_edges(edge_index, flow, count, count, loops)
-        return edges, _weigh(edges, dtype)
-
-    return _reuse(edge_index, (flow, count, loops, dtype), make)
+    edges = grouped_edges(edge_index, flow, count, count, loops)
+    degrees = edges.targets.offsets.diff().to(torch.promote_types(dtype, torch.float32))
+    scales = degrees.rsqrt() if loops else degrees.rsqrt().masked_fill(degrees == 0, 0)
+    weights = _of_nodes(scales, edges.sources.ids) * _of_nodes(scales, edges.targets.ids)
+    return edges, weights.to(dtype)

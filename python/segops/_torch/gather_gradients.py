@@ -12,9 +12,20 @@ from .._ops.segment import BACKWARD_CALL
 
 Gradients = tuple[Tensor | None, Tensor | None]
 
+_GATHER = GATHER_CALL.trusting()
 
-def _sum(x: Tensor, weights: Tensor | None, offsets: Tensor, **others: Any) -> Tensor:
-    return dispatch(GATHER_CALL, False, *Gather(x, weights, "sum", offsets, quiet=True, **others))
+
+def _sum(
+    x: Tensor,
+    weights: Tensor | None,
+    offsets: Tensor,
+    order: Tensor | None = None,
+    ids: Tensor | None = None,
+    picks: Tensor | None = None,
+) -> Tensor:
+    """Drops rows without a flag."""
+    args = x, weights, "sum", offsets, order, ids, picks, None, None, 0, True
+    return dispatch(_GATHER, False, *args)
 
 
 def _numbers(count: int, like: Tensor) -> Tensor:

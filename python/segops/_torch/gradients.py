@@ -15,6 +15,8 @@ from .gather_gradients import dot_backward, gather_backward, save_dot, save_gath
 from .ops import library
 from .shapes import is_skipped
 
+_SPREAD, _SOFTMAX_BACKWARD = BACKWARD_CALL.trusting(), SOFTMAX_BACKWARD_CALL.trusting()
+
 
 def _save_bincount(ctx: Any, inputs: Arguments, output: Tensor) -> None:
     ctx.bins = output.shape[0]
@@ -30,14 +32,16 @@ def _bincount_backward(ctx: Any, grad: Tensor) -> Tensor:
 def _save_segments(ctx: Any, inputs: Arguments, output: Tensor) -> None:
     x, ctx.reduce, offsets, ids = inputs[:4]
     ctx.rows = x.shape[0]
-    compared = (x, output) if ctx.reduce in ("min", "max") else (None, None)
-    ctx.save_for_backward(offsets, ids, *compared)
+    if ctx.reduce in ("min", "max"):
+        ctx.save_for_backward(offsets, ids, x, output)
+    else:
+        ctx.save_for_backward(offsets, ids, None, None)
 
 
 def _spread(ctx: Any, grad: Tensor) -> Tensor:
     """The gradient for x."""
     offsets, ids, x, out = ctx.saved_tensors
-    return dispatch(BACKWARD_CALL, False, grad, ctx.reduce, offsets, ids, ctx.rows, x, out)
+    return dispatch(_SPREAD, False, grad, ctx.reduce, offsets, ids, ctx.rows, x, out)
 
 
 def _save_spread(ctx: Any, inputs: Arguments, output: Tensor) -> None:
@@ -63,7 +67,7 @@ def _save_softmax(ctx: Any, inputs: Arguments, output: Tensor) -> None:
 def _softmax_backward(ctx: Any, grad: Tensor) -> Tensor:
     out, offsets, ids = ctx.saved_tensors
     if not torch.is_grad_enabled():
-        return dispatch(SOFTMAX_BACKWARD_CALL, False, grad, out, offsets, ids, ctx.count)
+        return dispatch(_SOFTMAX_BACKWARD, False, grad, out, offsets, ids, ctx.count)
     # The same from calls that have derivatives. Their ids need a bound, which the rows are once the
     # segments have been renumbered.
     count = ctx.count
@@ -71,7 +75,7 @@ def _softmax_backward(ctx: Any, grad: Tensor) -> Tensor:
         count, ids = ids.shape[0], torch.searchsorted(ids.sort().values, ids).where(ids >= 0, -1)
     wide = out.to(torch.promote_types(out.dtype, torch.float32))
     sums = segment_reduce(wide * grad, "sum", offsets, ids, count)
-    spread = dispatch(BACKWARD_CALL, False, sums, "sum", offsets, ids, out.shape[0], None, None)
+    spread = dispatch(_SPREAD, False, sums, "sum", offsets, ids, out.shape[0], None, None)
     return (wide * (grad - spread)).to(out.dtype)
 
 
@@ -147,9 +151,9 @@ class _Recorded(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, work: tuple[Call, Runner, Arguments], *sources: Tensor) -> Tensor:
-        ctx.call, runner, args = work
-        output = ctx.call.run(runner, args)
-        DERIVATIVES[ctx.call.name].save(ctx, args, output)
+        call, runner, args = work
+        ctx.call, output = call, call.run(runner, args)
+        DERIVATIVES[call.name].save(ctx, args, output)
         return output
 
     @staticmethod
@@ -162,6 +166,6 @@ class _Recorded(torch.autograd.Function):
 
 
 def run_recorded(call: Call, runner: Runner, args: Arguments) -> Tensor:
-    derivative = DERIVATIVES[call.name]
-    sources = args[derivative.position : derivative.position + derivative.sources]
+    position, _, _, count = DERIVATIVES[call.name]
+    sources = args[position : position + count]
     return _Recorded.apply((call, runner, args), *(sources[0] if call.takes_list else sources))
