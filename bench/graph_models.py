@@ -5,9 +5,9 @@ Needs a GPU: python3 -m bench.graph_models --models GCN GAT --ways compiled sego
 
 import argparse
 import copy
-import statistics
 import sys
 import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
@@ -47,40 +47,40 @@ def prepare(plain: nn.Module, way: str) -> nn.Module:
     if way in ("segops", "both"):
         model = convert(model)
     if way in ("compiled", "both"):
-        torch.compiler.reset()
         model.compile()
     return model
 
 
-def train(model: nn.Module, graph: Graph, steps: int) -> tuple[Tensor, float]:
-    """Returns the loss at each step, and the median seconds of a step."""
+def train(model: nn.Module, graph: Graph) -> Iterator[tuple[float, float]]:
+    """Gives the loss and the seconds of each step."""
     optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
-    losses, seconds = [], []
-    for _ in range(WARM_STEPS + steps):
+    while True:
         start = time.perf_counter()
         optimizer.zero_grad()
         loss = nn.functional.cross_entropy(model(graph.features, graph.edges), graph.labels)
         loss.backward()
         optimizer.step()
-        losses.append(loss.item())  # waits for the GPU
-        seconds.append(time.perf_counter() - start)
-    return torch.tensor(losses), statistics.median(seconds[WARM_STEPS:])
+        yield loss.item(), time.perf_counter() - start  # item() waits for the GPU
 
 
 def compare(name: str, graph: Graph, options: argparse.Namespace) -> tuple[list[float], float]:
-    """The seconds of each way, and how far its losses are from the first's, at most."""
+    """The median seconds of each way, and how far its losses are from the first's, at most."""
     kind, settings = MODELS[name]
     plain = kind(WIDTH, WIDTH, LAYERS, CLASSES, **settings).to(graph.features.device)
-    runs = [train(prepare(plain, way), graph, options.steps) for way in options.ways]
-    losses = torch.stack([own for own, _ in runs])
-    return [seconds for _, seconds in runs], (losses / losses[0] - 1).abs().max().item()
+    torch.compiler.reset()
+    runs = [train(prepare(plain, way), graph) for way in options.ways]
+    # The ways take turns, as the host's speed drifts.
+    steps = [[next(run) for run in runs] for _ in range(WARM_STEPS + options.steps)]
+    losses, seconds = torch.tensor(steps).unbind(2)
+    difference = (losses / losses[:, :1] - 1).abs().max().item()
+    return seconds[WARM_STEPS:].quantile(0.5, 0).tolist(), difference
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for option, choices in ("--models", MODELS), ("--graphs", GRAPHS), ("--ways", WAYS):
         parser.add_argument(option, nargs="+", choices=list(choices), default=list(choices))
-    parser.add_argument("--steps", type=int, default=10)
+    parser.add_argument("--steps", type=int, default=30)
     options = parser.parse_args()
     if options.steps < 1:
         parser.error("--steps must be at least 1")

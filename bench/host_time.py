@@ -2,16 +2,36 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import torch
+from torch import Tensor
 
 import segops
 
 ROUNDS, BURST = 200, 20  # a burst is too short to fill the GPU's queue
 SAXPY = Path(__file__).parents[1] / "examples/saxpy.yaml"
 Call = Callable[[], object]
+
+
+class Product(torch.autograd.Function):
+    """The least that a derivative in Python costs: the same ops as PyTorch's own x * y."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, y: Tensor) -> Tensor:
+        ctx.save_for_backward(y)
+        return x * y
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
+        return grad * ctx.saved_tensors[0], None
+
+
+def backward(out: Tensor, x: Tensor) -> Call:
+    return partial(torch.autograd.grad, out, x, torch.ones_like(out), retain_graph=True)
 
 
 def cases(device: str) -> dict[str, tuple[Call, Call]]:
@@ -31,6 +51,10 @@ def cases(device: str) -> dict[str, tuple[Call, Call]]:
             lambda: segops.segment_reduce(learned, "sum", offsets),
             lambda: torch.segment_reduce(learned, "sum", offsets=offsets, unsafe=True),
         ),
+        "segment max, backward": (
+            backward(segops.segment_reduce(learned, "max", offsets), learned),
+            backward(torch.segment_reduce(learned, "max", offsets=offsets, unsafe=True), learned),
+        ),
         "accuracy": (
             lambda: segops.accuracy(top, ids),
             lambda: (top == top).any(1).float().mean(),
@@ -38,6 +62,11 @@ def cases(device: str) -> dict[str, tuple[Call, Call]]:
         "cat of 2": (lambda: segops.cat([x, x]), lambda: torch.cat([x, x])),
         "cat of 1000": (lambda: segops.cat(rows), lambda: torch.cat(rows)),
         "saxpy, loaded": (lambda: saxpy(2.0, x, y), lambda: y.add_(x, alpha=2.0)),
+        "x * y in a Python Function": (lambda: Product.apply(learned, x), lambda: learned * x),
+        "x * y in a Python Function, backward": (
+            backward(Product.apply(learned, x), learned),
+            backward(learned * x, learned),
+        ),
     }
 
 

@@ -11,7 +11,13 @@ from torch_geometric.nn import aggr, conv
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
 from ._ops.softmax import segment_softmax
-from ._torch.edges import averaging_edges, grouped_edges, normalized_edges, share_edges_within, sorted_edges
+from ._torch.edges import (
+    averaging_edges,
+    grouped_edges,
+    normalized_edges,
+    share_edges_within,
+    sorted_edges,
+)
 from .scatter import _segments, scatter, segment_csr
 
 Model = TypeVar("Model", bound=Module)
@@ -137,7 +143,10 @@ class SAGEConv(conv.SAGEConv):
             return super().forward(x, edge_index, size)
         if self.project:
             sources = self.lin(sources).relu()
-        graph, how = (edge_index, self.flow, sources.shape[0], targets.shape[0]), self.aggr_module.how
+        graph, how = (
+            (edge_index, self.flow, sources.shape[0], targets.shape[0]),
+            self.aggr_module.how,
+        )
         if how == "mean" and sources.itemsize >= 4:  # 16 bits are too few for a weight
             edges, weights = averaging_edges(*graph, sources.dtype)
             out = self.lin_l(edges.reduce(sources, "sum", weights))

@@ -138,10 +138,47 @@ def test_a_call_keeps_nothing_even_if_it_fails(torch, pyg, convert, graph):
 
 
 @pytest.mark.parametrize("bad", [(0, NODES), (NODES, NODES), (NODES, 0), (-1, 0), (2**32, 0)])
-def test_a_bad_edge_is_flagged(pyg, convert, graph, tensor, bad):
-    convert(pyg.nn.GCNConv(5, 4).to(graph[0]))(graph[0], tensor([[end] for end in bad]))
+@pytest.mark.parametrize("name", ["GCNConv", "SAGEConv", "GATConv"])
+@pytest.mark.parametrize("nodes", [NODES, 0])
+def test_a_bad_edge_is_flagged(pyg, convert, graph, tensor, bad, name, nodes):
+    layer = convert(getattr(pyg.nn, name)(5, 4).to(graph[0]))
+    assert layer(graph[0][:nodes], tensor([[end] for end in bad])).isfinite().all()
     with pytest.raises(segops.DataError, match="out of range"):
         segops.check()
+
+
+def test_a_mean_of_16_bits_is_rounded_once(torch, pyg, convert, tensor):
+    """No bfloat16 weight gives 1 when it is added 61 times."""
+    x, edges = tensor(np.ones((2, 1))).bfloat16(), tensor([[0] * 61, [1] * 61])
+    layer = convert(pyg.nn.SAGEConv(1, 1, root_weight=False))
+    layer.lin_l = torch.nn.Identity()
+    assert layer(x, edges).tolist() == [[0], [1]]
+
+
+def test_the_gradient_of_a_mean_does_not_read_x(torch, pyg, convert, graph):
+    def gradient(layer):
+        x = graph[0].clone().requires_grad_()
+        h = x.clone()
+        h += layer(h, graph[1])
+        return torch.autograd.grad(h.sin().sum(), x)
+
+    plain = pyg.nn.SAGEConv(5, 5, root_weight=False).to(graph[0])
+    torch.testing.assert_close(gradient(convert(copy.deepcopy(plain))), gradient(plain))
+
+
+@pytest.mark.parametrize("name", ["GCN", "GraphSAGE", "GAT"])
+def test_higher_and_batched_gradients(torch, pyg, convert, graph, random, name):
+    xs, edges = random(2, NODES, 5), graph[1]
+
+    def gradients(model):
+        def loss(x):
+            return model(x, edges).sin().sum()
+
+        (first,) = torch.autograd.grad(loss(xs[0]), xs, create_graph=True)
+        return torch.autograd.grad(first.square().sum(), xs), torch.vmap(torch.func.grad(loss))(xs)
+
+    plain = getattr(pyg.nn, name)(5, 4, 2, act="tanh").to(xs)
+    torch.testing.assert_close(gradients(convert(copy.deepcopy(plain))), gradients(plain))
 
 
 @pytest.mark.parametrize("name", ["GCN", "GraphSAGE", "GAT"])

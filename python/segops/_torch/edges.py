@@ -94,9 +94,7 @@ class Edges(NamedTuple):
         return dispatch(_SPREAD, False, *args)
 
 
-def _group_targets(
-    edge_index: Tensor, flow: str, count: int, loops: bool
-) -> tuple[Groups, Tensor]:
+def _group_targets(edge_index: Tensor, flow: str, count: int, loops: bool) -> tuple[Groups, Tensor]:
     """Also gives the sources. With `loops`, each node has exactly one edge to itself."""
     sources, targets = edge_index.contiguous().unbind()
     if flow == "target_to_source":

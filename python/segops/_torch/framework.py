@@ -35,7 +35,7 @@ TORCH = Framework(
     empty=_empty,
     contiguous=lambda x: x.resolve_conj().resolve_neg().contiguous(),
     promote=_promote,
-    holds_integers=lambda x: not ((dtype := x.dtype).is_floating_point or dtype.is_complex),
+    holds_integers=lambda x: not (x.is_floating_point() or x.is_complex()),
     running_totals=lambda x: torch.nn.functional.pad(x.cumsum(0), (1, 0)),
     export=to_dlpack,
     stream=lambda device: torch.cuda.current_stream(device).cuda_stream,

@@ -79,7 +79,7 @@ def save_gather(ctx: Any, inputs: Arguments, output: Any) -> None:
     x, weights, ctx.reduce = inputs[:3]
     ctx.table, compares = x.shape[0], ctx.reduce in ("min", "max")
     out = output if isinstance(output, Tensor) else output[0]
-    reads_x = compares or weights is not None
+    reads_x = compares or (weights is not None and weights.requires_grad)
     ctx.save_for_backward(out if compares else None, x if reads_x else None, weights, *inputs[3:9])
 
 
