@@ -30,6 +30,7 @@ class Framework:
     stream: Callable[[int], int]
     is_neg: Callable[[Any], bool] | None = None
     is_conj: Callable[[Any], bool] | None = None
+    is_deterministic: Callable[[], bool] = lambda: False  # whether the library asks for that
     refuse_if_deterministic: Callable[[str, str], None] = lambda what, remedy: None
     device_type: int = DLPACK_CUDA
 

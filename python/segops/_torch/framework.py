@@ -41,5 +41,6 @@ TORCH = Framework(
     stream=lambda device: torch.cuda.current_stream(device).cuda_stream,
     is_neg=Tensor.is_neg,
     is_conj=Tensor.is_conj,
+    is_deterministic=torch.are_deterministic_algorithms_enabled,
     refuse_if_deterministic=refuse_if_deterministic,
 )
