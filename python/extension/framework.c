@@ -55,6 +55,17 @@ int framework_stream(const Framework *framework, int device, void **stream) {
     return PyErr_Occurred() ? -1 : 0;
 }
 
+/* framework, device */
+PyObject *native_stream(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count) {
+    const Framework *framework = expect_arguments(count, 2) ? NULL : framework_from(args[0]);
+    int64_t device;
+    void *stream;
+    if (!framework || read_integer(args[1], "device", &device) ||
+        framework_stream(framework, (int)device, &stream))
+        return NULL;
+    return PyLong_FromVoidPtr(stream);
+}
+
 static int ask(PyObject *question, PyObject *array, bool *any) {
     if (question == Py_None)
         return 0;

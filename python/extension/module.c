@@ -49,6 +49,7 @@ int expect_arguments(Py_ssize_t count, Py_ssize_t expected) {
     { #name, (PyCFunction)(void (*)(void))native_##name, METH_FASTCALL | (flags), NULL }
 static PyMethodDef methods[] = {
     METHOD(framework, 0),
+    METHOD(stream, 0),
     METHOD(survey, 0),
     METHOD(take_flags, 0),
     METHOD(open, 0),

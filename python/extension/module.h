@@ -24,8 +24,8 @@ PyObject *tuple_of_integers(int count, const int64_t *values);
 
 /* The module's functions; _native.pyi has their arguments. */
 typedef PyObject *Function(PyObject *module, PyObject *const *args, Py_ssize_t count);
-Function native_framework, native_survey, native_take_flags, native_open, native_reload,
-    native_find, native_describe, native_signature, native_join;
+Function native_framework, native_stream, native_survey, native_take_flags, native_open,
+    native_reload, native_find, native_describe, native_signature, native_join;
 PyObject *native_launch(PyObject *module, PyObject *const *args, Py_ssize_t count, PyObject *names);
 
 int expect_arguments(Py_ssize_t count, Py_ssize_t expected);

@@ -7,17 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn import Module, functional
 from torch_geometric import utils
-from torch_geometric.nn import aggr, conv
+from torch_geometric.nn import Linear, aggr, conv
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 
 from ._ops.softmax import segment_softmax
-from ._torch.edges import (
-    averaging_edges,
-    grouped_edges,
-    normalized_edges,
-    share_edges_within,
-    sorted_edges,
-)
+from ._torch.edges import attention_edges, grouped_edges, normalized_edges, share_edges_within
+from ._torch.sage import sage_layer
 from .scatter import _segments, scatter, segment_csr
 
 Model = TypeVar("Model", bound=Module)
@@ -111,6 +106,16 @@ def _can_fuse(layer: Any, x: Any, edge_index: Any) -> bool:
     )
 
 
+def _is_only_linear(module: Any) -> bool:
+    """Whether its weights say all that a call of it would do."""
+    return (
+        type(module) is Linear
+        and "forward" not in module.__dict__
+        and not (module._forward_pre_hooks or module._forward_hooks)
+        and not (module._backward_pre_hooks or module._backward_hooks)
+    )
+
+
 class GCNConv(conv.GCNConv):
     _cached_edge_index: Any
 
@@ -141,19 +146,24 @@ class SAGEConv(conv.SAGEConv):
         is_usual = is_usual and (sources is targets or self.flow == "source_to_target")
         if not (is_usual and _can_fuse(self, sources, edge_index)):
             return super().forward(x, edge_index, size)
+        how, neighbors = self.aggr_module.how, self.lin_l
+        edges = grouped_edges(
+            edge_index, self.flow, sources.shape[0], targets.shape[0], how == "mean"
+        )
         if self.project:
             sources = self.lin(sources).relu()
-        graph, how = (
-            (edge_index, self.flow, sources.shape[0], targets.shape[0]),
-            self.aggr_module.how,
-        )
-        if how == "mean" and sources.itemsize >= 4:  # 16 bits are too few for a weight
-            edges, weights = averaging_edges(*graph, sources.dtype)
-            out = self.lin_l(edges.reduce(sources, "sum", weights))
+        root: Any = self.lin_r if self.root_weight else None
+        if (
+            sources is targets
+            and _is_only_linear(neighbors)
+            and _is_only_linear(root)
+            and root.bias is None
+            and not torch.is_autocast_enabled(_segments.KERNEL_DEVICE)
+        ):
+            out = sage_layer(sources, edges, how, neighbors.weight, neighbors.bias, root.weight)
         else:
-            out = self.lin_l(grouped_edges(*graph, False).reduce(sources, how))
-        if self.root_weight:
-            out = out + self.lin_r(targets)
+            out = neighbors(edges.reduce(sources, how))
+            out = out if root is None else out + root(targets)
         return functional.normalize(out, dim=-1) if self.normalize else out
 
 
@@ -172,11 +182,10 @@ class GATConv(conv.GATConv):
         is_usual = is_usual and self.lin is not None and self.flow == "source_to_target"
         if not (is_usual and _can_fuse(self, x, edge_index)):
             return super().forward(x, edge_index, edge_attr, size, return_attention_weights)
-        edges = sorted_edges(edge_index, self.flow, x.shape[0], self.add_self_loops)
+        edges, pairs = attention_edges(edge_index, self.flow, x.shape[0], self.add_self_loops)
         heads = self.lin(x).view(-1, self.heads, self.out_channels)
-        scores = edges.of_sources((heads * self.att_src).sum(-1))
-        scores = scores + edges.of_targets((heads * self.att_dst).sum(-1))
-        scores = functional.leaky_relu(scores, self.negative_slope)
+        halves = (heads * torch.stack([self.att_src, self.att_dst])).sum(-1).flatten(0, 1)
+        scores = functional.leaky_relu(pairs.reduce(halves, "sum"), self.negative_slope)
         shares = segment_softmax(scores, edges.targets.offsets)
         shares = functional.dropout(shares, self.dropout, self.training)
         out = edges.reduce(heads, self.aggr_module.how, shares)

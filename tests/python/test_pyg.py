@@ -81,6 +81,7 @@ def test_models(torch, pyg, convert, graph, name, options, edges_are):
         ("GCNConv", {"normalize": False, "aggr": "mean"}),
         ("GCNConv", {"cached": True}),
         ("SAGEConv", {"project": True, "normalize": True, "flow": "target_to_source"}),
+        ("SAGEConv", {"aggr": "sum", "bias": False, "flow": "target_to_source"}),
         ("SAGEConv", {"root_weight": False, "aggr": "sum"}),
         ("GATConv", {"heads": 3, "concat": False, "residual": True}),
         ("GATConv", {"add_self_loops": False, "bias": False}),
@@ -121,7 +122,7 @@ def test_edges_are_grouped_once_for_each_call(torch, pyg, convert, graph, name):
     plain = getattr(pyg.nn, name)(5, 4, 3).to(x)
     ours = convert(copy.deepcopy(plain))
     count = partial(kernel_calls, torch, lambda: ours(x, edges), "segops.group")
-    assert [count(), count()] == [2, 2]
+    assert [count(), count()] == [3 if name == "GAT" else 2] * 2
     edges.data[1, :99] = 5  # which PyTorch does not count as a change
     torch.testing.assert_close(step(torch, ours, x, edges), step(torch, plain, x, edges))
 
@@ -147,23 +148,66 @@ def test_a_bad_edge_is_flagged(pyg, convert, graph, tensor, bad, name, nodes):
         segops.check()
 
 
-def test_a_mean_of_16_bits_is_rounded_once(torch, pyg, convert, tensor):
-    """No bfloat16 weight gives 1 when it is added 61 times."""
-    x, edges = tensor(np.ones((2, 1))).bfloat16(), tensor([[0] * 61, [1] * 61])
-    layer = convert(pyg.nn.SAGEConv(1, 1, root_weight=False))
-    layer.lin_l = torch.nn.Identity()
-    assert layer(x, edges).tolist() == [[0], [1]]
+def test_a_mean_of_16_bits_counts_exactly(torch, pyg, convert, tensor):
+    """In bfloat16, 257 would be 256."""
+    x = tensor(np.ones((257, 1))).bfloat16().requires_grad_()
+    edges = tensor([range(257), [0] * 257])
+    layer = convert(pyg.nn.SAGEConv(1, 1, bias=False).to(x))
+    torch.nn.init.ones_(layer.lin_l.weight)
+    torch.nn.init.zeros_(layer.lin_r.weight)
+    out = layer(x, edges)
+    assert out[:2].tolist() == [[1], [0]]
+    assert (torch.autograd.grad(out.sum(), x)[0] == 1 / 257).all()
 
 
-def test_the_gradient_of_a_mean_does_not_read_x(torch, pyg, convert, graph):
-    def gradient(layer):
-        x = graph[0].clone().requires_grad_()
-        h = x.clone()
-        h += layer(h, graph[1])
-        return torch.autograd.grad(h.sin().sum(), x)
+CHANGES = {
+    "none": lambda lin: None,
+    "frozen": lambda lin: lin.requires_grad_(False),
+    "pre-hook": lambda lin: lin.register_forward_pre_hook(lambda _, x: 2 * x[0]),
+    "hook": lambda lin: lin.register_forward_hook(lambda _, x, out: 2 * out),
+    "backward pre-hook": lambda lin: lin.register_full_backward_pre_hook(lambda _, g: (2 * g[0],)),
+    "backward hook": lambda lin: lin.register_full_backward_hook(lambda _, g, out: (2 * g[0],)),
+    "forward": lambda lin: setattr(lin, "forward", lambda x: x.sin() @ lin.weight.t()),
+}
 
-    plain = pyg.nn.SAGEConv(5, 5, root_weight=False).to(graph[0])
-    torch.testing.assert_close(gradient(convert(copy.deepcopy(plain))), gradient(plain))
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("part", ["lin_l", "lin_r"])
+def test_sage_is_one_node_unless_its_parts_are_changed(torch, pyg, convert, graph, change, part):
+    x, edges = graph[0].requires_grad_(), graph[1]
+    plain = pyg.nn.SAGEConv(5, 4).to(x)
+    results = []
+    for layer in copy.deepcopy(plain), convert(plain):
+        CHANGES[change](getattr(layer, part))
+        out = layer(x, edges)
+        leaves = [x, *(p for p in layer.parameters() if p.requires_grad and change != "forward")]
+        results.append((out, torch.autograd.grad(out.sin().sum(), leaves)))
+    torch.testing.assert_close(*results)
+    is_one_node = all(hasattr(node, "variable") for node, _ in out.grad_fn.next_functions if node)
+    assert is_one_node == (change in ("none", "frozen"))
+
+
+def test_lazy_sage_and_autocast(torch, pyg, convert, graph):
+    x, edges = graph[0].float().requires_grad_(), graph[1]
+    ours, plain = convert(pyg.nn.SAGEConv(-1, 4).to(x)), pyg.nn.SAGEConv(5, 4).to(x)
+    first = ours(x, edges)
+    plain.load_state_dict(ours.state_dict())
+    torch.testing.assert_close(first, plain(x, edges))
+    outside = ours(x, edges)
+    with torch.autocast(x.device.type, torch.bfloat16):
+        torch.testing.assert_close(ours(x, edges), plain(x, edges), rtol=0.05, atol=0.05)
+        grads = [torch.autograd.grad(out.sum(), x) for out in (outside, plain(x, edges))]
+    torch.testing.assert_close(*grads, rtol=0.05, atol=0.05)
+
+
+@pytest.mark.parametrize("name", ["GCNConv", "SAGEConv"])
+def test_backward_refuses_edges_that_have_changed(pyg, convert, graph, name):
+    x, edges = graph[0].requires_grad_(), graph[1].clone()
+    options = {"add_self_loops": False} if name == "GCNConv" else {}
+    out = convert(getattr(pyg.nn, name)(5, 4, **options).to(x))(x, edges)
+    edges[1, :99] = 5
+    with pytest.raises(RuntimeError, match="inplace"):
+        out.sum().backward()
 
 
 @pytest.mark.parametrize("name", ["GCN", "GraphSAGE", "GAT"])
@@ -175,7 +219,13 @@ def test_higher_and_batched_gradients(torch, pyg, convert, graph, random, name):
             return model(x, edges).sin().sum()
 
         (first,) = torch.autograd.grad(loss(xs[0]), xs, create_graph=True)
-        return torch.autograd.grad(first.square().sum(), xs), torch.vmap(torch.func.grad(loss))(xs)
+        return (
+            torch.autograd.grad(first.square().sum(), [xs, *model.parameters()]),
+            torch.vmap(torch.func.grad(loss))(xs),
+            torch.autograd.functional.jacobian(
+                lambda x: model(x, edges).sum(0), xs[0], vectorize=True
+            ),
+        )
 
     plain = getattr(pyg.nn, name)(5, 4, 2, act="tanh").to(xs)
     torch.testing.assert_close(gradients(convert(copy.deepcopy(plain))), gradients(plain))

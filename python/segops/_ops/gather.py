@@ -58,22 +58,23 @@ def _prepare(run: Runner, *args: Any) -> Arguments:
     return *args[:-2], prepare_fill(run, given.x, given.reduce, given.fill), given.quiet
 
 
-def _index_axes(x: Any, index: Any) -> dict[str, Any]:
-    if index is None:
-        return {"indexed": 0, "index_type": "i64", "rows": x.shape[0]}
-    return {"indexed": 1}
-
-
 def _launch(run: Runner, how: str, args: Arguments) -> Any:
     x, weights, _, offsets, order, _, index, _, _, fill, quiet = args
     return run.launch(
         _QUIET if quiet else _GATHER if order is None else _GROUPED,
-        *(x, offsets, order, index, weights, fill),
+        x,
+        offsets,
+        order,
+        index,
+        weights,
+        fill,
         how=how,
         ordered=0 if order is None else 1,
         heads=0 if weights is None else weights.shape[1] if len(weights.shape) > 1 else 1,
         segments=offsets.shape[0] - 1,
-        **_index_axes(x, index),
+        indexed=0 if index is None else 1,
+        index_type="i64" if index is None else None,
+        rows=x.shape[0] if index is None else None,
     )
 
 
@@ -98,7 +99,9 @@ ROWS_CALL = Call(
 
 
 def _dot(run: Runner, grad: Any, x: Any, ids: Any, index: Any, heads: int) -> Any:
-    return run.launch(_DOT, grad, x, ids, index, heads=heads, **_index_axes(x, index))
+    if index is not None:
+        return run.launch(_DOT, grad, x, ids, index, heads=heads, indexed=1)
+    return run.launch(_DOT, grad, x, ids, heads=heads, indexed=0, index_type="i64", rows=x.shape[0])
 
 
 DOT_CALL = Call(

@@ -7,15 +7,16 @@ from typing import Any, NamedTuple, TypeVar
 import torch
 from torch import Tensor
 
+from .. import _native
 from .._calls import dispatch
-from .._ops.gather import GATHER_CALL
-from .._ops.group import Groups, group
-from .._ops.segment import BACKWARD_CALL
+from .._ops.gather import DOT_CALL, GATHER_CALL
+from .._ops.group import GROUP_CALL, Groups, group
+from .framework import TORCH
 from .transforms import is_transforming
 
 Made = TypeVar("Made")
 
-_GATHER, _SPREAD = GATHER_CALL.trusting(), BACKWARD_CALL.trusting()
+_GATHER = GATHER_CALL.trusting()
 
 
 class _Pass(threading.local):
@@ -56,7 +57,7 @@ def _shared(make: Callable[..., Made]) -> Callable[..., Made]:
             or edge_index.is_inference()
         ):
             return make(edge_index, *args)
-        stream = torch.cuda.current_stream(edge_index.get_device()) if edge_index.is_cuda else None
+        stream = _native.stream(TORCH.native, edge_index.get_device())
         key = make, args, id(edge_index), edge_index._version, torch.is_grad_enabled(), stream
         if found := made.get(key):
             return found[1]
@@ -73,80 +74,55 @@ class Edges(NamedTuple):
 
     targets: Groups  # with no `order`, the edges are sorted by them
     sources: Groups  # only a gradient needs more than their `ids`
+    degrees: Tensor | None = None  # of the targets, for the gradient of a mean
+    quiet: bool = False  # a source that is out of range is not flagged
 
     def reduce(self, x: Tensor, how: str, weights: Tensor | None = None) -> Tensor:
         """Over the sources of each target."""
         if weights is not None and weights.dtype != x.dtype:
             dtype = torch.promote_types(x.dtype, weights.dtype)
             x, weights = x.to(dtype), weights.to(dtype)
-        (ids, order, offsets), sources = self
-        return dispatch(_GATHER, False, x, weights, how, offsets, order, ids, *sources, 0, False)
-
-    def of_sources(self, values: Tensor) -> Tensor:
-        """values[sources], whose gradient needs no atomics. Each edge is a segment."""
-        count = self.sources.ids.shape[0]
-        numbers = torch.arange(count + 1, dtype=torch.int32, device=values.device)
-        return Edges(Groups(numbers[:-1], None, numbers), self.sources).reduce(values, "sum")
-
-    def of_targets(self, values: Tensor) -> Tensor:
-        """values[targets], for sorted edges."""
-        args = values, "sum", self.targets.offsets, None, self.targets.ids.shape[0], None, None
-        return dispatch(_SPREAD, False, *args)
+        (ids, order, offsets), sources, _, quiet = self
+        return dispatch(_GATHER, False, x, weights, how, offsets, order, ids, *sources, 0, quiet)
 
 
-def _group_targets(edge_index: Tensor, flow: str, count: int, loops: bool) -> tuple[Groups, Tensor]:
-    """Also gives the sources. With `loops`, each node has exactly one edge to itself."""
-    sources, targets = edge_index.contiguous().unbind()
-    if flow == "target_to_source":
-        sources, targets = targets, sources
+def _ends(edge_index: Tensor, flow: str, count: int, loops: bool) -> Tensor:
+    """The sources, and then the targets. With `loops`, each node has exactly one edge to itself.
+
+    The old loops get the target `count`, as removing them would wait for the GPU.
+    """
+    ends = edge_index.flip(0) if flow == "target_to_source" else edge_index
     if not loops:
-        return group(targets, count), sources
-    # The old loops go to a spare segment, as removing them would wait for the GPU.
-    nodes = torch.arange(count, dtype=targets.dtype, device=targets.device)
-    is_bad = (targets < 0) | (targets >= count)
-    targets = targets.masked_fill(sources == targets, count).masked_fill_(is_bad, -1)
-    ids, order, offsets = group(torch.cat([targets, nodes]), count + 1)
-    return Groups(ids, order, offsets[:-1]), torch.cat([sources, nodes])
+        return ends.contiguous()
+    sources, targets = ends.unbind()
+    is_loop, is_bad = sources == targets, targets.clamp(0, count - 1) != targets
+    nodes = torch.arange(count, dtype=ends.dtype, device=ends.device)
+    ends = torch.cat([ends, nodes.expand(2, -1)], 1)
+    ends[1, : targets.shape[0]].masked_fill_(is_loop, count).masked_fill_(is_bad, -1)
+    return ends
 
 
-def _group_sources(sources: Tensor, count: int) -> Groups:
-    return group(sources, count) if torch.is_grad_enabled() else Groups(sources, None, None)
+def _by_target(targets: Tensor, count: int, loops: bool) -> Groups:
+    if not loops:
+        return group(targets, count)
+    _, order, offsets = group(targets, count + 1)
+    return Groups(targets, order, offsets[:-1])
+
+
+def _by_source(sources: Tensor, count: int, quiet: bool = False) -> Groups:
+    if not torch.is_grad_enabled():
+        return Groups(sources, None, None)
+    return Groups(sources, *dispatch(GROUP_CALL, False, sources, count, quiet))
 
 
 @_shared
 def grouped_edges(
-    edge_index: Tensor, flow: str, source_count: int, target_count: int, loops: bool
+    edge_index: Tensor, flow: str, source_count: int, count: int, is_for_mean: bool
 ) -> Edges:
-    """The edges in their own order."""
-    targets, sources = _group_targets(edge_index, flow, target_count, loops)
-    return Edges(targets, _group_sources(sources, source_count))
-
-
-@_shared
-def sorted_edges(edge_index: Tensor, flow: str, count: int, loops: bool) -> Edges:
-    """The edges in the order of their targets."""
-    (targets, order, offsets), sources = _group_targets(edge_index, flow, count, loops)
-    targets, sources = (
-        ends.index_select(0, order).clamp(-1, count).int() for ends in (targets, sources)
-    )
-    return Edges(Groups(targets, None, offsets), _group_sources(sources, count))
-
-
-def _of_nodes(values: Tensor, ends: Tensor) -> Tensor:
-    """values[ends]. An end that is no node gets any value, as its edge is dropped."""
-    if not (count := values.shape[0]):
-        return values.new_zeros(ends.shape)
-    return values.index_select(0, ends.clamp(0, count - 1))
-
-
-@_shared
-def averaging_edges(
-    edge_index: Tensor, flow: str, source_count: int, target_count: int, dtype: torch.dtype
-) -> tuple[Edges, Tensor]:
-    """Also gives the weights that make a sum the mean, whose gradient is then a single call."""
-    edges = grouped_edges(edge_index, flow, source_count, target_count, False)
-    shares = edges.targets.offsets.diff().to(dtype).reciprocal()
-    return edges, _of_nodes(shares, edges.targets.ids)
+    sources, targets = _ends(edge_index, flow, count, False).unbind()
+    groups = _by_target(targets, count, False)
+    degrees = groups.offsets.diff() if is_for_mean and torch.is_grad_enabled() else None
+    return Edges(groups, _by_source(sources, source_count), degrees)
 
 
 @_shared
@@ -154,8 +130,25 @@ def normalized_edges(
     edge_index: Tensor, flow: str, count: int, loops: bool, dtype: torch.dtype
 ) -> tuple[Edges, Tensor]:
     """Also gives a GCN's weights: one over the root of the product of both ends' degrees."""
-    edges = grouped_edges(edge_index, flow, count, count, loops)
+    sources, targets = _ends(edge_index, flow, count, loops).unbind()
+    edges = Edges(_by_target(targets, count, loops), _by_source(sources, count))
     degrees = edges.targets.offsets.diff().to(torch.promote_types(dtype, torch.float32))
     scales = degrees.rsqrt() if loops else degrees.rsqrt().masked_fill(degrees == 0, 0)
-    weights = _of_nodes(scales, edges.sources.ids) * _of_nodes(scales, edges.targets.ids)
-    return edges, weights.to(dtype)
+    weights = dispatch(DOT_CALL, False, scales, scales, targets, sources, 1)
+    return edges, weights.flatten().to(dtype)
+
+
+@_shared
+def attention_edges(edge_index: Tensor, flow: str, count: int, loops: bool) -> tuple[Edges, Edges]:
+    """The edges, sorted by target; and the pairs whose sum gives each a score.
+
+    A pair is row `source` and row `count + target` of 2 * count rows.
+    """
+    ends = _ends(edge_index, flow, count, loops)
+    _, order, offsets = _by_target(ends[1], count, loops)
+    sources, targets = ends.index_select(1, order).clamp(-1, count).int().unbind()
+    edges = Edges(Groups(targets, None, offsets), _by_source(sources, count))
+    rows = torch.stack([sources, targets + count], 1).flatten()
+    numbers = torch.arange(rows.shape[0] + 1, dtype=torch.int32, device=rows.device)
+    pairs = Groups(numbers[:-1] // 2, None, numbers[::2].contiguous())
+    return edges, Edges(pairs, _by_source(rows, 2 * count, True), quiet=True)

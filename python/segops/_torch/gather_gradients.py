@@ -50,9 +50,9 @@ def _send(
     return _sum(x, weights, offsets, order=order, ids=ids, picks=index)
 
 
-def _divide(grad: Tensor, counts: Tensor) -> Tensor:
-    counts = counts.clamp(min=1).view(*counts.shape, *[1] * (grad.dim() - counts.dim()))
-    return (grad.to(torch.promote_types(grad.dtype, torch.float32)) / counts).to(grad.dtype)
+def divide(grad: Tensor, counts: Tensor) -> Tensor:
+    counts = counts.view(*counts.shape, *[1] * (grad.dim() - counts.dim()))
+    return grad / counts if grad.itemsize >= 4 else (grad.float() / counts).to(grad.dtype)
 
 
 def _count_rows(given: Gather, table: int) -> Tensor:
@@ -72,7 +72,7 @@ def _share_among_ties(given: Gather, ids: Tensor, out: Tensor, grad: Tensor) -> 
         ties = (rows == _take(out, None, ids)) | rows.isnan()
         ties = ties & is_kept.view(ids.shape[0], *[1] * (rows.dim() - 1))
         counts = _sum(ties.int(), None, given.offsets, order=given.order)
-    return torch.where(ties, _take(_divide(grad, counts), None, ids), 0)
+    return torch.where(ties, _take(divide(grad, counts.clamp(min=1)), None, ids), 0)
 
 
 def save_gather(ctx: Any, inputs: Arguments, output: Any) -> None:
@@ -89,7 +89,7 @@ def gather_backward(ctx: Any, grad: Tensor, wanted: tuple[bool, ...]) -> Gradien
     ids, index, table = given.ids, given.picks, ctx.table
     rows = table if index is None else index.shape[0]
     if ctx.reduce == "mean":
-        grad = _divide(grad, _count_rows(given, table))
+        grad = divide(grad, _count_rows(given, table).clamp(min=1))
     if index is None and weights is None:
         segments = (given.offsets, None) if given.order is None else (None, ids)
         how = "sum" if out is None else ctx.reduce

@@ -130,8 +130,9 @@ class Tracer(Runner):
 
     def _allocate(self, binding: Binding, *args: Any, **named: Any) -> Any:
         names = (arg["name"] for arg in binding.positional)
-        given = {name: arg for name, arg in zip(names, args, strict=False) if arg is not None}
-        made = tuple(make_outputs(binding, given | named).values())
+        values = dict(zip(names, args, strict=False)) | named
+        given = {name: value for name, value in values.items() if value is not None}
+        made = tuple(make_outputs(binding, given).values())
         return made[0] if len(made) == 1 else made
 
     def _join(self, xs: Sequence[Tensor], dim: int) -> tuple[Any, ...] | None:
