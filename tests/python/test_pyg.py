@@ -141,11 +141,13 @@ def test_a_call_keeps_nothing_even_if_it_fails(torch, pyg, convert, graph):
 @pytest.mark.parametrize("bad", [(0, NODES), (NODES, NODES), (NODES, 0), (-1, 0), (2**32, 0)])
 @pytest.mark.parametrize("name", ["GCNConv", "SAGEConv", "GATConv"])
 @pytest.mark.parametrize("nodes", [NODES, 0])
-def test_a_bad_edge_is_flagged(pyg, convert, graph, tensor, bad, name, nodes):
+def test_a_bad_edge_is_flagged(torch, pyg, convert, graph, tensor, bad, name, nodes):
     layer = convert(getattr(pyg.nn, name)(5, 4).to(graph[0]))
-    assert layer(graph[0][:nodes], tensor([[end] for end in bad])).isfinite().all()
-    with pytest.raises(segops.DataError, match="out of range"):
-        segops.check()
+    for mode in torch.enable_grad, torch.no_grad:
+        with mode():
+            assert layer(graph[0][:nodes], tensor([[end] for end in bad])).isfinite().all()
+        with pytest.raises(segops.DataError, match="out of range"):
+            segops.check()
 
 
 def test_a_mean_of_16_bits_counts_exactly(torch, pyg, convert, tensor):

@@ -74,7 +74,7 @@ class Edges(NamedTuple):
 
     targets: Groups  # with no `order`, the edges are sorted by them
     sources: Groups  # only a gradient needs more than their `ids`
-    degrees: Tensor | None = None  # of the targets, for the gradient of a mean
+    degrees: Tensor | None = None  # [targets, 1], for the gradient of a mean
     quiet: bool = False  # a source that is out of range is not flagged
 
     def reduce(self, x: Tensor, how: str, weights: Tensor | None = None) -> Tensor:
@@ -103,6 +103,7 @@ def _ends(edge_index: Tensor, flow: str, count: int, loops: bool) -> Tensor:
 
 
 def _by_target(targets: Tensor, count: int, loops: bool) -> Groups:
+    """With `loops`, the old ones are in no group."""
     if not loops:
         return group(targets, count)
     _, order, offsets = group(targets, count + 1)
@@ -121,7 +122,9 @@ def grouped_edges(
 ) -> Edges:
     sources, targets = _ends(edge_index, flow, count, False).unbind()
     groups = _by_target(targets, count, False)
-    degrees = groups.offsets.diff() if is_for_mean and torch.is_grad_enabled() else None
+    degrees = (
+        groups.offsets.diff().unsqueeze(1) if is_for_mean and torch.is_grad_enabled() else None
+    )
     return Edges(groups, _by_source(sources, source_count), degrees)
 
 

@@ -35,7 +35,8 @@ class _Layer(torch.autograd.Function):
     ) -> Tensor:
         (targets, sources, degrees, _), ctx.how = work
         ids, order, offsets = targets
-        args = x, None, ctx.how, offsets, order, ids, *sources, 0, False
+        is_flagged = sources.order is not None  # by their grouping
+        args = x, None, ctx.how, offsets, order, ids, *sources, 0, is_flagged
         reduced = GATHER_CALL.body(TORCH.plain, *args)  # sage_layer() has seen that nobody watches
         ctx.save_for_backward(x, reduced, weight, root, degrees, *targets, *sources)
         return linear(reduced, weight, bias).addmm_(x, root.t())
@@ -49,9 +50,11 @@ class _Layer(torch.autograd.Function):
             degrees = None if degrees is None else degrees.clamp(min=1)
         wanted, for_x, columns = ctx.needs_input_grad, None, grad.t()
         if wanted[0]:
-            shares = grad.mm(weight).to(grad.dtype)  # whatever autocast does
-            if ctx.how == "mean":
-                shares = divide(shares, degrees)
+            shares = grad.mm(weight)
+            if shares.dtype is not grad.dtype:  # backward runs under autocast
+                shares = shares.to(grad.dtype)
+            if degrees is not None:
+                shares = shares.div_(degrees) if grad.itemsize >= 4 else divide(shares, degrees)
             for_x = _send(shares, indices[0], *indices[3:]).addmm_(grad, root)
         return (
             for_x,
