@@ -1,18 +1,22 @@
-"""A graph's edges, sorted for segment_reduce() and shared by the layers of one forward pass."""
+"""A graph's edges, grouped for segment_reduce() and shared by the layers of one forward pass."""
 
 import threading
 from collections.abc import Callable
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
 
+from .. import _native
 from .._calls import dispatch
-from .._ops.gather import GATHER_CALL, Gather
-from .._ops.group import Groups, group
-from .._ops.segment import BACKWARD_CALL
+from .._ops.gather import DOT_CALL, GATHER_CALL
+from .._ops.group import GROUP_CALL, Groups, group
+from .framework import TORCH
 from .transforms import is_transforming
+
+Made = TypeVar("Made")
+
+_GATHER = GATHER_CALL.trusting()
 
 
 class _Pass(threading.local):
@@ -39,93 +43,115 @@ def share_edges_within(model: torch.nn.Module) -> None:
         model.register_forward_hook(_end_pass, always_call=True)
 
 
-def _reuse(edge_index: Tensor, key: tuple[Any, ...], make: Callable[[], Any]) -> Any:
-    """Keeps nothing where a change could go unseen. The compiler merges equal calls by itself."""
-    if (
-        torch.compiler.is_compiling()
-        or _pass.made is None
-        or torch.jit.is_tracing()
-        or edge_index.is_inference()
-        or is_transforming()
-    ):
-        return make()
-    stream = torch.cuda.current_stream(edge_index.device) if edge_index.is_cuda else None
-    key = *key, id(edge_index), edge_index._version, torch.is_grad_enabled(), stream
-    if key not in _pass.made:
-        _pass.made[key] = edge_index, make()  # held, so that no other tensor gets its id
-    return _pass.made[key][1]
+def _shared(make: Callable[..., Made]) -> Callable[..., Made]:
+    """Within a pass, make(edge_index, *args) runs once for the same arguments.
+
+    Nothing is kept where a change could go unseen. The compiler merges equal calls by itself.
+    """
+
+    def reuse(edge_index: Tensor, *args: Any) -> Made:
+        if (
+            torch.compiler.is_compiling()
+            or (made := _pass.made) is None
+            or torch.jit.is_tracing()
+            or edge_index.is_inference()
+        ):
+            return make(edge_index, *args)
+        stream = _native.stream(TORCH.native, edge_index.get_device())
+        key = make, args, id(edge_index), edge_index._version, torch.is_grad_enabled(), stream
+        if found := made.get(key):
+            return found[1]
+        result = make(edge_index, *args)
+        if not is_transforming():
+            made[key] = edge_index, result  # held, so that no other tensor gets its id
+        return result
+
+    return reuse
 
 
 class Edges(NamedTuple):
-    """In the order of their targets. Those past the last offset do not count."""
+    """An edge that is in no group of `targets` does not count."""
 
-    order: Tensor  # where each came from
-    offsets: Tensor
-    targets: Tensor
+    targets: Groups  # with no `order`, the edges are sorted by them
     sources: Groups  # only a gradient needs more than their `ids`
+    degrees: Tensor | None = None  # [targets, 1], for the gradient of a mean
+    quiet: bool = False  # a source that is out of range is not flagged
 
     def reduce(self, x: Tensor, how: str, weights: Tensor | None = None) -> Tensor:
         """Over the sources of each target."""
         if weights is not None and weights.dtype != x.dtype:
             dtype = torch.promote_types(x.dtype, weights.dtype)
             x, weights = x.to(dtype), weights.to(dtype)
-        args = Gather(x, weights, how, self.offsets, None, self.targets, *self.sources)
-        return dispatch(GATHER_CALL, False, *args)
-
-    def of_sources(self, values: Tensor) -> Tensor:
-        """values[sources], whose gradient needs no atomics. Each edge is a segment."""
-        numbers = torch.arange(self.order.shape[0] + 1, dtype=torch.int32, device=values.device)
-        args = Gather(values, None, "sum", numbers, None, numbers[:-1], *self.sources)
-        return dispatch(GATHER_CALL, False, *args)
-
-    def of_targets(self, values: Tensor) -> Tensor:
-        args = values, "sum", self.offsets, None, self.order.shape[0], None, None
-        return dispatch(BACKWARD_CALL, False, *args)
+        (ids, order, offsets), sources, _, quiet = self
+        return dispatch(_GATHER, False, x, weights, how, offsets, order, ids, *sources, 0, quiet)
 
 
-def _sort(edge_index: Tensor, flow: str, source_count: int, count: int, loops: bool) -> Edges:
-    sources, targets = edge_index[0], edge_index[1]
-    if flow == "target_to_source":
-        sources, targets = targets, sources
-    if loops:
-        # The old loops go to a spare segment, as removing them would wait for the GPU.
-        nodes = torch.arange(count, dtype=targets.dtype, device=targets.device)
-        is_node = (targets >= 0) & (targets < count)
-        targets = targets.masked_fill(sources == targets, count).masked_fill(~is_node, -1)
-        sources, targets = torch.cat([sources, nodes]), torch.cat([targets, nodes])
-    _, order, offsets = group(targets, count + 1 if loops else count)
-    sources = sources.index_select(0, order).clamp(-1, source_count).int()
-    return Edges(
-        order,
-        offsets[: count + 1],
-        targets.index_select(0, order).clamp(-1, count).int(),
-        group(sources, source_count) if torch.is_grad_enabled() else Groups(sources, None, None),
-    )
+def _ends(edge_index: Tensor, flow: str, count: int, loops: bool) -> Tensor:
+    """The sources, and then the targets. With `loops`, each node has exactly one edge to itself.
+
+    The old loops get the target `count`, as removing them would wait for the GPU.
+    """
+    ends = edge_index.flip(0) if flow == "target_to_source" else edge_index
+    if not loops:
+        return ends.contiguous()
+    sources, targets = ends.unbind()
+    is_loop, is_bad = sources == targets, targets.clamp(0, count - 1) != targets
+    nodes = torch.arange(count, dtype=ends.dtype, device=ends.device)
+    ends = torch.cat([ends, nodes.expand(2, -1)], 1)
+    ends[1, : targets.shape[0]].masked_fill_(is_loop, count).masked_fill_(is_bad, -1)
+    return ends
 
 
-def sorted_edges(
-    edge_index: Tensor, flow: str, source_count: int, target_count: int, loops: bool = False
+def _by_target(targets: Tensor, count: int, loops: bool) -> Groups:
+    """With `loops`, the old ones are in no group."""
+    if not loops:
+        return group(targets, count)
+    _, order, offsets = group(targets, count + 1)
+    return Groups(targets, order, offsets[:-1])
+
+
+def _by_source(sources: Tensor, count: int, quiet: bool = False) -> Groups:
+    if not torch.is_grad_enabled():
+        return Groups(sources, None, None)
+    return Groups(sources, *dispatch(GROUP_CALL, False, sources, count, quiet))
+
+
+@_shared
+def grouped_edges(
+    edge_index: Tensor, flow: str, source_count: int, count: int, is_for_mean: bool
 ) -> Edges:
-    """With `loops`, each node has exactly one edge to itself."""
-    args = flow, source_count, target_count, loops
-    return _reuse(edge_index, args, partial(_sort, edge_index, *args))
+    sources, targets = _ends(edge_index, flow, count, False).unbind()
+    groups = _by_target(targets, count, False)
+    degrees = (
+        groups.offsets.diff().unsqueeze(1) if is_for_mean and torch.is_grad_enabled() else None
+    )
+    return Edges(groups, _by_source(sources, source_count), degrees)
 
 
-def _weigh(edges: Edges, dtype: torch.dtype) -> Tensor:
-    degrees = edges.offsets.diff().to(torch.promote_types(dtype, torch.float32))
-    scales = degrees.rsqrt().masked_fill(degrees == 0, 0)
-    scales = torch.nn.functional.pad(scales, (1, 1))  # for ends that are out of range
-    of_sources = scales.index_select(0, edges.sources.ids + 1)
-    return (of_sources * scales.index_select(0, edges.targets + 1)).to(dtype)
-
-
+@_shared
 def normalized_edges(
     edge_index: Tensor, flow: str, count: int, loops: bool, dtype: torch.dtype
 ) -> tuple[Edges, Tensor]:
     """Also gives a GCN's weights: one over the root of the product of both ends' degrees."""
+    sources, targets = _ends(edge_index, flow, count, loops).unbind()
+    edges = Edges(_by_target(targets, count, loops), _by_source(sources, count))
+    degrees = edges.targets.offsets.diff().to(torch.promote_types(dtype, torch.float32))
+    scales = degrees.rsqrt() if loops else degrees.rsqrt().masked_fill(degrees == 0, 0)
+    weights = dispatch(DOT_CALL, False, scales, scales, targets, sources, 1)
+    return edges, weights.flatten().to(dtype)
 
-    def make() -> tuple[Edges, Tensor]:
-        edges = sorted_edges(edge_index, flow, count, count, loops)
-        return edges, _weigh(edges, dtype)
 
-    return _reuse(edge_index, (flow, count, loops, dtype), make)
+@_shared
+def attention_edges(edge_index: Tensor, flow: str, count: int, loops: bool) -> tuple[Edges, Edges]:
+    """The edges, sorted by target; and the pairs whose sum gives each a score.
+
+    A pair is row `source` and row `count + target` of 2 * count rows.
+    """
+    ends = _ends(edge_index, flow, count, loops)
+    _, order, offsets = _by_target(ends[1], count, loops)
+    sources, targets = ends.index_select(1, order).clamp(-1, count).int().unbind()
+    edges = Edges(Groups(targets, None, offsets), _by_source(sources, count))
+    rows = torch.stack([sources, targets + count], 1).flatten()
+    numbers = torch.arange(rows.shape[0] + 1, dtype=torch.int32, device=rows.device)
+    pairs = Groups(numbers[:-1] // 2, None, numbers[::2].contiguous())
+    return edges, Edges(pairs, _by_source(rows, 2 * count, True), quiet=True)

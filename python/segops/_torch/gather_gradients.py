@@ -12,9 +12,20 @@ from .._ops.segment import BACKWARD_CALL
 
 Gradients = tuple[Tensor | None, Tensor | None]
 
+_GATHER = GATHER_CALL.trusting()
 
-def _sum(x: Tensor, weights: Tensor | None, offsets: Tensor, **others: Any) -> Tensor:
-    return dispatch(GATHER_CALL, False, *Gather(x, weights, "sum", offsets, quiet=True, **others))
+
+def _sum(
+    x: Tensor,
+    weights: Tensor | None,
+    offsets: Tensor,
+    order: Tensor | None = None,
+    ids: Tensor | None = None,
+    picks: Tensor | None = None,
+) -> Tensor:
+    """Drops rows without a flag."""
+    args = x, weights, "sum", offsets, order, ids, picks, None, None, 0, True
+    return dispatch(_GATHER, False, *args)
 
 
 def _numbers(count: int, like: Tensor) -> Tensor:
@@ -39,9 +50,9 @@ def _send(
     return _sum(x, weights, offsets, order=order, ids=ids, picks=index)
 
 
-def _divide(grad: Tensor, counts: Tensor) -> Tensor:
-    counts = counts.clamp(min=1).view(*counts.shape, *[1] * (grad.dim() - counts.dim()))
-    return (grad.to(torch.promote_types(grad.dtype, torch.float32)) / counts).to(grad.dtype)
+def divide(grad: Tensor, counts: Tensor) -> Tensor:
+    counts = counts.view(*counts.shape, *[1] * (grad.dim() - counts.dim()))
+    return grad / counts if grad.itemsize >= 4 else (grad.float() / counts).to(grad.dtype)
 
 
 def _count_rows(given: Gather, table: int) -> Tensor:
@@ -61,14 +72,14 @@ def _share_among_ties(given: Gather, ids: Tensor, out: Tensor, grad: Tensor) -> 
         ties = (rows == _take(out, None, ids)) | rows.isnan()
         ties = ties & is_kept.view(ids.shape[0], *[1] * (rows.dim() - 1))
         counts = _sum(ties.int(), None, given.offsets, order=given.order)
-    return torch.where(ties, _take(_divide(grad, counts), None, ids), 0)
+    return torch.where(ties, _take(divide(grad, counts.clamp(min=1)), None, ids), 0)
 
 
 def save_gather(ctx: Any, inputs: Arguments, output: Any) -> None:
     x, weights, ctx.reduce = inputs[:3]
     ctx.table, compares = x.shape[0], ctx.reduce in ("min", "max")
     out = output if isinstance(output, Tensor) else output[0]
-    reads_x = compares or weights is not None
+    reads_x = compares or (weights is not None and weights.requires_grad)
     ctx.save_for_backward(out if compares else None, x if reads_x else None, weights, *inputs[3:9])
 
 
@@ -78,7 +89,7 @@ def gather_backward(ctx: Any, grad: Tensor, wanted: tuple[bool, ...]) -> Gradien
     ids, index, table = given.ids, given.picks, ctx.table
     rows = table if index is None else index.shape[0]
     if ctx.reduce == "mean":
-        grad = _divide(grad, _count_rows(given, table))
+        grad = divide(grad, _count_rows(given, table).clamp(min=1))
     if index is None and weights is None:
         segments = (given.offsets, None) if given.order is None else (None, ids)
         how = "sum" if out is None else ctx.reduce
