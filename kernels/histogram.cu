@@ -2,13 +2,16 @@
 //
 //   STRATEGY  where a block gathers its elements; see histogram/table.cuh
 //   How       loads for each thread, prefetching and cache policy; see histogram/input.cuh
-//   BOUNDS    the most threads in a block, or 0 for no launch bounds
 //   Plan      the knobs that cost no compile
+//
+// The strategy `partition` has kernels of its own; see histogram/partition.cuh.
 #include "histogram/counters.cuh"
+#include "histogram/direct.cuh"
 #include "histogram/extremes.cuh"
+#include "histogram/merge.cuh"
 #include "histogram/packed.cuh"
+#include "histogram/partition.cuh"
 #include "histogram/sums.cuh"
-#include "histogram/survey.cuh"
 
 enum Strategy { smem, packed, cached, atomic };
 
@@ -17,6 +20,7 @@ struct Plan {
     u32 parts; // each block keeps one part of the bins, so that many blocks read each tile
     i64 part_bins;
     int alone; // the grid is one block or cluster, and clears the output itself
+    OptionalScratch scratch;
 };
 
 template <Strategy STRATEGY, class T, class Bin>
@@ -25,9 +29,12 @@ using CountTable =
            Select<STRATEGY == packed, PackedCounters<16 / sizeof(T)>, CachedCounts<Bin>>>;
 
 template <Strategy STRATEGY, class T, class W, class Bin>
-using Table =
-    Select<STRATEGY == atomic, Direct<W, Bin>,
-           Select<is_same<W, Unweighted>, CountTable<STRATEGY, T, Bin>, CachedSums<W, Bin>>>;
+using SharedTable =
+    Select<is_same<W, Unweighted>, CountTable<STRATEGY, T, Bin>, CachedSums<W, Bin>>;
+
+template <Strategy STRATEGY, class T, class W, class Bin>
+using Table = Select<STRATEGY == atomic, Direct<SharedTable<cached, T, W, Bin>, W, Bin>,
+                     SharedTable<STRATEGY, T, W, Bin>>;
 
 // ---- The grid ----------------------------------------------------------------------------------
 
@@ -36,15 +43,11 @@ struct Role {
     u32 part;
 };
 
-// Parts in shared memory run side by side, and meet each tile in L2. Parts of the output run one
-// after another, so that each stays in L2 for its atomics.
-template <Strategy STRATEGY> __device__ Role role_of_block(u32 parts) {
+// The parts run side by side, and meet each tile in L2.
+__device__ inline Role role_of_block(u32 parts) {
     if (parts == 1)
         return {{blockIdx.x, gridDim.x}, 0};
-    u32 blocks = gridDim.x / parts;
-    if (STRATEGY == cached)
-        return {{blockIdx.x % blocks, blocks}, blockIdx.x / blocks};
-    return {{blockIdx.x / parts, blocks}, blockIdx.x % parts};
+    return {{blockIdx.x / parts, gridDim.x / parts}, blockIdx.x % parts};
 }
 
 // A barrier for a grid that is one block or one cluster.
@@ -80,6 +83,14 @@ template <class S> __global__ void clear(S *out, i64 bins) {
     for_each_in_grid(bins, [=](i64 i) { out[i] = 0; });
 }
 
+template <int THREADS>
+__global__ void clear_for_partition(u64 *out, i64 bins, i64 n, u32 parts, OptionalScratch scratch) {
+    allow_next_kernel();
+    Pieces<TILE_OF<THREADS>> pieces(scratch, n, parts);
+    u64 *words = pieces.count ? reinterpret_cast<u64 *>(scratch.data) : out;
+    for_each_in_grid(pieces.count ? pieces.head_bytes() / 8 : bins, [=](i64 i) { words[i] = 0; });
+}
+
 // ---- One block's work --------------------------------------------------------------------------
 
 // Adds this block's share of the input to `out`, in the bins that the result of make_binning()
@@ -88,7 +99,7 @@ template <Strategy STRATEGY, class How, class T, class W, class Bin, class MakeB
 __device__ bool histogram(const T *x, const W *w, i64 n, Bin bins, Total<W> *out, Plan plan,
                           MakeBinning make_binning) {
     Input<T, W, How> input(x, w, n);
-    Role role = role_of_block<STRATEGY>(plan.parts);
+    Role role = role_of_block(plan.parts);
     decltype(make_binning()) bin_of;
     auto start = [&] {
         await_cleared(out, bins, plan.alone);
@@ -102,16 +113,6 @@ __device__ bool histogram(const T *x, const W *w, i64 n, Bin bins, Total<W> *out
             role.share, [&] { table.clear(), start(); }, add, [] {});
         return table.flush<T>(out, bins, bin_of);
     } else {
-        if constexpr (STRATEGY == cached && is_same<W, Unweighted>) {
-            if (plan.parts > 1) {
-                start();
-                if (one_pass_will_do(x, n, bins, plan.parts, bin_of)) {
-                    if (role.part)
-                        return false;
-                    plan.part_bins = bins;
-                }
-            }
-        }
         Bin first = min(bins, role.part * Bin(plan.part_bins)), highest = 0;
         Table<STRATEGY, T, W, Bin> table(out + first, min(bins - first, Bin(plan.part_bins)),
                                          plan.layout);
@@ -125,21 +126,36 @@ __device__ bool histogram(const T *x, const W *w, i64 n, Bin bins, Total<W> *out
         };
         input.walk(
             role.share, [&] { table.clear(), start(); }, add, [&] { table.end_tile(); });
-        table.flush();
+        if constexpr ((STRATEGY == smem || STRATEGY == packed) && is_same<W, Unweighted>) {
+            ByteTables tables(plan.scratch, gridDim.x, plan.part_bins);
+            allow_next_kernel();
+            tables.bytes ? table.flush(tables.own()) : table.flush();
+        } else {
+            table.flush();
+        }
         return n && highest >= bins;
     }
 }
 
 // ---- bincount ----------------------------------------------------------------------------------
 
-template <class T, class Bin, Strategy STRATEGY, class How, int BOUNDS>
-__global__ void __launch_bounds__(BOUNDS)
+template <class T, class Bin, Strategy STRATEGY, class How>
+__global__ void __launch_bounds__(1024)
     bincount(const T *x, i64 n, i64 bins, u64 *counts, int *status, u32 copies, u32 slots,
-             u32 parts, i64 part_bins, int alone) {
+             u32 parts, i64 part_bins, int alone, OptionalScratch scratch) {
     const Unweighted *none = nullptr;
-    Plan plan{{copies, slots}, parts, part_bins, alone};
+    Plan plan{{copies, slots}, parts, part_bins, alone, scratch};
     if (histogram<STRATEGY, How>(x, none, n, Bin(bins), counts, plan,
                                  [] { return OwnBin<T, Bin>(); }))
+        raise_flags(status, FLAG_OUT_OF_RANGE);
+}
+
+template <class T, int THREADS>
+__global__ void __launch_bounds__(THREADS, 1)
+    bincount_partitioned(const T *x, i64 n, u32 bins, u64 *counts, int *status, u32 copies,
+                         u32 slots, u32 parts, u32 part_bins, OptionalScratch scratch) {
+    if (partition_and_count<THREADS>(x, n, {bins, parts, part_bins, copies}, counts, scratch, slots,
+                                     [] { return OwnBin<T, u32>(); }))
         raise_flags(status, FLAG_OUT_OF_RANGE);
 }
 
@@ -148,12 +164,12 @@ template <class S> __device__ void round_sums(const volatile f64 *sums, i64 bins
 }
 
 // Sums in f64. With f32 weights, `sums` is scratch, and a grid that is alone rounds it to `out`.
-template <class T, class W, class Bin, Strategy STRATEGY, class How, int BOUNDS>
-__global__ void __launch_bounds__(BOUNDS)
+template <class T, class W, class Bin, Strategy STRATEGY, class How>
+__global__ void __launch_bounds__(1024)
     bincount_weighted(const T *x, const W *w, i64 n, i64 bins, f64 *sums, f32 *out, int *status,
                       u32 copies, u32 slots, u32 parts, i64 part_bins, int alone) {
     allow_next_kernel();
-    Plan plan{{copies, slots}, parts, part_bins, alone};
+    Plan plan{{copies, slots}, parts, part_bins, alone, {}};
     if (histogram<STRATEGY, How>(x, w, n, Bin(bins), sums, plan, [] { return OwnBin<T, Bin>(); }))
         raise_flags(status, FLAG_OUT_OF_RANGE);
     if (is_same<W, f32> && alone) {
@@ -219,16 +235,31 @@ __global__ void __launch_bounds__(512)
         ranges[blockIdx.x] = {found.lo, found.hi};
 }
 
-// Counts over [lo, hi], or over the join of the ranges if there are any.
-template <class T, class Bin, Strategy STRATEGY, class How, int BOUNDS>
-__global__ void __launch_bounds__(BOUNDS)
+// Over [lo, hi], or over the join of the ranges if there are any.
+template <class T, class Bin>
+__device__ EqualBins<T, Bin> equal_bins(Range<Bound<T>> given, const Range<Bound<T>> *ranges,
+                                        int range_count, Bin bins) {
+    return {range_count ? join_ranges<T>(ranges, range_count) : given, bins};
+}
+
+template <class T, class Bin, Strategy STRATEGY, class How>
+__global__ void __launch_bounds__(1024)
     histc(const T *x, i64 n, i64 bins, Bound<T> lo, Bound<T> hi, const Range<Bound<T>> *ranges,
-          int range_count, u64 *counts, u32 copies, u32 slots, u32 parts, i64 part_bins,
-          int alone) {
+          int range_count, u64 *counts, u32 copies, u32 slots, u32 parts, i64 part_bins, int alone,
+          OptionalScratch scratch) {
     const Unweighted *none = nullptr;
-    Plan plan{{copies, slots}, parts, part_bins, alone};
+    Plan plan{{copies, slots}, parts, part_bins, alone, scratch};
     histogram<STRATEGY, How>(x, none, n, Bin(bins), counts, plan, [=] {
-        Range<Bound<T>> given{lo, hi};
-        return EqualBins<T, Bin>(range_count ? join_ranges<T>(ranges, range_count) : given, bins);
+        return equal_bins<T, Bin>({lo, hi}, ranges, range_count, bins);
+    });
+}
+
+template <class T, int THREADS>
+__global__ void __launch_bounds__(THREADS, 1)
+    histc_partitioned(const T *x, i64 n, u32 bins, Bound<T> lo, Bound<T> hi,
+                      const Range<Bound<T>> *ranges, int range_count, u64 *counts, u32 copies,
+                      u32 slots, u32 parts, u32 part_bins, OptionalScratch scratch) {
+    partition_and_count<THREADS>(x, n, {bins, parts, part_bins, copies}, counts, scratch, slots, [=] {
+        return equal_bins<T, u32>({lo, hi}, ranges, range_count, bins);
     });
 }

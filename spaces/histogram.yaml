@@ -10,38 +10,35 @@ x-n: &n {up_to: [2**14, 2**17, 2**20, 2**23, 2**26]}
 x-status: &status {inout: i32, count: 1, optional: true}
 
 x-params: &params
-  strategy: [smem, packed, cached, atomic]
-  block_size: [1024, 512, 256]
-  blocks_per_sm: [1, 2, 4]
-  items_per_thread: [4, 1, 2, 8] # 16-byte loads
-  prefetch: {values: [0, 1], when: "n > 2**20"}
-  streaming: {values: [1, 0], when: "n > 2**20"}
-  launch_bounds: [1, 0]
+  strategy: [smem, packed, partition, cached, atomic]
+  block_size: {values: [1024, 512, 256], when: "strategy != 'partition'"}
+  blocks_per_sm: {values: [1, 2, 4], when: "strategy != 'partition'"}
+  items_per_thread: {values: [4, 1, 2], when: "strategy != 'partition'"} # 16-byte loads
+  prefetch: {values: [0, 1], when: "strategy in ['smem', 'packed'] and n > 2**20"}
   # One block or cluster that clears the output itself saves a launch.
   alone: {values: [0, 1], when: "n <= 2**17 and bins <= 2048"}
   copies: {values: [1, 4, 16], when: "strategy == 'smem' and bins <= 2048"}
-  max_slots: {values: [8192, 2048, 16384], when: "strategy == 'cached'"}
-  # The share of L2 that one pass over the input gives to the output; 0 makes one pass.
-  l2_percent: {values: [0, 20, 16], when: "strategy == 'cached' and bins > 2**21 and n > 2**20"}
+  merge: {values: [0, 1], when: "strategy in ['smem', 'packed'] and bins > 2048 and n > 2**17"}
+  max_slots: {values: [2048, 16384], when: "strategy == 'cached'"}
 
 x-sizes: &sizes
   # The dynamic shared memory that a block may have.
   room: "min(gpu.shared_per_block, gpu.shared_per_sm // blocks_per_sm - 1024) - 1024"
-  passes_wanted: "ceil_div(800 * bins, l2_percent * gpu.l2_bytes) if l2_percent else 1"
-  passes: "passes_wanted if 1 < passes_wanted <= 128 // widest else 1"
   tile: "block_size * items_per_thread * 16 // widest"
   cluster: "1 if not alone or gpu.cc < 90 else min(8, next_pow2(max(1, ceil_div(n, tile))))"
-  bounds: "1024 if launch_bounds else 0"
   clear_blocks: "max(1, min(ceil_div(bins, 256), 8 * gpu.sms))"
+  has_cache: "strategy not in ['smem', 'packed']"
 
 x-grid: &grid
-  part_bins: "round_up(ceil_div(bins, parts), 4)"
-  resident: "max(1, gpu.sms * blocks_per_sm // (1 if strategy == 'cached' else parts))"
+  part_bins: "round_up(ceil_div(bins, parts), 16)"
+  resident: "max(1, gpu.sms * blocks_per_sm // parts)"
   blocks: >-
     cluster if alone else
     parts * max(1, min(ceil_div(n, tile), resident), ceil_div(n, most_per_block))
+  streaming: "parts == 1" # else the other parts need the input in L2
 
 x-counting: &counting
+  weighted: 0
   widest: sizeof(dtype)
   <<: *sizes
   most_per_block: 2**31 # so that no counter wraps
@@ -51,65 +48,65 @@ x-counting: &counting
   slots: "min(max_slots, prev_pow2(room // slot_bytes), next_pow2(max(2 * bins, 64)))"
   hot_bytes: 8 * 1024 + 16 + 128 # hot bins and spare words
   # The most bins in a part.
-  capacity: "room - hot_bytes - 4 if strategy == 'packed' else room // (4 * copies) - 36"
-  parts: >-
-    passes if strategy == 'cached' else 1 if strategy == 'atomic' or by_value else
-    max(1, ceil_div(bins, capacity))
+  capacity: "room - hot_bytes - 16 if strategy == 'packed' else room // (4 * copies) - 48"
+  parts: "1 if has_cache or by_value else max(1, ceil_div(bins, capacity))"
   <<: *grid
   table_bytes: >-
-    256 * 33 * 4 if by_value else
-    4 * copies * round_up(part_bins + 1, 32) if strategy == 'smem' else
-    hot_bytes + part_bins if strategy == 'packed' else
-    slot_bytes * slots if strategy == 'cached' else 0
+    slot_bytes * slots if has_cache else 256 * 33 * 4 if by_value else
+    4 * copies * round_up(part_bins + 1, 32) if strategy == 'smem' else hot_bytes + part_bins
+  half_input: n * widest // 2 // 256 * 256
+  merges: "merge and not by_value and blocks * part_bins <= half_input"
+  # The partition: see kernels/histogram/pieces.cuh. Each SM gets the same number of parts.
+  partitions: "strategy == 'partition'"
+  sorters: "1024 if room >= 128 * 1024 else 512"
+  rows: bins // 32 + 1
+  sorted_parts: "round_up(max(2, ceil_div(rows, (room - 8 * sorters - 16) // 128)), gpu.sms)"
+  sorted_bins: "32 * ceil_div(rows, sorted_parts)"
+  sort_copies: "min(32, prev_pow2(max(1, 12 * sorters // (sorted_parts + 1))))"
+  sort_bytes: "max(112 * sorters + 8 * sorted_parts + 4, 4 * sorted_bins + 16 + 8 * sorters)"
+  one_piece: "384 + 64 * sorted_parts + n // (32 * sorters) * (64 * sorters + 2 * sorted_parts + 2)"
+  work_bytes: >-
+    min(half_input, one_piece, max(2**30, one_piece // 8)) if partitions else
+    blocks * part_bins if merges else 0
+  can_partition: "sort_copies >= 4 and sort_bytes <= room and rows <= 2**32 // sorted_parts - 1"
 
 constraints:
   - "block_size * blocks_per_sm <= gpu.threads_per_sm"
   - "table_bytes <= room"
-  - "strategy == 'cached' or parts <= 10" # each part reads all of x, so no call may get more
-  - "strategy != 'packed' or not weighted"
-  - "not alone or (parts == 1 and n * widest <= 2**17)"
-# Their limits are bucket edges.
+  - "parts <= 10" # each part reads all of x, so no call may get more
+  - "not weighted or (strategy not in ['packed', 'partition'] and not merge)"
+  - "not alone or (parts == 1 and n * widest <= 2**17 and strategy != 'partition')"
+  - "strategy != 'partition' or can_partition"
+# These only save trials. Their limits are bucket edges.
 try_if:
-  - "n <= 2**20 or block_size * blocks_per_sm * items_per_thread * (1 + prefetch) >= 2048"
-  - "n > 2**17 or items_per_thread <= 2"
-  - "not prefetch or items_per_thread <= 4"
-  - "not alone or blocks_per_sm == 1"
-  - "strategy != 'atomic' or (n <= 2**17 and bins > (1024 if weighted else 256))"
-  - "strategy != 'packed' or (bins > 2**15 and widest > 1)"
-  - "strategy == 'smem' or items_per_thread * 16 // widest <= 32"
-  - "not (weighted and l2_percent)"
-  # These rule out what would win on skewed data by giving up uniform data: a cache where shared
-  # memory can hold the bins, and one pass where each atomic would go to DRAM.
-  - >-
-    strategy != 'cached' or weighted or gpu.shared_per_block < 160000 or
-    bins > (2**20 if n > 2**23 else 2**18 if n > 2**20 else 2048)
-  - "strategy != 'cached' or weighted or l2_percent or bins <= 2**21 or n <= 2**23"
+  - "n <= 2**17 or (block_size == 1024 and (n <= 2**20 or items_per_thread > 1))"
+  - "n > 2**20 or items_per_thread <= 2"
+  - "blocks_per_sm == 1 if alone else n > 2**17 or block_size * blocks_per_sm == 1024"
+  - "strategy == 'smem' or (widest > 1 and bins > 256)"
+  - "strategy != 'packed' or (n > 2**20 and bins > 2**14 and blocks_per_sm == 1)"
+  - "strategy != 'partition' or (n > 2**20 and bins > 2**16 and widest > 2)"
+  - "not has_cache or weighted or n <= 2**20 or bins > 2**16"
 
 x-defaults: &defaults
-  - {strategy: smem, items_per_thread: 1, alone: 1, when: "bins <= 2048"}
-  - {strategy: smem, items_per_thread: 1, when: "n <= 2**18 and bins <= 2**13"}
-  - {strategy: smem, prefetch: 1, when: "sizeof(dtype) == 1 or bins <= max(2**13, min(n // 64, 2**14))"}
-  - {strategy: smem, prefetch: 1, when: "n > 2**20 and 4 * bins <= 5 * gpu.shared_per_block"}
-  - {strategy: packed, streaming: 0, when: "2**17 < bins <= min(n // 16, 7 * gpu.shared_per_block)"}
-  - {strategy: atomic, block_size: 256, blocks_per_sm: 4, items_per_thread: 1, when: "n <= 2**16"}
-  - {strategy: cached, items_per_thread: 1, max_slots: 2048, when: "n <= 2**20"}
-  - {strategy: cached, items_per_thread: 2, l2_percent: 20, when: "n >= bins or n > 2**23"}
-  - {strategy: packed, streaming: 0, when: "n > 2**20 and bins <= (2**20 if n > 2**23 else 2**18)"}
-  - {strategy: cached, items_per_thread: 2}
+  - {strategy: smem, items_per_thread: 1, alone: 1, when: "n <= 2**14 and bins <= 2048"}
+  - strategy: smem
+    items_per_thread: 2
+    prefetch: 1
+    merge: 1
+    when: "sizeof(dtype) == 1 or bins <= max(2**13, min(n // 64, gpu.shared_per_block))"
+  - {strategy: partition, when: "n > 2**21"}
+  - {strategy: atomic, items_per_thread: 2}
 
 # The common fixed rule, 1024 threads and at most one block for each SM, with the plainest strategy.
 baseline:
-  - {strategy: smem, items_per_thread: 2, streaming: 0}
-  - {strategy: cached, items_per_thread: 2, streaming: 0}
-  - {strategy: cached, items_per_thread: 2, streaming: 0, l2_percent: 20}
-  - {strategy: packed, items_per_thread: 2, streaming: 0}
+  - {strategy: smem, items_per_thread: 2}
+  - {strategy: cached, items_per_thread: 2, max_slots: 16384}
 
 x-clear: &clear
   kernel: "clear<u64>"
   args: [counts, bins]
   block: 256
   grid: clear_blocks
-  when: not alone
 
 x-main: &main
   block: block_size
@@ -117,6 +114,29 @@ x-main: &main
   cluster: cluster
   shared: "round_up(table_bytes, 16)"
   overlap: not alone
+
+x-clear-for-partition: &clear_for_partition
+  kernel: "clear_for_partition<{sorters}>"
+  args: [counts, bins, n, sorted_parts, work]
+  block: 256
+  grid: gpu.sms
+  when: partitions
+
+x-partition: &partition
+  block: sorters
+  grid: "max(gpu.sms, ceil_div(n, most_per_block))"
+  shared: sort_bytes
+  overlap: true
+
+x-merge: &merge
+  kernel: "merge_tables<u64>"
+  args: [work, blocks, parts, part_bins, bins, counts]
+  block: 256
+  grid: "ceil_div(bins, 128)"
+  overlap: true
+  when: merges
+
+x-work: &work {type: u8, count: work_bytes, optional: true}
 
 x-plain: &plain {block: 256, grid: "ceil_div(n, 256)"}
 
@@ -136,23 +156,30 @@ ops:
       dtype: {values: *integers, tune: [u8, i32, i64]}
       n: *n
       bins:
-        up_to: [16, 256, 2048, 2**14, "gpu.shared_per_block * 6 // 25", 2**18, 2**20, 2**21, 10**7]
+        up_to: [16, 256, 2048, 2**14, "gpu.shared_per_block * 6 // 25", 2**18, 2**20, 10**7]
         max: 2**40
     tune_if: "sizeof(dtype) > 1 or bins == 256"
     params: *params
-    let:
-      weighted: 0
-      <<: *counting
+    let: *counting
     defaults: *defaults
     args:
       x: {in: dtype, shape: [n]}
       counts: {out: i64, shape: [bins]}
       status: *status
+    scratch:
+      work: *work
     launch:
-      - *clear
+      - {<<: *clear, when: not (alone or partitions)}
       - <<: *main
-        kernel: "bincount<{dtype}, {bin_type}, {strategy}, Reading<{items_per_thread}, {prefetch}, {streaming}>, {bounds}>"
-        args: [x, n, bins, counts, status, copies, slots, parts, part_bins, alone]
+        kernel: "bincount<{dtype}, {bin_type}, {strategy}, Reading<{items_per_thread}, {prefetch}, {streaming}>>"
+        args: [x, n, bins, counts, status, copies, slots, parts, part_bins, alone, work]
+        when: not partitions
+      - *merge
+      - *clear_for_partition
+      - <<: *partition
+        kernel: "bincount_partitioned<{dtype}, {sorters}>"
+        args: [x, n, bins, counts, status, sort_copies, slots, sorted_parts, sorted_bins, work]
+        when: partitions
     reference:
       source: ../kernels/histogram_reference.cu
       launch:
@@ -171,7 +198,6 @@ ops:
       range: {values: [given, found], key: false}
     params: *params
     let:
-      weighted: 0
       <<: *counting
       bound: "f64 if is_float(dtype) else i64"
       range_count: "min(ceil_div(n * widest + 8 * bins, 2**15), 2 * gpu.sms)"
@@ -183,22 +209,33 @@ ops:
       counts: {out: i64, shape: [bins]}
     scratch:
       ranges: {type: bound, count: 2 * range_count}
+      work: *work
     launch:
-      - {<<: *clear, when: "range == 'given' and not alone"}
+      - {<<: *clear, when: "range == 'given' and not (alone or partitions)"}
+      - *clear_for_partition
       - &count
         <<: *main
-        kernel: "histc<{dtype}, {bin_type}, {strategy}, Reading<{items_per_thread}, {prefetch}, {streaming}>, {bounds}>"
-        args: [x, n, bins, lo, hi, 0, 0, counts, copies, slots, parts, part_bins, alone]
-        when: "range == 'given'"
+        kernel: "histc<{dtype}, {bin_type}, {strategy}, Reading<{items_per_thread}, {prefetch}, {streaming}>>"
+        args: [x, n, bins, lo, hi, 0, 0, counts, copies, slots, parts, part_bins, alone, work]
+        when: "range == 'given' and not partitions"
+      - &count_partitioned
+        <<: *partition
+        kernel: "histc_partitioned<{dtype}, {sorters}>"
+        args: [x, n, bins, lo, hi, 0, 0, counts, sort_copies, slots, sorted_parts, sorted_bins, work]
+        when: "range == 'given' and partitions"
       - kernel: "find_ranges<{dtype}>"
-        args: [x, n, ranges, counts, bins]
+        args: [x, n, ranges, counts, 0 if partitions else bins]
         block: 512
         grid: range_count
         when: "range == 'found'"
       - <<: *count
-        args: [x, n, bins, lo, hi, ranges, range_count, counts, copies, slots, parts, part_bins, alone]
+        args: [x, n, bins, lo, hi, ranges, range_count, counts, copies, slots, parts, part_bins, alone, work]
         overlap: true
-        when: "range == 'found'"
+        when: "range == 'found' and not partitions"
+      - <<: *count_partitioned
+        args: [x, n, bins, lo, hi, ranges, range_count, counts, sort_copies, slots, sorted_parts, sorted_bins, work]
+        when: "range == 'found' and partitions"
+      - *merge
     reference:
       source: ../kernels/histogram_reference.cu
       launch:
@@ -228,20 +265,16 @@ ops:
       tiny: "n <= 2**12 and 0 < bins <= 2**19 // max(n, 256)"
       bin_type: "u32 if bins <= 2**24 else u64"
       slot_bytes: "sizeof(bin_type) + copies * (8 if rounds else 12)"
-      most_slots: "min(prev_pow2((room - 3 * 128) // slot_bytes), max_slots if strategy == 'cached' else 2**15)"
+      most_slots: "min(prev_pow2((room - 3 * 128) // slot_bytes), max_slots if has_cache else 2**15)"
       slots: "min(most_slots, next_pow2(max(4 * bins, 64)))"
-      parts: >-
-        passes if strategy == 'cached' else 1 if strategy == 'atomic' else
-        max(1, ceil_div(bins, most_slots * 7 // 8))
+      parts: "1 if has_cache else max(1, ceil_div(bins, most_slots * 7 // 8))"
       <<: *grid
-      table_bytes: "0 if strategy == 'atomic' else slot_bytes * slots + 3 * 128"
+      table_bytes: slot_bytes * slots + 3 * 128
+      can_partition: 0
     defaults:
       - {strategy: smem, items_per_thread: 1, alone: 1, when: "n <= 2**14 and bins <= 1024"}
-      - {strategy: smem, items_per_thread: 1, when: "n <= 2**20 and bins <= 1024"}
-      - {strategy: atomic, block_size: 256, blocks_per_sm: 4, items_per_thread: 1, when: "n <= 2**16"}
-      - {strategy: cached, items_per_thread: 1, max_slots: 2048, when: "n <= 2**20"}
-      - {strategy: smem, copies: 4, when: "bins <= 1024"}
-      - {strategy: smem, when: "bins <= gpu.shared_per_block // 16"}
+      - {strategy: smem, items_per_thread: 2, copies: 4, when: "bins <= max(1024, min(n // 256, gpu.shared_per_block // 16))"}
+      - {strategy: atomic, items_per_thread: 1, when: "n <= 2**20"}
       - {strategy: cached, items_per_thread: 2, max_slots: 16384}
     args:
       x: {in: dtype, shape: [n]}
@@ -259,7 +292,7 @@ ops:
       - {<<: *clear, args: [out, bins], when: "not (tiny or rounds or alone)"}
       - &sum
         <<: *main
-        kernel: "bincount_weighted<{dtype}, {weight_type}, {bin_type}, {strategy}, Reading<{items_per_thread}, {prefetch}, {streaming}>, {bounds}>"
+        kernel: "bincount_weighted<{dtype}, {weight_type}, {bin_type}, {strategy}, Reading<{items_per_thread}, {prefetch}, {streaming}>>"
         args: [x, weights, n, bins, out, 0, status, copies, slots, parts, part_bins, alone]
         when: "not (tiny or rounds)"
       - {<<: *clear, args: [sums, bins], when: "rounds and not (tiny or alone)"}

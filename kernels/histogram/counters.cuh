@@ -48,6 +48,18 @@ class Counters {
             if (u32 count = sum_copies(counters + place(bin) * copies, copies))
                 atomicAdd(out + bin, u64(count));
     }
+
+    // There must be one copy.
+    __device__ void flush(u8 *bytes) {
+        __syncthreads();
+#pragma unroll 4
+        for (u32 bin = threadIdx.x; bin < bins; bin += blockDim.x) {
+            u32 count = counters[place(bin)];
+            bytes[bin] = u8(count);
+            if (count > 255)
+                atomicAdd(out + bin, u64(count & ~255u));
+        }
+    }
 };
 
 // One-byte input arrives too fast to bin each element, so this counts the 256 values and bins

@@ -156,4 +156,12 @@ template <int WIDTH> class PackedCounters {
             if (bytes[bin])
                 atomicAdd(out + bin, u64(bytes[bin]));
     }
+
+    __device__ void flush(u8 *bytes) {
+        __syncthreads();
+        hot.empty(out);
+#pragma unroll 4
+        for (u32 i = threadIdx.x; 16 * i < bins; i += blockDim.x)
+            reinterpret_cast<uint4 *>(bytes)[i] = reinterpret_cast<uint4 *>(hot.end())[i];
+    }
 };

@@ -5,6 +5,7 @@
 //   add(bins, weights)   a batch; ignores bins past the end
 //   end_tile()           the whole block, after each tile
 //   flush()              the whole block; adds what the table holds to the output
+//   flush(bytes)         the same, but each count's low byte goes to `bytes`; see merge.cuh
 #pragma once
 
 #include "input.cuh"
@@ -13,6 +14,12 @@
 struct Layout {
     u32 copies; // of each counter, up to 32, for the lanes to share out
     u32 slots;  // of a cache
+};
+
+// As much as the caller could spare, perhaps none.
+struct OptionalScratch {
+    u8 *data;
+    i64 bytes;
 };
 
 // 2^32 over the golden ratio: the top bits of its multiples are spread evenly.
@@ -42,66 +49,12 @@ __device__ __forceinline__ void fill_words(void *words, u32 count, u32 value) {
 
 __device__ __forceinline__ u32 own_copy(u32 copies) { return threadIdx.x & (copies - 1); }
 
-// words + index * copies, in one instruction.
-__device__ __forceinline__ u32 *word_at(u32 *words, u32 index, u32 copies) {
-    u32 address = u32(__cvta_generic_to_shared(words)) + index * (4 * copies);
+// The shared word that lies so many bytes further, in one instruction.
+__device__ __forceinline__ u32 *word_at(u32 *words, u32 bytes) {
+    u32 address = u32(__cvta_generic_to_shared(words)) + bytes;
     return static_cast<u32 *>(__cvta_shared_to_generic(address));
 }
 
-// strategy: atomic. No table at all. Where a warp sees that bins repeat, its lanes pool them.
-template <class W, class Bin> class Direct {
-    Total<W> *out;
-    Bin bins;
-
-    __device__ static Total<W> amount_of(W weight) {
-        if constexpr (is_same<W, Unweighted>)
-            return 1;
-        else
-            return f64(Widened<W>(weight));
-    }
-
-    // The sum over `lanes`, in the first of them. Each step halves those that still hold a share.
-    __device__ static Total<W> pooled(u32 lanes, Total<W> amount) {
-        if constexpr (is_same<W, Unweighted>)
-            return __popc(lanes);
-        u32 lane = threadIdx.x % WARP, later = lanes >> lane >> 1 << lane << 1;
-        u32 rank = __popc(lanes & ((1u << lane) - 1));
-#pragma unroll 1
-        for (; __any_sync(ALL_LANES, later); rank /= 2) {
-            Total<W> next = __shfl_sync(ALL_LANES, amount, __ffs(later) - 1);
-            amount += later ? next : 0;
-            later &= __ballot_sync(ALL_LANES, rank % 2 == 0);
-        }
-        return amount;
-    }
-
-    __device__ __noinline__ static void add_pooled(Total<W> *out, Bin bins, Bin bin,
-                                                   Total<W> amount) {
-        u32 lanes = __match_any_sync(ALL_LANES, bin);
-        amount = pooled(lanes, amount);
-        if (bin < bins && int(threadIdx.x % WARP) == __ffs(lanes) - 1)
-            atomicAdd(out + bin, amount);
-    }
-
-  public:
-    __device__ Direct(Total<W> *out, Bin bins, Layout) : out(out), bins(bins) {}
-    __device__ void clear() {}
-
-    template <int N> __device__ void add(Batch<Bin, N> batch, Batch<W, N> weights) {
-        bool repeats = false;
-        if constexpr (N > 1)
-            repeats =
-                __any_sync(ALL_LANES, batch.at[0] == __shfl_xor_sync(ALL_LANES, batch.at[1], 1));
-        if (repeats)
-            for_each<N>(
-                [&](int i) { add_pooled(out, bins, batch.at[i], amount_of(weights.at[i])); });
-        else
-            for_each<N>([&](int i) {
-                if (batch.at[i] < bins)
-                    atomicAdd(out + batch.at[i], amount_of(weights.at[i]));
-            });
-    }
-
-    __device__ void end_tile() {}
-    __device__ void flush() {}
-};
+__device__ __forceinline__ u32 *word_at(u32 *words, u32 index, u32 copies) {
+    return word_at(words, index * (4 * copies));
+}

@@ -25,6 +25,7 @@ static void *allocate_bytes(Call *call, size_t bytes) {
 static void *allocate_scratch(void *user, size_t bytes) {
     Call *call = user;
     PyEval_RestoreThread(call->thread);
+    PyErr_Clear(); /* after a refusal, the library asks for less if that will do */
     void *data = allocate_bytes(call, bytes);
     call->thread = PyEval_SaveThread();
     return data;
@@ -58,5 +59,6 @@ int call_launch(Call *call, segops_op *op, const int64_t *shape, size_t axes,
     PyEval_RestoreThread(call->thread);
     if (error) /* the allocator's own exception says more than the library's */
         return PyErr_Occurred() ? -1 : raise_if(error);
+    PyErr_Clear();
     return call->mode == MODE_CHECK ? status_raise(call->status, call->stream) : 0;
 }

@@ -80,6 +80,7 @@ static int pack_slot(Plan *plan, Slot slot, CUstream stream, char *to) {
         TRY(plan_offset(plan, passed, &offset));
         words[0] = plan->args[passed->arg].passed[0];
         words[0] += words[0] ? (uint64_t)offset : 0;
+        words[1] = plan->args[passed->arg].passed[1];
     }
     memcpy(to, words, (size_t)slot.bytes < sizeof words ? (size_t)slot.bytes : sizeof words);
     return SEGOPS_OK;

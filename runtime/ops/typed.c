@@ -2,8 +2,8 @@
 
 #include "base/sized.h"
 #include "runtime/plan/plan.h"
+#include "runtime/launch/scratch.h"
 #include "runtime/serve/handle.h"
-#include "runtime/serve/serve.h"
 
 int typed_begin(const segops_call *call, TypedCall *typed) {
     *typed = (TypedCall){.call = SEGOPS_INIT(segops_call), .scratch = SEGOPS_INIT(segops_scratch)};

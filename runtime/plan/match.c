@@ -176,9 +176,10 @@ static bool is_struct(ParamType type) {
            (type.kind == ELEMENT_STRUCT || type.kind == ELEMENT_HOLDER);
 }
 
-static int64_t passed_bytes(const PlannedArg *arg, const PlannedStep *planned) {
+static int64_t passed_bytes(const Arg *declared, const PlannedArg *arg, const PlannedStep *planned) {
     return arg->role == ARG_SCALAR ? type_info[arg->type].bytes
            : arg->role == ARG_LIST ? batch_table_bytes(planned->batch)
+           : is_optional_scratch(declared) ? (int64_t)sizeof arg->passed
                                    : (int64_t)sizeof(void *);
 }
 
@@ -210,8 +211,10 @@ static bool is_converted(const Plan *plan, Slot slot) {
 
 static int match_argument(Plan *plan, PlannedStep *planned, Slot slot) {
     int index = slot.passed->arg;
+    const Arg *declared = &plan->op->args[index];
     const PlannedArg *arg = &plan->args[index];
-    if (passes_as_it_is(plan, slot, passed_bytes(arg, planned)))
+    int64_t bytes = passed_bytes(declared, arg, planned);
+    if (passes_as_it_is(plan, slot, bytes))
         return SEGOPS_OK;
     if (is_converted(plan, slot)) {
         planned->converted |= planned->is_packed ? 0 : 1U << slot.passed->parameter;
@@ -220,14 +223,15 @@ static int match_argument(Plan *plan, PlannedStep *planned, Slot slot) {
     }
     Buffer what = {0};
     if (arg->role == ARG_LIST)
-        buffer_printf(&what, "a list, passed as a struct of %" PRId64 " bytes",
-                      passed_bytes(arg, planned));
+        buffer_printf(&what, "a list, passed as a struct of %" PRId64 " bytes", bytes);
+    else if (is_optional_scratch(declared))
+        buffer_printf(&what, "optional scratch, passed as a struct of a pointer and a count");
     else if (arg->present)
         buffer_printf(&what, "%s of %s", arg->role == ARG_SCALAR ? "a scalar" : "an array",
                       type_info[arg->type].name);
     else
         buffer_printf(&what, "an array");
-    return refuse(SEGOPS_ERR_COMPILE, slot, plan->op->args[index].name, &what, "");
+    return refuse(SEGOPS_ERR_COMPILE, slot, declared->name, &what, "");
 }
 
 static int match_bytes(Slot slot) {

@@ -89,6 +89,12 @@ int plan_occupancy(Plan *plan, PlannedStep *planned, int blocks_per_sm) {
     return check_cluster(geometry, gpu);
 }
 
+static void append_scratch(Plan *plan, PlannedArg *scratch) {
+    scratch->scratch_offset = plan->scratch_bytes;
+    plan->scratch_bytes +=
+        (scratch->bytes + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
+}
+
 /* Gives scratch its place when the first step that runs names it. */
 static int place_scratch(Plan *plan, int index) {
     if (index < plan->op->call_arg_count || plan->args[index].present)
@@ -97,9 +103,12 @@ static int place_scratch(Plan *plan, int index) {
     if (index < plan->op->checked_arg_count)
         return SEGOPS_OK;
     PlannedArg *scratch = &plan->args[index];
-    scratch->scratch_offset = plan->scratch_bytes;
-    plan->scratch_bytes +=
-        (scratch->bytes + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
+    if (!plan->op->args[index].optional) {
+        append_scratch(plan, scratch);
+    } else if (scratch->count) {
+        plan->optional_scratch = index;
+        scratch->passed[1] = (uint64_t)scratch->count;
+    }
     return SEGOPS_OK;
 }
 
@@ -164,12 +173,15 @@ int plan_steps(const Program *program, Plan *plan) {
     plan->program = program;
     plan->step_count = 0;
     plan->scratch_bytes = 0;
+    plan->optional_scratch = -1;
     plan->converts = plan->claims_copies = false;
     plan->report = NULL;
     for (int i = plan->op->checked_arg_count; i < plan->op->arg_count; i++)
         plan->args[i] = (PlannedArg){0};
     for (int i = 0; i < program->step_count; i++)
         TRY(plan_step(plan, &program->steps[i]));
+    if (plan->optional_scratch >= 0)
+        append_scratch(plan, &plan->args[plan->optional_scratch]);
     return SEGOPS_OK;
 }
 

@@ -16,7 +16,8 @@ typedef struct {
     int64_t count, bytes; /* of all a list's arrays together; 1 element for a scalar */
     int64_t align;
     int64_t scratch_offset;
-    uint64_t passed[2]; /* during a launch: the device pointer, or the scalar's value */
+    /* During a launch: the device pointer, or the scalar's value. Optional scratch adds its count. */
+    uint64_t passed[2];
 } PlannedArg;
 
 typedef struct {
@@ -49,6 +50,7 @@ typedef struct {
     bool converts, claims_copies; /* whether some step has converted scalars; has constants */
     segops_call_report *report;   /* where calls add what they launch; or NULL */
     int64_t scratch_bytes;
+    int optional_scratch; /* the position of that array, which lies last; or -1 */
     PlannedList list;
     PlannedArg args[MAX_ARGS];
     PlannedStep steps[MAX_STEPS];

@@ -3,6 +3,7 @@
 
 #include "base/sized.h"
 #include "runtime/launch/issue.h"
+#include "runtime/launch/scratch.h"
 #include "runtime/serve/memo.h"
 
 #include <stdio.h>
@@ -31,43 +32,21 @@ static void report_use(const segops_op *op, Memo *memo) {
     buffer_free(&line);
 }
 
-int scratch_take(const Context *context, const segops_scratch *scratch, size_t bytes,
-                 CUstream stream, CUdeviceptr *memory, bool *pooled) {
-    *pooled = !scratch || (!scratch->data && !scratch->allocate);
-    if (*pooled)
-        return context_allocate(context, bytes, stream, memory);
-    void *data = scratch->data && scratch->bytes >= bytes ? scratch->data : NULL;
-    if (!data && !scratch->allocate)
-        return FAIL(SEGOPS_ERR_SCRATCH, "the call needs %zu bytes of scratch, but got %zu", bytes,
-                    scratch->bytes);
-    if (!data)
-        data = scratch->allocate(scratch->user, bytes);
-    if (!data)
-        return FAIL(SEGOPS_ERR_MEMORY, "the caller's allocator refused %zu bytes of scratch",
-                    bytes);
-    if ((uintptr_t)data % SCRATCH_ALIGNMENT)
-        return FAIL(SEGOPS_ERR_ARGUMENT, "scratch must be aligned to %d bytes", SCRATCH_ALIGNMENT);
-    *memory = (CUdeviceptr)data;
-    return SEGOPS_OK;
-}
-
 static int issue_with_scratch(const Context *context, Memo *memo, const void *const *args,
                               const segops_scratch *scratch, CUstream stream) {
-    CUdeviceptr memory = 0;
-    bool pooled = false, was_in_use = memo->in_use;
+    TakenScratch taken;
+    bool was_in_use = memo->in_use;
     memo->in_use = true;
-    int error =
-        scratch_take(context, scratch, (size_t)memo->plan.scratch_bytes, stream, &memory, &pooled);
+    int error = scratch_take_for(&memo->plan, context, scratch, stream, &taken);
     memo->in_use = was_in_use;
     if (error)
         return error;
-    error = issue_plan(&memo->plan, args, memory, stream);
+    error = issue_plan(&memo->plan, args, taken.memory, stream);
     if (!error)
-        return pooled ? context_free(context, memory, stream) : SEGOPS_OK;
+        return scratch_return(context, &taken, stream);
     char cause[ERROR_MESSAGE_BYTES];
     snprintf(cause, sizeof cause, "%s", segops_last_error());
-    if (pooled)
-        context_free(context, memory, stream);
+    scratch_return(context, &taken, stream);
     return FAIL(error, "%s", cause);
 }
 

@@ -135,11 +135,17 @@ static void read_arg(OpReader *reader, const Item *item, bool may_vary, Arg *arg
 }
 
 static void read_scratch(OpReader *reader, const Item *item, Arg *arg) {
-    const Item *map = item_fields(reader->reading, item, "scratch", WORDS("type", "count"));
+    const Item *map = item_fields(reader->reading, item, "scratch", WORDS("type", "count", "optional"));
     const Item *type = item_need(reader->reading, map, "type", "scratch");
     arg->role = ARG_SCRATCH;
     arg->type = read_expr(reader, type, "type", KIND_TYPE, USES_CONFIG);
     arg->count = read_size(reader, map, "count", "scratch", USES_CONFIG);
+    arg->optional = item_flag(reader->reading, item_get(map, "optional"), "optional", false);
+    for (const Arg *other = reader->op->args; arg->optional && other < arg; other++)
+        if (is_optional_scratch(other))
+            reading_fail(reader->reading, map->place,
+                         "an op has one optional scratch array at most, and '%s' is one",
+                         other->name);
 }
 
 /* Reads the entries of a mapping into the next of the op's arguments. */

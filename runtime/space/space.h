@@ -92,6 +92,9 @@ typedef struct {
 static inline bool arg_varies(const Arg *arg) {
     return arg->role == ARG_OUT && arg->count->uses.params;
 }
+static inline bool is_optional_scratch(const Arg *arg) {
+    return arg->role == ARG_SCRATCH && arg->optional;
+}
 static inline int arg_rank(const Arg *arg) { return arg->dims ? arg->rank : 1; }
 static inline const Expr *arg_dim(const Arg *arg, int i) {
     return arg->dims ? arg->dims[i] : arg->count;

@@ -25,6 +25,7 @@ static bool read_named(const ArgsReader *args, const Item *item, KernelArg *pass
     }
     step_check_available(args->steps, item, passed->arg);
     if (*rest) {
+        step_check_sized(args->steps, item, passed->arg);
         Snippet whole = item_snippet(reading, item, "args");
         Item *offset = item_new(reading, ITEM_TEXT, snippet_place(&whole, rest + 1), rest + 1);
         passed->offset = step_note_expr(
@@ -82,6 +83,7 @@ static void read_tensor_map(const ArgsReader *args, const Item *item, KernelArg 
     if (!read_named(args, array, passed) || !is_array(&reader->op->args[passed->arg]))
         reading_fail(reading, array->place, "'tensor_map' takes the name of an array, not '%s'",
                      array->text);
+    step_check_sized(args->steps, array, passed->arg);
     if (args->steps->purpose == FOR_LAUNCH)
         align_for_tensor_map(reader, array->place, &reader->args[passed->arg]);
     const Item *dims = item_list(reading, item_need(reading, item, "dims", "a tensor map"));

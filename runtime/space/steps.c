@@ -16,6 +16,13 @@ const Expr *step_note_expr(const StepReader *steps, const Expr *expr) {
     return expr;
 }
 
+void step_check_sized(const StepReader *steps, const Item *item, int position) {
+    const Arg *arg = &steps->reader->op->args[position];
+    if (is_optional_scratch(arg))
+        reading_fail(steps->reader->reading, item->place,
+                     "'%s' is optional scratch, which can only be passed whole", arg->name);
+}
+
 void step_check_available(const StepReader *steps, const Item *item, int position) {
     Reading *reading = steps->reader->reading;
     const Op *op = steps->reader->op;
@@ -132,6 +139,7 @@ static void read_zero_step(const StepReader *steps, const Item *map) {
     steps->step->target = read_arg_name(reader, item, "zero");
     const Arg *arg = &reader->op->args[steps->step->target];
     step_check_available(steps, item, steps->step->target);
+    step_check_sized(steps, item, steps->step->target);
     if (!role_is_output(arg->role) && arg->role != ARG_SCRATCH &&
         !(arg->count && steps->purpose == FOR_SETUP))
         reading_fail(reader->reading, item->place, "'zero' takes an output or scratch, not '%s'",

@@ -3,6 +3,7 @@
 #include "tests/support/histogram_cases.h"
 
 #include <float.h>
+#include <jansson.h>
 
 static const segops_type INTEGERS[] = {SEGOPS_U8, SEGOPS_I8, SEGOPS_I16, SEGOPS_I32, SEGOPS_I64};
 static const segops_type FLOATS[] = {SEGOPS_F16, SEGOPS_BF16, SEGOPS_F32, SEGOPS_F64};
@@ -99,8 +100,22 @@ typedef struct {
     const char *settings;
 } Forced;
 
-static void check_forced(const Forced *forced) {
+static segops *open_forced(const Forced *forced) {
     static const char *const ops[] = {"bincount", "bincount_weighted", "histc"};
+    const int64_t shape[] = {forced->type, forced->n, forced->bins, forced->weight_type};
+    segops_op *op;
+    char *text;
+    assert_ok(segops_find(NULL, ops[forced->call], &op));
+    assert_ok(segops_explain(op, shape, forced->call == CALL_BINCOUNT ? 3 : 4, &text));
+    json_t *json = json_loads(text, 0, NULL);
+    const char *bucket = json_string_value(json_object_get(json, "bucket"));
+    segops *handle = open_serving_bucket(ops[forced->call], bucket, forced->settings);
+    json_decref(json);
+    segops_free(text);
+    return handle;
+}
+
+static void check_with_scratch(const Forced *forced, size_t scratch_bytes) {
     HistogramCase test = {.call = forced->call,
                           .type = forced->type,
                           .weight_type = forced->weight_type,
@@ -110,7 +125,8 @@ static void check_forced(const Forced *forced) {
                           .hi = 2,
                           .int_lo = -7,
                           .int_hi = 1000003,
-                          .handle = open_serving(ops[forced->call], forced->settings)};
+                          .scratch_bytes = scratch_bytes,
+                          .handle = open_forced(forced)};
     for (int spread = 0; spread < SPREAD_COUNT; spread++) {
         test.spread = spread;
         test.seed = 12345 + (uint64_t)spread;
@@ -120,6 +136,8 @@ static void check_forced(const Forced *forced) {
     }
     segops_close(test.handle);
 }
+
+static void check_forced(const Forced *forced) { check_with_scratch(forced, 0); }
 
 static void check_all_forced(const Forced *all, size_t count) {
     require_device();
@@ -132,7 +150,7 @@ static void test_strategies_counting(void **unused) {
     static const Forced all[] = {
         {CALL_BINCOUNT, SEGOPS_I32, 0, 70001, 1000, "strategy=smem,copies=4"},
         {CALL_BINCOUNT, SEGOPS_I32, 0, 20001, 77, "strategy=smem,alone=1"},
-        {CALL_BINCOUNT, SEGOPS_I64, 0, 30001, 130001, "strategy=smem,launch_bounds=0"},
+        {CALL_BINCOUNT, SEGOPS_I64, 0, 30001, 130001, "strategy=smem"},
         {CALL_BINCOUNT, SEGOPS_I8, 0, 70001, 100, "strategy=smem"},
         {CALL_BINCOUNT, SEGOPS_I32, 0, 100001, 50001, "strategy=cached,max_slots=2048"},
         {CALL_BINCOUNT, SEGOPS_I16, 0, 9001, 1999, "strategy=atomic"},
@@ -171,17 +189,64 @@ static void test_strategies_weighted(void **unused) {
     check_all_forced(all, COUNT_OF(all));
 }
 
-/* Several passes over the input, and keys too wide for 32 bits. */
+/* The tables of a real GPU's blocks must fit in half the input. */
+static void test_strategies_merged(void **unused) {
+    (void)unused;
+    require_device();
+    int64_t n = device_is_emulated() ? 150001 : 1500001;
+    const Forced all[] = {
+        {CALL_BINCOUNT, SEGOPS_I64, 0, n, 70001, "strategy=smem,merge=1"},
+        {CALL_BINCOUNT, SEGOPS_I64, 0, n, 40003, "strategy=packed,merge=1"},
+        {CALL_HISTC, SEGOPS_F32, 0, n, 9001, "strategy=smem,merge=1"},
+    };
+    check_all_forced(all, COUNT_OF(all));
+    check_with_scratch(&all[0], 256);
+}
+
+static void test_strategies_partition(void **unused) {
+    (void)unused;
+    static const Forced all[] = {
+        {CALL_BINCOUNT, SEGOPS_I32, 0, 5 << 15, 1000003, "strategy=partition"},
+        {CALL_BINCOUNT, SEGOPS_I64, 0, 4 << 15, 1 << 18, "strategy=partition"},
+        {CALL_BINCOUNT, SEGOPS_I16, 0, 140001, 31, "strategy=partition"},
+        {CALL_HISTC, SEGOPS_F32, 0, 100001, 300001, "strategy=partition"},
+        {CALL_HISTC, SEGOPS_I64, 0, 100001, 70001, "strategy=partition"},
+    };
+    check_all_forced(all, COUNT_OF(all));
+}
+
+/* A tile takes a little over 64 KiB: so room for two at a time, for one, and for none. */
+static void test_strategies_partition_in_pieces(void **unused) {
+    (void)unused;
+    require_device();
+    Forced forced = {CALL_BINCOUNT, SEGOPS_I32, 0, (6 << 15) + 77, 100003, "strategy=partition"};
+    const size_t sizes[] = {150000, 80000, 256};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        check_with_scratch(&forced, sizes[i]);
+}
+
+/* More tiles than a block has threads, and more parts than get 32 copies of a counter. */
+static void test_large_partitions(void **unused) {
+    (void)unused;
+    require_real_gpu();
+    HistogramCase test = {.call = CALL_BINCOUNT,
+                          .type = SEGOPS_I32,
+                          .n = (1 << 25) + (1 << 21) + 5,
+                          .bins = 25000001,
+                          .spread = SPREAD_PADDED,
+                          .seed = 1,
+                          .handle = open_serving("bincount", "strategy=partition")};
+    check_histogram(&test);
+    test.n = 1 << 24, test.bins = 1 << 21, test.spread = SPREAD_SKEWED;
+    test.scratch_bytes = 10 << 20;
+    check_histogram(&test);
+    segops_close(test.handle);
+}
+
+/* Keys too wide for 32 bits. */
 static void test_many_bins(void **unused) {
     (void)unused;
     require_real_gpu();
-    check_forced(&(Forced){CALL_BINCOUNT, SEGOPS_I32, 0, 1100001, 2200001,
-                           "strategy=cached,l2_percent=20,prefetch=1"});
-    /* Enough bins for many passes, which a sample of some spreads then cuts to one. */
-    check_forced(
-        &(Forced){CALL_BINCOUNT, SEGOPS_I32, 0, 1100001, 9000001, "strategy=cached,l2_percent=20"});
-    check_forced(
-        &(Forced){CALL_HISTC, SEGOPS_F32, 0, 1100001, 9000001, "strategy=cached,l2_percent=20"});
     check_histogram(&(HistogramCase){.call = CALL_WEIGHTED,
                                      .type = SEGOPS_I64,
                                      .weight_type = SEGOPS_F64,
@@ -199,7 +264,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(test_random_histc_floats), cmocka_unit_test(test_random_histc_integers),
         cmocka_unit_test(test_strategies_counting), cmocka_unit_test(test_strategies_packed),
         cmocka_unit_test(test_strategies_histc),    cmocka_unit_test(test_strategies_weighted),
-        cmocka_unit_test(test_many_bins),
+        cmocka_unit_test(test_strategies_merged), cmocka_unit_test(test_strategies_partition), cmocka_unit_test(test_strategies_partition_in_pieces), cmocka_unit_test(test_large_partitions), cmocka_unit_test(test_many_bins),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -28,6 +28,8 @@ void device_free_all(void);
 /* A handle that serves `settings` ("strategy=smem,block_size=256"; other parameters as in the
  * op's last default) for a shipped op, wherever they are legal. */
 segops *open_serving(const char *op, const char *settings);
+/* The same as that bucket's own winner, which `try_if` does not rule out. */
+segops *open_serving_bucket(const char *op, const char *bucket, const char *settings);
 /* Whether the text that segops_call.explain received names that configuration. Frees the text. */
 bool was_served(char *explanation);
 

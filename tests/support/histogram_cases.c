@@ -240,6 +240,10 @@ static int32_t run(const HistogramCase *test, const void *x, const void *weights
     void *device_out = device_alloc(out_bytes, test->skip % 2 * size_of(out_type));
     segops_call call = SEGOPS_INIT(segops_call);
     call.handle = test->handle;
+    segops_scratch scratch = {sizeof scratch, .bytes = test->scratch_bytes};
+    if (scratch.bytes)
+        scratch.data = device_alloc(scratch.bytes, 0);
+    call.scratch = &scratch;
     call.status = device_upload(&flags, sizeof flags, 0);
     assert_ok(call_op(test, device_x, device_weights, device_out, &call));
     device_read(out, device_out, out_bytes);

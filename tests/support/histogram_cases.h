@@ -29,6 +29,7 @@ typedef struct {
     double lo, hi;          /* for histc of floats, whose data lies at and beside the bins' edges */
     int64_t int_lo, int_hi; /* the same for integers */
     uint64_t seed;
+    size_t scratch_bytes; /* of the caller's buffer; or 0 for none */
     segops *handle; /* from open_serving(), whose settings must then run; or NULL */
 } HistogramCase;
 

@@ -21,7 +21,7 @@ static void apply_setting(const Op *op, char *item, Setting *params) {
     fail_msg("%s has no %s=%s", op->name, item, value);
 }
 
-segops *open_serving(const char *op_name, const char *settings) {
+segops *open_serving_bucket(const char *op_name, const char *bucket, const char *settings) {
     static int opened;
     segops_op *found;
     assert_ok(segops_find(NULL, op_name, &found));
@@ -41,7 +41,7 @@ segops *open_serving(const char *op_name, const char *settings) {
                      .gpu = gpu.name,
                      .cc = gpu.cc,
                      .sms = gpu.sms,
-                     .bucket = "",
+                     .bucket = bucket,
                      .params = params,
                      .param_count = op->param_count,
                      .fingerprint = op->fingerprint,
@@ -51,6 +51,10 @@ segops *open_serving(const char *op_name, const char *settings) {
     segops *handle;
     assert_ok(segops_open(&(segops_options){sizeof(segops_options), .caches = caches}, &handle));
     return handle;
+}
+
+segops *open_serving(const char *op_name, const char *settings) {
+    return open_serving_bucket(op_name, "", settings);
 }
 
 bool was_served(char *explanation) {
