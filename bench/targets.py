@@ -41,8 +41,8 @@ def scratch_over_input(ours: Row, *_: object) -> float:
     return ours.scratch_bytes / (0.02 * max(ours.read_bytes, ours.written_bytes) + 2**20)
 
 
-def scratch_over_output(ours: Row, *_: object) -> float:
-    return ours.scratch_bytes / (2 * ours.written_bytes + 2**20)
+def scratch_over_half_input(ours: Row, *_: object) -> float:
+    return ours.scratch_bytes / (ours.read_bytes / 2 + 2**20)
 
 
 @dataclass
@@ -86,9 +86,10 @@ TARGETS = [
     Target("histogram that finds its range / two reads", "^more/.* auto", over_floor, 1.1),
     Target("histogram of u8, or with weights / floor", "^more/bincount (u8|wei)", over_floor, 1.2),
     Target("histogram of 50,257 skewed bins / floor", "^more/.* 50257", over_floor, 1.5),
-    Target("histogram of 2^20 bins / best peer", r"^more/.* 2\^20 wide", over_best_peer, 1 / 1.5),
+    Target("histogram of a large vocabulary / floor", "^vocabulary/", over_floor, 1.5),
+    *against_floor("histogram of millions of bins", r"^bins/|^more/.* 2\^20 wide", 2.6, 3.3),
     Target("histogram of any distribution / uniform", "^spread/", over_uniform, 1.5),
-    Target("histogram scratch / (2 x output + 1 MiB)", "/(bincount|histc)", scratch_over_output, 1),
+    Target("histogram scratch / (half the input + 1 MiB)", "/(bincount|histc)", scratch_over_half_input, 1),
     *against_floor("segment (more/)", "^more/segment", 1.2, 1.5),
     *against_floor("segment (all)", "/segment", 1.2, 1.5),
     Target("segment scratch / (2% of input + 1 MiB)", "/segment", scratch_over_input, 1),

@@ -135,6 +135,15 @@ def spread_cases() -> Iterator[tuple[str, Recipe]]:
             )
 
 
+def vocabulary_cases() -> Iterator[tuple[str, Recipe]]:
+    for dtype, log in ((torch.int32, 25), (torch.int32, 26), (torch.int64, 25)):
+        for bins in (100277, 151936, 200019, 256000):
+            yield (
+                f"vocabulary/bincount {TYPE_NAMES[dtype]} 2^{log} {bins} zipf",
+                recipe(bincount, integers(1 << log, bins, dtype, data.zipf), bins),
+            )
+
+
 CASES = dict(table_cases()) | {
     "more/bincount u8 2^28 256": recipe(bincount, integers(2**28, 256, torch.uint8), 256),
     "more/bincount i32 2^26 50257 zipf": recipe(
@@ -146,6 +155,19 @@ CASES = dict(table_cases()) | {
     "more/bincount weighted 2^26 500": recipe(bincount, integers(2**26, 500), 500, weighted=True),
     "more/bincount auto 2^26 500": recipe(auto_bincount, 2**26, 500),
     "more/histc auto 2^26 100": recipe(auto_histc, 2**26, 100),
+    "bins/bincount i32 2^26 2^22 wide": recipe(
+        bincount, integers(2**26, 2**22, torch.int32), 2**22
+    ),
+    "bins/bincount i32 2^26 10^7 wide": recipe(
+        bincount, integers(2**26, 10**7, torch.int32), 10**7
+    ),
+    "bins/bincount i64 2^26 2449029 zipf": recipe(
+        bincount, integers(2**26, 2449029, draw=data.mild_zipf), 2449029
+    ),
+    "bins/bincount i32 2^25 10^6 zipf": recipe(
+        bincount, integers(2**25, 10**6, torch.int32, data.zipf), 10**6
+    ),
+    **dict(vocabulary_cases()),
     **dict(spread_cases()),
     "small/bincount 1000 10": recipe(bincount, integers(1000, 10), 10),
     "small/bincount weighted 1000 10": recipe(bincount, integers(1000, 10), 10, weighted=True),

@@ -32,6 +32,14 @@ def test_an_inout_array_is_changed_and_returned(lib):
     assert_same(lib.numpy(y), f32([3, 5]))
 
 
+def test_optional_scratch_may_be_refused(lib):
+    granted = segops.load(Path(__file__).parents[1] / "runtime/data/optional_scratch.yaml")
+    count = lib.array([-1], np.int32)
+    for wanted, expected in [(1000, 1000), (2**50, 0)]:
+        granted(count, needed=64, wanted=wanted)
+        assert lib.numpy(count)[0] == expected
+
+
 def test_autograd_learns_of_a_write(tensor):
     y = tensor([1, 1], f32)
     version = y._version
