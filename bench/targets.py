@@ -89,7 +89,12 @@ TARGETS = [
     Target("histogram of a large vocabulary / floor", "^vocabulary/", over_floor, 1.5),
     *against_floor("histogram of millions of bins", r"^bins/|^more/.* 2\^20 wide", 2.6, 3.3),
     Target("histogram of any distribution / uniform", "^spread/", over_uniform, 1.5),
-    Target("histogram scratch / (half the input + 1 MiB)", "/(bincount|histc)", scratch_over_half_input, 1),
+    Target(
+        "histogram scratch / (half the input + 1 MiB)",
+        "/(bincount|histc)",
+        scratch_over_half_input,
+        1,
+    ),
     *against_floor("segment (more/)", "^more/segment", 1.2, 1.5),
     *against_floor("segment (all)", "/segment", 1.2, 1.5),
     Target("segment scratch / (2% of input + 1 MiB)", "/segment", scratch_over_input, 1),

@@ -259,7 +259,8 @@ __global__ void __launch_bounds__(THREADS, 1)
     histc_partitioned(const T *x, i64 n, u32 bins, Bound<T> lo, Bound<T> hi,
                       const Range<Bound<T>> *ranges, int range_count, u64 *counts, u32 copies,
                       u32 slots, u32 parts, u32 part_bins, OptionalScratch scratch) {
-    partition_and_count<THREADS>(x, n, {bins, parts, part_bins, copies}, counts, scratch, slots, [=] {
-        return equal_bins<T, u32>({lo, hi}, ranges, range_count, bins);
-    });
+    partition_and_count<THREADS>(x, n, {bins, parts, part_bins, copies}, counts, scratch, slots,
+                                 [=] {
+                                     return equal_bins<T, u32>({lo, hi}, ranges, range_count, bins);
+                                 });
 }

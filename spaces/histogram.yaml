@@ -84,7 +84,7 @@ try_if:
   - "blocks_per_sm == 1 if alone else n > 2**17 or block_size * blocks_per_sm == 1024"
   - "strategy == 'smem' or (widest > 1 and bins > 256)"
   - "strategy != 'packed' or (n > 2**20 and bins > 2**14 and blocks_per_sm == 1)"
-  - "strategy != 'partition' or (n > 2**20 and bins > 2**16 and widest > 2)"
+  - "strategy != 'partition' or (n > 2**20 and bins > 2**16)"
   - "not has_cache or weighted or n <= 2**20 or bins > 2**16"
 
 x-defaults: &defaults

@@ -20,8 +20,7 @@ struct ByteTables {
 // A block adds up 128 bins. Its 8 warps share out the rows.
 template <class S>
 __global__ void __launch_bounds__(256)
-    merge_tables(OptionalScratch scratch, u32 blocks, u32 parts, u32 part_bins, u32 bins,
-                 S *out) {
+    merge_tables(OptionalScratch scratch, u32 blocks, u32 parts, u32 part_bins, u32 bins, S *out) {
     constexpr u32 WARPS = 8, LOADS = 18, EVEN_BYTES = 0x00ff00ff;
     __shared__ uint4 sums[WARPS][WARP];
     auto words = reinterpret_cast<const u32 *>(ByteTables(scratch, blocks, part_bins).bytes);

@@ -1,13 +1,13 @@
-// strategy: partition. For more bins than a few blocks can hold: the grid sorts a piece of the input
-// into parts of the bins, and then counts each part.
+// strategy: partition. For more bins than a few blocks can hold: the grid sorts a piece of the
+// input into parts of the bins, and then counts each part.
 #pragma once
 
 #include "cache.cuh"
 #include "sort.cuh"
 #include "tally.cuh"
 
-// Expects the head of scratch to be zero, or else the output if there are no pieces. Returns whether
-// this thread met values with no bin.
+// Expects the head of scratch to be zero, or else the output if there are no pieces. Returns
+// whether this thread met values with no bin.
 template <int THREADS, class T, class MakeBinning>
 __device__ bool partition_and_count(const T *x, i64 n, Parts parts, u64 *out,
                                     OptionalScratch scratch, u32 slots, MakeBinning make_binning) {
@@ -48,8 +48,9 @@ __device__ bool partition_and_count(const T *x, i64 n, Parts parts, u64 *out,
     };
     Input<T, Unweighted, Reading<1, true, true>> input(x + done, nullptr, n - done);
     input.walk(
-        {blockIdx.x, gridDim.x}, [&] { table.clear(), await_counts(pieces.count), __syncthreads(); },
-        add, [&] { table.end_tile(); });
+        {blockIdx.x, gridDim.x},
+        [&] { table.clear(), await_counts(pieces.count), __syncthreads(); }, add,
+        [&] { table.end_tile(); });
     table.flush();
     return dropped;
 }

@@ -57,7 +57,8 @@ template <int TILE> class Pieces {
     Pieces() = default;
 
     // A few tiles are left over rather than given a piece, and all if scratch is far too small.
-    __device__ Pieces(OptionalScratch given, i64 n, u32 parts) : scratch(given.data), parts(parts), tiles_each(0), count(0), tiles(0) {
+    __device__ Pieces(OptionalScratch given, i64 n, u32 parts)
+        : scratch(given.data), parts(parts), tiles_each(0), count(0), tiles(0) {
         i64 whole = n / TILE, room = (given.bytes - head_bytes()) / (2 * (TILE + parts + 1));
         room = min(room, i64(1u << 31) / TILE); // so that no count wraps
         i64 least = whole - (whole + 30) / 32;

@@ -67,7 +67,8 @@ template <class T, int THREADS> class TileSorter {
         u32 at = 2 * scan_block<THREADS>(sum).before;
         if (has_counters())
             for_each<VECTORS>([&](int i) {
-                u32 word = 4 * (VECTORS * threadIdx.x + i), part = word >> (__ffs(parts.copies) - 1);
+                u32 word = 4 * (VECTORS * threadIdx.x + i),
+                    part = word >> (__ffs(parts.copies) - 1);
                 if (word == part * parts.copies && part <= parts.count)
                     starts[part] = at / 2;
                 auto counts = bit_cast<Vector<u32>>(own[i]);

@@ -1,5 +1,5 @@
-// strategy: partition, second half. A block counts one part's items from all tiles in shared memory,
-// and stores the counts, so the output needs no clearing.
+// strategy: partition, second half. A block counts one part's items from all tiles in shared
+// memory, and stores the counts, so the output needs no clearing.
 //
 // A heavy part, one with far more than its share of the items, is only cleared by that block. It is
 // counted in slices, each with an equal share of its items in every tile, and these are added.
@@ -19,8 +19,8 @@ template <int THREADS> class PartCounter {
     Parts parts;
     Piece piece;
     u32 *table = pinned(shared_words()); // with a spare counter at the end
-    // For THREADS tiles at a time: the vectors that hold the task's items in each tile and all those
-    // before it, and where its items start and end.
+    // For THREADS tiles at a time: the vectors that hold the task's items in each tile and all
+    // those before it, and where its items start and end.
     u32 *ends = shared_words() + parts.part_bins + 4, *spans = ends + THREADS;
 
     // The tiles that were written last may still be in L2.

@@ -1,8 +1,8 @@
 #include "runtime/ops/typed.h"
 
 #include "base/sized.h"
-#include "runtime/plan/plan.h"
 #include "runtime/launch/scratch.h"
+#include "runtime/plan/plan.h"
 #include "runtime/serve/handle.h"
 
 int typed_begin(const segops_call *call, TypedCall *typed) {

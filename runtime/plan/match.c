@@ -176,11 +176,12 @@ static bool is_struct(ParamType type) {
            (type.kind == ELEMENT_STRUCT || type.kind == ELEMENT_HOLDER);
 }
 
-static int64_t passed_bytes(const Arg *declared, const PlannedArg *arg, const PlannedStep *planned) {
-    return arg->role == ARG_SCALAR ? type_info[arg->type].bytes
-           : arg->role == ARG_LIST ? batch_table_bytes(planned->batch)
+static int64_t passed_bytes(const Arg *declared, const PlannedArg *arg,
+                            const PlannedStep *planned) {
+    return arg->role == ARG_SCALAR         ? type_info[arg->type].bytes
+           : arg->role == ARG_LIST         ? batch_table_bytes(planned->batch)
            : is_optional_scratch(declared) ? (int64_t)sizeof arg->passed
-                                   : (int64_t)sizeof(void *);
+                                           : (int64_t)sizeof(void *);
 }
 
 /* Whether the bytes can be passed as they are. A u8 stands for any byte, as CUDA's fp8 types are.

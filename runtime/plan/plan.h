@@ -16,7 +16,8 @@ typedef struct {
     int64_t count, bytes; /* of all a list's arrays together; 1 element for a scalar */
     int64_t align;
     int64_t scratch_offset;
-    /* During a launch: the device pointer, or the scalar's value. Optional scratch adds its count. */
+    /* During a launch: the device pointer, or the scalar's value. Optional scratch adds its count.
+     */
     uint64_t passed[2];
 } PlannedArg;
 

@@ -135,7 +135,8 @@ static void read_arg(OpReader *reader, const Item *item, bool may_vary, Arg *arg
 }
 
 static void read_scratch(OpReader *reader, const Item *item, Arg *arg) {
-    const Item *map = item_fields(reader->reading, item, "scratch", WORDS("type", "count", "optional"));
+    const Item *map =
+        item_fields(reader->reading, item, "scratch", WORDS("type", "count", "optional"));
     const Item *type = item_need(reader->reading, map, "type", "scratch");
     arg->role = ARG_SCRATCH;
     arg->type = read_expr(reader, type, "type", KIND_TYPE, USES_CONFIG);

@@ -260,11 +260,19 @@ int main(int argc, char **argv) {
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_random_bincount),     cmocka_unit_test(test_random_weighted),
-        cmocka_unit_test(test_random_histc_floats), cmocka_unit_test(test_random_histc_integers),
-        cmocka_unit_test(test_strategies_counting), cmocka_unit_test(test_strategies_packed),
-        cmocka_unit_test(test_strategies_histc),    cmocka_unit_test(test_strategies_weighted),
-        cmocka_unit_test(test_strategies_merged), cmocka_unit_test(test_strategies_partition), cmocka_unit_test(test_strategies_partition_in_pieces), cmocka_unit_test(test_large_partitions), cmocka_unit_test(test_many_bins),
+        cmocka_unit_test(test_random_bincount),
+        cmocka_unit_test(test_random_weighted),
+        cmocka_unit_test(test_random_histc_floats),
+        cmocka_unit_test(test_random_histc_integers),
+        cmocka_unit_test(test_strategies_counting),
+        cmocka_unit_test(test_strategies_packed),
+        cmocka_unit_test(test_strategies_histc),
+        cmocka_unit_test(test_strategies_weighted),
+        cmocka_unit_test(test_strategies_merged),
+        cmocka_unit_test(test_strategies_partition),
+        cmocka_unit_test(test_strategies_partition_in_pieces),
+        cmocka_unit_test(test_large_partitions),
+        cmocka_unit_test(test_many_bins),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

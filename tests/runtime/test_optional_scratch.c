@@ -42,16 +42,18 @@ static void test_the_pool_gives_all_or_what_it_can(void **state) {
     assert_int_equal(bytes, ALL_BYTES);
     use_double("out_of_memory");
     assert_int_equal(granted(0, NULL), 0);
-    assert_refused(segops_launch(op, SHAPE(NEEDED, WANTED), ARGS(count), NULL, NULL), SEGOPS_ERR_MEMORY,
-                   "out of memory");
+    assert_refused(segops_launch(op, SHAPE(NEEDED, WANTED), ARGS(count), NULL, NULL),
+                   SEGOPS_ERR_MEMORY, "out of memory");
     use_double("");
     assert_int_equal(granted(NEEDED, NULL), WANTED);
 }
 
 static void test_a_buffer_gives_what_is_left_of_it(void **state) {
     (void)state;
-    const int sizes[][2] = {{NEEDED_BYTES, 0},         {NEEDED_BYTES + 43, 10},
-                            {NEEDED_BYTES + 2000, 500}, {NEEDED_BYTES + 4004, WANTED},
+    const int sizes[][2] = {{NEEDED_BYTES, 0},
+                            {NEEDED_BYTES + 43, 10},
+                            {NEEDED_BYTES + 2000, 500},
+                            {NEEDED_BYTES + 4004, WANTED},
                             {2 * ALL_BYTES, WANTED}};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         segops_scratch scratch = buffer_of((size_t)sizes[i][0]);

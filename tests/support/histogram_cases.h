@@ -30,7 +30,7 @@ typedef struct {
     int64_t int_lo, int_hi; /* the same for integers */
     uint64_t seed;
     size_t scratch_bytes; /* of the caller's buffer; or 0 for none */
-    segops *handle; /* from open_serving(), whose settings must then run; or NULL */
+    segops *handle;       /* from open_serving(), whose settings must then run; or NULL */
 } HistogramCase;
 
 /* Fails the test unless the device's output and flags match the CPU's. */
