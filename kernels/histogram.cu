@@ -127,9 +127,10 @@ __device__ bool histogram(const T *x, const W *w, i64 n, Bin bins, Total<W> *out
         input.walk(
             role.share, [&] { table.clear(), start(); }, add, [&] { table.end_tile(); });
         if constexpr ((STRATEGY == smem || STRATEGY == packed) && is_same<W, Unweighted>) {
-            ByteTables tables(plan.scratch, gridDim.x, plan.part_bins);
+            u32 bytes = STRATEGY == packed ? plan.part_bins / Sixes::PER_WORD * 4 : plan.part_bins;
+            u8 *fields = table_in(plan.scratch, blockIdx.x, gridDim.x, bytes);
             allow_next_kernel();
-            tables.bytes ? table.flush(tables.own()) : table.flush();
+            fields ? table.flush(fields) : table.flush();
         } else {
             table.flush();
         }

@@ -26,11 +26,11 @@ x-sizes: &sizes
   room: "min(gpu.shared_per_block, gpu.shared_per_sm // blocks_per_sm - 1024) - 1024"
   tile: "block_size * items_per_thread * 16 // widest"
   cluster: "1 if not alone or gpu.cc < 90 else min(8, next_pow2(max(1, ceil_div(n, tile))))"
-  clear_blocks: "max(1, min(ceil_div(bins, 256), 8 * gpu.sms))"
+  clear_blocks: "max(1, min(ceil_div(bins, 1024), 4 * gpu.sms))"
   has_cache: "strategy not in ['smem', 'packed']"
 
 x-grid: &grid
-  part_bins: "round_up(ceil_div(bins, parts), 16)"
+  part_bins: "round_up(ceil_div(bins, parts), 80)"
   resident: "max(1, gpu.sms * blocks_per_sm // parts)"
   blocks: >-
     cluster if alone else
@@ -46,16 +46,20 @@ x-counting: &counting
   by_value: "strategy == 'smem' and widest == 1"
   slot_bytes: "sizeof(bin_type) + 4"
   slots: "min(max_slots, prev_pow2(room // slot_bytes), next_pow2(max(2 * bins, 64)))"
-  hot_bytes: 8 * 1024 + 16 + 128 # hot bins and spare words
-  # The most bins in a part.
-  capacity: "room - hot_bytes - 16 if strategy == 'packed' else room // (4 * copies) - 48"
-  parts: "1 if has_cache or by_value else max(1, ceil_div(bins, capacity))"
+  hot_bytes: 16 * 1024 + 16 + 128 # hot bins and spare words
+  # The most bins in a part, and the bins in four bytes of a table that is merged.
+  capacity: "((room - hot_bytes) // 4 * 5 if strategy == 'packed' else room // (4 * copies) - 32) // 80 * 80"
+  per_word: "5 if strategy == 'packed' else 4"
+  half_input: n * widest // 2 // 256 * 256
+  # More parts make smaller tables, which helps them fit in scratch.
+  parts_to_merge: "min(4, ceil_div(gpu.sms * blocks_per_sm * (bins + 320) * 4 // per_word, half_input)) if merge else 1"
+  parts: "1 if has_cache or by_value else max(parts_to_merge, ceil_div(bins, capacity))"
   <<: *grid
   table_bytes: >-
     slot_bytes * slots if has_cache else 256 * 33 * 4 if by_value else
-    4 * copies * round_up(part_bins + 1, 32) if strategy == 'smem' else hot_bytes + part_bins
-  half_input: n * widest // 2 // 256 * 256
-  merges: "merge and not by_value and blocks * part_bins <= half_input"
+    4 * copies * round_up(part_bins + 1, 32) if strategy == 'smem' else hot_bytes + part_bins // 5 * 4
+  merged_bytes: part_bins // per_word * 4
+  merges: "merge and not by_value and blocks * merged_bytes <= half_input"
   # The partition: see kernels/histogram/pieces.cuh. Each SM gets the same number of parts.
   partitions: "strategy == 'partition'"
   sorters: "1024 if room >= 128 * 1024 else 512"
@@ -67,7 +71,7 @@ x-counting: &counting
   one_piece: "384 + 64 * sorted_parts + n // (32 * sorters) * (64 * sorters + 2 * sorted_parts + 2)"
   work_bytes: >-
     min(half_input, one_piece, max(2**30, one_piece // 8)) if partitions else
-    blocks * part_bins if merges else 0
+    blocks * merged_bytes if merges else 0
   can_partition: "sort_copies >= 4 and sort_bytes <= room and rows <= 2**32 // sorted_parts - 1"
 
 constraints:
@@ -85,17 +89,16 @@ try_if:
   - "strategy == 'smem' or (widest > 1 and bins > 256)"
   - "strategy != 'packed' or (n > 2**20 and bins > 2**14 and blocks_per_sm == 1)"
   - "strategy != 'partition' or (n > 2**20 and bins > 2**16)"
-  - "not has_cache or weighted or n <= 2**20 or bins > 2**16"
+  - "strategy != 'cached' or weighted or n <= 2**20 or bins > 2**16"
+  - "strategy != 'atomic' or n <= 2**20"
 
 x-defaults: &defaults
   - {strategy: smem, items_per_thread: 1, alone: 1, when: "n <= 2**14 and bins <= 2048"}
-  - strategy: smem
-    items_per_thread: 2
-    prefetch: 1
-    merge: 1
-    when: "sizeof(dtype) == 1 or bins <= max(2**13, min(n // 64, gpu.shared_per_block))"
+  - {strategy: smem, items_per_thread: 2, prefetch: 1, merge: 1, when: "sizeof(dtype) == 1 or bins <= max(2**13, min(n // 64, gpu.shared_per_block // 4))"}
+  - {strategy: packed, merge: 1, when: "n > 2**21 and bins <= gpu.shared_per_block * 8 // 7"}
   - {strategy: partition, when: "n > 2**21"}
-  - {strategy: atomic, items_per_thread: 2}
+  - {strategy: atomic, block_size: 256, blocks_per_sm: 4, items_per_thread: 1, when: "n <= 2**17"}
+  - {strategy: cached, items_per_thread: 2}
 
 # The common fixed rule, 1024 threads and at most one block for each SM, with the plainest strategy.
 baseline:
@@ -129,10 +132,10 @@ x-partition: &partition
   overlap: true
 
 x-merge: &merge
-  kernel: "merge_tables<u64>"
-  args: [work, blocks, parts, part_bins, bins, counts]
+  kernel: "merge_tables<{32 // per_word}>"
+  args: [work, blocks, parts, merged_bytes, bins, counts]
   block: 256
-  grid: "ceil_div(bins, 128)"
+  grid: "ceil_div(bins, 32 * per_word)"
   overlap: true
   when: merges
 
@@ -274,7 +277,7 @@ ops:
     defaults:
       - {strategy: smem, items_per_thread: 1, alone: 1, when: "n <= 2**14 and bins <= 1024"}
       - {strategy: smem, items_per_thread: 2, copies: 4, when: "bins <= max(1024, min(n // 256, gpu.shared_per_block // 16))"}
-      - {strategy: atomic, items_per_thread: 1, when: "n <= 2**20"}
+      - {strategy: atomic, block_size: 256, blocks_per_sm: 4, items_per_thread: 1, when: "n <= 2**17"}
       - {strategy: cached, items_per_thread: 2, max_slots: 16384}
     args:
       x: {in: dtype, shape: [n]}

@@ -22,10 +22,9 @@ template <class Cache, class W, class Bin> class Direct : public Cache {
 
     template <int N> __device__ void add(Batch<Bin, N> batch, Batch<W, N> weights) {
         if constexpr (N > 1) {
-            if (!repeats) {
-                bool is_shared = __popc(__match_any_sync(ALL_LANES, batch.at[0])) > 1;
-                repeats = __any_sync(ALL_LANES, is_shared || batch.at[0] == batch.at[1]);
-            }
+            if (!repeats) // atomics take turns on a line of 16 bins
+                repeats =
+                    __any_sync(ALL_LANES, __popc(__match_any_sync(ALL_LANES, batch.at[0] / 16)) > 1);
             if (repeats)
                 return Cache::add(batch, weights);
         }

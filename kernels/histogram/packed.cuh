@@ -1,15 +1,15 @@
-// strategy: packed. One byte of shared memory for each bin, so that fewer blocks need read each
-// tile. A byte that wraps is made good in the output.
+// strategy: packed. Six bits of shared memory for each bin, so that one block can hold a whole
+// vocabulary. A field that wraps is made good in the output.
 //
-// Lanes that add to one word take turns here, and hot bins wrap often. So while the data is
-// skewed, full counters for hot bins stand in front, and runs are added several at a time.
+// Lanes that add to one word take turns here, and hot bins wrap often. So a bin that has wrapped
+// gets a full counter, and runs are added several at a time.
 #pragma once
 
-#include "table.cuh"
+#include "merge.cuh"
 
-// Full counters for bins that a few lanes name now and then, which are most likely the hot ones.
+// Full counters, for the bins that are named first.
 class HotBins {
-    static constexpr u32 BITS = 10, SLOTS = 1 << BITS, FREE = ~0u;
+    static constexpr u32 BITS = 11, SLOTS = 1 << BITS, FREE = ~0u;
     u32 *keys = pinned(shared_words());
 
     __device__ static u32 slot_of(u32 bin) { return bin * GOLDEN >> (32 - BITS); }
@@ -24,7 +24,7 @@ class HotBins {
         fill_words(counter(0), SLOTS, 0);
     }
 
-    __device__ void nominate(u32 bin) const { atomicCAS(keys + slot_of(bin), FREE, bin); }
+    __device__ static void nominate(u32 bin) { atomicCAS(shared_words() + slot_of(bin), FREE, bin); }
 
     // Counts the hot bins of a batch, and replaces them with `none`.
     template <int N> __device__ void absorb(Batch<u32, N> &batch, u32 none) const {
@@ -50,48 +50,49 @@ class HotBins {
     }
 };
 
-// The byte of `bin` in the word `old` has wrapped. Repairs that, and each byte that it carried
+using Sixes = Fields<6>;
+
+// The field of `bin` in the word `old` has wrapped. Repairs that, and each field that it carried
 // into.
 __device__ __noinline__ inline void repair_wrap(u64 *out, u32 bins, u32 bin, u32 old) {
-    atomicAdd(out + bin, u64(256));
-    for (bool carry = true; carry && ++bin % 4 && bin < bins;) {
-        carry = (old >> bin % 4 * 8 & 255) == 255;
-        atomicAdd(out + bin, carry ? u64(255) : u64(-1));
+    HotBins::nominate(bin);
+    atomicAdd(out + bin, u64(Sixes::FULL + 1));
+    for (bool carry = true; carry && ++bin % Sixes::PER_WORD && bin < bins;) {
+        carry = Sixes::of(old, bin) == Sixes::FULL;
+        atomicAdd(out + bin, carry ? u64(Sixes::FULL) : u64(-1));
     }
 }
 
 // WIDTH is how many elements of a batch were neighbours in the input.
 template <int WIDTH> class PackedCounters {
-    static constexpr u32 TILES_PER_CHECK = 4, TILES_PER_RENEWAL = 32, TOP_BITS = 0x80808080;
+    static constexpr u32 TILES_PER_CHECK = 8, TOP_BITS = 0x20820820;
 
     u64 *out;
     u32 bins;
     HotBins hot;
     // Elements that are not for this table add 0 to a word past the bins, one for each lane.
-    u32 spare_bin = (bins + 3) / 4 * 4 + threadIdx.x % WARP * 4;
-    u32 tiles = 0, sample = 0;
-    bool skewed = false;
+    u32 spare_bin = (words() + threadIdx.x % WARP) * Sixes::PER_WORD;
+    u32 tiles = 0;
+    bool wrapped = false;
 
-    template <u32 COUNT, int N> __device__ void add_to_bytes(Batch<u32, N> batch) {
-        u32 old[N], fallen = 0; // only a wrap makes the top bit of a byte fall
+    __device__ u32 words() const { return (bins + Sixes::PER_WORD - 1) / Sixes::PER_WORD; }
+
+    template <u32 COUNT, int N> __device__ void add_to_fields(Batch<u32, N> batch) {
+        u32 old[N], fallen = 0; // only a wrap makes the top bit of a field fall
         for_each<N>([&](int i) {
-            u32 bin = batch.at[i];
-            u32 step = __funnelshift_l(0, bin < bins ? COUNT : 0, 8 * bin); // shifts modulo 32
-            old[i] = atomicAdd(hot.end() + bin / 4, step);
+            u32 bin = batch.at[i], word = __umulhi(bin, ~0u / Sixes::PER_WORD + 1);
+            u32 step = (bin < bins ? COUNT : 0) << (6 * bin - 30 * word);
+            old[i] = atomicAdd(hot.end() + word, step);
             fallen |= old[i] & ~(old[i] + step);
         });
-        if (fallen & TOP_BITS)
+        if (fallen & TOP_BITS) {
+            wrapped = true;
             for_each<N>([&](int i) {
                 u32 bin = batch.at[i];
-                if ((old[i] >> bin % 4 * 8 & 255) + COUNT > 255 && bin < bins)
+                if (Sixes::of(old[i], bin) + COUNT > Sixes::FULL && bin < bins)
                     repair_wrap(out, bins, bin, old[i]);
             });
-    }
-
-    template <int N> __device__ bool has_any(Batch<u32, N> batch) const {
-        u32 least = bins;
-        for_each<N>([&](int i) { least = min(least, batch.at[i]); });
-        return least < bins;
+        }
     }
 
     // Returns false, having done nothing, unless the batch is all runs.
@@ -102,22 +103,10 @@ template <int WIDTH> class PackedCounters {
             for_each<N / RUN>([&](int i) { runs.at[i] = batch.at[i * RUN]; });
             for_each<N>([&](int i) { differences |= batch.at[i] ^ runs.at[i / RUN]; });
             if (differences == 0)
-                add_to_bytes<RUN>(runs);
+                add_to_fields<RUN>(runs);
             return differences == 0;
         }
         return false;
-    }
-
-    // Returns whether that was all.
-    template <int N> __device__ bool add_skewed(Batch<u32, N> &batch) {
-        if (!has_any(batch))
-            return true;
-        hot.absorb(batch, spare_bin);
-        if (!has_any(batch))
-            return true;
-        if (threadIdx.x % WARP == tiles % WARP && batch.at[0] < bins)
-            hot.nominate(batch.at[0]);
-        return add_runs<4>(batch) || (WIDTH == 2 && add_runs<2>(batch));
     }
 
   public:
@@ -125,43 +114,42 @@ template <int WIDTH> class PackedCounters {
 
     __device__ void clear() {
         hot.clear();
-        fill_words(hot.end(), (bins + 3) / 4 + WARP, 0);
+        fill_words(hot.end(), words() + WARP, 0);
     }
 
     template <int N> __device__ void add(Batch<u32, N> batch, Batch<Unweighted, N>) {
-        sample = batch.at[0];
         for_each<N>([&](int i) { batch.at[i] = min(batch.at[i], spare_bin); });
-        if (!skewed || !add_skewed(batch))
-            add_to_bytes<1>(batch);
+        hot.absorb(batch, spare_bin);
+        if (!add_runs<4>(batch) && !(WIDTH == 2 && add_runs<2>(batch)))
+            add_to_fields<1>(batch);
         rejoin_warp<N>();
     }
 
+    // If fields keep wrapping, other bins may be hot by now.
     __device__ void end_tile() {
-        if (tiles++ % TILES_PER_CHECK)
+        if (++tiles % TILES_PER_CHECK)
             return;
-        bool crowded = __popc(__match_any_sync(ALL_LANES, sample / 4)) > 1;
-        skewed = __syncthreads_count(crowded) > int(blockDim.x / 8);
-        if (tiles % TILES_PER_RENEWAL == 1) {
+        if (__syncthreads_count(wrapped) > int(blockDim.x / 2)) {
             hot.empty(out);
             __syncthreads();
         }
+        wrapped = false;
     }
 
     __device__ void flush() {
         __syncthreads();
         hot.empty(out);
-        const u8 *bytes = reinterpret_cast<const u8 *>(hot.end());
 #pragma unroll 4
         for (u32 bin = threadIdx.x; bin < bins; bin += blockDim.x)
-            if (bytes[bin])
-                atomicAdd(out + bin, u64(bytes[bin]));
+            if (u32 count = Sixes::of(hot.end()[bin / Sixes::PER_WORD], bin))
+                atomicAdd(out + bin, u64(count));
     }
 
-    __device__ void flush(u8 *bytes) {
+    __device__ void flush(u8 *fields) {
         __syncthreads();
         hot.empty(out);
 #pragma unroll 4
-        for (u32 i = threadIdx.x; 16 * i < bins; i += blockDim.x)
-            reinterpret_cast<uint4 *>(bytes)[i] = reinterpret_cast<uint4 *>(hot.end())[i];
+        for (u32 i = threadIdx.x; 4 * i < words(); i += blockDim.x)
+            reinterpret_cast<uint4 *>(fields)[i] = reinterpret_cast<uint4 *>(hot.end())[i];
     }
 };

@@ -7,9 +7,9 @@
 #include "binning.cuh"
 #include "pieces.cuh"
 
-__device__ __forceinline__ void prefetch_to_l2(const void *line) {
+__device__ __forceinline__ void prefetch_to_l2(const void *address) {
 #ifndef SEGOPS_EMULATED
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(line));
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 #endif
 }
 
@@ -18,6 +18,7 @@ template <class T, int THREADS> class TileSorter {
     static constexpr int VECTORS = 3; // of counters, that a thread scans
 
     Parts parts;
+    u32 reciprocal = parts.reciprocal();
     u32 *counters = shared_words();
     u8 *staged = reinterpret_cast<u8 *>(counters + 4 * VECTORS * THREADS);
     u32 *starts = reinterpret_cast<u32 *>(staged + 2 * TILE), *totals = starts + parts.count + 1;
@@ -32,29 +33,29 @@ template <class T, int THREADS> class TileSorter {
         return 4 * VECTORS * threadIdx.x <= parts.count * parts.copies;
     }
 
+    // Only the first of the wide values are loaded ahead, for lack of registers.
+    static constexpr int AHEAD = sizeof(T) == 8 ? 2 * BATCH : ITEMS;
+    using Values = Batch<T, BATCH>[ITEMS / BATCH];
+
+    __device__ static void load(const T *tile, int i, Values &values) {
+        values[i / BATCH].at[i % BATCH] = load_streaming(tile + threadIdx.x + i * THREADS);
+    }
+
     // A key has its counter's offset in the upper half, and its item in the lower.
     template <class Binning>
-    __device__ void count(const T *tile, const Binning &bin_of, u32 (&keys)[ITEMS]) const {
-        constexpr int AHEAD = sizeof(T) == 8 ? 2 * BATCH : ITEMS;
+    __device__ void count(const T *tile, int batch, Values &values, const Binning &bin_of,
+                          u32 (&keys)[ITEMS]) const {
         u32 own = own_copy(parts.copies) * 4 << 16, step = parts.copies * 4 << 16;
-        u32 reciprocal = parts.reciprocal();
-        Batch<T, BATCH> values[ITEMS / BATCH];
-        auto load = [&](int i) {
-            values[i / BATCH].at[i % BATCH] = load_streaming(tile + threadIdx.x + i * THREADS);
-        };
-        for_each<AHEAD>(load);
-        for_each<ITEMS / BATCH>([&](int batch) {
-            auto bins = bins_of<u32>(bin_of, values[batch]);
-            for_each<BATCH>([&](int j) {
-                int i = batch * BATCH + j;
-                if (i + AHEAD < ITEMS)
-                    load(i + AHEAD);
-                u32 bin = min(bins.at[j], parts.bins), row = bin / WARP;
-                u32 own_row = __umulhi(row, reciprocal); // the part is row - own_row * count
-                keys[i] = row * step + own + own_row * (WARP - parts.count * step) +
-                          (bin % WARP ^ Parts::shuffle_of(own_row));
-                atomicAdd(word_at(counters, keys[i] >> 16), 1u);
-            });
+        auto bins = bins_of<u32>(bin_of, values[batch]);
+        for_each<BATCH>([&](int j) {
+            int i = batch * BATCH + j;
+            if (i + AHEAD < ITEMS)
+                load(tile, i + AHEAD, values);
+            u32 bin = min(bins.at[j], parts.bins), row = bin / WARP;
+            u32 own_row = __umulhi(row, reciprocal); // the part is row - own_row * count
+            keys[i] = row * step + own + own_row * (WARP - parts.count * step) +
+                      (bin % WARP ^ Parts::shuffle_of(own_row));
+            atomicAdd(word_at(counters, keys[i] >> 16), 1u);
         });
     }
 
@@ -93,6 +94,7 @@ template <class T, int THREADS> class TileSorter {
     }
 
     __device__ void write(const Piece &piece, u32 tile) const {
+        __syncthreads();
         if (has_counters())
             for_each<VECTORS>([&](int i) { own_counters()[i] = uint4{}; });
         uint4 *items = reinterpret_cast<uint4 *>(piece.items + i64(tile) * TILE);
@@ -106,28 +108,24 @@ template <class T, int THREADS> class TileSorter {
             if (part < parts.count)
                 totals[part] += starts[part + 1] - starts[part];
         }
+        __syncthreads();
     }
 
-  public:
-    __device__ explicit TileSorter(Parts parts) : parts(parts) {}
-
-    __device__ static void prefetch(const T *tile) {
-        for (u32 byte = 128 * threadIdx.x; byte < TILE * sizeof(T); byte += 128 * THREADS)
-            prefetch_to_l2(reinterpret_cast<const u8 *>(tile) + byte);
-    }
-
-    // Sorts tiles of the piece that starts at x, for as long as any are left.
+    // Sorts this tile and further ones, each of which it takes and starts to load a tile ahead.
+    // Near the end it stops, as idle blocks would be quicker. Returns how many it sorted.
     template <class Binning>
-    __device__ void sort(const T *x, const Piece &piece, const Binning &bin_of) const {
+    __device__ u32 sort_from(u32 tile, const T *x, const Piece &piece, const Binning &bin_of) const {
         __shared__ u32 next_tile;
-        Queue &queue = piece.progress->sorting;
-        fill_words(counters, 4 * VECTORS * THREADS, 0);
-        for (u32 part = threadIdx.x; part < parts.count; part += THREADS)
-            totals[part] = 0;
-        u32 sorted = 0;
-        for (u32 tile = queue.take(); tile < piece.tiles; sorted++) {
-            u32 keys[ITEMS], next = threadIdx.x == 0 ? atomicAdd(&queue.taken, 1u) : 0;
-            count(x + i64(tile) * TILE, bin_of, keys);
+        Values values;
+        for_each<AHEAD>([&](int i) { load(x + i64(tile) * TILE, i, values); });
+#pragma unroll 1
+        for (u32 sorted = 1;; sorted++) {
+            u32 keys[ITEMS], next = piece.tiles;
+            for_each<ITEMS / BATCH>([&](int batch) {
+                count(x + i64(tile) * TILE, batch, values, bin_of, keys);
+                if (batch == 0 && threadIdx.x == 0 && tile + gridDim.x < piece.tiles)
+                    next = atomicAdd(&piece.progress->sorting.taken, 1u);
+            });
             if (threadIdx.x == 0)
                 next_tile = next;
             __syncthreads();
@@ -137,11 +135,34 @@ template <class T, int THREADS> class TileSorter {
             scan();
             __syncthreads();
             stage(keys);
-            __syncthreads();
+            if (next >= piece.tiles) {
+                write(piece, tile);
+                return sorted;
+            }
+            for_each<AHEAD>([&](int i) { load(x + i64(next) * TILE, i, values); });
             write(piece, tile);
-            __syncthreads();
             tile = next;
         }
+    }
+
+  public:
+    __device__ explicit TileSorter(Parts parts) : parts(parts) {}
+
+    __device__ static void prefetch(const T *tile) {
+        auto own = reinterpret_cast<const u8 *>(tile) + 64 * threadIdx.x;
+        for_each<ITEMS * sizeof(T) / 64>([&](int i) { prefetch_to_l2(own + 64 * THREADS * i); });
+    }
+
+    // Sorts tiles of the piece that starts at x, for as long as any are left.
+    template <class Binning>
+    __device__ void sort(const T *x, const Piece &piece, const Binning &bin_of) const {
+        Queue &queue = piece.progress->sorting;
+        fill_words(counters, 4 * VECTORS * THREADS, 0);
+        for (u32 part = threadIdx.x; part < parts.count; part += THREADS)
+            totals[part] = 0;
+        u32 sorted = 0;
+        for (u32 tile; (tile = queue.take()) < piece.tiles;)
+            sorted += sort_from(tile, x, piece, bin_of);
         for (u32 part = threadIdx.x; part < parts.count; part += THREADS)
             if (totals[part])
                 atomicAdd(piece.progress->totals() + part, totals[part]);

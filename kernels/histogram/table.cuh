@@ -5,7 +5,7 @@
 //   add(bins, weights)   a batch; ignores bins past the end
 //   end_tile()           the whole block, after each tile
 //   flush()              the whole block; adds what the table holds to the output
-//   flush(bytes)         the same, but each count's low byte goes to `bytes`; see merge.cuh
+//   flush(fields)        the same, but each count's low bits go to scratch; see merge.cuh
 #pragma once
 
 #include "input.cuh"
