@@ -158,7 +158,7 @@ static void test_strategies_counting(void **unused) {
     check_all_forced(all, COUNT_OF(all));
 }
 
-/* A block needs a few tiles to notice skew. */
+/* A block needs a few tiles before it renews its hot bins. */
 static void test_strategies_packed(void **unused) {
     (void)unused;
     require_device();
@@ -225,6 +225,40 @@ static void test_strategies_partition_in_pieces(void **unused) {
         check_with_scratch(&forced, sizes[i]);
 }
 
+/* One call each, so that they are quick under compute-sanitizer. */
+static void check_once(Forced forced, Spread spread, size_t scratch_bytes) {
+    require_device();
+    segops *handle = open_forced(&forced);
+    check_histogram(&(HistogramCase){.call = forced.call,
+                                     .type = forced.type,
+                                     .n = forced.n,
+                                     .bins = forced.bins,
+                                     .spread = spread,
+                                     .seed = 1,
+                                     .scratch_bytes = scratch_bytes,
+                                     .handle = handle});
+    segops_close(handle);
+}
+
+/* Two pieces, the second with a heavy part, and a rest. */
+static void test_once_partition(void **unused) {
+    (void)unused;
+    check_once((Forced){CALL_BINCOUNT, SEGOPS_I32, 0, (4 << 15) + 77, 9001, "strategy=partition"},
+               SPREAD_PADDED, 150000);
+}
+
+static void test_once_packed(void **unused) {
+    (void)unused;
+    check_once((Forced){CALL_BINCOUNT, SEGOPS_I32, 0, 140001, 2501, "strategy=packed,merge=1"},
+               SPREAD_SKEWED, 0);
+}
+
+static void test_once_atomic(void **unused) {
+    (void)unused;
+    check_once((Forced){CALL_BINCOUNT, SEGOPS_I32, 0, 20001, 900001, "strategy=atomic"},
+               SPREAD_PADDED, 0);
+}
+
 /* More tiles than a block has threads, and more parts than get 32 copies of a counter. */
 static void test_large_partitions(void **unused) {
     (void)unused;
@@ -271,7 +305,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(test_strategies_merged),
         cmocka_unit_test(test_strategies_partition),
         cmocka_unit_test(test_strategies_partition_in_pieces),
-        cmocka_unit_test(test_large_partitions),
+        cmocka_unit_test(test_once_partition), cmocka_unit_test(test_once_packed), cmocka_unit_test(test_once_atomic), cmocka_unit_test(test_large_partitions),
         cmocka_unit_test(test_many_bins),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
