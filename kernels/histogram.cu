@@ -6,20 +6,19 @@
 //
 // The strategy `partition` has kernels of its own; see histogram/partition.cuh.
 #include "histogram/counters.cuh"
-#include "histogram/direct.cuh"
 #include "histogram/extremes.cuh"
 #include "histogram/merge.cuh"
 #include "histogram/packed.cuh"
 #include "histogram/partition.cuh"
 #include "histogram/sums.cuh"
 
-enum Strategy { smem, packed, cached, atomic };
+enum Strategy { smem, packed, cached };
 
 struct Plan {
     Layout layout;
     u32 parts; // each block keeps one part of the bins, so that many blocks read each tile
     i64 part_bins;
-    int alone; // the grid is one block or cluster, and clears the output itself
+    int alone; // each part has one block or cluster, which clears its bins itself
     OptionalScratch scratch;
 };
 
@@ -29,29 +28,24 @@ using CountTable =
            Select<STRATEGY == packed, PackedCounters<16 / sizeof(T)>, CachedCounts<Bin>>>;
 
 template <Strategy STRATEGY, class T, class W, class Bin>
-using SharedTable =
-    Select<is_same<W, Unweighted>, CountTable<STRATEGY, T, Bin>, CachedSums<W, Bin>>;
-
-template <Strategy STRATEGY, class T, class W, class Bin>
-using Table = Select<STRATEGY == atomic, Direct<SharedTable<cached, T, W, Bin>, W, Bin>,
-                     SharedTable<STRATEGY, T, W, Bin>>;
+using Table = Select<is_same<W, Unweighted>, CountTable<STRATEGY, T, Bin>, CachedSums<W, Bin>>;
 
 // ---- The grid ----------------------------------------------------------------------------------
 
-struct Role {
-    Share share;
-    u32 part;
-};
-
-// The parts run side by side, and meet each tile in L2.
-__device__ inline Role role_of_block(u32 parts) {
-    if (parts == 1)
-        return {{blockIdx.x, gridDim.x}, 0};
-    return {{blockIdx.x / parts, gridDim.x / parts}, blockIdx.x % parts};
+template <class Step>
+__device__ __forceinline__ void for_each_in(Share share, i64 count, Step step) {
+    i64 threads = i64(share.blocks) * blockDim.x;
+#pragma unroll 1
+    for (i64 i = i64(share.index) * blockDim.x + threadIdx.x; i < count; i += threads)
+        step(i);
 }
 
-// A barrier for a grid that is one block or one cluster.
-__device__ __forceinline__ void sync_small_grid() {
+template <class Step> __device__ __forceinline__ void for_each_in_grid(i64 count, Step step) {
+    for_each_in({blockIdx.x, gridDim.x}, count, step);
+}
+
+// A barrier for a cluster, or for a block that is in none.
+__device__ __forceinline__ void sync_cluster() {
 #if __CUDA_ARCH__ >= 900
     __cluster_barrier_arrive();
     __cluster_barrier_wait();
@@ -60,23 +54,35 @@ __device__ __forceinline__ void sync_small_grid() {
 #endif
 }
 
-template <class Step> __device__ __forceinline__ void for_each_in_grid(i64 count, Step step) {
-    i64 threads = i64(gridDim.x) * blockDim.x;
-#pragma unroll 1
-    for (i64 i = i64(blockIdx.x) * blockDim.x + threadIdx.x; i < count; i += threads)
-        step(i);
-}
+// This block's part of the bins, and its share among that part's blocks. The parts run side by
+// side, and meet each tile in L2.
+template <class Bin> struct Role {
+    Share share{blockIdx.x, gridDim.x};
+    Bin first = 0, bins;
 
-// Returns once the whole output is zero, and this block has passed a barrier.
-template <class S> __device__ void await_cleared(S *out, i64 bins, bool alone) {
-    wait_for_previous_kernel();
-    if (alone) {
-        for_each_in_grid(bins, [=](i64 i) { out[i] = 0; });
-        sync_small_grid();
-    } else {
-        __syncthreads();
+    __device__ Role(Plan plan, Bin all_bins) : bins(all_bins) {
+        if (plan.parts == 1)
+            return;
+        share = {blockIdx.x / plan.parts, gridDim.x / plan.parts};
+        first = min(all_bins, blockIdx.x % plan.parts * Bin(plan.part_bins));
+        bins = min(all_bins - first, Bin(plan.part_bins));
     }
-}
+
+    template <class Step> __device__ void for_each_bin(Step step) const {
+        for_each_in(share, bins, [&](i64 i) { step(first + i); });
+    }
+
+    // Returns once the part's output is zero, and this block has passed a barrier.
+    template <class S> __device__ void await_cleared(S *out, bool alone) const {
+        wait_for_previous_kernel();
+        if (alone) {
+            for_each_bin([=](i64 bin) { out[bin] = 0; });
+            sync_cluster();
+        } else {
+            __syncthreads();
+        }
+    }
+};
 
 template <class S> __global__ void clear(S *out, i64 bins) {
     allow_next_kernel();
@@ -99,10 +105,10 @@ template <Strategy STRATEGY, class How, class T, class W, class Bin, class MakeB
 __device__ bool histogram(const T *x, const W *w, i64 n, Bin bins, Total<W> *out, Plan plan,
                           MakeBinning make_binning) {
     Input<T, W, How> input(x, w, n);
-    Role role = role_of_block(plan.parts);
+    Role<Bin> role(plan, bins);
     decltype(make_binning()) bin_of;
     auto start = [&] {
-        await_cleared(out, bins, plan.alone);
+        role.await_cleared(out, plan.alone);
         bin_of = make_binning();
     };
 
@@ -113,14 +119,13 @@ __device__ bool histogram(const T *x, const W *w, i64 n, Bin bins, Total<W> *out
             role.share, [&] { table.clear(), start(); }, add, [] {});
         return table.flush<T>(out, bins, bin_of);
     } else {
-        Bin first = min(bins, role.part * Bin(plan.part_bins)), highest = 0;
-        Table<STRATEGY, T, W, Bin> table(out + first, min(bins - first, Bin(plan.part_bins)),
-                                         plan.layout);
+        Table<STRATEGY, T, W, Bin> table(out + role.first, role.bins, plan.layout);
+        Bin highest = 0;
         auto add = [&](auto values, auto weights) {
             auto batch = bins_of<Bin>(bin_of, values);
             for_each<decltype(batch)::size>([&](int i) {
                 highest = max(highest, batch.at[i]);
-                batch.at[i] -= first;
+                batch.at[i] -= role.first;
             });
             table.add(batch, weights);
         };
@@ -154,14 +159,11 @@ __global__ void __launch_bounds__(1024)
 template <class T, int THREADS>
 __global__ void __launch_bounds__(THREADS, 1)
     bincount_partitioned(const T *x, i64 n, u32 bins, u64 *counts, int *status, u32 copies,
-                         u32 slots, u32 parts, u32 part_bins, OptionalScratch scratch) {
-    if (partition_and_count<THREADS>(x, n, {bins, parts, part_bins, copies}, counts, scratch, slots,
-                                     [] { return OwnBin<T, u32>(); }))
+                         u32 slots, u32 parts, u32 reciprocal, u32 part_bins,
+                         OptionalScratch scratch) {
+    if (partition_and_count<THREADS>(x, n, {bins, parts, part_bins, copies, reciprocal}, counts,
+                                     scratch, slots, [] { return OwnBin<T, u32>(); }))
         raise_flags(status, FLAG_OUT_OF_RANGE);
-}
-
-template <class S> __device__ void round_sums(const volatile f64 *sums, i64 bins, S *out) {
-    for_each_in_grid(bins, [=](i64 i) { out[i] = S(sums[i]); });
 }
 
 // Sums in f64. With f32 weights, `sums` is scratch, and a grid that is alone rounds it to `out`.
@@ -174,14 +176,15 @@ __global__ void __launch_bounds__(1024)
     if (histogram<STRATEGY, How>(x, w, n, Bin(bins), sums, plan, [] { return OwnBin<T, Bin>(); }))
         raise_flags(status, FLAG_OUT_OF_RANGE);
     if (is_same<W, f32> && alone) {
-        sync_small_grid();
-        round_sums(sums, bins, out);
+        sync_cluster();
+        const volatile f64 *added = sums;
+        Role<Bin>(plan, bins).for_each_bin([=](i64 bin) { out[bin] = f32(added[bin]); });
     }
 }
 
 template <class S> __global__ void round_to(const f64 *sums, i64 bins, S *out) {
     wait_for_previous_kernel();
-    round_sums(sums, bins, out);
+    for_each_in_grid(bins, [=](i64 i) { out[i] = S(static_cast<const volatile f64 *>(sums)[i]); });
 }
 
 // For inputs so small that a block for each bin can read them whole, with no atomics or clearing.
@@ -259,9 +262,10 @@ template <class T, int THREADS>
 __global__ void __launch_bounds__(THREADS, 1)
     histc_partitioned(const T *x, i64 n, u32 bins, Bound<T> lo, Bound<T> hi,
                       const Range<Bound<T>> *ranges, int range_count, u64 *counts, u32 copies,
-                      u32 slots, u32 parts, u32 part_bins, OptionalScratch scratch) {
-    partition_and_count<THREADS>(x, n, {bins, parts, part_bins, copies}, counts, scratch, slots,
-                                 [=] {
+                      u32 slots, u32 parts, u32 reciprocal, u32 part_bins,
+                      OptionalScratch scratch) {
+    partition_and_count<THREADS>(x, n, {bins, parts, part_bins, copies, reciprocal}, counts,
+                                 scratch, slots, [=] {
                                      return equal_bins<T, u32>({lo, hi}, ranges, range_count, bins);
                                  });
 }

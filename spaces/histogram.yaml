@@ -10,14 +10,14 @@ x-n: &n {up_to: [2**14, 2**17, 2**20, 2**23, 2**26]}
 x-status: &status {inout: i32, count: 1, optional: true}
 
 x-params: &params
-  strategy: [smem, packed, partition, cached, atomic]
+  strategy: [smem, packed, partition, cached]
   block_size: {values: [1024, 512, 256], when: "strategy != 'partition'"}
   blocks_per_sm: {values: [1, 2, 4], when: "strategy != 'partition'"}
   items_per_thread: {values: [4, 1, 2], when: "strategy != 'partition'"} # 16-byte loads
   prefetch: {values: [0, 1], when: "strategy in ['smem', 'packed'] and n > 2**20"}
-  # One block or cluster that clears the output itself saves a launch.
-  alone: {values: [0, 1], when: "n <= 2**17 and bins <= 2048"}
-  copies: {values: [1, 4, 16], when: "strategy == 'smem' and bins <= 2048"}
+  # Blocks that clear the output themselves save a launch.
+  alone: {values: [0, 1], when: "n <= 2**17 and (strategy == 'cached' or strategy == 'smem' and bins <= 2048)"}
+  copies: {values: [1, 4], when: "strategy == 'smem' and bins <= 2048"}
   merge: {values: [0, 1], when: "strategy in ['smem', 'packed'] and bins > 2048 and n > 2**17"}
   max_slots: {values: [2048, 16384], when: "strategy == 'cached'"}
 
@@ -25,15 +25,17 @@ x-sizes: &sizes
   # The dynamic shared memory that a block may have.
   room: "min(gpu.shared_per_block, gpu.shared_per_sm // blocks_per_sm - 1024) - 1024"
   tile: "block_size * items_per_thread * 16 // widest"
-  cluster: "1 if not alone or gpu.cc < 90 else min(8, next_pow2(max(1, ceil_div(n, tile))))"
-  clear_blocks: "max(1, min(ceil_div(bins, 1024), 4 * gpu.sms))"
   has_cache: "strategy not in ['smem', 'packed']"
+  # Alone, `smem` is one cluster. With a cache, each block has a part and reads all of x.
+  cluster: "1 if not alone or has_cache or gpu.cc < 90 else min(8, next_pow2(max(1, ceil_div(n, tile))))"
+  cache_parts: "max(1, min(gpu.sms, ceil_div(bins, 80))) if alone else 1"
+  clear_blocks: "max(1, min(ceil_div(bins, 1024), 4 * gpu.sms))"
 
 x-grid: &grid
   part_bins: "round_up(ceil_div(bins, parts), 80)"
   resident: "max(1, gpu.sms * blocks_per_sm // parts)"
   blocks: >-
-    cluster if alone else
+    parts * cluster if alone else
     parts * max(1, min(ceil_div(n, tile), resident), ceil_div(n, most_per_block))
   streaming: "parts == 1" # else the other parts need the input in L2
 
@@ -45,7 +47,7 @@ x-counting: &counting
   bin_type: "u32 if bins < 2**31 else u64"
   by_value: "strategy == 'smem' and widest == 1"
   slot_bytes: "sizeof(bin_type) + 4"
-  slots: "min(max_slots, prev_pow2(room // slot_bytes), next_pow2(max(2 * bins, 64)))"
+  slots: "min(max_slots, prev_pow2(room // slot_bytes), next_pow2(max(2 * bins // cache_parts, 64)))"
   hot_bytes: 16 * 1024 + 16 + 128 # hot bins and spare words
   # The most bins in a part, and the bins in four bytes of a table that is merged.
   capacity: "((room - hot_bytes) // 4 * 5 if strategy == 'packed' else room // (4 * copies) - 32) // 80 * 80"
@@ -53,7 +55,7 @@ x-counting: &counting
   half_input: n * widest // 2 // 256 * 256
   # More parts make smaller tables, which helps them fit in scratch.
   parts_to_merge: "min(4, ceil_div(gpu.sms * blocks_per_sm * (bins + 320) * 4 // per_word, half_input)) if merge else 1"
-  parts: "1 if has_cache or by_value else max(parts_to_merge, ceil_div(bins, capacity))"
+  parts: "cache_parts if has_cache else 1 if by_value else max(parts_to_merge, ceil_div(bins, capacity))"
   <<: *grid
   table_bytes: >-
     slot_bytes * slots if has_cache else 256 * 33 * 4 if by_value else
@@ -65,6 +67,7 @@ x-counting: &counting
   sorters: "1024 if room >= 128 * 1024 else 512"
   rows: bins // 32 + 1
   sorted_parts: "round_up(max(2, ceil_div(rows, (room - 8 * sorters - 16) // 128)), gpu.sms)"
+  reciprocal: "ceil_div(2**32, sorted_parts)"
   sorted_bins: "32 * ceil_div(rows, sorted_parts)"
   sort_copies: "min(32, prev_pow2(max(1, 12 * sorters // (sorted_parts + 1))))"
   sort_bytes: "max(112 * sorters + 8 * sorted_parts + 4, 4 * sorted_bins + 16 + 8 * sorters)"
@@ -77,28 +80,31 @@ x-counting: &counting
 constraints:
   - "block_size * blocks_per_sm <= gpu.threads_per_sm"
   - "table_bytes <= room"
-  - "parts <= 10" # each part reads all of x, so no call may get more
+  - "parts <= 10 or alone" # each part reads all of x, so no large call may get more
   - "not weighted or (strategy not in ['packed', 'partition'] and not merge)"
-  - "not alone or (parts == 1 and n * widest <= 2**17 and strategy != 'partition')"
+  - "not alone or (n * widest <= 2**17 and (has_cache or parts == 1))"
   - "strategy != 'partition' or can_partition"
 # These only save trials. Their limits are bucket edges.
 try_if:
   - "n <= 2**17 or (block_size == 1024 and (n <= 2**20 or items_per_thread > 1))"
-  - "n > 2**20 or items_per_thread <= 2"
+  - "n > 2**20 or items_per_thread <= 2 or (alone and has_cache)"
   - "blocks_per_sm == 1 if alone else n > 2**17 or block_size * blocks_per_sm == 1024"
   - "strategy == 'smem' or (widest > 1 and bins > 256)"
-  - "strategy != 'packed' or (n > 2**20 and bins > 2**14 and blocks_per_sm == 1)"
-  - "strategy != 'partition' or (n > 2**20 and bins > 2**16)"
-  - "strategy != 'cached' or weighted or n <= 2**20 or bins > 2**16"
-  - "strategy != 'atomic' or n <= 2**20"
+  - "strategy != 'packed' or (n > 2**20 and bins > gpu.shared_per_block // 4 and blocks_per_sm == 1)"
+  - "strategy != 'partition' or (n > 2**20 and bins > gpu.shared_per_block // 4)"
+  - "strategy != 'cached' or weighted or n <= 2**20 or not can_partition"
 
 x-defaults: &defaults
   - {strategy: smem, items_per_thread: 1, alone: 1, when: "n <= 2**14 and bins <= 2048"}
-  - {strategy: smem, items_per_thread: 2, prefetch: 1, merge: 1, when: "sizeof(dtype) == 1 or bins <= max(2**13, min(n // 64, gpu.shared_per_block // 4))"}
-  - {strategy: packed, merge: 1, when: "n > 2**21 and bins <= gpu.shared_per_block * 8 // 7"}
-  - {strategy: partition, when: "n > 2**21"}
-  - {strategy: atomic, block_size: 256, blocks_per_sm: 4, items_per_thread: 1, when: "n <= 2**17"}
-  - {strategy: cached, items_per_thread: 2}
+  - {strategy: cached, items_per_thread: 2, alone: 1, when: "n <= 2**14"}
+  - strategy: smem
+    items_per_thread: 2
+    prefetch: 1
+    merge: 1
+    when: "sizeof(dtype) == 1 or bins <= max(2**13, min(n // 16, gpu.shared_per_block // 4))"
+  - {strategy: packed, items_per_thread: 2, prefetch: 1, merge: 1, when: "n > 2**20 and 7 * bins <= 8 * gpu.shared_per_block"}
+  - {strategy: partition, when: "n > 2**20"}
+  - {strategy: cached, items_per_thread: 1}
 
 # The common fixed rule, 1024 threads and at most one block for each SM, with the plainest strategy.
 baseline:
@@ -181,7 +187,7 @@ ops:
       - *clear_for_partition
       - <<: *partition
         kernel: "bincount_partitioned<{dtype}, {sorters}>"
-        args: [x, n, bins, counts, status, sort_copies, slots, sorted_parts, sorted_bins, work]
+        args: [x, n, bins, counts, status, sort_copies, slots, sorted_parts, reciprocal, sorted_bins, work]
         when: partitions
     reference:
       source: ../kernels/histogram_reference.cu
@@ -224,7 +230,7 @@ ops:
       - &count_partitioned
         <<: *partition
         kernel: "histc_partitioned<{dtype}, {sorters}>"
-        args: [x, n, bins, lo, hi, 0, 0, counts, sort_copies, slots, sorted_parts, sorted_bins, work]
+        args: [x, n, bins, lo, hi, 0, 0, counts, sort_copies, slots, sorted_parts, reciprocal, sorted_bins, work]
         when: "range == 'given' and partitions"
       - kernel: "find_ranges<{dtype}>"
         args: [x, n, ranges, counts, 0 if partitions else bins]
@@ -236,7 +242,7 @@ ops:
         overlap: true
         when: "range == 'found' and not partitions"
       - <<: *count_partitioned
-        args: [x, n, bins, lo, hi, ranges, range_count, counts, sort_copies, slots, sorted_parts, sorted_bins, work]
+        args: [x, n, bins, lo, hi, ranges, range_count, counts, sort_copies, slots, sorted_parts, reciprocal, sorted_bins, work]
         when: "range == 'found' and partitions"
       - *merge
     reference:
@@ -269,15 +275,16 @@ ops:
       bin_type: "u32 if bins <= 2**24 else u64"
       slot_bytes: "sizeof(bin_type) + copies * (8 if rounds else 12)"
       most_slots: "min(prev_pow2((room - 3 * 128) // slot_bytes), max_slots if has_cache else 2**15)"
-      slots: "min(most_slots, next_pow2(max(4 * bins, 64)))"
-      parts: "1 if has_cache else max(1, ceil_div(bins, most_slots * 7 // 8))"
+      slots: "min(most_slots, next_pow2(max(4 * bins // cache_parts, 64)))"
+      parts: "cache_parts if has_cache else max(1, ceil_div(bins, most_slots * 7 // 8))"
       <<: *grid
       table_bytes: slot_bytes * slots + 3 * 128
       can_partition: 0
     defaults:
       - {strategy: smem, items_per_thread: 1, alone: 1, when: "n <= 2**14 and bins <= 1024"}
+      - {strategy: cached, items_per_thread: 2, alone: 1, when: "n <= 2**14"}
       - {strategy: smem, items_per_thread: 2, copies: 4, when: "bins <= max(1024, min(n // 256, gpu.shared_per_block // 16))"}
-      - {strategy: atomic, block_size: 256, blocks_per_sm: 4, items_per_thread: 1, when: "n <= 2**17"}
+      - {strategy: cached, items_per_thread: 1, when: "n <= 2**20"}
       - {strategy: cached, items_per_thread: 2, max_slots: 16384}
     args:
       x: {in: dtype, shape: [n]}

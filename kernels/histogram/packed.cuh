@@ -24,7 +24,9 @@ class HotBins {
         fill_words(counter(0), SLOTS, 0);
     }
 
-    __device__ static void nominate(u32 bin) { atomicCAS(shared_words() + slot_of(bin), FREE, bin); }
+    __device__ static void nominate(u32 bin) {
+        atomicCAS(shared_words() + slot_of(bin), FREE, bin);
+    }
 
     // Counts the hot bins of a batch, and replaces them with `none`.
     template <int N> __device__ void absorb(Batch<u32, N> &batch, u32 none) const {
@@ -54,8 +56,9 @@ using Sixes = Fields<6>;
 
 // The field of `bin` in the word `old` has wrapped. Repairs that, and each field that it carried
 // into.
-__device__ __noinline__ inline void repair_wrap(u64 *out, u32 bins, u32 bin, u32 old) {
-    HotBins::nominate(bin);
+__device__ __noinline__ inline void repair_wrap(u64 *out, u32 bins, u32 bin, u32 old, bool is_hot) {
+    if (is_hot)
+        HotBins::nominate(bin);
     atomicAdd(out + bin, u64(Sixes::FULL + 1));
     for (bool carry = true; carry && ++bin % Sixes::PER_WORD && bin < bins;) {
         carry = Sixes::of(old, bin) == Sixes::FULL;
@@ -65,15 +68,15 @@ __device__ __noinline__ inline void repair_wrap(u64 *out, u32 bins, u32 bin, u32
 
 // WIDTH is how many elements of a batch were neighbours in the input.
 template <int WIDTH> class PackedCounters {
-    static constexpr u32 TILES_PER_CHECK = 8, TOP_BITS = 0x20820820;
+    static constexpr u32 TILES_PER_CHECK = 16, TOP_BITS = 0x20820820;
 
     u64 *out;
     u32 bins;
     HotBins hot;
     // Elements that are not for this table add 0 to a word past the bins, one for each lane.
     u32 spare_bin = (words() + threadIdx.x % WARP) * Sixes::PER_WORD;
-    u32 tiles = 0;
-    bool wrapped = false;
+    u32 tiles = 0, last_wrapped = ~0u;
+    bool wrapped_again = false; // this thread wrapped one bin twice running
 
     __device__ u32 words() const { return (bins + Sixes::PER_WORD - 1) / Sixes::PER_WORD; }
 
@@ -85,14 +88,16 @@ template <int WIDTH> class PackedCounters {
             old[i] = atomicAdd(hot.end() + word, step);
             fallen |= old[i] & ~(old[i] + step);
         });
-        if (fallen & TOP_BITS) {
-            wrapped = true;
+        if (fallen & TOP_BITS)
             for_each<N>([&](int i) {
                 u32 bin = batch.at[i];
-                if (Sixes::of(old[i], bin) + COUNT > Sixes::FULL && bin < bins)
-                    repair_wrap(out, bins, bin, old[i]);
+                if (Sixes::of(old[i], bin) + COUNT <= Sixes::FULL || bin >= bins)
+                    return;
+                // Most runs are over by now, and would only fill the slots.
+                repair_wrap(out, bins, bin, old[i], COUNT == 1 || bin == last_wrapped);
+                wrapped_again |= bin == last_wrapped;
+                last_wrapped = bin;
             });
-        }
     }
 
     // Returns false, having done nothing, unless the batch is all runs.
@@ -125,15 +130,15 @@ template <int WIDTH> class PackedCounters {
         rejoin_warp<N>();
     }
 
-    // If fields keep wrapping, other bins may be hot by now.
+    // Starts afresh if a very hot bin has found its slot taken.
     __device__ void end_tile() {
         if (++tiles % TILES_PER_CHECK)
             return;
-        if (__syncthreads_count(wrapped) > int(blockDim.x / 2)) {
+        if (__syncthreads_count(wrapped_again) > int(blockDim.x / 64)) {
             hot.empty(out);
             __syncthreads();
         }
-        wrapped = false;
+        wrapped_again = false;
     }
 
     __device__ void flush() {

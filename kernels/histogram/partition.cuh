@@ -13,25 +13,32 @@ __device__ bool partition_and_count(const T *x, i64 n, Parts parts, u64 *out,
                                     OptionalScratch scratch, u32 slots, MakeBinning make_binning) {
     using Sorter = TileSorter<T, THREADS>;
     constexpr int TILE = TILE_OF<THREADS>;
-    __shared__ Pieces<TILE> pieces; // as registers are short while a tile is sorted
+    // These are in shared memory, as registers are short while a tile is sorted.
+    __shared__ Pieces<TILE> pieces;
+    __shared__ Piece piece;
+    __shared__ decltype(make_binning()) bin_of;
     if ((blockIdx.x + 1ll) * TILE <= n)
         Sorter::prefetch(x + i64(blockIdx.x) * TILE);
     if (threadIdx.x == 0)
         pieces = Pieces<TILE>(scratch, n, parts.count);
     wait_for_previous_kernel();
-    auto bin_of = make_binning();
+    if (auto made = make_binning(); threadIdx.x == 0)
+        bin_of = made;
     __syncthreads();
 
     bool dropped = false;
-    u32 tasks = 0;
+    u32 tasks = 0; // of the last piece
     auto await_counts = [&](u32 pieces_done) {
         if (pieces_done)
-            pieces[pieces_done - 1].progress->counting.await(tasks);
+            pieces[pieces_done - 1].progress().counting.await(tasks);
     };
     for (u32 i = 0; i < pieces.count; i++) {
         await_counts(i);
-        Sorter(parts).sort(x + pieces.first_tile(i) * TILE, pieces[i], bin_of);
-        PartCounter<THREADS> counter(parts, pieces[i]);
+        if (threadIdx.x == 0)
+            piece = pieces[i];
+        __syncthreads();
+        Sorter(parts).sort(x, piece, bin_of);
+        PartCounter<THREADS> counter(parts, piece);
         dropped |= counter.count_all(out, i == 0);
         tasks = counter.tasks;
     }

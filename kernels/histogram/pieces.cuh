@@ -13,10 +13,8 @@ template <int THREADS> constexpr int TILE_OF = 32 * THREADS;
 struct Parts {
     u32 bins, count;
     u32 part_bins;
-    u32 copies; // of each counter in the sort: 4 to 32
-
-    // The space keeps rows * count under 2^32, which makes this exact.
-    __device__ u32 reciprocal() const { return ~0u / count + 1; }
+    u32 copies;     // of each counter in the sort: 4 to 32
+    u32 reciprocal; // 2^32 / count, rounded up; exact enough while rows * count is under 2^32
 
     // An item is a bin's place in its part's table. Each row is shuffled by this, or evenly spaced
     // bins could all share a bank.
@@ -34,11 +32,25 @@ struct Progress {
     __device__ u32 *totals() { return reinterpret_cast<u32 *>(this + 1); }
 };
 
+// The compiler cannot tell where a pointer that was kept in shared memory points.
+template <class T> __device__ __forceinline__ T *in_global(T *pointer) {
+#ifndef SEGOPS_EMULATED
+    __builtin_assume(__isGlobal(pointer));
+#endif
+    return pointer;
+}
+
 struct Piece {
+    i64 first_tile;
     u32 tiles;
-    Progress *progress;
-    u16 *items;  // of each tile, ordered by part
-    u16 *starts; // for each tile, where each part starts and the last one ends
+    Progress *progress_;
+    u16 *items_, *starts_;
+
+    __device__ Progress &progress() const { return *in_global(progress_); }
+    // Those of each tile, ordered by part.
+    __device__ u16 *items() const { return in_global(items_); }
+    // For each tile, where each part starts and the last one ends.
+    __device__ u16 *starts() const { return in_global(starts_); }
 };
 
 // Scratch holds the progress of every piece, and the items and starts of one. The space sizes it.
@@ -76,7 +88,7 @@ template <int TILE> class Pieces {
 
     __device__ Piece operator[](u32 piece) const {
         u16 *items = reinterpret_cast<u16 *>(scratch + head_bytes());
-        return {u32(first_tile(piece + 1) - first_tile(piece)),
+        return {first_tile(piece), u32(first_tile(piece + 1) - first_tile(piece)),
                 reinterpret_cast<Progress *>(scratch + piece * progress_bytes()), items,
                 items + tiles_each * TILE};
     }

@@ -18,7 +18,6 @@ template <class T, int THREADS> class TileSorter {
     static constexpr int VECTORS = 3; // of counters, that a thread scans
 
     Parts parts;
-    u32 reciprocal = parts.reciprocal();
     u32 *counters = shared_words();
     u8 *staged = reinterpret_cast<u8 *>(counters + 4 * VECTORS * THREADS);
     u32 *starts = reinterpret_cast<u32 *>(staged + 2 * TILE), *totals = starts + parts.count + 1;
@@ -43,19 +42,20 @@ template <class T, int THREADS> class TileSorter {
 
     // A key has its counter's offset in the upper half, and its item in the lower.
     template <class Binning>
-    __device__ void count(const T *tile, int batch, Values &values, const Binning &bin_of,
-                          u32 (&keys)[ITEMS]) const {
+    __device__ void count(const T *tile, Values &values, Binning bin_of, u32 (&keys)[ITEMS]) const {
         u32 own = own_copy(parts.copies) * 4 << 16, step = parts.copies * 4 << 16;
-        auto bins = bins_of<u32>(bin_of, values[batch]);
-        for_each<BATCH>([&](int j) {
-            int i = batch * BATCH + j;
-            if (i + AHEAD < ITEMS)
-                load(tile, i + AHEAD, values);
-            u32 bin = min(bins.at[j], parts.bins), row = bin / WARP;
-            u32 own_row = __umulhi(row, reciprocal); // the part is row - own_row * count
-            keys[i] = row * step + own + own_row * (WARP - parts.count * step) +
-                      (bin % WARP ^ Parts::shuffle_of(own_row));
-            atomicAdd(word_at(counters, keys[i] >> 16), 1u);
+        for_each<ITEMS / BATCH>([&](int batch) {
+            auto bins = bins_of<u32>(bin_of, values[batch]);
+            for_each<BATCH>([&](int j) {
+                int i = batch * BATCH + j;
+                if (i + AHEAD < ITEMS)
+                    load(tile, i + AHEAD, values);
+                u32 bin = min(bins.at[j], parts.bins), row = bin / WARP;
+                u32 own_row = __umulhi(row, parts.reciprocal); // the part is row - own_row * count
+                keys[i] = row * step + own + own_row * (WARP - parts.count * step) +
+                          (bin % WARP ^ Parts::shuffle_of(own_row));
+                atomicAdd(word_at(counters, keys[i] >> 16), 1u);
+            });
         });
     }
 
@@ -83,11 +83,13 @@ template <class T, int THREADS> class TileSorter {
     }
 
     __device__ void stage(const u32 (&keys)[ITEMS]) const {
-        u32 *words = pinned(counters); // or the compiler would keep each address from count()
+        // With a plain 16, the compiler would keep each offset from count(), and spill.
+        u32 sixteen = blockDim.x / (THREADS / 16);
         for_each<ITEMS / BATCH>([&](int batch) {
             const u32 *own = keys + batch * BATCH;
             u32 bytes[BATCH];
-            for_each<BATCH>([&](int j) { bytes[j] = atomicAdd(word_at(words, own[j] >> 16), 2u); });
+            for_each<BATCH>(
+                [&](int j) { bytes[j] = atomicAdd(word_at(counters, own[j] >> sixteen), 2u); });
             for_each<BATCH>(
                 [&](int j) { *reinterpret_cast<u16 *>(staged + spread(bytes[j])) = u16(own[j]); });
         });
@@ -97,52 +99,18 @@ template <class T, int THREADS> class TileSorter {
         __syncthreads();
         if (has_counters())
             for_each<VECTORS>([&](int i) { own_counters()[i] = uint4{}; });
-        uint4 *items = reinterpret_cast<uint4 *>(piece.items + i64(tile) * TILE);
+        uint4 *items = reinterpret_cast<uint4 *>(piece.items() + i64(tile) * TILE);
         for_each<ITEMS / 8>([&](int i) {
             u32 at = i * THREADS + threadIdx.x;
             items[at] = *reinterpret_cast<uint4 *>(staged + spread(16 * at));
         });
 #pragma unroll 1
         for (u32 part = threadIdx.x; part <= parts.count; part += THREADS) {
-            piece.starts[tile * (parts.count + 1) + part] = u16(starts[part]);
+            piece.starts()[tile * (parts.count + 1) + part] = u16(starts[part]);
             if (part < parts.count)
                 totals[part] += starts[part + 1] - starts[part];
         }
         __syncthreads();
-    }
-
-    // Sorts this tile and further ones, each of which it takes and starts to load a tile ahead.
-    // Near the end it stops, as idle blocks would be quicker. Returns how many it sorted.
-    template <class Binning>
-    __device__ u32 sort_from(u32 tile, const T *x, const Piece &piece, const Binning &bin_of) const {
-        __shared__ u32 next_tile;
-        Values values;
-        for_each<AHEAD>([&](int i) { load(x + i64(tile) * TILE, i, values); });
-#pragma unroll 1
-        for (u32 sorted = 1;; sorted++) {
-            u32 keys[ITEMS], next = piece.tiles;
-            for_each<ITEMS / BATCH>([&](int batch) {
-                count(x + i64(tile) * TILE, batch, values, bin_of, keys);
-                if (batch == 0 && threadIdx.x == 0 && tile + gridDim.x < piece.tiles)
-                    next = atomicAdd(&piece.progress->sorting.taken, 1u);
-            });
-            if (threadIdx.x == 0)
-                next_tile = next;
-            __syncthreads();
-            next = next_tile;
-            if (next < piece.tiles)
-                prefetch(x + i64(next) * TILE);
-            scan();
-            __syncthreads();
-            stage(keys);
-            if (next >= piece.tiles) {
-                write(piece, tile);
-                return sorted;
-            }
-            for_each<AHEAD>([&](int i) { load(x + i64(next) * TILE, i, values); });
-            write(piece, tile);
-            tile = next;
-        }
     }
 
   public:
@@ -153,19 +121,45 @@ template <class T, int THREADS> class TileSorter {
         for_each<ITEMS * sizeof(T) / 64>([&](int i) { prefetch_to_l2(own + 64 * THREADS * i); });
     }
 
-    // Sorts tiles of the piece that starts at x, for as long as any are left.
+    // Sorts tiles of the piece, for as long as any are left.
     template <class Binning>
     __device__ void sort(const T *x, const Piece &piece, const Binning &bin_of) const {
-        Queue &queue = piece.progress->sorting;
+        constexpr u32 NO_TILE = ~0u;
+        __shared__ u32 next_tile;
         fill_words(counters, 4 * VECTORS * THREADS, 0);
         for (u32 part = threadIdx.x; part < parts.count; part += THREADS)
             totals[part] = 0;
-        u32 sorted = 0;
-        for (u32 tile; (tile = queue.take()) < piece.tiles;)
-            sorted += sort_from(tile, x, piece, bin_of);
+        auto start_of = [&](u32 tile) { return x + (piece.first_tile + tile) * TILE; };
+        Values values;
+        auto load_ahead = [&](u32 tile) {
+            const T *from = start_of(min(tile, piece.tiles - 1));
+            for_each<AHEAD>([&](int i) { load(from, i, values); });
+        };
+        u32 sorted = 0, tile = piece.progress().sorting.take();
+        load_ahead(tile);
+#pragma unroll 1
+        for (; tile < piece.tiles; sorted++) {
+            // The next tile is taken early, except near the end, where an idle block may want it.
+            u32 keys[ITEMS], next = NO_TILE;
+            if (threadIdx.x == 0 && tile + gridDim.x < piece.tiles)
+                next = atomicAdd(&piece.progress().sorting.taken, 1u);
+            count(start_of(tile), values, bin_of, keys);
+            if (threadIdx.x == 0)
+                next_tile = next;
+            __syncthreads();
+            if (next_tile < piece.tiles)
+                prefetch(start_of(next_tile));
+            scan();
+            __syncthreads();
+            stage(keys);
+            next = next_tile == NO_TILE ? piece.progress().sorting.take() : next_tile;
+            load_ahead(next);
+            write(piece, tile);
+            tile = next;
+        }
         for (u32 part = threadIdx.x; part < parts.count; part += THREADS)
             if (totals[part])
-                atomicAdd(piece.progress->totals() + part, totals[part]);
-        queue.finish(sorted);
+                atomicAdd(piece.progress().totals() + part, totals[part]);
+        piece.progress().sorting.finish(sorted);
     }
 };

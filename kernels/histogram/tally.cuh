@@ -17,7 +17,7 @@ template <int THREADS> class PartCounter {
     };
 
     Parts parts;
-    Piece piece;
+    const Piece &piece;
     u32 *table = pinned(shared_words()); // with a spare counter at the end
     // For THREADS tiles at a time: the vectors that hold the task's items in each tile and all
     // those before it, and where its items start and end.
@@ -29,7 +29,7 @@ template <int THREADS> class PartCounter {
     __device__ uint2 span_of(u32 part, u32 turn) const {
         if (turn >= piece.tiles)
             return {0, 0};
-        const u16 *starts = piece.starts + tile_at(turn) * (parts.count + 1) + part;
+        const u16 *starts = piece.starts() + tile_at(turn) * (parts.count + 1) + part;
         return {starts[0], starts[1]};
     }
 
@@ -56,7 +56,7 @@ template <int THREADS> class PartCounter {
                 if (vector < limit) {
                     wanted[i] = 255u << max(int(from - item), 0) & ~(~0u << min(to - item, 8u));
                     loaded[i] = *reinterpret_cast<const uint4 *>(
-                        piece.items + i64(tile_at(first_turn + turn + holder)) * TILE + item);
+                        piece.items() + i64(tile_at(first_turn + turn + holder)) * TILE + item);
                 }
             });
             for_each<LOADS>([&](int i) {
@@ -110,20 +110,20 @@ template <int THREADS> class PartCounter {
     // Or 0, for a part that is not heavy.
     __device__ u32 slices_of(u32 part) const {
         u32 all = piece.tiles * TILE, slice = max(all / gridDim.x / 2, TILE / 2u);
-        u32 total = part < parts.count ? piece.progress->totals()[part] : 0;
+        u32 total = part < parts.count ? piece.progress().totals()[part] : 0;
         return total > max(all / parts.count / 4 * 5, slice) ? (total - 1) / slice + 1 : 0;
     }
 
   public:
     u32 tasks; // one for each part, and then the slices
 
-    __device__ PartCounter(Parts parts, Piece piece) : parts(parts), piece(piece) {}
+    __device__ PartCounter(Parts parts, const Piece &piece) : parts(parts), piece(piece) {}
 
     // Takes tasks for as long as any are left. The first piece writes the whole output, and later
     // ones add to it. Returns whether this thread met values with no bin.
     __device__ bool count_all(u64 *out, bool is_first) {
         __shared__ Task shared_task;
-        Progress &progress = *piece.progress;
+        Progress &progress = piece.progress();
         fill_words(table, parts.part_bins, 0);
         progress.sorting.await(piece.tiles);
 

@@ -153,7 +153,7 @@ static void test_strategies_counting(void **unused) {
         {CALL_BINCOUNT, SEGOPS_I64, 0, 30001, 130001, "strategy=smem"},
         {CALL_BINCOUNT, SEGOPS_I8, 0, 70001, 100, "strategy=smem"},
         {CALL_BINCOUNT, SEGOPS_I32, 0, 100001, 50001, "strategy=cached,max_slots=2048"},
-        {CALL_BINCOUNT, SEGOPS_I16, 0, 9001, 1999, "strategy=atomic"},
+        {CALL_BINCOUNT, SEGOPS_I16, 0, 9001, 1999, "strategy=cached,alone=1"},
     };
     check_all_forced(all, COUNT_OF(all));
 }
@@ -162,7 +162,7 @@ static void test_strategies_counting(void **unused) {
 static void test_strategies_packed(void **unused) {
     (void)unused;
     require_device();
-    int64_t n = device_is_emulated() ? 150001 : 300001;
+    int64_t n = device_is_emulated() ? 250001 : 300001;
     check_forced(
         &(Forced){CALL_BINCOUNT, SEGOPS_I32, 0, n, 500001, "strategy=packed,block_size=256"});
 }
@@ -171,6 +171,7 @@ static void test_strategies_histc(void **unused) {
     (void)unused;
     static const Forced all[] = {
         {CALL_HISTC, SEGOPS_F32, 0, 20001, 500, "strategy=smem,alone=1"},
+        {CALL_HISTC, SEGOPS_F32, 0, 20001, 70001, "strategy=cached,alone=1"},
         {CALL_HISTC, SEGOPS_U8, 0, 20001, 300001, "strategy=smem"},
         {CALL_HISTC, SEGOPS_I64, 0, 50001, 40002, "strategy=packed,block_size=256"},
     };
@@ -183,7 +184,7 @@ static void test_strategies_weighted(void **unused) {
         {CALL_WEIGHTED, SEGOPS_I32, SEGOPS_F32, 16001, 300, "strategy=smem,copies=4,alone=1"},
         {CALL_WEIGHTED, SEGOPS_I32, SEGOPS_F32, 30001, 20001, "strategy=smem"},
         {CALL_WEIGHTED, SEGOPS_I64, SEGOPS_F64, 50001, 9001, "strategy=cached,max_slots=2048"},
-        {CALL_WEIGHTED, SEGOPS_I32, SEGOPS_F32, 9001, 1999, "strategy=atomic"},
+        {CALL_WEIGHTED, SEGOPS_I32, SEGOPS_F32, 9001, 70001, "strategy=cached,alone=1"},
         {CALL_WEIGHTED, SEGOPS_I32, SEGOPS_F32, 1001, 99, ""}, /* a block for each bin */
     };
     check_all_forced(all, COUNT_OF(all));
@@ -253,9 +254,9 @@ static void test_once_packed(void **unused) {
                SPREAD_SKEWED, 0);
 }
 
-static void test_once_atomic(void **unused) {
+static void test_once_alone(void **unused) {
     (void)unused;
-    check_once((Forced){CALL_BINCOUNT, SEGOPS_I32, 0, 20001, 900001, "strategy=atomic"},
+    check_once((Forced){CALL_BINCOUNT, SEGOPS_I32, 0, 20001, 900001, "strategy=cached,alone=1"},
                SPREAD_PADDED, 0);
 }
 
@@ -305,7 +306,10 @@ int main(int argc, char **argv) {
         cmocka_unit_test(test_strategies_merged),
         cmocka_unit_test(test_strategies_partition),
         cmocka_unit_test(test_strategies_partition_in_pieces),
-        cmocka_unit_test(test_once_partition), cmocka_unit_test(test_once_packed), cmocka_unit_test(test_once_atomic), cmocka_unit_test(test_large_partitions),
+        cmocka_unit_test(test_once_partition),
+        cmocka_unit_test(test_once_packed),
+        cmocka_unit_test(test_once_alone),
+        cmocka_unit_test(test_large_partitions),
         cmocka_unit_test(test_many_bins),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
