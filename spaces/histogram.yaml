@@ -6,7 +6,7 @@ budget: 40
 # ---- What the ops share -------------------------------------------------------------------------
 
 x-integers: &integers [u8, i8, i16, i32, i64]
-x-n: &n {up_to: [2**14, 2**17, 2**20, 2**23, 2**26]}
+x-n: &n {up_to: [2**12, 2**14, 2**17, 2**20, 2**23, 2**26]}
 x-status: &status {inout: i32, count: 1, optional: true}
 
 x-params: &params
@@ -96,7 +96,6 @@ try_if:
 
 x-defaults: &defaults
   - {strategy: smem, items_per_thread: 1, alone: 1, when: "n <= 2**14 and bins <= 2048"}
-  - {strategy: cached, items_per_thread: 2, alone: 1, when: "n <= 2**14"}
   - strategy: smem
     items_per_thread: 2
     prefetch: 1
@@ -261,7 +260,7 @@ ops:
   bincount_weighted:
     shape:
       dtype: {values: *integers, tune: [i32, i64]}
-      n: {up_to: [2**14, 2**17, 2**20, 2**26]}
+      n: {up_to: [2**12, 2**14, 2**17, 2**20, 2**26]}
       bins: {up_to: [1024, 2**13, 2**16, 2**20], max: 2**40}
       weight_type: {values: [f32, f64, f16, bf16, u8, i8, u16, i16, u32, i32, u64, i64], tune: [f32]}
     params: *params
@@ -282,7 +281,6 @@ ops:
       can_partition: 0
     defaults:
       - {strategy: smem, items_per_thread: 1, alone: 1, when: "n <= 2**14 and bins <= 1024"}
-      - {strategy: cached, items_per_thread: 2, alone: 1, when: "n <= 2**14"}
       - {strategy: smem, items_per_thread: 2, copies: 4, when: "bins <= max(1024, min(n // 256, gpu.shared_per_block // 16))"}
       - {strategy: cached, items_per_thread: 1, when: "n <= 2**20"}
       - {strategy: cached, items_per_thread: 2, max_slots: 16384}

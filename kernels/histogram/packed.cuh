@@ -54,16 +54,40 @@ class HotBins {
 
 using Sixes = Fields<6>;
 
-// The field of `bin` in the word `old` has wrapped. Repairs that, and each field that it carried
-// into.
-__device__ __noinline__ inline void repair_wrap(u64 *out, u32 bins, u32 bin, u32 old, bool is_hot) {
-    if (is_hot)
-        HotBins::nominate(bin);
-    atomicAdd(out + bin, u64(Sixes::FULL + 1));
-    for (bool carry = true; carry && ++bin % Sixes::PER_WORD && bin < bins;) {
-        carry = Sixes::of(old, bin) == Sixes::FULL;
-        atomicAdd(out + bin, carry ? u64(Sixes::FULL) : u64(-1));
+// Corrects the output for so many wraps of a field, each of which carried 1 into the next.
+__device__ __forceinline__ void add_wraps(u64 *out, u32 bins, u32 bin, u64 wraps) {
+    atomicAdd(out + bin, wraps * (Sixes::FULL + 1));
+    if (++bin % Sixes::PER_WORD && bin < bins)
+        atomicAdd(out + bin, -wraps);
+}
+
+// The bin that a thread wrapped last. Its further wraps are saved up, or a hot bin whose slot is
+// taken would queue on one word of the output.
+struct LastWrap {
+    u32 bin = ~0u, repeats = 0;
+
+    __device__ void settle(u64 *out, u32 bins) {
+        if (repeats)
+            add_wraps(out, bins, bin, repeats);
+        repeats = 0;
     }
+};
+
+// The field of `bin` in the word `old` has wrapped, and so has each full one that it carried into.
+__device__ __noinline__ inline LastWrap repair_wrap(u64 *out, u32 bins, u32 bin, u32 old,
+                                                    bool in_run, LastWrap last) {
+    if (!in_run || bin == last.bin) // most runs are over by now, and would only fill the slots
+        HotBins::nominate(bin);
+    if (bin == last.bin) {
+        last.repeats++;
+    } else {
+        last.settle(out, bins);
+        last.bin = bin;
+        add_wraps(out, bins, bin, 1);
+    }
+    while (++bin % Sixes::PER_WORD && bin < bins && Sixes::of(old, bin) == Sixes::FULL)
+        add_wraps(out, bins, bin, 1);
+    return last;
 }
 
 // WIDTH is how many elements of a batch were neighbours in the input.
@@ -75,8 +99,8 @@ template <int WIDTH> class PackedCounters {
     HotBins hot;
     // Elements that are not for this table add 0 to a word past the bins, one for each lane.
     u32 spare_bin = (words() + threadIdx.x % WARP) * Sixes::PER_WORD;
-    u32 tiles = 0, last_wrapped = ~0u;
-    bool wrapped_again = false; // this thread wrapped one bin twice running
+    u32 tiles = 0;
+    LastWrap last;
 
     __device__ u32 words() const { return (bins + Sixes::PER_WORD - 1) / Sixes::PER_WORD; }
 
@@ -91,12 +115,8 @@ template <int WIDTH> class PackedCounters {
         if (fallen & TOP_BITS)
             for_each<N>([&](int i) {
                 u32 bin = batch.at[i];
-                if (Sixes::of(old[i], bin) + COUNT <= Sixes::FULL || bin >= bins)
-                    return;
-                // Most runs are over by now, and would only fill the slots.
-                repair_wrap(out, bins, bin, old[i], COUNT == 1 || bin == last_wrapped);
-                wrapped_again |= bin == last_wrapped;
-                last_wrapped = bin;
+                if (Sixes::of(old[i], bin) + COUNT > Sixes::FULL && bin < bins)
+                    last = repair_wrap(out, bins, bin, old[i], COUNT > 1, last);
             });
     }
 
@@ -112,6 +132,12 @@ template <int WIDTH> class PackedCounters {
             return differences == 0;
         }
         return false;
+    }
+
+    __device__ void empty_all_but_fields() {
+        last.settle(out, bins);
+        __syncthreads();
+        hot.empty(out);
     }
 
   public:
@@ -134,16 +160,15 @@ template <int WIDTH> class PackedCounters {
     __device__ void end_tile() {
         if (++tiles % TILES_PER_CHECK)
             return;
-        if (__syncthreads_count(wrapped_again) > int(blockDim.x / 64)) {
+        if (__syncthreads_count(last.repeats) > int(blockDim.x / 64)) {
             hot.empty(out);
             __syncthreads();
         }
-        wrapped_again = false;
+        last.settle(out, bins);
     }
 
     __device__ void flush() {
-        __syncthreads();
-        hot.empty(out);
+        empty_all_but_fields();
 #pragma unroll 4
         for (u32 bin = threadIdx.x; bin < bins; bin += blockDim.x)
             if (u32 count = Sixes::of(hot.end()[bin / Sixes::PER_WORD], bin))
@@ -151,8 +176,7 @@ template <int WIDTH> class PackedCounters {
     }
 
     __device__ void flush(u8 *fields) {
-        __syncthreads();
-        hot.empty(out);
+        empty_all_but_fields();
 #pragma unroll 4
         for (u32 i = threadIdx.x; 4 * i < words(); i += blockDim.x)
             reinterpret_cast<uint4 *>(fields)[i] = reinterpret_cast<uint4 *>(hot.end())[i];

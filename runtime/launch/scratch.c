@@ -10,7 +10,7 @@ static bool is_absent(const segops_scratch *scratch) {
 int scratch_take(const Context *context, const segops_scratch *scratch, size_t bytes,
                  CUstream stream, CUdeviceptr *memory, bool *pooled) {
     *pooled = is_absent(scratch);
-    if (*pooled)
+    if (!scratch || *pooled)
         return context_allocate(context, bytes, stream, memory);
     void *data = scratch->data && scratch->bytes >= bytes ? scratch->data : NULL;
     if (!data && !scratch->allocate)
