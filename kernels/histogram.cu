@@ -2,21 +2,24 @@
 //
 //   STRATEGY  where a block gathers its elements; see histogram/table.cuh
 //   How       loads for each thread, prefetching and cache policy; see histogram/input.cuh
-//   BOUNDS    the most threads in a block, or 0 for no launch bounds
 //   Plan      the knobs that cost no compile
+//
+// The strategy `partition` has kernels of its own; see histogram/partition.cuh.
 #include "histogram/counters.cuh"
 #include "histogram/extremes.cuh"
+#include "histogram/merge.cuh"
 #include "histogram/packed.cuh"
+#include "histogram/partition.cuh"
 #include "histogram/sums.cuh"
-#include "histogram/survey.cuh"
 
-enum Strategy { smem, packed, cached, atomic };
+enum Strategy { smem, packed, cached };
 
 struct Plan {
     Layout layout;
     u32 parts; // each block keeps one part of the bins, so that many blocks read each tile
     i64 part_bins;
-    int alone; // the grid is one block or cluster, and clears the output itself
+    int alone; // each part has one block or cluster, which clears its bins itself
+    OptionalScratch scratch;
 };
 
 template <Strategy STRATEGY, class T, class Bin>
@@ -25,30 +28,24 @@ using CountTable =
            Select<STRATEGY == packed, PackedCounters<16 / sizeof(T)>, CachedCounts<Bin>>>;
 
 template <Strategy STRATEGY, class T, class W, class Bin>
-using Table =
-    Select<STRATEGY == atomic, Direct<W, Bin>,
-           Select<is_same<W, Unweighted>, CountTable<STRATEGY, T, Bin>, CachedSums<W, Bin>>>;
+using Table = Select<is_same<W, Unweighted>, CountTable<STRATEGY, T, Bin>, CachedSums<W, Bin>>;
 
 // ---- The grid ----------------------------------------------------------------------------------
 
-struct Role {
-    Share share;
-    u32 part;
-};
-
-// Parts in shared memory run side by side, and meet each tile in L2. Parts of the output run one
-// after another, so that each stays in L2 for its atomics.
-template <Strategy STRATEGY> __device__ Role role_of_block(u32 parts) {
-    if (parts == 1)
-        return {{blockIdx.x, gridDim.x}, 0};
-    u32 blocks = gridDim.x / parts;
-    if (STRATEGY == cached)
-        return {{blockIdx.x % blocks, blocks}, blockIdx.x / blocks};
-    return {{blockIdx.x / parts, blocks}, blockIdx.x % parts};
+template <class Step>
+__device__ __forceinline__ void for_each_in(Share share, i64 count, Step step) {
+    i64 threads = i64(share.blocks) * blockDim.x;
+#pragma unroll 1
+    for (i64 i = i64(share.index) * blockDim.x + threadIdx.x; i < count; i += threads)
+        step(i);
 }
 
-// A barrier for a grid that is one block or one cluster.
-__device__ __forceinline__ void sync_small_grid() {
+template <class Step> __device__ __forceinline__ void for_each_in_grid(i64 count, Step step) {
+    for_each_in({blockIdx.x, gridDim.x}, count, step);
+}
+
+// A barrier for a cluster, or for a block that is in none.
+__device__ __forceinline__ void sync_cluster() {
 #if __CUDA_ARCH__ >= 900
     __cluster_barrier_arrive();
     __cluster_barrier_wait();
@@ -57,27 +54,47 @@ __device__ __forceinline__ void sync_small_grid() {
 #endif
 }
 
-template <class Step> __device__ __forceinline__ void for_each_in_grid(i64 count, Step step) {
-    i64 threads = i64(gridDim.x) * blockDim.x;
-#pragma unroll 1
-    for (i64 i = i64(blockIdx.x) * blockDim.x + threadIdx.x; i < count; i += threads)
-        step(i);
-}
+// This block's part of the bins, and its share among that part's blocks. The parts run side by
+// side, and meet each tile in L2.
+template <class Bin> struct Role {
+    Share share{blockIdx.x, gridDim.x};
+    Bin first = 0, bins;
 
-// Returns once the whole output is zero, and this block has passed a barrier.
-template <class S> __device__ void await_cleared(S *out, i64 bins, bool alone) {
-    wait_for_previous_kernel();
-    if (alone) {
-        for_each_in_grid(bins, [=](i64 i) { out[i] = 0; });
-        sync_small_grid();
-    } else {
-        __syncthreads();
+    __device__ Role(Plan plan, Bin all_bins) : bins(all_bins) {
+        if (plan.parts == 1)
+            return;
+        share = {blockIdx.x / plan.parts, gridDim.x / plan.parts};
+        first = min(all_bins, blockIdx.x % plan.parts * Bin(plan.part_bins));
+        bins = min(all_bins - first, Bin(plan.part_bins));
     }
-}
+
+    template <class Step> __device__ void for_each_bin(Step step) const {
+        for_each_in(share, bins, [&](i64 i) { step(first + i); });
+    }
+
+    // Returns once the part's output is zero, and this block has passed a barrier.
+    template <class S> __device__ void await_cleared(S *out, bool alone) const {
+        wait_for_previous_kernel();
+        if (alone) {
+            for_each_bin([=](i64 bin) { out[bin] = 0; });
+            sync_cluster();
+        } else {
+            __syncthreads();
+        }
+    }
+};
 
 template <class S> __global__ void clear(S *out, i64 bins) {
     allow_next_kernel();
     for_each_in_grid(bins, [=](i64 i) { out[i] = 0; });
+}
+
+template <int THREADS>
+__global__ void clear_for_partition(u64 *out, i64 bins, i64 n, u32 parts, OptionalScratch scratch) {
+    allow_next_kernel();
+    Pieces<TILE_OF<THREADS>> pieces(scratch, n, parts);
+    u64 *words = pieces.count ? reinterpret_cast<u64 *>(scratch.data) : out;
+    for_each_in_grid(pieces.count ? pieces.head_bytes() / 8 : bins, [=](i64 i) { words[i] = 0; });
 }
 
 // ---- One block's work --------------------------------------------------------------------------
@@ -88,10 +105,10 @@ template <Strategy STRATEGY, class How, class T, class W, class Bin, class MakeB
 __device__ bool histogram(const T *x, const W *w, i64 n, Bin bins, Total<W> *out, Plan plan,
                           MakeBinning make_binning) {
     Input<T, W, How> input(x, w, n);
-    Role role = role_of_block<STRATEGY>(plan.parts);
+    Role<Bin> role(plan, bins);
     decltype(make_binning()) bin_of;
     auto start = [&] {
-        await_cleared(out, bins, plan.alone);
+        role.await_cleared(out, plan.alone);
         bin_of = make_binning();
     };
 
@@ -102,69 +119,72 @@ __device__ bool histogram(const T *x, const W *w, i64 n, Bin bins, Total<W> *out
             role.share, [&] { table.clear(), start(); }, add, [] {});
         return table.flush<T>(out, bins, bin_of);
     } else {
-        if constexpr (STRATEGY == cached && is_same<W, Unweighted>) {
-            if (plan.parts > 1) {
-                start();
-                if (one_pass_will_do(x, n, bins, plan.parts, bin_of)) {
-                    if (role.part)
-                        return false;
-                    plan.part_bins = bins;
-                }
-            }
-        }
-        Bin first = min(bins, role.part * Bin(plan.part_bins)), highest = 0;
-        Table<STRATEGY, T, W, Bin> table(out + first, min(bins - first, Bin(plan.part_bins)),
-                                         plan.layout);
+        Table<STRATEGY, T, W, Bin> table(out + role.first, role.bins, plan.layout);
+        Bin highest = 0;
         auto add = [&](auto values, auto weights) {
             auto batch = bins_of<Bin>(bin_of, values);
             for_each<decltype(batch)::size>([&](int i) {
                 highest = max(highest, batch.at[i]);
-                batch.at[i] -= first;
+                batch.at[i] -= role.first;
             });
             table.add(batch, weights);
         };
         input.walk(
             role.share, [&] { table.clear(), start(); }, add, [&] { table.end_tile(); });
-        table.flush();
+        if constexpr ((STRATEGY == smem || STRATEGY == packed) && is_same<W, Unweighted>) {
+            u32 bytes = STRATEGY == packed ? plan.part_bins / Sixes::PER_WORD * 4 : plan.part_bins;
+            u8 *fields = table_in(plan.scratch, blockIdx.x, gridDim.x, bytes);
+            allow_next_kernel();
+            fields ? table.flush(fields) : table.flush();
+        } else {
+            table.flush();
+        }
         return n && highest >= bins;
     }
 }
 
 // ---- bincount ----------------------------------------------------------------------------------
 
-template <class T, class Bin, Strategy STRATEGY, class How, int BOUNDS>
-__global__ void __launch_bounds__(BOUNDS)
+template <class T, class Bin, Strategy STRATEGY, class How>
+__global__ void __launch_bounds__(1024)
     bincount(const T *x, i64 n, i64 bins, u64 *counts, int *status, u32 copies, u32 slots,
-             u32 parts, i64 part_bins, int alone) {
+             u32 parts, i64 part_bins, int alone, OptionalScratch scratch) {
     const Unweighted *none = nullptr;
-    Plan plan{{copies, slots}, parts, part_bins, alone};
+    Plan plan{{copies, slots}, parts, part_bins, alone, scratch};
     if (histogram<STRATEGY, How>(x, none, n, Bin(bins), counts, plan,
                                  [] { return OwnBin<T, Bin>(); }))
         raise_flags(status, FLAG_OUT_OF_RANGE);
 }
 
-template <class S> __device__ void round_sums(const volatile f64 *sums, i64 bins, S *out) {
-    for_each_in_grid(bins, [=](i64 i) { out[i] = S(sums[i]); });
+template <class T, int THREADS>
+__global__ void __launch_bounds__(THREADS, 1)
+    bincount_partitioned(const T *x, i64 n, u32 bins, u64 *counts, int *status, u32 copies,
+                         u32 slots, u32 parts, u32 reciprocal, u32 part_bins,
+                         OptionalScratch scratch) {
+    if (partition_and_count<THREADS>(x, n, {bins, parts, part_bins, copies, reciprocal}, counts,
+                                     scratch, slots, [] { return OwnBin<T, u32>(); }))
+        raise_flags(status, FLAG_OUT_OF_RANGE);
 }
 
 // Sums in f64. With f32 weights, `sums` is scratch, and a grid that is alone rounds it to `out`.
-template <class T, class W, class Bin, Strategy STRATEGY, class How, int BOUNDS>
-__global__ void __launch_bounds__(BOUNDS)
+template <class T, class W, class Bin, Strategy STRATEGY, class How>
+__global__ void __launch_bounds__(1024)
     bincount_weighted(const T *x, const W *w, i64 n, i64 bins, f64 *sums, f32 *out, int *status,
                       u32 copies, u32 slots, u32 parts, i64 part_bins, int alone) {
     allow_next_kernel();
-    Plan plan{{copies, slots}, parts, part_bins, alone};
+    Plan plan{{copies, slots}, parts, part_bins, alone, {}};
     if (histogram<STRATEGY, How>(x, w, n, Bin(bins), sums, plan, [] { return OwnBin<T, Bin>(); }))
         raise_flags(status, FLAG_OUT_OF_RANGE);
     if (is_same<W, f32> && alone) {
-        sync_small_grid();
-        round_sums(sums, bins, out);
+        sync_cluster();
+        const volatile f64 *added = sums;
+        Role<Bin>(plan, bins).for_each_bin([=](i64 bin) { out[bin] = f32(added[bin]); });
     }
 }
 
 template <class S> __global__ void round_to(const f64 *sums, i64 bins, S *out) {
     wait_for_previous_kernel();
-    round_sums(sums, bins, out);
+    for_each_in_grid(bins, [=](i64 i) { out[i] = S(static_cast<const volatile f64 *>(sums)[i]); });
 }
 
 // For inputs so small that a block for each bin can read them whole, with no atomics or clearing.
@@ -219,16 +239,33 @@ __global__ void __launch_bounds__(512)
         ranges[blockIdx.x] = {found.lo, found.hi};
 }
 
-// Counts over [lo, hi], or over the join of the ranges if there are any.
-template <class T, class Bin, Strategy STRATEGY, class How, int BOUNDS>
-__global__ void __launch_bounds__(BOUNDS)
+// Over [lo, hi], or over the join of the ranges if there are any.
+template <class T, class Bin>
+__device__ EqualBins<T, Bin> equal_bins(Range<Bound<T>> given, const Range<Bound<T>> *ranges,
+                                        int range_count, Bin bins) {
+    return {range_count ? join_ranges<T>(ranges, range_count) : given, bins};
+}
+
+template <class T, class Bin, Strategy STRATEGY, class How>
+__global__ void __launch_bounds__(1024)
     histc(const T *x, i64 n, i64 bins, Bound<T> lo, Bound<T> hi, const Range<Bound<T>> *ranges,
-          int range_count, u64 *counts, u32 copies, u32 slots, u32 parts, i64 part_bins,
-          int alone) {
+          int range_count, u64 *counts, u32 copies, u32 slots, u32 parts, i64 part_bins, int alone,
+          OptionalScratch scratch) {
     const Unweighted *none = nullptr;
-    Plan plan{{copies, slots}, parts, part_bins, alone};
+    Plan plan{{copies, slots}, parts, part_bins, alone, scratch};
     histogram<STRATEGY, How>(x, none, n, Bin(bins), counts, plan, [=] {
-        Range<Bound<T>> given{lo, hi};
-        return EqualBins<T, Bin>(range_count ? join_ranges<T>(ranges, range_count) : given, bins);
+        return equal_bins<T, Bin>({lo, hi}, ranges, range_count, bins);
     });
+}
+
+template <class T, int THREADS>
+__global__ void __launch_bounds__(THREADS, 1)
+    histc_partitioned(const T *x, i64 n, u32 bins, Bound<T> lo, Bound<T> hi,
+                      const Range<Bound<T>> *ranges, int range_count, u64 *counts, u32 copies,
+                      u32 slots, u32 parts, u32 reciprocal, u32 part_bins,
+                      OptionalScratch scratch) {
+    partition_and_count<THREADS>(x, n, {bins, parts, part_bins, copies, reciprocal}, counts,
+                                 scratch, slots, [=] {
+                                     return equal_bins<T, u32>({lo, hi}, ranges, range_count, bins);
+                                 });
 }
