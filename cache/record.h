@@ -34,7 +34,7 @@ typedef struct {
     uint64_t wrong_default; /* of the default's settings, where that gave a wrong result; else 0 */
     double error;           /* its largest, relative to the scale of the output */
 
-    /* How it was measured. Times are on the winner's slowest data set, and 0 where there is none.
+    /* How it was measured. Times are on each one's slowest data set, and 0 where there is none.
      */
     const char *tuned_at; /* a shape, written like an exact bucket */
     double time_us, default_us, baseline_us;

@@ -4,6 +4,7 @@ table/   the 36 histogram cases of PyTorch pull request 97090
 more/    large cases of every op
 bins/    histograms of millions of bins
 vocabulary/  histograms of skewed tokens
+narrow/  segments of one to four columns
 spread/  histograms of equal size and bins, on differently distributed data
 shapes/  further shapes from applications, and awkward ones
 small/   cases that are bound by launches and host time

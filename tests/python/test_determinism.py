@@ -1,5 +1,6 @@
 """Under torch.use_deterministic_algorithms(), a call gives the same bits or raises."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -45,15 +46,17 @@ def test_an_op_of_ones_own_needs_a_promise(tensor, set_mode):
     assert segops.load(SAXPY, deterministic=True)(2, x, y).tolist() == [3]
 
 
+@pytest.mark.parametrize("by_mode", [True, False])
 @pytest.mark.parametrize("rows", [3000, 20000 if EMULATED else 1000000])
-def test_unsorted_ids_give_the_same_bits(torch, tensor, set_mode, rows):
+def test_unsorted_ids_give_the_same_bits(torch, tensor, set_mode, rows, by_mode):
     rng = np.random.default_rng(0)
     x = tensor(rng.normal(size=(rows, 4)), np.float32).requires_grad_()
     ids = tensor(rng.zipf(1.5, rows) % 300)
-    set_mode(True)
+    set_mode(by_mode)
+    call = partial(segops.segment_reduce, x, "mean", ids=ids, num_segments=300)
 
     def step():
-        means = segops.segment_reduce(x, "mean", ids=ids, num_segments=300)
+        means = call(deterministic=not by_mode)
         return means, *torch.autograd.grad(means.square().sum(), x)
 
     first = step()

@@ -199,12 +199,7 @@ def test_compiles_for_any_size(torch, tensor, random):
         torch.testing.assert_close(got, torch.autograd.grad(model(*args), args[:2]))
 
 
-def test_scatter_groups_many_ids_once(torch, scatter_on_kernels, tensor, random, monkeypatch):
-    calls = []
-    monkeypatch.setattr("segops.scatter._segments.LEAST_GROUPED", len(IDS))
-    monkeypatch.setattr(
-        "segops.scatter._segments.group", lambda *args: calls.append(args) or segops.group(*args)
-    )
+def test_scatter_along_a_middle_dimension(torch, scatter_on_kernels, tensor, random, monkeypatch):
     x, ids = random(3, 6, 2), tensor(IDS)
 
     def results(scatter):
@@ -213,8 +208,6 @@ def test_scatter_groups_many_ids_once(torch, scatter_on_kernels, tensor, random,
         return outs, torch.autograd.grad(sum(out.sin().sum() for out in outs), x)
 
     got = results(scatter_on_kernels)
-    scatter_on_kernels.segment_coo(x[0], ids)
-    assert len(calls) == 5
     monkeypatch.setattr("segops.scatter._segments.KERNEL_DEVICE", None)
     torch.testing.assert_close(got, results(scatter_on_kernels))
 

@@ -113,7 +113,6 @@ def segment_coo(
     """scatter() along the last dimension of `index`, which need not be sorted."""
     dim, how = last_dim("index", index, src), reduction(reduce)
     segments = by_index(src, index, dim, out, dim_size)
-    segments.likely_sorted = True
     return _reduce(segments, src, how, out)
 
 
