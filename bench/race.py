@@ -16,7 +16,7 @@ from pathlib import Path
 import torch
 
 from .cases import CASES
-from .cases.case import Case, Recipe
+from .cases.case import Case, Peers, Recipe
 from .results import FLOOR, OURS, WRONG, Row
 from .shim import Shim
 from .stopwatch import Stopwatch
@@ -42,9 +42,9 @@ def try_ours(case: Case) -> tuple[bool, int]:
     return torch.equal(got, expected), scratch
 
 
-def race(name: str, case: Case, stopwatch: Stopwatch, with_peers: bool) -> Iterator[Row]:
+def race(name: str, case: Case, stopwatch: Stopwatch, peers: Peers) -> Iterator[Row]:
     contestants = {FLOOR: stopwatch.floor(case.reads, case.writes), OURS: case.ours}
-    for who, call in (contestants | (case.peers if with_peers else {})).items():
+    for who, call in (contestants | peers).items():
         try:
             right, scratch = try_ours(case) if who == OURS else (True, 0)
             gpu_us, wall_us, host_us = (round(us, 2) for us in stopwatch.measure(call))
@@ -70,6 +70,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--shim", type=Path, default=Path("build/bench/shim.so"))
     parser.add_argument("--csv", type=Path, default=Path("build/bench/race.csv"))
     parser.add_argument("--no-peers", action="store_true", help="only segops and the floor")
+    parser.add_argument("--without", action="append", default=[], help="a peer to leave out")
     parser.add_argument("--list", action="store_true", help="print the names of the cases")
     return parser.parse_intermixed_args()
 
@@ -93,7 +94,8 @@ def main() -> int:
         table.writerow(Row._fields)
         for name in names:
             case = build(name, CASES[name], shim)
-            rows = list(race(name, case, stopwatch, not options.no_peers))
+            peers = {who: call for who, call in case.peers.items() if who not in options.without}
+            rows = list(race(name, case, stopwatch, {} if options.no_peers else peers))
             table.writerows(rows)
             print(summary(rows), flush=True)
             failures += not any(row.who == OURS for row in rows)

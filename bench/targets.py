@@ -100,7 +100,9 @@ TARGETS = [
     Target("segment scratch / (2% of input + 1 MiB)", "/segment (?!.*ids)", scratch_over_input, 1),
     Target("softmax of sorted segments / floor", "/softmax (?!shuffled)", over_floor_if_large, 2),
     Target("gather / best peer, geometric mean", "^more/gather", over_best_peer, 1 / 1.2, True),
-    Target("ids in any order / best peer, geometric mean", "^more/scatter", over_best_peer, 1 / 2, True),
+    Target(
+        "ids in any order / best peer, geometric mean", "^more/scatter", over_best_peer, 1 / 2, True
+    ),
     *against_floor("concat", "/concat", 1.1, 1.3),
     Target("host time for 1000 inputs / torch.cat", "/concat 1000x", host_over_pytorch, 0.5),
     *against_floor("accuracy", "/accuracy", 1.08, 1.15),

@@ -407,12 +407,11 @@ ops:
       strategy: [runs, rows]
       block_size: [256, 128, 512, 1024]
       blocks_per_sm: [8, 1, 2, 4, 16, 32]
-      rows_per_thread: [4, 8]
       vector_bytes: {values: [16, 8], when: "aligned and sizeof(dtype) == 2"}
     let:
       <<: *geometry
       by_rows: "strategy == 'rows'"
-      items: "min(rows_per_thread, 128 // max(2 * word_bytes, total_bytes * 2))"
+      items: "min(4 if aligned else 8, 128 // max(2 * word_bytes, total_bytes * 2))"
       lanes: "max(min(vectors, 32), 1)"
       tiles: "max(ceil_div(vectors, lanes), 1)"
       blocks_per_tile: "max(gpu.sms * blocks_per_sm // tiles, 1)"
@@ -433,11 +432,9 @@ ops:
       - "not by_rows or row_bytes < 2**32"
     try_if:
       - "512 <= block_size * blocks_per_sm <= 4096"
-      - "rows_per_thread == (4 if aligned else 8)"
       - "by_rows or words > 8"
     defaults:
-      - {strategy: rows, rows_per_thread: 8, when: "not aligned"}
-      - {strategy: rows, when: "sizeof(dtype) > 2 or words <= 8"}
+      - {strategy: rows, when: "sizeof(dtype) > 2 or words <= 8 or not aligned"}
       - {}
     baseline:
       - {block_size: 1024, blocks_per_sm: 1}

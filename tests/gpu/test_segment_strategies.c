@@ -41,10 +41,10 @@ static const Forced strategies[] = {
     {"segment_spread", "strategy=flat", SEGOPS_F16, SEGOPS_MEAN, 9, 3},
     {"segment_spread", "strategy=flat,blocks_per_sm=2", SEGOPS_F32, SEGOPS_SUM, 42, 0},
     {"segment_spread", "strategy=flat,gather=1", SEGOPS_F32, SEGOPS_SUM, 35, 0},
-    {"segment_route", "strategy=runs,blocks_per_sm=1", SEGOPS_BF16, SEGOPS_MAX, 24, 0},
+    {"segment_route", "strategy=runs,blocks_per_sm=2", SEGOPS_BF16, SEGOPS_MAX, 80, 0},
     {"segment_route", "strategy=runs,block_size=128", SEGOPS_F32, SEGOPS_MIN, 35, 1},
-    {"segment_route", "strategy=rows,blocks_per_sm=1", SEGOPS_BF16, SEGOPS_MAX, 24, 0},
-    {"segment_route", "strategy=rows,rows_per_thread=8", SEGOPS_F32, SEGOPS_MIN, 35, 1},
+    {"segment_route", "strategy=rows,blocks_per_sm=2", SEGOPS_BF16, SEGOPS_MAX, 24, 0},
+    {"segment_route", "strategy=rows", SEGOPS_F32, SEGOPS_MIN, 35, 1},
     {"segment_route", "strategy=rows,block_size=1024,blocks_per_sm=1", SEGOPS_F64, SEGOPS_MAX, 1,
      0},
 };

@@ -111,7 +111,7 @@ def test_explain(lib):
     x, ids = lib.array([1.0] * 5), lib.array(IDS)
     explained = segops.explain(segops.segment_reduce, x, ids=ids, index=lib.array(INDEX))
     assert "max_items" in explained["params"]
-    assert "items" in segops.explain(segops.group, ids, 4)["params"]
+    assert "least_rows" in segops.explain(segops.group, ids, 4)["params"]
 
 
 def by_torch(torch, x, weights, how, ids, index):
