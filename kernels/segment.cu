@@ -22,7 +22,8 @@
 #define KERNEL __global__ void __launch_bounds__(1024)
 #define PATH_PARAMETERS const void *indices, bool by_ids, bool wide, i64 rows, i64 segments
 #define PATH (Path{indices, by_ids, wide, rows, segments})
-// Row is an unsigned type that holds `rows` and twice `segments`. `pairs` has four for each row.
+// Row is an unsigned type that holds `rows` and twice `segments`. `pairs` has two for each row, or
+// four if the sort takes several passes.
 #define SORT_PARAMETERS int blocks, Row *pairs, Row *counts
 #define SORT_ARRAYS                                                                                \
     (SortArrays<Row, Row>{pairs, pairs + rows, pairs + 2 * rows, pairs + 3 * rows, counts})

@@ -39,6 +39,7 @@ launch:
     args: [ids, "index == i64", rows, groups, order, offsets, status, counters, keys, other_order, counts]
     block: 256
     grid: blocks
+    shared: 44 * 1024
 
 reference:
   source: ../kernels/group_reference.cu

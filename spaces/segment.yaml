@@ -13,7 +13,7 @@ x-layout: &layout
       (4 if words == 8 else words) * 16 // sizeof(dtype) if aligned
       else 1 if words == 2 else 3 if words == 8 else 11 if words == 16 else 17 if words == 32 else 301
   segments: {at: "min(length, 1000)"}
-  length: {from: "max(rows, segments)", up_to: [2**11, 2**14, 2**18, 2**26]}
+  length: {from: "max(rows, segments)", up_to: [2**11, 2**14, 2**18, 2**22, 2**26]}
   # Whether rows are made of 16-byte words, and how many of the widest possible words make one.
   aligned: {from: "int(gcd(width * sizeof(dtype), align) == 16)", values: [1, 0]}
   words:
@@ -33,9 +33,10 @@ x-geometry: &geometry
   row_type: "u64 if by_ids and max(rows, 2 * segments) >= 2**32 else u32"
   sorted_rows: "rows if by_ids else 0"
   sorting_blocks: "min(ceil_div(path_items * max(vectors, 1), 1024), 2 * gpu.sms, 512) if sorted_rows else 0"
+  sorting_bytes: "44 * 1024 if by_ids else 0" # also enough for a chunk of sorted rows
 
 x-sort-scratch: &sort_scratch
-  pairs: {type: row_type, count: "4 * sorted_rows"}
+  pairs: {type: row_type, count: "(4 if segments >= 1024 else 2) * sorted_rows"} # a second pass needs more
   counts: {type: row_type, count: "1024 * (min(sorting_blocks, rows // 512 + 1) + 1) if sorted_rows else 0"}
 
 x-scratch: &scratch
@@ -79,7 +80,7 @@ ops:
       <<: *layout
     require:
       - {that: "how != 'mean' or is_float(dtype)", else: "a mean needs a floating-point type"}
-    tune_if: "length > 2**18 and words <= 32 or length <= 2**18 and dtype != f64"
+    tune_if: "words <= 8 if length > 2**22 else words <= 32 if length > 2**18 else dtype != f64"
     params:
       strategy: [direct, staged, local]
       block_size: [256, 64, 128, 512, 1024]
@@ -154,6 +155,8 @@ ops:
         strategy != 'local' or length <= 2**14
         and block_size * rows_per_thread >= min(max_lanes, words) * (128 if length <= 2**11 else 1024)
     try_if:
+      # With so few rows, scratch and a second launch cost callers more than they save on skewed data.
+      - "strategy == 'local' or not (2**11 < length <= 2**14 and 8 < words <= 32)"
       - "strategy != 'direct' or words > 2 or block_size * blocks_per_sm == 1024"
       - "strategy == 'direct' or block_size <= 512"
       - "staged or block_size >= 128"
@@ -215,7 +218,7 @@ ops:
                sorted_chunks, sorted_capacity, sorted_words, sorted_lanes, sorted_tiles]
         block: join_threads
         grid: "max(ceil_div(32 * joining_warps, join_threads), sorting_blocks)"
-        shared: "8 * sorted_words + max(sorted_capacity, 256 * piece_bytes) if by_ids else 0"
+        shared: sorting_bytes
         overlap: true
     reference:
       source: ../kernels/segment_reference.cu
@@ -292,7 +295,7 @@ ops:
       <<: *layout
     budget: 24
     tune_if: &large_or_small >-
-      rows * width > 2**22 and (words <= 32) == (length > 2**18)
+      rows * width > 2**22 and (words <= 32) == (length > 2**18) and (words <= 8 or length <= 2**22)
       or 2**11 < length <= 2**14 and dtype == f32
     params:
       strategy: [direct, staged, flat]
@@ -385,7 +388,7 @@ ops:
         shape: {segments: "ceil_div(rows, 12)"}
         indices: *indices
       skewed:
-        shape: {segments: "ceil_div(rows, 64)", how: "'mean'"}
+        shape: {segments: "ceil_div(rows, 64)", how: "'mean'", by_ids: 1}
         indices: {<<: *indices, power: 12}
       ids:
         shape: {segments: "ceil_div(rows, 12)", by_ids: 1}
@@ -431,7 +434,7 @@ ops:
     constraints:
       - "not by_rows or row_bytes < 2**32"
     try_if:
-      - "512 <= block_size * blocks_per_sm <= 4096"
+      - "1024 <= block_size * blocks_per_sm <= 4096"
       - "by_rows or words > 8"
     defaults:
       - {strategy: rows, when: "sizeof(dtype) > 2 or words <= 8 or not aligned"}
@@ -470,6 +473,7 @@ ops:
                handover, sorting_blocks, pairs, counts, batch_bits, batch_takers]
         block: 256
         grid: "max(min(correcting, (2 if by_ids else 4) * gpu.sms), sorting_blocks)"
+        shared: sorting_bytes
         overlap: true
     reference:
       source: ../kernels/segment_reference.cu

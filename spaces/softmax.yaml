@@ -88,6 +88,7 @@ x-steps:
     args: [indices, "index == i64", rows, segments, marks, keys, orders, counts]
     block: 256
     grid: sorting_blocks
+    shared: 44 * 1024
     overlap: true
   - &whole
     kernel: "whole_segments<{dtype}, {backward == 1}, {items}, Tile<{by_ids == 1}, {row_type}, {known_columns}, {is_narrow}>>"

@@ -8,6 +8,8 @@
 #include "tasks.cuh"
 
 constexpr int MOST_BITS = 10, MOST_DIGITS = 1 << MOST_BITS, MOST_STRIPS = 512;
+// Dynamic, so that other phases can use it too: more would leave L1 less room for loads in flight.
+constexpr int SORT_SHARED_BYTES = 44 * 1024;
 
 // Row and Key are unsigned, and hold `rows` and twice `segments`. The first four arrays have an
 // element for each row, and the result is in the first two.
@@ -249,7 +251,8 @@ template <class Row, class Key> struct SortPass {
 // and at most one for each block.
 template <class Row, class Key>
 __device__ Path sort_in_grid(Tasks &tasks, const Path &path, const SortArrays<Row, Key> &arrays) {
-    __shared__ typename SortPass<Row, Key>::Shared shared;
+    auto &shared = *(typename SortPass<Row, Key>::Shared *)dynamic_shared();
+    static_assert(sizeof shared <= SORT_SHARED_BYTES, "the spaces give it no more");
     const int key_bits = larger(64 - __clzll(path.segments), 2);
     const int passes = (key_bits + MOST_BITS - 1) / MOST_BITS;
     const int strips = int(clamped<i64>(path.rows / 512, 1, tasks.blocks));
