@@ -8,7 +8,7 @@
 #include "tasks.cuh"
 
 constexpr int MOST_BITS = 10, MOST_DIGITS = 1 << MOST_BITS, MOST_STRIPS = 512;
-// Dynamic, so that other phases can use it too: more would leave L1 less room for loads in flight.
+// Dynamic, so that other phases can use it too.
 constexpr int SORT_SHARED_BYTES = 44 * 1024;
 
 // Row and Key are unsigned, and hold `rows` and twice `segments`. The first four arrays have an
