@@ -8,7 +8,7 @@ from typing import Any
 from .results import Result
 
 OURS_COLOUR, PEER_COLOUR, FLOOR_COLOUR = "#0b6bcb", "#9aa0a6", "#202124"
-INCHES_PER_CASE = 0.17
+INCHES_PER_CASE, INCHES_PER_OP = 0.17, 0.38
 
 
 def finish(figure: Any, gpu: str, path: Path) -> None:
@@ -40,9 +40,9 @@ def draw_ops(results: list[Result], path: Path) -> None:
     """A pair of bars for each op: the geometric means."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(7, 2.8), layout="constrained")
-    axes = figure.subplots()
     ops = list(dict.fromkeys(case.op for case in results))
+    figure = Figure(figsize=(7, 1.2 + INCHES_PER_OP * len(ops)), layout="constrained")
+    axes = figure.subplots()
     for side, (label, colour, ratios) in enumerate(ratios_by_side(results)):
         of_op = [[ratio for i, ratio in ratios.items() if results[i].op == op] for op in ops]
         means = {row: geometric_mean(values) for row, values in enumerate(of_op) if values}
