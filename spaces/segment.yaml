@@ -156,7 +156,7 @@ ops:
         and block_size * rows_per_thread >= min(max_lanes, words) * (128 if length <= 2**11 else 1024)
     try_if:
       # With so few rows, scratch and a second launch cost callers more than they save on skewed data.
-      - "strategy == 'local' or not (2**11 < length <= 2**14 and 8 < words <= 32)"
+      - "strategy == 'local' or not (2**11 < length <= 2**14 and 8 < words <= 32 and gpu.shared_per_block > 2**17)"
       - "strategy != 'direct' or words > 2 or block_size * blocks_per_sm == 1024"
       - "strategy == 'direct' or block_size <= 512"
       - "staged or block_size >= 128"
