@@ -13,7 +13,9 @@ x-layout: &layout
       (4 if words == 8 else words) * 16 // sizeof(dtype) if aligned
       else 1 if words == 2 else 3 if words == 8 else 11 if words == 16 else 17 if words == 32 else 301
   segments: {at: "min(length, 1000)"}
-  length: {from: "max(rows, segments)", up_to: [2**11, 2**14, 2**18, 2**22, 2**26]}
+  length: # only narrow rows tell a few million from more
+    from: "max(rows, segments) if width * sizeof(dtype) <= 32 else min(max(rows, segments), 2**22)"
+    up_to: [2**11, 2**14, 2**18, 2**22, 2**26]
   # Whether rows are made of 16-byte words, and how many of the widest possible words make one.
   aligned: {from: "int(gcd(width * sizeof(dtype), align) == 16)", values: [1, 0]}
   words:
@@ -337,7 +339,7 @@ ops:
       - "not staged or 0 < words <= 32"
     try_if:
       - "strategy != 'flat' or not aligned and words > 8"
-      - "256 <= block_size * blocks_per_sm <= 16384"
+      - "(256 if length <= 2**18 else 1024) <= block_size * blocks_per_sm <= 16384"
     defaults:
       - {gather: 1, blocks_per_sm: 8, when: "rows * words <= 2**18"}
       - {strategy: staged, blocks_per_sm: 32, when: "words <= (2 if aligned else 8)"}
