@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 
+#include <errno.h>
 #include <jansson.h>
 
 /* A JSON string of any bytes, such as a path: where they are not UTF-8, those past ASCII are '?'.
@@ -15,5 +16,10 @@ int json_parse(const char *text, size_t length, size_t flags, int code, json_err
                json_t **root);
 /* Appends a string, a number, true or false as text. False for any other value. */
 bool json_print_scalar(const json_t *value, Buffer *text);
+
+/* For a value that Jansson did not make, as it was bad or memory ran out. Clear errno beforehand.
+ */
+#define FAIL_ENCODING(...)                                                                         \
+    (errno == ENOMEM ? FAIL_MEMORY() : FAIL(SEGOPS_ERR_ARGUMENT, __VA_ARGS__))
 
 #endif

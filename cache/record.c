@@ -151,12 +151,13 @@ int record_to_json(const Record *record, json_t **object) {
     if (!built)
         return FAIL_MEMORY();
     int format = oldest_format(record);
+    errno = 0;
     for (const Field *field = fields; field < fields + COUNT_OF(fields); field++)
         if (field->since <= format &&
             json_object_set_new_nocheck(built, field->name, field_json(field, record)) != 0) {
             json_decref(built);
-            return FAIL(SEGOPS_ERR_ARGUMENT, "a record's '%s' must be %s", field->name,
-                        kind_needs[field->kind]);
+            return FAIL_ENCODING("a record's '%s' must be %s", field->name,
+                                 kind_needs[field->kind]);
         }
     *object = built;
     return SEGOPS_OK;

@@ -132,9 +132,10 @@ static int append_line(const char *path, const Buffer *line) {
 }
 
 int trial_log_append(const char *cache_path, const Trial *trial) {
+    errno = 0;
     json_t *object = encode_trial(trial);
     if (!object)
-        return FAIL(SEGOPS_ERR_ARGUMENT, "cannot log a trial whose numbers are not finite");
+        return FAIL_ENCODING("cannot log a trial whose numbers are not finite");
     Buffer path = {0}, line = {0};
     buffer_append(&line, "\n", 1);
     line.failed |= json_dump_callback(object, append_chunk, &line,
