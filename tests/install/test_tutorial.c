@@ -8,7 +8,8 @@
 #define PAGE "docs/tutorial.md"
 /* Hides what depends on the machine: the GPU, the home folder, numbers and their padding. */
 #define BLUR                                                                                       \
-    "sed -E 's/NVIDIA H100 80GB HBM3|Test Double/GPU/; s|/[^ ]*/[.]cache/|~/.cache/|; "            \
+    "sed -E 's/(NVIDIA|Tesla)( [A-Z0-9][A-Za-z0-9-]*)+|Test Double/GPU/; "                         \
+    "s|/[^ ]*/[.]cache/|~/.cache/|; "                                                              \
     "s|/[^ ]*/tutorial/||; s/ compiler[.][a-z_]+=[0-9]+| [(]GPU was shared[)]//g; "                \
     "s/[0-9]+([.][0-9]+)?(e-[0-9]+)?/0/g; s/ +/ /g; s/^ //'"
 #define UNINDENT "sed 's/^ *//'"

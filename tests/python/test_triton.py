@@ -95,15 +95,18 @@ def test_each_key_and_type_is_tuned_once_and_stored(x, y):
         log = trial_log()
 
 
-def test_another_process_tunes_nothing(x, y):
-    tuned(reference=expected)[(1,)](x, y, SIZE)
-    log = trial_log()
+def test_another_process_tunes_nothing():
+    # Both are new: torch.compile may have changed the ptxas that this one's children get.
     code = """from test_triton import *
 install_driver()
 kernel, x = tuned(reference=expected), library("torch").array(range(SIZE), "float32")
 kernel[(1,)](x, x.clone(), SIZE)
 print(kernel.best_config.kwargs)"""
-    assert finish(start_python(code, arrays=False)) == "{'US': 100}" and trial_log() == log
+    logs = []
+    for _ in range(2):
+        assert finish(start_python(code, arrays=False)) == "{'US': 100}"
+        logs.append(trial_log())
+    assert logs[0] and logs[1] == logs[0]
 
 
 def test_the_fingerprint_reaches_a_kernel_and_its_helpers(monkeypatch):
