@@ -88,8 +88,7 @@ static int copy_to_host(Recording *recording, CUstream stream) {
             memcpy(copy, recording->args[i], (size_t)arg->bytes);
             continue;
         }
-        TRY(CU(MemcpyDtoHAsync, copy, (uintptr_t)recording->args[i], (size_t)arg->bytes, stream));
-        TRY(CU(StreamSynchronize, stream));
+        TRY(driver_read(copy, (uintptr_t)recording->args[i], (size_t)arg->bytes, stream));
     }
     return SEGOPS_OK;
 }

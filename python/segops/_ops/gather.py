@@ -93,6 +93,7 @@ _ARGUMENTS = (
     "Tensor? index, Tensor? index_order, Tensor? index_offsets, Scalar fill, bool quiet"
 )
 GATHER_CALL = Call(f"segment_gather({_ARGUMENTS}) -> Tensor", _prepare, _gather)
+TRUSTING_GATHER_CALL = GATHER_CALL.trusting()
 ROWS_CALL = Call(
     f"segment_gather_rows({_ARGUMENTS}) -> (Tensor, Tensor)", _prepare, _gather_with_rows
 )

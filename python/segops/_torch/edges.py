@@ -9,14 +9,12 @@ from torch import Tensor
 
 from .. import _native
 from .._calls import dispatch
-from .._ops.gather import DOT_CALL, GATHER_CALL
+from .._ops.gather import DOT_CALL, TRUSTING_GATHER_CALL
 from .._ops.group import GROUP_CALL, Groups, group
 from .framework import TORCH
 from .transforms import is_transforming
 
 Made = TypeVar("Made")
-
-_GATHER = GATHER_CALL.trusting()
 
 
 class _Pass(threading.local):
@@ -83,7 +81,9 @@ class Edges(NamedTuple):
             dtype = torch.promote_types(x.dtype, weights.dtype)
             x, weights = x.to(dtype), weights.to(dtype)
         (ids, order, offsets), sources, _, quiet = self
-        return dispatch(_GATHER, False, x, weights, how, offsets, order, ids, *sources, 0, quiet)
+        return dispatch(
+            TRUSTING_GATHER_CALL, False, x, weights, how, offsets, order, ids, *sources, 0, quiet
+        )
 
 
 def _ends(edge_index: Tensor, flow: str, count: int, loops: bool) -> Tensor:

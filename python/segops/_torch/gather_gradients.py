@@ -6,13 +6,11 @@ import torch
 from torch import Tensor
 
 from .._calls import Arguments, dispatch
-from .._ops.gather import DOT_CALL, GATHER_CALL, Gather
+from .._ops.gather import DOT_CALL, TRUSTING_GATHER_CALL, Gather
 from .._ops.group import GROUP_CALL
 from .._ops.segment import BACKWARD_CALL
 
 Gradients = tuple[Tensor | None, Tensor | None]
-
-_GATHER = GATHER_CALL.trusting()
 
 
 def _sum(
@@ -25,7 +23,7 @@ def _sum(
 ) -> Tensor:
     """Drops rows without a flag."""
     args = x, weights, "sum", offsets, order, ids, picks, None, None, 0, True
-    return dispatch(_GATHER, False, *args)
+    return dispatch(TRUSTING_GATHER_CALL, False, *args)
 
 
 def _numbers(count: int, like: Tensor) -> Tensor:
