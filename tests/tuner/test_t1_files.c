@@ -104,6 +104,17 @@ static void a_constant_may_lie_in_a_namespace(void **state) {
     }
 }
 
+static void an_array_that_is_too_small_is_named(void **state) {
+    (void)state;
+    const char *space = t1_file(
+        "short", KERNEL("const float *x, float *y", "y[i] = x[i] + x[i + 2];"),
+        VECTOR("x", "float", "AccessType: ReadOnly, FillType: Random, FillValue: 1") "," OUTPUT,
+        "");
+    Ran ran = try_tuning(space, PATIENT);
+    assert_fails(ran, 1, "it reads past the end of x");
+    assert_contains(ran.out, "each array is declared as large as the kernel needs");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         double_test(a_vector_scalar_has_its_value_in_the_first_lane),
@@ -112,6 +123,7 @@ int main(void) {
         double_test(a_rare_nan_is_a_result),
         double_test(a_budget_may_be_a_time),
         double_test(a_constant_may_lie_in_a_namespace),
+        double_test(an_array_that_is_too_small_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

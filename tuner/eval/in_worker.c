@@ -154,7 +154,8 @@ static int run_exchange(Exchange *exchange, Reply *reply) {
 }
 
 /* Sizes that are not round, and arrays that are not aligned, come together. */
-static const char *hint_for(const char *reason, const Case *input, bool is_reference) {
+static const char *hint_for(const Op *op, const char *reason, const Case *input,
+                            bool is_reference) {
     if (strstr(reason, "(CUDA error 716)"))
         return input->unaligned
                    ? "; if the op needs aligned arrays or round sizes, declare align or multiple_of"
@@ -162,16 +163,18 @@ static const char *hint_for(const char *reason, const Case *input, bool is_refer
                      "constraint can rule out";
     bool may_be_size = strstr(reason, "(CUDA error 700)") || strstr(reason, "it wrote past") ||
                        strstr(reason, "it reads past");
-    return is_reference && input->unaligned && may_be_size
-               ? "; if the op needs round sizes, declare multiple_of"
-               : "";
+    if (!is_reference || !may_be_size)
+        return "";
+    if (op->axis_count == 0) /* as in a T1 file */
+        return "; check that each array is declared as large as the kernel needs";
+    return input->unaligned ? "; if the op needs round sizes, declare multiple_of" : "";
 }
 
 static void explain_failure(Problem *problem, const Case *input, bool is_reference,
                             const char *reason, char text[ERROR_MESSAGE_BYTES]) {
     Buffer whole = {0};
     buffer_printf(&whole, "%s%s%s", is_reference ? fitting_blame(problem->site->op) : "", reason,
-                  hint_for(reason, input, is_reference));
+                  hint_for(problem->site->op, reason, input, is_reference));
     problem_print_case(problem, input, &whole);
     snprintf(text, ERROR_MESSAGE_BYTES, "%s", buffer_text(&whole));
     buffer_free(&whole);
