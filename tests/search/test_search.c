@@ -133,6 +133,22 @@ static void the_model_covers_a_space_larger_than_its_pool_and_process(void **sta
     assert_int_equal(drive(space, start(space, "model", 9, 1), SIZE_MAX, 4).trials, 1331);
 }
 
+/* With nothing to learn from, the model compares several draws and takes one. The others stay. */
+static void a_space_is_covered_where_all_trials_fail(void **state) {
+    (void)state;
+    Grid grid;
+    const SearchSpace *space = make_grid(&grid, 4, 6, never_falling);
+    for (size_t i = 0; i < COUNT_OF(strategies); i++)
+        for (int seed = 0; seed < 5; seed++) {
+            Search *search = start(space, strategies[i], 1000, seed);
+            int trials = 0;
+            for (Config config; search_ask(search, &config); trials++)
+                search_tell(search, &config, INFINITY);
+            search_free(search);
+            assert_int_equal(trials, 126);
+        }
+}
+
 static void the_budget_picks_the_strategy(void **state) {
     (void)state;
     Grid grid;
@@ -335,6 +351,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_strategy_covers_a_space_exactly_once),
         cmocka_unit_test(the_model_covers_a_space_larger_than_its_pool_and_process),
+        cmocka_unit_test(a_space_is_covered_where_all_trials_fail),
         cmocka_unit_test(the_budget_picks_the_strategy),
         cmocka_unit_test(a_seed_fixes_the_trials),
         cmocka_unit_test(the_model_beats_chance_among_a_trillion),

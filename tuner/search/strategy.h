@@ -9,7 +9,9 @@ typedef struct {
     Rng rng;
     ConfigSet trials; /* all that was asked for or told */
     double *costs;    /* of each trial; NAN until it is told */
-    Walk walk;        /* all before it has been tried */
+    Walk walk;
+    Config reached; /* the last that the walk found; all before it have been tried */
+    bool has_reached;
 } History;
 
 typedef struct {
