@@ -21,6 +21,12 @@ static void a_budget_that_covers_the_table_finds_its_optimum(void **state) {
     assert_contains(run_shell("segtune --replay " SMALL).out, "mode = tiled");
 }
 
+static void whole_numbers_are_shown_whole(void **state) {
+    (void)state;
+    const char *table = temp_file("spelt.csv", "a,b,c,time_ms\n\"1,024\",-1,0.5,1.5\n");
+    assert_contains(run_shell("segtune --replay %s", table).out, "a = 1024\n  b = -1\n  c = 0.5\n");
+}
+
 static void a_failed_row_costs_a_trial(void **state) {
     (void)state;
     json_t *result = run_json("segtune --replay " SMALL " --budget 3 --strategy exhaustive --json");
@@ -123,6 +129,7 @@ static void few_trials_come_close_on_published_tables(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_budget_that_covers_the_table_finds_its_optimum),
+        cmocka_unit_test(whole_numbers_are_shown_whole),
         cmocka_unit_test(a_failed_row_costs_a_trial),
         cmocka_unit_test(bad_input_exits_with_2),
         cmocka_unit_test(published_t4_is_read),
