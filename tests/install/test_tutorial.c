@@ -6,10 +6,11 @@
 #include <string.h>
 
 #define PAGE "docs/tutorial.md"
-/* Hides what depends on the machine: the GPU, the home folder, numbers and their padding. */
+/* Hides what depends on the machine: the GPU, the home folder, which bucket ends first, numbers
+ * and their padding. */
 #define BLUR                                                                                       \
     "sed -E 's/(NVIDIA|Tesla)( [A-Z0-9][A-Za-z0-9-]*)+|Test Double/GPU/; "                         \
-    "s|/[^ ]*/[.]cache/|~/.cache/|; "                                                              \
+    "s|/[^ ]*/[.]cache/|~/.cache/|; /^[[]/s/ n=[0-9.]+:/:/; "                                      \
     "s|/[^ ]*/tutorial/||; s/ compiler[.][a-z_]+=[0-9]+| [(]GPU was shared[)]//g; "                \
     "s/[0-9]+([.][0-9]+)?(e-[0-9]+)?/0/g; s/ +/ /g; s/^ //'"
 #define UNINDENT "sed 's/^ *//'"
