@@ -25,6 +25,8 @@ static void whole_numbers_are_shown_whole(void **state) {
     (void)state;
     const char *table = temp_file("spelt.csv", "a,b,c,time_ms\n\"1,024\",-1,0.5,1.5\n");
     assert_contains(run_shell("segtune --replay %s", table).out, "a = 1024\n  b = -1\n  c = 0.5\n");
+    table = temp_file("mixed.csv", "a,b,time_ms\n\"1,024\",-1,1.5\nauto,auto,2.5\n");
+    assert_contains(run_shell("segtune --replay %s", table).out, "a = 1024\n  b = -1\n");
 }
 
 static void a_failed_row_costs_a_trial(void **state) {

@@ -19,14 +19,12 @@ static int read_options(const Cli *cli, SearchOptions *options) {
     return SEGOPS_OK;
 }
 
-static bool is_whole(double number) { return number == rint(number) && fabs(number) < 0x1p63; }
-
 static json_t *value_json(const TimeTable *table, int param, int value) {
     const double *numbers = table->dimensions[param].numbers;
     if (!numbers)
         return json_string(table->values[param][value]);
-    double number = numbers[value];
-    return is_whole(number) ? json_integer((json_int_t)number) : json_real(number);
+    bool whole = numbers[value] == rint(numbers[value]) && fabs(numbers[value]) < 0x1p63;
+    return whole ? json_integer((json_int_t)numbers[value]) : json_real(numbers[value]);
 }
 
 /* NAN where ratios mean nothing. */
@@ -68,13 +66,8 @@ static void print_text(const TimeTable *table, const Replay *replay) {
     printf("best: %.7g %s at trial %" PRId64 "; the optimum is %.7g %s", best->value, unit,
            replay->best_at, replay->optimum->value, unit);
     printf(table->has_ratios ? " (%.3f)\n" : "\n", fraction_of_optimum(table, replay));
-    for (int i = 0; i < table->param_count; i++) {
-        const double *numbers = table->dimensions[i].numbers;
-        if (numbers && is_whole(numbers[best->at[i]]))
-            printf("  %s = %.0f\n", table->names[i], numbers[best->at[i]]);
-        else
-            printf("  %s = %s\n", table->names[i], table->values[i][best->at[i]]);
-    }
+    for (int i = 0; i < table->param_count; i++)
+        printf("  %s = %s\n", table->names[i], table->values[i][best->at[i]]);
 }
 
 /* Adds the bucket to `buckets` with --json, and else prints it. */

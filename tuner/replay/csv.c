@@ -5,6 +5,7 @@
 #include "tuner/replay/sheet.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
@@ -220,7 +221,7 @@ static int settle_time(const CsvReader *reader, SheetRow *row) {
                       text);
 }
 
-/* Rewrites a number in the plain form. */
+/* Rewrites a number in the plain form, which has no point if it is whole. */
 static int settle_cell(const CsvReader *reader, size_t line, const char **cell) {
     if (!(*cell)[strspn(*cell, "0123456789")])
         return SEGOPS_OK;
@@ -229,7 +230,10 @@ static int settle_cell(const CsvReader *reader, size_t line, const char **cell) 
     if (isnan(number))
         return SEGOPS_OK;
     Buffer plain = {0};
-    text_print_real(number, &plain);
+    if (number == rint(number) && fabs(number) < 0x1p63)
+        buffer_printf(&plain, "%" PRId64, (int64_t)number);
+    else
+        text_print_real(number, &plain);
     *cell = plain.failed ? NULL : arena_string(reader->sheet->arena, plain.data);
     buffer_free(&plain);
     return *cell ? SEGOPS_OK : FAIL_MEMORY();
